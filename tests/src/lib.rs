@@ -1,1 +1,21 @@
-//! Test support.
+//! Real Kubernetes control planes for tests, and the workspace's programs run against them.
+//!
+//! Everything is synchronous, and whatever is started ends when its value is dropped.
+//! `tests/e2e/harness.rs` shows each part in use.
+
+mod api;
+mod binaries;
+mod control_plane;
+mod credentials;
+mod fixtures;
+mod load;
+mod process;
+mod program;
+mod wait;
+
+pub use api::Api;
+pub use control_plane::{ControlPlane, VOLUME_CONTROLLERS, free_port};
+pub use fixtures::{fixture, objects, qualified_name, read_json, read_objects};
+pub use process::{Outcome, Process};
+pub use program::Program;
+pub use wait::{wait_for, wait_until};

@@ -1,0 +1,4 @@
+//! End-to-end tests: one program, to link once, with a module for each area.
+#![cfg(test)]
+
+mod harness;
