@@ -1,0 +1,80 @@
+//! Well-known label and annotation keys.
+#![expect(missing_docs, reason = "each value is its own description")]
+
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const OS: &str = "kubernetes.io/os";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const REGION: &str = "topology.kubernetes.io/region";
+pub const BETA_ZONE: &str = "failure-domain.beta.kubernetes.io/zone";
+pub const BETA_REGION: &str = "failure-domain.beta.kubernetes.io/region";
+
+pub const BIND_COMPLETED: &str = "pv.kubernetes.io/bind-completed";
+pub const PROVISIONED_BY: &str = "pv.kubernetes.io/provisioned-by";
+pub const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+pub const STORAGE_PROVISIONER: &str = "volume.kubernetes.io/storage-provisioner";
+pub const BETA_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
+pub const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
+pub const BETA_DEFAULT_CLASS: &str = "storageclass.beta.kubernetes.io/is-default-class";
+pub const MIGRATED_PLUGINS: &str = "storage.alpha.kubernetes.io/migrated-plugins";
+pub const MIRROR_POD: &str = "kubernetes.io/config.mirror";
+
+pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+pub const SAFE_TO_EVICT_VOLUMES: &str =
+    "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
+pub const DAEMONSET_POD: &str = "cluster-autoscaler.kubernetes.io/daemonset-pod";
+pub const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
+pub const NODE_POOL: &str = "karpenter.sh/nodepool";
+
+pub const ARGO_TRACKING: &str = "argocd.argoproj.io/tracking-id";
+pub const GARDENER_ORIGIN: &str = "resources.gardener.cloud/origin";
+pub const K3S_OWNER: &str = "objectset.rio.cattle.io/owner-name";
+pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
+
+/// Rules, separated by commas, that stay quiet about an object.
+pub const IGNORE: &str = "voltopo.dev/ignore";
+/// Marks a class that a fix restricted to the places where its driver then ran.
+pub const RESTRICTED: &str = "voltopo.dev/restricted";
+
+/// The annotations that are kept. Others can hold anything, secrets included.
+pub(crate) const ANNOTATIONS: &[&str] = &[
+    BIND_COMPLETED,
+    PROVISIONED_BY,
+    SELECTED_NODE,
+    STORAGE_PROVISIONER,
+    BETA_CLASS,
+    DEFAULT_CLASS,
+    BETA_DEFAULT_CLASS,
+    MIGRATED_PLUGINS,
+    MIRROR_POD,
+    SAFE_TO_EVICT,
+    SAFE_TO_EVICT_VOLUMES,
+    DAEMONSET_POD,
+    SCALE_DOWN_DISABLED,
+    DO_NOT_DISRUPT,
+    ARGO_TRACKING,
+    GARDENER_ORIGIN,
+    K3S_OWNER,
+    HELM_RELEASE,
+    IGNORE,
+    RESTRICTED,
+];
+
+/// Each deprecated node label beside the one that replaced it.
+pub(crate) const BETA_TO_GA: [(&str, &str); 5] = [
+    (BETA_ZONE, ZONE),
+    (BETA_REGION, REGION),
+    ("beta.kubernetes.io/os", OS),
+    ("beta.kubernetes.io/arch", "kubernetes.io/arch"),
+    ("beta.kubernetes.io/instance-type", "node.kubernetes.io/instance-type"),
+];
+
+/// The key that replaced a deprecated one.
+pub(crate) fn ga_of(key: &str) -> Option<&'static str> {
+    BETA_TO_GA.iter().find(|(beta, _)| *beta == key).map(|(_, ga)| *ga)
+}
+
+/// The GA key for a beta one, and the beta key for a GA one.
+pub(crate) fn twin_of(key: &str) -> Option<&'static str> {
+    ga_of(key).or_else(|| BETA_TO_GA.iter().find(|(_, ga)| *ga == key).map(|(beta, _)| *beta))
+}

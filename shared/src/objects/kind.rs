@@ -1,0 +1,278 @@
+//! The kinds that voltopo reads. Adding one takes a type and a line in the table at the end.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{
+    Attachment, Budget, Capacity, Claim, Class, CsiDriver, CsiNode, Event, Meta, Namespace, Node,
+    NodePool, Pod, Prune, Ref, Table, Volume, Workload,
+};
+use crate::Text;
+
+/// What all object types have in common.
+pub trait Resource {
+    fn kind(&self) -> Kind;
+    fn meta(&self) -> &Meta;
+
+    fn name(&self) -> &Text {
+        &self.meta().name
+    }
+
+    fn namespace(&self) -> &Text {
+        &self.meta().namespace
+    }
+
+    fn reference(&self) -> Ref {
+        Ref::new(self.kind(), self.namespace(), self.name())
+    }
+}
+
+/// How the API names and serves a kind.
+struct Api {
+    name: &'static str,
+    api_version: &'static str,
+    plural: &'static str,
+    short: &'static str,
+    namespaced: bool,
+}
+
+impl Kind {
+    /// The kind of an object with this `apiVersion` and `kind`. An empty `apiVersion` fits any.
+    ///
+    /// The group matters: Longhorn, for one, has a `Node` and a `VolumeAttachment` of its own.
+    pub fn recognize(api_version: &str, name: &str) -> Option<Self> {
+        let kind = Self::ALL.iter().copied().find(|kind| kind.name() == name)?;
+        let group = group_of(api_version);
+        let fits = api_version.is_empty()
+            || group == kind.group()
+            || (kind, group) == (Self::Event, "events.k8s.io");
+        fits.then_some(kind)
+    }
+
+    /// The kind that kubectl knows by this name: `pvc`, `pods`, `storageclass.storage.k8s.io`.
+    pub fn from_kubectl_name(text: &str) -> Option<Self> {
+        let text = text.to_lowercase();
+        let (name, group) = text.split_once('.').unwrap_or((&text, ""));
+        Self::ALL.iter().copied().find(|kind| {
+            let Api { plural, short, .. } = kind.api();
+            (group.is_empty() || group == kind.group())
+                && !name.is_empty()
+                && [plural, short, kind.name()].iter().any(|known| known.eq_ignore_ascii_case(name))
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        self.api().name
+    }
+
+    pub fn api_version(self) -> &'static str {
+        self.api().api_version
+    }
+
+    /// The API group, which is empty for the core group.
+    pub fn group(self) -> &'static str {
+        group_of(self.api_version())
+    }
+
+    pub fn plural(self) -> &'static str {
+        self.api().plural
+    }
+
+    pub fn is_namespaced(self) -> bool {
+        self.api().namespaced
+    }
+
+    /// Whether a CustomResourceDefinition serves it, so that a cluster may not have it.
+    pub fn is_custom(self) -> bool {
+        self.group().contains('.') && !self.group().ends_with(".k8s.io")
+    }
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// An object as a manifest: its type, then its fields.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Manifest<'a, T> {
+    api_version: &'static str,
+    kind: &'static str,
+    #[serde(flatten)]
+    fields: &'a T,
+}
+
+macro_rules! resources {
+    ($($type:ty => |$this:pat_param| $kind:expr,)*) => {$(
+        impl Resource for $type {
+            fn kind(&self) -> Kind {
+                let $this = self;
+                $kind
+            }
+
+            fn meta(&self) -> &Meta {
+                &self.metadata
+            }
+        }
+    )*};
+}
+
+macro_rules! kinds {
+    ($($(#[$default:meta])? $kind:ident($type:ty) in $table:ident:
+        $api_version:literal $plural:literal $short:literal namespaced=$namespaced:literal,)*) => {
+        /// A kind of object that voltopo reads.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum Kind {
+            $($(#[$default])? $kind,)*
+        }
+
+        /// One pruned object. It serializes as a manifest that decodes to the same object.
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub enum Object {
+            $($kind(Arc<$type>),)*
+        }
+
+        /// Objects by kind, namespace and name. A copy shares every table until it changes one.
+        #[derive(Clone, Debug, Default, PartialEq, Eq)]
+        pub struct Objects {
+            $(pub $table: Table<$type>,)*
+        }
+
+        impl Kind {
+            pub const ALL: &[Self] = &[$(Self::$kind),*];
+
+            fn api(self) -> Api {
+                match self {$(
+                    Self::$kind => Api {
+                        name: stringify!($kind),
+                        api_version: $api_version,
+                        plural: $plural,
+                        short: $short,
+                        namespaced: $namespaced,
+                    },
+                )*}
+            }
+
+            /// Reads and prunes one object of this kind. It need not state its kind.
+            pub fn decode<'de, D: Deserializer<'de>>(self, source: D) -> Result<Object, D::Error> {
+                let object = match self {
+                    $(Self::$kind => Object::$kind(Arc::new(<$type>::deserialize(source)?)).pruned(),)*
+                };
+                if object.name().is_empty() {
+                    return Err(D::Error::custom("metadata.name is missing"));
+                }
+                Ok(object)
+            }
+        }
+
+        impl Object {
+            /// Prunes an object that was built field by field, as [`Kind::decode`] does.
+            pub fn pruned(mut self) -> Self {
+                match &mut self {$(
+                    Self::$kind(object) => {
+                        let object = Arc::make_mut(object);
+                        object.metadata.prune(Kind::$kind);
+                        object.prune(Kind::$kind);
+                    }
+                )*}
+                self
+            }
+        }
+
+        impl Resource for Object {
+            fn kind(&self) -> Kind {
+                match self { $(Self::$kind(_) => Kind::$kind,)* }
+            }
+
+            fn meta(&self) -> &Meta {
+                match self { $(Self::$kind(object) => &object.metadata,)* }
+            }
+        }
+
+        impl Serialize for Object {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let (api_version, kind) = (self.kind().api_version(), self.kind().name());
+                match self {
+                    $(Self::$kind(fields) => Manifest { api_version, kind, fields }.serialize(serializer),)*
+                }
+            }
+        }
+
+        impl Objects {
+            /// Adds an object, and returns the one that it replaces.
+            pub fn insert(&mut self, object: Object) -> Option<Object> {
+                match object { $(Object::$kind(object) => self.$table.insert(object).map(Object::$kind),)* }
+            }
+
+            pub fn get(&self, reference: &Ref) -> Option<Object> {
+                match reference.known_kind()? {
+                    $(Kind::$kind => self.$table.shared(reference).map(Object::$kind),)*
+                }
+            }
+
+            pub fn remove(&mut self, reference: &Ref) -> Option<Object> {
+                match reference.known_kind()? {
+                    $(Kind::$kind => self.$table.remove(reference).map(Object::$kind),)*
+                }
+            }
+
+            /// The objects of one kind, by namespace and name.
+            pub fn of_kind(&self, kind: Kind) -> Box<dyn ExactSizeIterator<Item = Object> + '_> {
+                match kind { $(Kind::$kind => Box::new(self.$table.all_shared().map(Object::$kind)),)* }
+            }
+
+            /// Takes the objects of one kind from `other` in place of its own.
+            pub fn replace_kind(&mut self, kind: Kind, other: &Self) {
+                match kind { $(Kind::$kind => self.$table = other.$table.clone(),)* }
+            }
+        }
+    };
+}
+
+resources! {
+    Namespace => |_| Kind::Namespace,
+    Node => |_| Kind::Node,
+    CsiNode => |_| Kind::CSINode,
+    CsiDriver => |_| Kind::CSIDriver,
+    Class => |_| Kind::StorageClass,
+    Capacity => |_| Kind::CSIStorageCapacity,
+    Volume => |_| Kind::PersistentVolume,
+    Claim => |_| Kind::PersistentVolumeClaim,
+    Attachment => |_| Kind::VolumeAttachment,
+    Pod => |_| Kind::Pod,
+    Workload => |workload| workload.kind,
+    Budget => |_| Kind::PodDisruptionBudget,
+    Event => |_| Kind::Event,
+    NodePool => |_| Kind::NodePool,
+}
+
+kinds! {
+    Namespace(Namespace) in namespaces: "v1" "namespaces" "ns" namespaced=false,
+    Node(Node) in nodes: "v1" "nodes" "no" namespaced=false,
+    CSINode(CsiNode) in csi_nodes: "storage.k8s.io/v1" "csinodes" "" namespaced=false,
+    CSIDriver(CsiDriver) in csi_drivers: "storage.k8s.io/v1" "csidrivers" "" namespaced=false,
+    StorageClass(Class) in classes: "storage.k8s.io/v1" "storageclasses" "sc" namespaced=false,
+    CSIStorageCapacity(Capacity) in capacities: "storage.k8s.io/v1" "csistoragecapacities" "" namespaced=true,
+    PersistentVolume(Volume) in volumes: "v1" "persistentvolumes" "pv" namespaced=false,
+    PersistentVolumeClaim(Claim) in claims: "v1" "persistentvolumeclaims" "pvc" namespaced=true,
+    VolumeAttachment(Attachment) in attachments: "storage.k8s.io/v1" "volumeattachments" "" namespaced=false,
+    #[default] Pod(Pod) in pods: "v1" "pods" "po" namespaced=true,
+    Deployment(Workload) in deployments: "apps/v1" "deployments" "deploy" namespaced=true,
+    StatefulSet(Workload) in stateful_sets: "apps/v1" "statefulsets" "sts" namespaced=true,
+    DaemonSet(Workload) in daemon_sets: "apps/v1" "daemonsets" "ds" namespaced=true,
+    ReplicaSet(Workload) in replica_sets: "apps/v1" "replicasets" "rs" namespaced=true,
+    ReplicationController(Workload) in replication_controllers: "v1" "replicationcontrollers" "rc" namespaced=true,
+    Job(Workload) in jobs: "batch/v1" "jobs" "" namespaced=true,
+    PodDisruptionBudget(Budget) in budgets: "policy/v1" "poddisruptionbudgets" "pdb" namespaced=true,
+    Event(Event) in events: "v1" "events" "ev" namespaced=true,
+    NodePool(NodePool) in node_pools: "karpenter.sh/v1" "nodepools" "" namespaced=false,
+}

@@ -1,0 +1,58 @@
+//! What every object has.
+
+use jiff::Timestamp;
+
+use super::{Annotations, Kind, Labels, Prune, keep};
+use crate::Text;
+
+pruned! {
+    pub struct Meta {
+        pub name: Text,
+        pub namespace: Text,
+        pub uid: Text,
+        pub resource_version: Text,
+        pub creation_timestamp: Option<Timestamp>,
+        pub deletion_timestamp: Option<Timestamp>,
+        pub labels: Labels,
+        pub annotations: Annotations,
+        pub owner_references: Vec<Owner>,
+        pub finalizers: Vec<Text>,
+    }
+
+    pub struct Owner {
+        pub api_version: Text,
+        pub kind: Text,
+        pub name: Text,
+        pub uid: Text,
+        pub controller: bool,
+    }
+
+    /// Read for its labels, which pod affinity can select.
+    pub struct Namespace {
+        pub metadata: Meta,
+    }
+}
+
+impl Meta {
+    pub fn controller(&self) -> Option<&Owner> {
+        self.owner_references.iter().find(|owner| owner.controller)
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.deletion_timestamp.is_some()
+    }
+}
+
+impl Prune for Meta {
+    fn prune(&mut self, kind: Kind) {
+        if !kind.is_namespaced() {
+            self.namespace = Text::EMPTY;
+        } else if self.namespace.is_empty() {
+            self.namespace = "default".into();
+        }
+        keep(&mut self.owner_references, |owner| owner.controller);
+        self.finalizers.shrink_to_fit();
+    }
+}
+
+impl Prune for Namespace {}

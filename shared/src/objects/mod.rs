@@ -1,0 +1,83 @@
+//! Kubernetes objects, pruned to the fields that decide where a volume can be used.
+//!
+//! The types keep the shape and field names of the API, so the same code decodes a list from a
+//! server, a dump, a hand-written manifest and a snapshot, and a merge patch means the same here
+//! as on the server.
+#![allow(missing_docs, reason = "fields mean what they mean in the Kubernetes API")]
+
+/// Declares structs whose fields may each be absent or `null`, and are left out when empty.
+macro_rules! pruned {
+    ($($(#[$doc:meta])* pub struct $name:ident {
+        $($(#[$attribute:meta])* pub $field:ident: $type:ty,)*
+    })+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase", expecting = "an object")]
+        pub struct $name {$(
+            $(#[$attribute])*
+            #[serde(
+                deserialize_with = "crate::objects::null_as_default",
+                skip_serializing_if = "crate::objects::is_default"
+            )]
+            pub $field: $type,
+        )*}
+    )+};
+}
+
+mod container;
+mod csi;
+mod event;
+mod kind;
+mod map;
+mod meta;
+mod node;
+mod pod;
+mod quantity;
+mod reference;
+mod selector;
+mod source;
+mod storage;
+mod store;
+mod workload;
+
+use serde::{Deserialize, Deserializer};
+
+pub use self::container::*;
+pub use self::csi::*;
+pub use self::event::*;
+pub use self::kind::*;
+pub use self::map::*;
+pub use self::meta::*;
+pub use self::node::*;
+pub use self::pod::*;
+pub use self::quantity::*;
+pub use self::reference::*;
+pub use self::selector::*;
+pub use self::source::*;
+pub use self::storage::*;
+pub use self::store::*;
+pub use self::workload::*;
+
+/// Finishes a decoded object. Pruning twice changes nothing.
+trait Prune {
+    /// Fills in the defaults that a server would, and drops what is never read.
+    fn prune(&mut self, _kind: Kind) {}
+}
+
+fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Keeps the matching items and gives back the room of the others.
+fn keep<T>(items: &mut Vec<T>, wanted: impl FnMut(&T) -> bool) {
+    items.retain(wanted);
+    items.shrink_to_fit();
+}

@@ -1,0 +1,154 @@
+//! Nodes, and the Karpenter pools that can add them.
+
+use std::fmt;
+
+use jiff::Timestamp;
+
+use super::{Kind, Meta, Prune, Requirement, Resources, keep};
+use crate::{Text, keys};
+
+pruned! {
+    pub struct Node {
+        pub metadata: Meta,
+        pub spec: NodeSpec,
+        pub status: NodeStatus,
+    }
+
+    pub struct NodeSpec {
+        #[serde(rename = "providerID")]
+        pub provider_id: Text,
+        pub unschedulable: bool,
+        pub taints: Vec<Taint>,
+    }
+
+    pub struct NodeStatus {
+        pub allocatable: Resources,
+        pub capacity: Resources,
+        pub conditions: Vec<Condition>,
+        pub node_info: NodeInfo,
+    }
+
+    pub struct NodeInfo {
+        pub kubelet_version: Text,
+    }
+
+    pub struct Condition {
+        pub r#type: Text,
+        pub status: Text,
+        pub reason: Text,
+        pub message: Text,
+        pub last_transition_time: Option<Timestamp>,
+    }
+
+    pub struct Taint {
+        pub key: Text,
+        pub value: Text,
+        pub effect: Text,
+    }
+
+    pub struct Toleration {
+        pub key: Text,
+        pub operator: Text,
+        pub value: Text,
+        pub effect: Text,
+        pub toleration_seconds: Option<i64>,
+    }
+
+    pub struct NodePool {
+        pub metadata: Meta,
+        pub spec: NodePoolSpec,
+    }
+
+    pub struct NodePoolSpec {
+        pub template: NodeTemplate,
+    }
+
+    pub struct NodeTemplate {
+        pub metadata: Meta,
+        pub spec: NodeTemplateSpec,
+    }
+
+    pub struct NodeTemplateSpec {
+        pub requirements: Vec<Requirement>,
+        pub taints: Vec<Taint>,
+    }
+}
+
+impl Node {
+    pub fn label(&self, key: &str) -> Option<&Text> {
+        self.metadata.labels.get(key)
+    }
+
+    pub fn zone(&self) -> Option<&Text> {
+        self.label(keys::ZONE).or_else(|| self.label(keys::BETA_ZONE))
+    }
+
+    pub fn region(&self) -> Option<&Text> {
+        self.label(keys::REGION).or_else(|| self.label(keys::BETA_REGION))
+    }
+
+    /// A node that reports nothing, as a hand-written one, counts as ready.
+    pub fn is_ready(&self) -> bool {
+        self.status.conditions.iter().all(|ready| ready.status == "True")
+    }
+
+    /// The taints that keep new pods away.
+    pub fn hard_taints(&self) -> impl Iterator<Item = &Taint> {
+        self.spec.taints.iter().filter(|taint| taint.is_hard())
+    }
+}
+
+impl Taint {
+    /// What a cordon stands for.
+    pub fn unschedulable() -> Self {
+        let key = "node.kubernetes.io/unschedulable".into();
+        Self { key, value: Text::EMPTY, effect: "NoSchedule".into() }
+    }
+
+    pub fn is_hard(&self) -> bool {
+        self.effect == "NoSchedule" || self.effect == "NoExecute"
+    }
+
+    pub fn is_tolerated_by(&self, tolerations: &[Toleration]) -> bool {
+        tolerations.iter().any(|toleration| toleration.tolerates(self))
+    }
+}
+
+impl Toleration {
+    fn tolerates(&self, taint: &Taint) -> bool {
+        let numbers = || Some((taint.value.parse::<i64>().ok()?, self.value.parse::<i64>().ok()?));
+        (self.effect.is_empty() || self.effect == taint.effect)
+            && (self.key.is_empty() || self.key == taint.key)
+            && match self.operator.as_str() {
+                "" | "Equal" => self.value == taint.value,
+                "Exists" => true,
+                "Gt" => numbers().is_some_and(|(found, bound)| found > bound),
+                "Lt" => numbers().is_some_and(|(found, bound)| found < bound),
+                _ => false,
+            }
+    }
+}
+
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.value.as_str() {
+            "" => write!(f, "{}:{}", self.key, self.effect),
+            value => write!(f, "{}={value}:{}", self.key, self.effect),
+        }
+    }
+}
+
+impl Prune for Node {
+    fn prune(&mut self, _: Kind) {
+        let capacity = std::mem::take(&mut self.status.capacity);
+        if self.status.allocatable.is_empty() {
+            self.status.allocatable = capacity;
+        }
+        keep(&mut self.status.conditions, |condition| condition.r#type == "Ready");
+        for ready in &mut self.status.conditions {
+            ready.message = Text::EMPTY;
+        }
+    }
+}
+
+impl Prune for NodePool {}

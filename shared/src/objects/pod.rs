@@ -1,0 +1,278 @@
+//! Pods.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Condition, Container, Kind, LabelSelector, Labels, Meta, NodeSelector, PodVolume, Prune,
+    ResourceRequirements, Resources, Toleration, keep,
+};
+use crate::Text;
+
+pruned! {
+    /// A pod, or the template of one.
+    pub struct Pod {
+        pub metadata: Meta,
+        pub spec: PodSpec,
+        pub status: PodStatus,
+    }
+
+    pub struct PodSpec {
+        pub node_name: Text,
+        pub scheduler_name: Text,
+        pub scheduling_gates: Vec<Named>,
+        pub resource_claims: Vec<Named>,
+        pub priority: i32,
+        pub restart_policy: Text,
+        pub termination_grace_period_seconds: Option<i64>,
+        pub host_network: bool,
+        pub node_selector: Labels,
+        pub affinity: Option<Box<Affinity>>,
+        pub tolerations: Vec<Toleration>,
+        /// Only those that forbid scheduling.
+        pub topology_spread_constraints: Vec<SpreadConstraint>,
+        pub containers: Vec<Container>,
+        pub init_containers: Vec<Container>,
+        pub overhead: Resources,
+        pub resources: ResourceRequirements,
+        /// Only storage: no secrets, config maps or projections.
+        pub volumes: Vec<PodVolume>,
+    }
+
+    pub struct Named {
+        pub name: Text,
+    }
+
+    pub struct Affinity {
+        pub node_affinity: NodeAffinity,
+        pub pod_affinity: PodAffinity,
+        pub pod_anti_affinity: PodAffinity,
+    }
+
+    pub struct NodeAffinity {
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+        pub required: Option<NodeSelector>,
+    }
+
+    pub struct PodAffinity {
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+        pub required: Vec<PodAffinityTerm>,
+    }
+
+    pub struct PodAffinityTerm {
+        pub topology_key: Text,
+        pub label_selector: Option<LabelSelector>,
+        pub namespaces: Vec<Text>,
+        pub namespace_selector: Option<LabelSelector>,
+        pub match_label_keys: Vec<Text>,
+        pub mismatch_label_keys: Vec<Text>,
+    }
+
+    pub struct SpreadConstraint {
+        pub topology_key: Text,
+        pub max_skew: usize,
+        pub when_unsatisfiable: Text,
+        pub label_selector: Option<LabelSelector>,
+        pub match_label_keys: Vec<Text>,
+        pub min_domains: usize,
+        pub node_affinity_policy: Text,
+        pub node_taints_policy: Text,
+    }
+
+    pub struct PodStatus {
+        pub phase: PodPhase,
+        pub nominated_node_name: Text,
+        pub start_time: Option<Timestamp>,
+        pub conditions: Vec<Condition>,
+        /// Kept only while the pod is Pending.
+        pub container_statuses: Vec<ContainerStatus>,
+        pub init_container_statuses: Vec<ContainerStatus>,
+    }
+
+    pub struct ContainerStatus {
+        pub state: ContainerState,
+    }
+
+    pub struct ContainerState {
+        pub waiting: Option<Waiting>,
+        pub running: Option<Present>,
+        pub terminated: Option<Present>,
+    }
+
+    pub struct Waiting {
+        pub reason: Text,
+    }
+
+    /// An object of which only the presence matters.
+    pub struct Present {}
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum PodPhase {
+    #[default]
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+    Unknown,
+}
+
+/// How far a pod has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PodState {
+    /// It has no node.
+    Waiting,
+    /// It has a node, and nothing shows that its volumes are mounted.
+    Starting,
+    /// Its volumes are mounted.
+    Running,
+    /// It has ended and occupies nothing.
+    Finished,
+}
+
+const SCHEDULED: &str = "PodScheduled";
+const SANDBOX_READY: &str = "PodReadyToStartContainers";
+
+impl Pod {
+    pub fn state(&self) -> PodState {
+        match self.status.phase {
+            PodPhase::Succeeded | PodPhase::Failed => PodState::Finished,
+            _ if self.spec.node_name.is_empty() => PodState::Waiting,
+            PodPhase::Pending if !self.is_past_mounting() => PodState::Starting,
+            _ => PodState::Running,
+        }
+    }
+
+    /// The kubelet mounts every volume before it makes a sandbox or pulls an image.
+    fn is_past_mounting(&self) -> bool {
+        let began = |status: &ContainerStatus| {
+            let ContainerState { waiting, running, terminated } = &status.state;
+            let reason = waiting.as_ref().map_or("", |waiting| &waiting.reason);
+            running.is_some()
+                || terminated.is_some()
+                || !matches!(reason, "" | "ContainerCreating" | "PodInitializing")
+        };
+        self.holds(SANDBOX_READY)
+            || self
+                .status
+                .init_container_statuses
+                .iter()
+                .chain(&self.status.container_statuses)
+                .any(began)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.holds("Ready")
+    }
+
+    fn holds(&self, condition: &str) -> bool {
+        self.condition(condition).is_some_and(|condition| condition.status == "True")
+    }
+
+    fn condition(&self, name: &str) -> Option<&Condition> {
+        self.status.conditions.iter().find(|condition| condition.r#type == name)
+    }
+
+    /// What the scheduler last said against this pod.
+    pub fn scheduler_message(&self) -> Option<&Text> {
+        self.condition(SCHEDULED)
+            .map(|condition| &condition.message)
+            .filter(|text| !text.is_empty())
+    }
+
+    /// When it began to wait for what it waits for now.
+    pub fn waiting_since(&self) -> Option<Timestamp> {
+        let scheduled = self.condition(SCHEDULED).filter(|condition| condition.status == "True");
+        scheduled
+            .and_then(|condition| condition.last_transition_time)
+            .max(self.metadata.creation_timestamp)
+    }
+
+    pub fn needs_storage(&self) -> bool {
+        self.spec.volumes.iter().any(PodVolume::needs_storage)
+    }
+
+    /// The name of the claim behind one of this pod's volumes.
+    pub fn claim_name(&self, volume: &PodVolume) -> Option<Text> {
+        let named = volume.persistent_volume_claim.as_ref().map(|source| source.claim_name.clone());
+        let generated = || format!("{}-{}", self.metadata.name, volume.name).into();
+        named.or_else(|| volume.ephemeral.is_some().then(generated))
+    }
+
+    pub fn claim_names(&self) -> impl Iterator<Item = Text> {
+        self.spec.volumes.iter().filter_map(|volume| self.claim_name(volume))
+    }
+}
+
+impl PodSpec {
+    pub fn required_node_affinity(&self) -> Option<&NodeSelector> {
+        self.affinity.as_ref()?.node_affinity.required.as_ref()
+    }
+
+    pub fn affinity_terms(&self) -> &[PodAffinityTerm] {
+        self.affinity.as_ref().map_or(&[], |affinity| &affinity.pod_affinity.required)
+    }
+
+    pub fn anti_affinity_terms(&self) -> &[PodAffinityTerm] {
+        self.affinity.as_ref().map_or(&[], |affinity| &affinity.pod_anti_affinity.required)
+    }
+
+    pub fn uses_default_scheduler(&self) -> bool {
+        self.scheduler_name.is_empty()
+    }
+}
+
+impl Prune for Pod {
+    fn prune(&mut self, _: Kind) {
+        let Self { spec, status, .. } = self;
+        if spec.scheduler_name == "default-scheduler" {
+            spec.scheduler_name = Text::EMPTY;
+        }
+        if spec.restart_policy == "Always" {
+            spec.restart_policy = Text::EMPTY;
+        }
+        spec.affinity.take_if(|affinity| **affinity == Affinity::default());
+        spec.tolerations.shrink_to_fit();
+        keep(&mut spec.topology_spread_constraints, |spread| {
+            spread.when_unsatisfiable != "ScheduleAnyway"
+        });
+        keep(&mut spec.volumes, |volume| volume.needs_storage() || volume.is_local_storage());
+        spec.volumes
+            .iter_mut()
+            .filter_map(|volume| volume.csi.as_mut())
+            .for_each(|csi| csi.prune());
+        prune_containers(spec);
+
+        keep(&mut status.conditions, |condition| match condition.r#type.as_str() {
+            "Ready" => true,
+            SCHEDULED | SANDBOX_READY => status.phase == PodPhase::Pending,
+            _ => false,
+        });
+        for condition in
+            status.conditions.iter_mut().filter(|condition| condition.r#type != SCHEDULED)
+        {
+            condition.message = Text::EMPTY;
+        }
+        if status.phase != PodPhase::Pending {
+            status.container_statuses = Vec::new();
+            status.init_container_statuses = Vec::new();
+        }
+    }
+}
+
+fn prune_containers(spec: &mut PodSpec) {
+    for containers in [&mut spec.containers, &mut spec.init_containers] {
+        containers.iter_mut().for_each(|container| container.prune(spec.host_network));
+        containers.shrink_to_fit();
+    }
+    let telling = |c: &Container| c.is_provisioner() || c.is_registrar() || c.is_autoscaler();
+    if !spec.containers.iter().any(telling) {
+        spec.containers.iter_mut().for_each(|container| container.image = Text::EMPTY);
+    }
+    spec.init_containers.iter_mut().for_each(|container| container.image = Text::EMPTY);
+    // A pod-level limit stands in for a request only where no container asks for that resource.
+    let containers = || spec.containers.iter().chain(&spec.init_containers);
+    spec.resources.limits.retain(|name| !containers().any(|c| c.resources.requests.contains(name)));
+    spec.resources.prune();
+}

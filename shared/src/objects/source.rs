@@ -1,0 +1,206 @@
+//! Where a volume's bytes are, as a pod or a PersistentVolume states it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{ClaimSpec, Labels, Meta, NodeSelector, Resources};
+use crate::Text;
+
+/// A volume plugin that is, or once was, built into Kubernetes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum InTree {
+    AwsEbs,
+    GcePd,
+    Cinder,
+    AzureDisk,
+    AzureFile,
+    Vsphere,
+    Portworx,
+    Iscsi,
+    Rbd,
+    FibreChannel,
+}
+
+/// Declares a struct that has the sources common to pods and PersistentVolumes.
+macro_rules! with_sources {
+    ($(#[$doc:meta])* pub struct $name:ident { $($fields:tt)* }) => {
+        pruned! {
+            $(#[$doc])*
+            pub struct $name {
+                $($fields)*
+                pub csi: Option<Box<CsiSource>>,
+                pub host_path: Option<Box<PathSource>>,
+                pub aws_elastic_block_store: Option<Box<Disk>>,
+                pub gce_persistent_disk: Option<Box<Disk>>,
+                pub cinder: Option<Box<Disk>>,
+                pub azure_disk: Option<Box<Disk>>,
+                pub azure_file: Option<Box<Disk>>,
+                pub vsphere_volume: Option<Box<Disk>>,
+                pub portworx_volume: Option<Box<Disk>>,
+                pub iscsi: Option<Box<Disk>>,
+                pub rbd: Option<Box<Disk>>,
+                pub fc: Option<Box<Disk>>,
+            }
+        }
+
+        impl $name {
+            pub fn in_tree(&self) -> Option<(InTree, &Disk)> {
+                [
+                    (InTree::AwsEbs, &self.aws_elastic_block_store),
+                    (InTree::GcePd, &self.gce_persistent_disk),
+                    (InTree::Cinder, &self.cinder),
+                    (InTree::AzureDisk, &self.azure_disk),
+                    (InTree::AzureFile, &self.azure_file),
+                    (InTree::Vsphere, &self.vsphere_volume),
+                    (InTree::Portworx, &self.portworx_volume),
+                    (InTree::Iscsi, &self.iscsi),
+                    (InTree::Rbd, &self.rbd),
+                    (InTree::FibreChannel, &self.fc),
+                ]
+                .into_iter()
+                .find_map(|(plugin, disk)| Some((plugin, disk.as_deref()?)))
+            }
+        }
+    };
+}
+
+with_sources! {
+    /// One entry of a pod's `volumes`.
+    pub struct PodVolume {
+        pub name: Text,
+        pub persistent_volume_claim: Option<ClaimSource>,
+        pub ephemeral: Option<Box<EphemeralSource>>,
+        pub empty_dir: Option<EmptyDirSource>,
+    }
+}
+
+with_sources! {
+    pub struct VolumeSpec {
+        pub capacity: Resources,
+        pub access_modes: Vec<AccessMode>,
+        pub volume_mode: VolumeMode,
+        pub storage_class_name: Text,
+        pub volume_attributes_class_name: Text,
+        pub persistent_volume_reclaim_policy: Text,
+        pub claim_ref: Option<ObjectReference>,
+        pub node_affinity: Option<VolumeAffinity>,
+        pub local: Option<Box<PathSource>>,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum AccessMode {
+    ReadWriteOnce,
+    ReadOnlyMany,
+    ReadWriteMany,
+    ReadWriteOncePod,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum VolumeMode {
+    #[default]
+    Filesystem,
+    Block,
+}
+
+pruned! {
+    pub struct VolumeAffinity {
+        pub required: Option<NodeSelector>,
+    }
+
+    pub struct ObjectReference {
+        pub kind: Text,
+        pub namespace: Text,
+        pub name: Text,
+        pub uid: Text,
+    }
+
+    pub struct ClaimSource {
+        pub claim_name: Text,
+    }
+
+    pub struct EphemeralSource {
+        pub volume_claim_template: ClaimTemplate,
+    }
+
+    pub struct ClaimTemplate {
+        pub metadata: Meta,
+        pub spec: ClaimSpec,
+    }
+
+    pub struct EmptyDirSource {
+        pub medium: Text,
+    }
+
+    pub struct PathSource {
+        pub path: Text,
+    }
+
+    pub struct CsiSource {
+        pub driver: Text,
+        pub volume_handle: Text,
+        /// Only those that say how far the volume reaches.
+        pub volume_attributes: Labels,
+    }
+
+    /// The identifying fields of every in-tree source; each plugin sets its own.
+    pub struct Disk {
+        #[serde(rename = "volumeID")]
+        pub volume_id: Text,
+        pub pd_name: Text,
+        #[serde(rename = "diskURI")]
+        pub disk_uri: Text,
+        pub share_name: Text,
+        pub volume_path: Text,
+        pub iqn: Text,
+        pub monitors: Vec<Text>,
+        pub pool: Text,
+        pub image: Text,
+        pub read_only: bool,
+    }
+}
+
+impl Disk {
+    /// What tells this disk from others of its plugin.
+    pub fn id(&self) -> &Text {
+        [
+            &self.volume_id,
+            &self.pd_name,
+            &self.disk_uri,
+            &self.share_name,
+            &self.volume_path,
+            &self.iqn,
+        ]
+        .into_iter()
+        .find(|id| !id.is_empty())
+        .unwrap_or(&self.image)
+    }
+}
+
+/// Whether a class parameter or volume attribute bears on topology. Others can hold secrets.
+pub(super) fn is_topology_parameter(key: &str) -> bool {
+    ["skuName", "storageAccountType", "replication-type", "zone", "zoneId", "availability"]
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(key))
+}
+
+impl CsiSource {
+    pub(super) fn prune(&mut self) {
+        self.volume_attributes.retain(is_topology_parameter);
+    }
+}
+
+impl PodVolume {
+    /// Whether the autoscaler counts it as data that an eviction would lose.
+    pub fn is_local_storage(&self) -> bool {
+        self.host_path.is_some()
+            || self.empty_dir.as_ref().is_some_and(|dir| dir.medium != "Memory")
+    }
+
+    /// Whether a claim, a driver or an attachment stands behind it.
+    pub fn needs_storage(&self) -> bool {
+        self.persistent_volume_claim.is_some()
+            || self.ephemeral.is_some()
+            || self.csi.is_some()
+            || self.in_tree().is_some()
+    }
+}

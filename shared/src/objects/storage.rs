@@ -1,0 +1,218 @@
+//! Claims, volumes and classes.
+
+use serde::{Deserialize, Serialize};
+
+use super::source::is_topology_parameter;
+use super::{
+    AccessMode, Kind, LabelSelector, Labels, Meta, NodeSelector, Prune, Quantity, Ref,
+    ResourceRequirements, VolumeMode, VolumeSpec,
+};
+use crate::{Text, keys};
+
+pruned! {
+    /// A PersistentVolumeClaim.
+    pub struct Claim {
+        pub metadata: Meta,
+        pub spec: ClaimSpec,
+        pub status: StorageStatus,
+    }
+
+    pub struct ClaimSpec {
+        pub access_modes: Vec<AccessMode>,
+        pub volume_mode: VolumeMode,
+        pub resources: ResourceRequirements,
+        pub selector: Option<Box<LabelSelector>>,
+        /// No class and the empty class differ: only the first is ever given the default.
+        pub storage_class_name: Option<Text>,
+        pub volume_attributes_class_name: Text,
+        pub volume_name: Text,
+    }
+
+    /// A PersistentVolume.
+    pub struct Volume {
+        pub metadata: Meta,
+        pub spec: VolumeSpec,
+        pub status: StorageStatus,
+    }
+
+    pub struct StorageStatus {
+        /// Absent from manifests that no server has seen.
+        pub phase: Option<StoragePhase>,
+    }
+
+    /// A StorageClass.
+    pub struct Class {
+        pub metadata: Meta,
+        pub provisioner: Text,
+        /// Only those that bear on topology.
+        pub parameters: Labels,
+        pub reclaim_policy: Text,
+        pub volume_binding_mode: BindingMode,
+        pub allowed_topologies: Vec<TopologyTerm>,
+    }
+
+    pub struct TopologyTerm {
+        pub match_label_expressions: Vec<TopologyRequirement>,
+    }
+
+    pub struct TopologyRequirement {
+        pub key: Text,
+        pub values: Vec<Text>,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum StoragePhase {
+    Pending,
+    Available,
+    Bound,
+    Released,
+    Failed,
+    Lost,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum BindingMode {
+    #[default]
+    Immediate,
+    WaitForFirstConsumer,
+}
+
+impl Claim {
+    /// Bound as the scheduler sees it, which ignores the phase.
+    pub fn is_bound(&self) -> bool {
+        !self.spec.volume_name.is_empty()
+            && self.metadata.annotations.contains(keys::BIND_COMPLETED)
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.status.phase == Some(StoragePhase::Lost)
+    }
+
+    /// The class that it names. The beta annotation overrides the field.
+    pub fn class_name(&self) -> Option<&Text> {
+        self.metadata.annotations.get(keys::BETA_CLASS).or(self.spec.storage_class_name.as_ref())
+    }
+
+    pub fn selected_node(&self) -> Option<&Text> {
+        self.metadata.annotations.get(keys::SELECTED_NODE)
+    }
+
+    pub fn size(&self) -> Quantity {
+        self.spec.resources.requests.get("storage").copied().unwrap_or_default()
+    }
+}
+
+impl Volume {
+    pub fn class_name(&self) -> &Text {
+        self.metadata.annotations.get(keys::BETA_CLASS).unwrap_or(&self.spec.storage_class_name)
+    }
+
+    pub fn affinity(&self) -> Option<&NodeSelector> {
+        self.spec.node_affinity.as_ref()?.required.as_ref()
+    }
+
+    pub fn size(&self) -> Quantity {
+        self.spec.capacity.get("storage").copied().unwrap_or_default()
+    }
+
+    /// The phase, or the one that a hand-written volume would be given.
+    pub fn phase(&self) -> StoragePhase {
+        self.status.phase.unwrap_or(match &self.spec.claim_ref {
+            Some(claim) if !claim.uid.is_empty() => StoragePhase::Bound,
+            _ => StoragePhase::Available,
+        })
+    }
+
+    /// Whether its claim is gone and it waits for cleaning up.
+    pub fn is_released(&self) -> bool {
+        matches!(self.phase(), StoragePhase::Released | StoragePhase::Failed)
+    }
+
+    pub fn deletes_its_disk(&self) -> bool {
+        self.spec.persistent_volume_reclaim_policy != "Retain"
+    }
+
+    /// The claim that it is bound to or reserved for.
+    pub fn claim(&self) -> Option<Ref> {
+        let claim = self.spec.claim_ref.as_ref()?;
+        Some(Ref::new(Kind::PersistentVolumeClaim, &claim.namespace, &claim.name))
+    }
+
+    /// Whether it is reserved for this very claim, and not an earlier one of its name.
+    pub fn is_reserved_for(&self, claim: &Claim) -> bool {
+        self.spec.claim_ref.as_ref().is_some_and(|reserved| {
+            (&reserved.namespace, &reserved.name)
+                == (&claim.metadata.namespace, &claim.metadata.name)
+                && (reserved.uid.is_empty() || reserved.uid == claim.metadata.uid)
+        })
+    }
+
+    /// The folder or device on its node, for a local or hostPath volume.
+    pub fn local_path(&self) -> Option<&Text> {
+        self.spec.local.as_ref().or(self.spec.host_path.as_ref()).map(|source| &source.path)
+    }
+
+    /// Whether the attach controller lets only one node have it.
+    pub fn is_single_node(&self) -> bool {
+        let shared = |mode: &AccessMode| {
+            matches!(mode, AccessMode::ReadWriteMany | AccessMode::ReadOnlyMany)
+        };
+        !self.spec.access_modes.is_empty() && !self.spec.access_modes.iter().any(shared)
+    }
+}
+
+impl Class {
+    pub fn is_default(&self) -> bool {
+        [keys::DEFAULT_CLASS, keys::BETA_DEFAULT_CLASS]
+            .iter()
+            .any(|key| self.metadata.annotations.has(key, "true"))
+    }
+
+    /// Whether claims wait for a pod before they bind.
+    pub fn is_delayed(&self) -> bool {
+        self.volume_binding_mode == BindingMode::WaitForFirstConsumer
+    }
+
+    pub fn provisions(&self) -> bool {
+        !self.provisioner.is_empty() && self.provisioner != "kubernetes.io/no-provisioner"
+    }
+
+    /// `allowedTopologies` as a node selector, which means the same.
+    pub fn topology(&self) -> Option<NodeSelector> {
+        let term = |term: &TopologyTerm| super::NodeSelectorTerm {
+            match_expressions: (term.match_label_expressions.iter())
+                .map(|allowed| super::Requirement::one_of(&allowed.key, allowed.values.clone()))
+                .collect(),
+            match_fields: Vec::new(),
+        };
+        let node_selector_terms: Vec<_> = self.allowed_topologies.iter().map(term).collect();
+        (!node_selector_terms.is_empty()).then_some(NodeSelector { node_selector_terms })
+    }
+}
+
+impl Prune for Claim {
+    fn prune(&mut self, _: Kind) {
+        self.spec.resources.limits = super::Resources::default();
+    }
+}
+
+impl Prune for Volume {
+    fn prune(&mut self, _: Kind) {
+        if let Some(csi) = &mut self.spec.csi {
+            csi.prune();
+        }
+        if self.spec.persistent_volume_reclaim_policy.is_empty() {
+            self.spec.persistent_volume_reclaim_policy = "Retain".into();
+        }
+    }
+}
+
+impl Prune for Class {
+    fn prune(&mut self, _: Kind) {
+        self.parameters.retain(is_topology_parameter);
+        if self.reclaim_policy.is_empty() {
+            self.reclaim_policy = "Delete".into();
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The controllers that make pods, and the budgets that limit evicting them.
+
+use serde::{Deserialize, Serialize};
+
+use super::{ClaimTemplate, Kind, LabelSelector, Meta, Pod, Prune};
+use crate::Text;
+
+pruned! {
+    /// A Deployment, StatefulSet, DaemonSet, ReplicaSet, ReplicationController or Job.
+    pub struct Workload {
+        #[serde(skip)]
+        pub kind: Kind,
+        pub metadata: Meta,
+        pub spec: WorkloadSpec,
+    }
+
+    pub struct WorkloadSpec {
+        pub replicas: Option<usize>,
+        /// Absent from a ReplicaSet that a Deployment controls, which has its own.
+        pub template: Option<Box<Pod>>,
+        pub strategy: Strategy,
+        pub update_strategy: Strategy,
+        pub ordinals: Ordinals,
+        pub volume_claim_templates: Vec<ClaimTemplate>,
+    }
+
+    pub struct Strategy {
+        pub r#type: Text,
+        pub rolling_update: RollingUpdate,
+    }
+
+    pub struct RollingUpdate {
+        pub max_unavailable: Option<CountOrPercent>,
+    }
+
+    pub struct Ordinals {
+        pub start: usize,
+    }
+
+    /// A PodDisruptionBudget.
+    pub struct Budget {
+        pub metadata: Meta,
+        pub spec: BudgetSpec,
+        pub status: BudgetStatus,
+    }
+
+    pub struct BudgetSpec {
+        /// Absent selects no pod, and empty selects all in the namespace.
+        pub selector: Option<LabelSelector>,
+        pub min_available: Option<CountOrPercent>,
+        pub max_unavailable: Option<CountOrPercent>,
+        pub unhealthy_pod_eviction_policy: Text,
+    }
+
+    pub struct BudgetStatus {
+        pub disruptions_allowed: Option<i64>,
+        pub current_healthy: i64,
+        pub desired_healthy: i64,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a number or a percentage")]
+pub enum CountOrPercent {
+    Count(usize),
+    Percent(Text),
+}
+
+impl Workload {
+    pub fn replicas(&self) -> usize {
+        self.spec.replicas.unwrap_or(1)
+    }
+}
+
+impl Budget {
+    pub fn covers(&self, pod: &Pod) -> bool {
+        self.metadata.namespace == pod.metadata.namespace
+            && self
+                .spec
+                .selector
+                .as_ref()
+                .is_some_and(|selector| selector.matches(&pod.metadata.labels))
+    }
+}
+
+impl Prune for Workload {
+    fn prune(&mut self, kind: Kind) {
+        self.kind = kind;
+        if self.metadata.controller().is_some_and(|owner| owner.kind == Kind::Deployment.name()) {
+            self.spec.template = None;
+        }
+        if let Some(template) = &mut self.spec.template {
+            template.prune(Kind::Pod);
+            template.metadata.namespace = self.metadata.namespace.clone();
+        }
+    }
+}
+
+impl Prune for Budget {}
