@@ -125,6 +125,11 @@ impl ControlPlane {
         self.site.write_kubeconfig(token)
     }
 
+    /// The server's version, such as `v1.34.3`.
+    pub fn version(&self) -> Result<String> {
+        Ok(serde_json::from_value(self.request("GET", "/version", None)?["gitVersion"].take())?)
+    }
+
     /// The API server's address.
     pub fn url(&self) -> String {
         self.site.url()

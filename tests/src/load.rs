@@ -10,10 +10,11 @@ use crate::api::Api;
 use crate::fixtures::{objects, qualified_name, read_objects};
 
 /// Kinds that admission or running controllers must see before the rest, in order.
-const FIRST: [&str; 8] = [
+const FIRST: [&str; 9] = [
     "Namespace",
     "CustomResourceDefinition",
     "PriorityClass",
+    "RuntimeClass",
     "Node",
     "CSINode",
     "StorageClass",
