@@ -1,3 +1,8 @@
 //! The kubectl plugin.
 
+#[allow(dead_code, unused_imports)]
+mod connection;
+#[allow(dead_code, unused_imports)]
+mod source;
+
 fn main() {}

@@ -186,6 +186,18 @@ macro_rules! kinds {
                 )*}
                 self
             }
+
+            /// Whether the two differ in nothing but their resourceVersion.
+            pub fn says_the_same(&self, other: &Self) -> bool {
+                match (self, other) {
+                    $((Self::$kind(ours), Self::$kind(theirs)) => {
+                        let mut ours = <$type>::clone(ours);
+                        ours.metadata.resource_version = theirs.metadata.resource_version.clone();
+                        ours == **theirs
+                    })*
+                    _ => false,
+                }
+            }
         }
 
         impl Resource for Object {

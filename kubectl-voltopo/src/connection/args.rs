@@ -1,0 +1,135 @@
+//! kubectl's connection flags. A plugin must parse them itself.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::SignedDuration;
+
+/// The flags that choose a cluster and a user, as kubectl has them.
+#[derive(Clone, Default, PartialEq, Eq, clap::Args)]
+#[command(next_help_heading = "Connection", about = None, long_about = None)]
+pub struct ConnectionArgs {
+    /// The kubeconfig to use in place of $KUBECONFIG or ~/.kube/config
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(super) kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig context to use
+    #[arg(long, global = true, value_name = "NAME")]
+    pub(super) context: Option<String>,
+
+    /// The kubeconfig cluster to use
+    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    pub(super) cluster: Option<String>,
+
+    /// The kubeconfig user to use
+    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    pub(super) user: Option<String>,
+
+    /// The address of the API server
+    #[arg(short, long, global = true, hide_short_help = true, value_name = "URL")]
+    pub(super) server: Option<String>,
+
+    /// A bearer token
+    #[arg(long, global = true, hide_short_help = true)]
+    pub(super) token: Option<String>,
+
+    /// A name for basic authentication
+    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    pub(super) username: Option<String>,
+
+    /// A password for basic authentication
+    #[arg(long, global = true, hide_short_help = true)]
+    pub(super) password: Option<String>,
+
+    /// A user or service account to impersonate
+    #[arg(long = "as", global = true, value_name = "USER")]
+    pub(super) as_user: Option<String>,
+
+    /// A group to impersonate; may be repeated
+    #[arg(long, global = true, hide_short_help = true, value_name = "GROUP")]
+    pub(super) as_group: Vec<String>,
+
+    /// A UID to impersonate
+    #[arg(long, global = true, hide_short_help = true, value_name = "UID")]
+    pub(super) as_uid: Option<String>,
+
+    /// An extra field to impersonate; may be repeated
+    #[arg(long, global = true, hide_short_help = true, value_name = "KEY=VALUE", value_parser = pair)]
+    pub(super) as_user_extra: Vec<(String, String)>,
+
+    /// The certificate of the authority that signed the server's
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    pub(super) certificate_authority: Option<String>,
+
+    /// A client certificate
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    pub(super) client_certificate: Option<String>,
+
+    /// The client certificate's key
+    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    pub(super) client_key: Option<String>,
+
+    /// Accept any server certificate, which makes the connection insecure
+    #[arg(long, global = true, hide_short_help = true, value_name = "BOOL")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub(super) insecure_skip_tls_verify: Option<bool>,
+
+    /// The name to expect in the server's certificate
+    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    pub(super) tls_server_name: Option<String>,
+
+    /// The limit for one request, such as 30s or 2m; 0 for none [default: 12s of silence]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = duration)]
+    pub(super) request_timeout: Option<Duration>,
+
+    /// Ask the server not to compress its replies
+    #[arg(long, global = true, hide_short_help = true, value_name = "BOOL")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub(super) disable_compression: Option<bool>,
+
+    /// Accepted as kubectl's; nothing is cached
+    #[arg(long, global = true, hide_short_help = true, value_name = "FOLDER")]
+    cache_dir: Option<PathBuf>,
+}
+
+impl ConnectionArgs {
+    /// Whether any of the flags was given.
+    pub fn is_set(&self) -> bool {
+        *self != Self::default()
+    }
+}
+
+impl std::fmt::Debug for ConnectionArgs {
+    /// Shows no values, as some are secrets.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ConnectionArgs").finish_non_exhaustive()
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+/// A bare number counts seconds, as in kubectl.
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let with_units = || text.parse::<SignedDuration>().ok()?.try_into().ok();
+    let seconds = text.parse().ok().map(Duration::from_secs);
+    seconds.or_else(with_units).ok_or("expected a duration such as 30s or 2m, or 0 for no limit")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_read_as_in_kubectl() {
+        for (text, millis) in [("0", 0), ("5", 5000), ("1.5s", 1500), ("1m30s", 90_000), ("9ms", 9)]
+        {
+            assert_eq!(duration(text), Ok(Duration::from_millis(millis)), "{text}");
+        }
+        for text in ["", "-1s", "soon"] {
+            assert!(duration(text).is_err(), "{text}");
+        }
+    }
+}

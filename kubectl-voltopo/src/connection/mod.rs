@@ -1,0 +1,114 @@
+//! The way to a cluster: kubectl's flags and kubeconfig, credentials, and requests with deadlines.
+
+mod args;
+mod config;
+mod error;
+mod kubeconfig;
+mod login;
+mod proxy;
+mod request;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::Uri;
+use tokio::sync::Mutex;
+use voltopo::Text;
+
+pub use self::args::ConnectionArgs;
+pub use self::error::Error;
+use self::kubeconfig::Profile;
+use self::login::{Login, Prompts};
+pub use self::request::Reply;
+
+/// One cluster and one user. Clones share their sockets and their login.
+#[derive(Clone)]
+pub struct Connection(Arc<Shared>);
+
+struct Shared {
+    config: kube::Config,
+    context: Option<Text>,
+    namespace: Text,
+    server: Text,
+    request_timeout: Option<Duration>,
+    login: Mutex<Arc<Login>>,
+}
+
+impl Connection {
+    /// Chooses the cluster and logs in. The server is not contacted yet.
+    ///
+    /// Only this first login lets a credential plugin use the terminal, so open the connection
+    /// before taking over the screen.
+    pub async fn open(args: &ConnectionArgs) -> Result<Self, Error> {
+        let profile = Profile::find(args)?;
+        let config = config::of_profile(&profile)?;
+        let login = Login::new(config.clone(), Prompts::Allowed).await?;
+        Ok(Self(Arc::new(Shared {
+            context: profile.context.map(Text::from),
+            namespace: given(&profile.namespace).unwrap_or("default").into(),
+            server: without_password(&config.cluster_url).into(),
+            request_timeout: args.request_timeout,
+            login: Mutex::new(Arc::new(login)),
+            config,
+        })))
+    }
+
+    /// The name of the kubeconfig's context, if one is in use.
+    pub fn context(&self) -> Option<&Text> {
+        self.0.context.as_ref()
+    }
+
+    /// The server's URL.
+    pub fn server(&self) -> &Text {
+        &self.0.server
+    }
+
+    /// The context's namespace, or the pod's own, or `default`.
+    pub fn namespace(&self) -> &Text {
+        &self.0.namespace
+    }
+
+    /// A client with current credentials. Unlike [`Connection::send`], it sets no deadline.
+    pub async fn client(&self) -> Result<kube::Client, Error> {
+        Ok(self.login().await?.client.clone())
+    }
+
+    async fn login(&self) -> Result<Arc<Login>, Error> {
+        let login = self.0.login.lock().await.clone();
+        if login.has_expired() { self.renew(&login).await } else { Ok(login) }
+    }
+
+    /// Replaces `spent`, unless another request has done so meanwhile.
+    async fn renew(&self, spent: &Arc<Login>) -> Result<Arc<Login>, Error> {
+        let mut current = self.0.login.lock().await;
+        if Arc::ptr_eq(&current, spent) {
+            *current = Arc::new(Login::new(self.0.config.clone(), Prompts::Forbidden).await?);
+        }
+        Ok(current.clone())
+    }
+
+    /// The server and the way to it, for messages.
+    fn route(&self) -> Text {
+        let context = self.context().map(|name| format!(" (context {name})"));
+        let proxy = self.0.config.proxy_url.as_ref();
+        let proxy = proxy.map(|url| format!(" through the proxy {}", without_password(url)));
+        let [context, proxy] = [context, proxy].map(Option::unwrap_or_default);
+        format!("{}{context}{proxy}", self.server()).into()
+    }
+}
+
+/// kubectl takes an empty setting for none.
+fn given(setting: &Option<String>) -> Option<&str> {
+    setting.as_deref().filter(|text| !text.is_empty())
+}
+
+fn url(text: &str, default_scheme: &str) -> Option<Uri> {
+    let whole = if text.contains("://") { text } else { &format!("{default_scheme}://{text}") };
+    whole.parse().ok()
+}
+
+fn without_password(url: &Uri) -> String {
+    let authority = url.authority().and_then(|authority| authority.as_str().rsplit('@').next());
+    let [scheme, authority] = [url.scheme_str(), authority].map(Option::unwrap_or_default);
+    format!("{scheme}://{authority}{}", url.path().trim_end_matches('/'))
+}

@@ -1,0 +1,171 @@
+//! Requests with a deadline. Reads are repeated when the server asks for that; writes never are.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, RETRY_AFTER};
+use http::{Method, Request, Response, StatusCode};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde::Deserialize;
+use tokio::time::{Instant, sleep, timeout};
+use voltopo::Text;
+
+use super::error::root_cause;
+use super::{Connection, Error};
+
+const JSON: &str = "application/json";
+/// How long a server may say nothing, unless `--request-timeout` is given.
+const SILENCE: Duration = Duration::from_secs(12);
+/// How often, and for how long in all, a read waits for a busy server.
+const RETRIES: u32 = 10;
+const RETRY_TIME: Duration = Duration::from_secs(30);
+/// Far above a page of the largest objects in real use.
+const LARGEST_REPLY: usize = 1 << 30;
+
+/// A successful reply whose body is still arriving.
+pub struct Reply {
+    response: Response<Body>,
+    sent: Instant,
+    connection: Connection,
+}
+
+impl Connection {
+    /// Reads a path as JSON.
+    pub async fn get(&self, path: &str) -> Result<Bytes, Error> {
+        self.get_as(path, JSON).await?.bytes().await
+    }
+
+    /// Starts to read a path in one of the media types in `accept`.
+    pub async fn get_as(&self, path: &str, accept: &str) -> Result<Reply, Error> {
+        self.read(Request::get(path).header(ACCEPT, accept)).await
+    }
+
+    /// Starts a watch, uncompressed so that no event waits in a buffer.
+    pub async fn watch(&self, path: &str) -> Result<Reply, Error> {
+        self.read(Request::get(path).header(ACCEPT, JSON).header(ACCEPT_ENCODING, "identity")).await
+    }
+
+    async fn read(&self, request: http::request::Builder) -> Result<Reply, Error> {
+        let request = request.body(Vec::new());
+        self.send(request.map_err(|cause| Error::setting(cause.to_string()))?).await
+    }
+
+    /// Sends any request. A status other than success is [`Error::Refused`].
+    pub async fn send(&self, request: Request<Vec<u8>>) -> Result<Reply, Error> {
+        let is_read = request.method() == Method::GET;
+        let (mut retries, mut waited, mut renewed) = (0, Duration::ZERO, false);
+        loop {
+            let login = self.login().await?;
+            let sent = Instant::now();
+            let response = self.within(sent, login.client.send(request.clone().map(Body::from)));
+            let reply = Reply { response: response.await?, sent, connection: self.clone() };
+            let status = reply.response.status();
+            if status.is_success() {
+                return Ok(reply);
+            }
+            let pause = reply.pause().filter(|pause| *pause <= RETRY_TIME - waited);
+            let refusal = reply.into_refusal().await;
+            if status == StatusCode::UNAUTHORIZED && login.is_renewable && !renewed {
+                self.renew(&login).await?;
+                renewed = true;
+                if is_read {
+                    continue;
+                }
+            }
+            let Some(pause) = pause.filter(|_| is_read && retries < RETRIES) else {
+                return Err(refusal);
+            };
+            sleep(pause).await;
+            (retries, waited) = (retries + 1, waited + pause);
+        }
+    }
+
+    /// Awaits the next step of the request that was `sent` then.
+    async fn within<T>(
+        &self,
+        sent: Instant,
+        step: impl Future<Output = kube::Result<T>>,
+    ) -> Result<T, Error> {
+        let (limit, spent) = match self.0.request_timeout {
+            None => (SILENCE, Duration::ZERO),
+            Some(Duration::ZERO) => (Duration::MAX, Duration::ZERO),
+            Some(limit) => (limit, sent.elapsed()),
+        };
+        let outcome = timeout(limit.saturating_sub(spent), step).await;
+        outcome
+            .map_err(|_| Error::Silent { server: self.route(), waited: limit })?
+            .map_err(|error| self.unreachable(root_cause(&error)))
+    }
+
+    fn unreachable(&self, cause: Text) -> Error {
+        Error::Unreachable { server: self.route(), cause }
+    }
+}
+
+impl Reply {
+    /// The media type of the body.
+    pub fn content_type(&self) -> &str {
+        self.header(&CONTENT_TYPE).unwrap_or_default()
+    }
+
+    /// The whole body.
+    pub async fn bytes(self) -> Result<Bytes, Error> {
+        let Self { response, sent, connection } = self;
+        let (mut body, mut all) = (response.into_body(), Vec::new());
+        while let Some(chunk) = connection.within(sent, next_chunk(&mut body)).await? {
+            if all.len() > LARGEST_REPLY {
+                return Err(connection.unreachable("its reply does not end".into()));
+            }
+            all.extend_from_slice(&chunk);
+        }
+        Ok(all.into())
+    }
+
+    /// The next piece of a stream. It has no deadline, since a stream may rightly be quiet.
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
+        let chunk = next_chunk(self.response.body_mut()).await;
+        chunk.map_err(|error| self.connection.unreachable(root_cause(&error)))
+    }
+
+    fn header(&self, name: &http::HeaderName) -> Option<&str> {
+        self.response.headers().get(name)?.to_str().ok()
+    }
+
+    /// How long to stay away, if the server is only busy.
+    fn pause(&self) -> Option<Duration> {
+        let asked = self.header(&RETRY_AFTER).and_then(|seconds| seconds.parse().ok());
+        let seconds = match self.response.status() {
+            StatusCode::TOO_MANY_REQUESTS => asked.or(Some(1)),
+            status => asked.filter(|_| status.is_server_error()),
+        };
+        seconds.map(Duration::from_secs)
+    }
+
+    async fn into_refusal(self) -> Error {
+        let (server, status) = (self.connection.route(), self.response.status());
+        let body = self.bytes().await.unwrap_or_default();
+        Error::Refused { server, status, message: message_in(&body) }
+    }
+}
+
+async fn next_chunk(body: &mut Body) -> kube::Result<Option<Bytes>> {
+    Ok(body.frame().await.transpose()?.map(|frame| frame.into_data().unwrap_or_default()))
+}
+
+/// The message of a Status, or the start of whatever a gateway sent instead.
+fn message_in(body: &[u8]) -> Text {
+    #[derive(Deserialize)]
+    struct Status {
+        message: String,
+    }
+
+    let message = match serde_json::from_slice(body) {
+        Ok(Status { message }) => message,
+        Err(_) => format!("{:.200}", String::from_utf8_lossy(body)),
+    };
+    match message.trim().trim_end_matches('.') {
+        "" => "no reason given".into(),
+        message => message.into(),
+    }
+}

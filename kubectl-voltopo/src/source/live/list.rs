@@ -1,0 +1,204 @@
+//! Lists one kind, page by page, as far as the user may.
+
+use http::StatusCode;
+use serde::Deserialize;
+use tokio::sync::Semaphore;
+use voltopo::objects::{Kind, Objects, Ref, Resource};
+use voltopo::{Gap, Text};
+
+use super::Error;
+use super::page::{Item, Page};
+use super::scope::{Scope, group_path};
+use crate::connection::{self, Connection};
+
+/// As in kubectl.
+const PAGE_SIZE: &str = "500";
+const CONCURRENT_LISTS: usize = 4;
+/// How often a list may expire between its pages and be started again.
+const RESTARTS: usize = 3;
+
+/// What is known of one kind.
+#[derive(Default)]
+pub struct Listing {
+    pub objects: Objects,
+    pub gaps: Vec<Gap>,
+    /// Where a watch takes over. There is none if nothing could be listed.
+    pub position: Option<Position>,
+    /// The server's words, if it forbade the list.
+    pub refusal: Option<Text>,
+}
+
+/// A moment in the history of some objects.
+#[derive(Clone)]
+pub struct Position {
+    pub scope: Scope,
+    pub resource_version: Text,
+}
+
+impl Listing {
+    fn missing(kind: Kind, reason: impl Into<Text>) -> Self {
+        Self { gaps: vec![Gap::of_kind(kind, reason)], ..Self::default() }
+    }
+
+    /// Adds an object or replaces it. Returns whether that changes more than a resourceVersion.
+    pub fn put(&mut self, item: Item) -> bool {
+        match item {
+            Ok(object) if !object.is_relevant() => self.remove(&object.reference()),
+            Ok(object) => {
+                self.close_gap(&object.reference());
+                !self.objects.insert(object.clone()).is_some_and(|old| old.says_the_same(&object))
+            }
+            Err(gap) if self.gaps.contains(&gap) => false,
+            Err(gap) => {
+                if let Some(object) = &gap.object {
+                    self.remove(object);
+                }
+                self.gaps.push(*gap);
+                true
+            }
+        }
+    }
+
+    /// Returns whether the object was known.
+    pub fn remove(&mut self, object: &Ref) -> bool {
+        self.close_gap(object) | self.objects.remove(object).is_some()
+    }
+
+    /// Whether the two differ in nothing but resourceVersions.
+    pub fn says_the_same(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.objects.iter(), other.objects.iter());
+        self.gaps == other.gaps
+            && itertools::Itertools::zip_longest(ours, theirs)
+                .all(|pair| pair.both().is_some_and(|(ours, theirs)| ours.says_the_same(&theirs)))
+    }
+
+    fn close_gap(&mut self, object: &Ref) -> bool {
+        self.gaps.extract_if(.., |gap| gap.object.as_ref() == Some(object)).count() > 0
+    }
+}
+
+/// Whether a diagnosis can do without the kind, so that a failure to read it is only a gap.
+pub fn is_optional(kind: Kind) -> bool {
+    kind == Kind::Event || kind.is_custom()
+}
+
+/// Lists kinds, a few at a time.
+pub struct Lister {
+    pub connection: Connection,
+    fallback: Text,
+    turns: Semaphore,
+}
+
+impl Lister {
+    pub fn new(connection: &Connection, namespace: Option<&Text>) -> Self {
+        Self {
+            connection: connection.clone(),
+            fallback: namespace.unwrap_or(connection.namespace()).clone(),
+            turns: Semaphore::new(CONCURRENT_LISTS),
+        }
+    }
+
+    /// Lists a kind, and tells `count` the size of each page.
+    pub async fn list(&self, kind: Kind, count: impl Fn(usize)) -> Result<Listing, Error> {
+        let _turn = self.turns.acquire().await;
+        let listing = match self.all_pages(Scope { kind, namespace: None }, &count).await {
+            Err(Error::Connection(connection::Error::Refused {
+                status: StatusCode::FORBIDDEN,
+                message,
+                ..
+            })) => self.what_is_permitted(kind, message, &count).await,
+            Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => Ok(not_served(kind)),
+            outcome => outcome,
+        };
+        match listing {
+            Err(error) if is_optional(kind) => Ok(Listing::missing(kind, error.to_string())),
+            outcome => outcome,
+        }
+    }
+
+    async fn what_is_permitted(
+        &self,
+        kind: Kind,
+        refusal: Text,
+        count: impl Fn(usize),
+    ) -> Result<Listing, Error> {
+        // Authorization comes before routing, so a kind that does not exist is forbidden too.
+        if kind.is_custom() && self.is_unknown(kind).await {
+            return Ok(not_served(kind));
+        }
+        let resource = format!("{}.{}", kind.plural(), kind.group());
+        let reason = format!("no permission to list {}", resource.trim_end_matches('.'));
+        if kind.is_namespaced() {
+            let namespace = Some(self.fallback.clone());
+            match self.all_pages(Scope { kind, namespace: namespace.clone() }, count).await {
+                Ok(mut listing) => {
+                    let gap = Gap::of_kind(kind, format!("{reason} in all namespaces"));
+                    listing.gaps.push(Gap { except_namespace: namespace, ..gap });
+                    return Ok(listing);
+                }
+                Err(error) if error.status() == Some(StatusCode::FORBIDDEN) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Listing { refusal: Some(refusal), ..Listing::missing(kind, reason) })
+    }
+
+    /// Whether discovery, which every user may read, shows that the server lacks the kind.
+    async fn is_unknown(&self, kind: Kind) -> bool {
+        #[derive(Deserialize)]
+        struct Group {
+            resources: Vec<voltopo::objects::Named>,
+        }
+
+        match self.connection.get(&group_path(kind)).await {
+            Ok(body) => serde_json::from_slice(&body).is_ok_and(|Group { resources }| {
+                resources.iter().all(|resource| resource.name != kind.plural())
+            }),
+            Err(error) => error.status() == Some(StatusCode::NOT_FOUND),
+        }
+    }
+
+    async fn all_pages(&self, scope: Scope, count: impl Fn(usize)) -> Result<Listing, Error> {
+        let (mut listing, mut next, mut restarts) = (Listing::default(), Text::EMPTY, 0..RESTARTS);
+        loop {
+            let Page { items, cursor } = match self.page(&scope, &next).await {
+                // Pages of different moments could miss an object or hold a deleted one.
+                Err(error)
+                    if error.status() == Some(StatusCode::GONE) && restarts.next().is_some() =>
+                {
+                    (listing, next) = (Listing::default(), Text::EMPTY);
+                    continue;
+                }
+                page => page?,
+            };
+            count(items.len());
+            for item in items {
+                listing.put(item);
+            }
+            if cursor.r#continue.is_empty() {
+                let position = Position { scope, resource_version: cursor.resource_version };
+                return Ok(Listing { position: Some(position), ..listing });
+            }
+            if cursor.r#continue == next {
+                return Err(Error::malformed(&self.connection, "a list repeats the same page"));
+            }
+            next = cursor.r#continue;
+        }
+    }
+
+    async fn page(&self, scope: &Scope, token: &str) -> Result<Page, Error> {
+        let path = scope.path(&[("limit", PAGE_SIZE), ("continue", token)]);
+        let body = self.connection.get(&path).await?;
+        Page::from_json(scope.kind, &body).map_err(|cause| {
+            let plural = scope.kind.plural();
+            Error::malformed(&self.connection, format!("its list of {plural} is broken ({cause})"))
+        })
+    }
+}
+
+fn not_served(kind: Kind) -> Listing {
+    if kind.is_custom() {
+        return Listing::default();
+    }
+    Listing::missing(kind, format!("the server has no {} in {}", kind.plural(), kind.api_version()))
+}

@@ -1,0 +1,92 @@
+//! A live cluster as a source: once with [`read`], or continuously with [`watch`].
+//!
+//! ```text
+//! page (JSON, protobuf) -> list (one kind) -> inventory (every kind) -> Snapshot
+//!                          follow (its changes) ----^
+//! ```
+
+mod follow;
+mod inventory;
+mod list;
+mod page;
+mod scope;
+mod watch;
+
+use std::time::Duration;
+
+use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use jiff::Timestamp;
+use voltopo::{Snapshot, Text};
+
+use self::inventory::Inventory;
+use self::list::Lister;
+pub use self::watch::{State, View, watch};
+use crate::connection::{self, Connection};
+
+/// Why a cluster could not be read at all.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Connection(#[from] connection::Error),
+
+    #[error(
+        "{server} does not answer like a Kubernetes API server: {cause}. \
+         Check the address, and any proxy or login page in between"
+    )]
+    Malformed { server: Text, cause: Text },
+
+    #[error(
+        "nothing can be read on {server}: {refusal}. Name a namespace that you may read with -n, \
+         or ask for the ClusterRole in voltopo's deploy/reader-role.yaml"
+    )]
+    NothingReadable { server: Text, refusal: Text },
+}
+
+impl Error {
+    fn malformed(connection: &Connection, cause: impl ToString) -> Self {
+        Self::Malformed { server: connection.server().clone(), cause: cause.to_string().into() }
+    }
+
+    fn status(&self) -> Option<http::StatusCode> {
+        match self {
+            Self::Connection(error) => error.status(),
+            _ => None,
+        }
+    }
+}
+
+/// Reads the whole cluster, as far as the user may. A terminal shows the progress.
+///
+/// A kind that may not be listed everywhere is read in `namespace`, or else in the context's.
+pub async fn read(
+    connection: &Connection,
+    namespace: Option<&Text>,
+    now: Timestamp,
+) -> Result<Snapshot, Error> {
+    let style = ProgressStyle::with_template("{spinner} {wide_msg}");
+    let line = ProgressBar::new_spinner()
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+        .with_message(format!("Connecting to {}", connection.server()))
+        .with_finish(ProgressFinish::AndClear);
+    if !line.is_hidden() {
+        line.enable_steady_tick(Duration::from_millis(100));
+    }
+    let show = |progress: Progress| line.set_message(progress.to_string());
+    let inventory = Inventory::take(&Lister::new(connection, namespace), show).await?;
+    Ok(inventory.snapshot(now))
+}
+
+/// How much of a cluster has been read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// The kinds that are complete, out of `Kind::ALL`.
+    pub kinds: usize,
+    pub objects: usize,
+}
+
+impl std::fmt::Display for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (all, objects) = (voltopo::objects::Kind::ALL.len(), HumanCount(self.objects as u64));
+        write!(f, "Reading the cluster: {} of {all} kinds, {objects} objects", self.kinds)
+    }
+}
