@@ -1,0 +1,146 @@
+//! Why files could not be read.
+
+use std::{fmt, io};
+
+use voltopo::{Gap, Text, printable};
+
+use super::input::Input;
+use super::limits::{ALIAS_RATIO, ANCHORS, DEPTH, FILE_GIB, GZIP_RATIO, MIB, OBJECT};
+
+const WAY_OUT: &str = "give the output of `kubectl get ... -o yaml` or `-o json`";
+
+/// Input that cannot be used: the file, the line where there is one, and the cause.
+#[derive(Debug)]
+pub struct Error {
+    file: Text,
+    fault: Fault,
+}
+
+/// A problem in a file that is yet to be named.
+#[derive(Debug, thiserror::Error)]
+#[error("{problem}")]
+pub(super) struct Fault {
+    pub line: Option<usize>,
+    pub problem: Problem,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Problem {
+    #[error("cannot be read: {0}")]
+    Io(io::Error),
+    #[error("is a terminal; pipe `kubectl get ... -o yaml` into it, or name a file")]
+    Terminal,
+    #[error("is empty; check that the command which wrote it succeeded")]
+    Empty,
+    #[error("is a folder with no .yaml, .yml or .json file, gzipped or plain")]
+    EmptyFolder,
+    #[error("no object of a kind that voltopo reads, such as a node, pod or volume; {WAY_OUT}")]
+    NoObjects,
+    #[error("no usable object: {0}")]
+    OnlyBadObjects(Text),
+    #[error("is neither text nor gzipped text; if it is an archive, unpack it and name the folder")]
+    Binary,
+    #[error("is a gzip file that is damaged or cut short ({0}); copy it again")]
+    Gzip(io::Error),
+    #[error("this is the output of `kubectl describe`, which leaves fields out; {WAY_OUT}")]
+    Describe,
+    #[error("this is a table, which leaves fields out; {WAY_OUT}")]
+    Table,
+    #[error("expected a Kubernetes object, found plain text; {WAY_OUT}")]
+    PlainText,
+    #[error("the file ends in the middle of {0}, so it was cut short; save it again")]
+    Truncated(&'static str),
+    #[error("the list ends before its `kind`, so the file was probably cut short; save it again")]
+    ListWithoutKind,
+    #[error("the `items` of a list must be a sequence")]
+    ItemsNotSequence,
+    #[error("invalid JSON: {0}")]
+    Json(String),
+    #[error("invalid YAML: {0}")]
+    Yaml(String),
+    #[error("is larger than the limit of {FILE_GIB} GiB; split it into several files")]
+    FileTooLarge,
+    #[error("one object or line is larger than the limit of {} MiB; {WAY_OUT}", OBJECT / MIB)]
+    ObjectTooLarge,
+    #[error("nested deeper than the limit of {DEPTH} levels, which no Kubernetes object is")]
+    TooDeep,
+    #[error("unpacks to over {GZIP_RATIO} times its size, the limit; if you trust it, gunzip it")]
+    GzipBomb,
+    #[error("aliases expand to over {ALIAS_RATIO} times the file's size, the limit")]
+    AliasBomb,
+    #[error("anchors hold more than the limit of {} MiB", ANCHORS / MIB)]
+    AnchorsTooLarge,
+    #[error("cannot set items aside until their list names its kind ({0}); check TMPDIR")]
+    Spool(io::Error),
+    #[error("this snapshot has the format {0}, which needs a newer voltopo; upgrade to read it")]
+    NewerSnapshot(String),
+    #[error("this snapshot is damaged ({0}); take it again")]
+    DamagedSnapshot(String),
+}
+
+impl Problem {
+    pub fn at(self, line: usize) -> Fault {
+        Fault { line: Some(line), problem: self }
+    }
+}
+
+impl Fault {
+    /// A syntax error in JSON text that begins on `first_line`.
+    pub fn of_json(error: &serde_json::Error, first_line: usize) -> Self {
+        let problem = if error.is_eof() {
+            Problem::Truncated("an object")
+        } else {
+            Problem::Json(without_position(error))
+        };
+        problem.at(first_line + error.line().saturating_sub(1))
+    }
+
+    pub fn in_file(self, file: &Text) -> Error {
+        Error { file: file.clone(), fault: self }
+    }
+}
+
+/// serde_json counts from the start of one object, which would mislead.
+pub(super) fn without_position(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    text.rsplit_once(" at line ").map_or(&*text, |(message, _)| message).to_owned()
+}
+
+impl From<Problem> for Fault {
+    fn from(problem: Problem) -> Self {
+        Self { line: None, problem }
+    }
+}
+
+/// Readers are stacked, so a fault travels through `io::Error` and comes out as itself.
+impl From<Fault> for io::Error {
+    fn from(fault: Fault) -> Self {
+        Self::other(fault)
+    }
+}
+
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        error.downcast().unwrap_or_else(|error| Problem::Io(error).into())
+    }
+}
+
+impl Error {
+    pub(super) fn nothing_usable(inputs: &[Input], gaps: &[Gap]) -> Self {
+        let file = match inputs {
+            [only] => only.name(),
+            _ => format!("{} files", inputs.len()).into(),
+        };
+        let first_bad = gaps.first().map(|gap| Problem::OnlyBadObjects(gap.reason.clone()));
+        Fault::from(first_bad.unwrap_or(Problem::NoObjects)).in_file(&file)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = self.fault.line.map(|line| format!(":{line}")).unwrap_or_default();
+        write!(f, "{}{line}: {}", self.file, printable(&self.fault.to_string()))
+    }
+}
+
+impl std::error::Error for Error {}

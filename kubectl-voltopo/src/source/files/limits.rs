@@ -1,0 +1,23 @@
+//! Bounds on input. Each is far above what a cluster at Kubernetes' own limits produces.
+
+pub const MIB: usize = 1 << 20;
+
+/// The text of one file, after decompression.
+pub const FILE_GIB: u64 = 32;
+/// The text of one object. etcd stores at most 1.5 MiB.
+pub const OBJECT: usize = 32 * MIB;
+/// Levels of nesting. The deepest CRD schemas have about 50.
+pub const DEPTH: usize = 200;
+/// How many times its own size a gzip file may unpack to. The format's own ceiling is 1,032.
+pub const GZIP_RATIO: u64 = 500;
+/// How many times its own size a YAML file's aliases may expand to.
+pub const ALIAS_RATIO: u64 = 100;
+/// Expansion that is allowed whatever the ratio.
+const FREE_EXPANSION: u64 = 16 << 20;
+/// The text that the anchors of one YAML document may hold.
+pub const ANCHORS: usize = 256 * MIB;
+
+/// Whether `read` bytes have become more than a file that means well makes of them.
+pub fn is_bomb(read: u64, expanded: u64, ratio: u64) -> bool {
+    expanded > FREE_EXPANSION.max(read.saturating_mul(ratio))
+}

@@ -1,0 +1,52 @@
+//! The snapshot format: a Kubernetes list in JSON, with what only the capture knows at its head.
+
+use std::io::{self, Write};
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use voltopo::{Gap, Snapshot, Version};
+
+use super::error::{Problem, without_position};
+use super::list::Type;
+
+const GROUP: &str = "voltopo.dev/";
+/// The format's version. Raise it when an older voltopo would misread a new file.
+const API_VERSION: &str = "voltopo.dev/v1";
+const KIND: &str = "Snapshot";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Header {
+    pub taken: Timestamp,
+    pub server_version: Option<Version>,
+    pub gaps: Vec<Gap>,
+}
+
+pub(super) fn is_snapshot(r#type: &Type) -> bool {
+    r#type.kind == KIND && r#type.api_version.starts_with(GROUP)
+}
+
+impl Header {
+    pub fn parse(r#type: &Type, text: &str) -> Result<Self, Problem> {
+        if r#type.api_version != API_VERSION {
+            return Err(Problem::NewerSnapshot(r#type.api_version.to_string()));
+        }
+        serde_json::from_str(text)
+            .map_err(|error| Problem::DamagedSnapshot(without_position(&error)))
+    }
+}
+
+/// Writes one object to a line, so that `grep` and `diff` work on snapshots.
+#[allow(dead_code, reason = "no command writes snapshots yet")]
+pub fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()> {
+    let Snapshot { objects, gaps, version, taken } = snapshot;
+    let (version, gaps) = (serde_json::to_string(version)?, serde_json::to_string(gaps)?);
+    writeln!(out, r#"{{"apiVersion":"{API_VERSION}","kind":"{KIND}","#)?;
+    writeln!(out, r#""taken":"{taken}","serverVersion":{version},"#)?;
+    write!(out, "\"gaps\":{gaps},\n\"items\":[")?;
+    for (index, object) in objects.iter().enumerate() {
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        serde_json::to_writer(&mut *out, &object)?;
+    }
+    out.write_all(b"\n]}\n")
+}

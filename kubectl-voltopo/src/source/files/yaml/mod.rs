@@ -1,0 +1,79 @@
+//! YAML as a stream of JSON, so that lists, kinds and wrong types are each handled in one place.
+//!
+//! Every value stays on the line that it had, so a line of the JSON is a line of the file.
+
+mod chars;
+mod scalar;
+mod writer;
+
+use std::io::{self, Read};
+use std::rc::Rc;
+
+use granit_parser::{BufferedInput, Options, Parser, ScanError};
+
+use self::chars::{Chars, Progress};
+pub use self::scalar::retype;
+use self::writer::Writer;
+use super::error::{Fault, Problem};
+use super::limits::{self, ALIAS_RATIO};
+use super::window::Window;
+
+const CHUNK: usize = 64 << 10;
+
+pub struct AsJson<'a> {
+    parser: Parser<'static, BufferedInput<Chars<'a>>>,
+    progress: Rc<Progress>,
+    /// The lines of the file before the YAML begins.
+    lines_before: usize,
+    writer: Writer,
+    ready: io::Cursor<Vec<u8>>,
+}
+
+impl<'a> AsJson<'a> {
+    pub fn new(text: Window<'a>) -> Self {
+        let mut options = Options::default();
+        options.set_emit_comments(false);
+        // The writer refuses first, in better words.
+        (options.block_nesting_limit, options.flow_nesting_limit) = (usize::MAX, usize::MAX);
+        let (lines_before, progress) = (text.line() - 1, Rc::default());
+        let chars = Chars::new(text, Rc::clone(&progress));
+        let parser = Parser::new_from_iter_with_options(chars, options);
+        Self {
+            parser,
+            progress,
+            lines_before,
+            writer: Writer::default(),
+            ready: io::Cursor::default(),
+        }
+    }
+
+    /// The next stretch of JSON, which is empty at the end.
+    fn translate(&mut self) -> Result<Vec<u8>, Fault> {
+        while !self.writer.can_give(CHUNK) {
+            let event = self.parser.next_event();
+            let read = self.progress.note_event()?;
+            let Some(event) = event else { break };
+            let (event, span) = event.map_err(|error| self.syntax_fault(&error))?;
+            let line = span.start.line();
+            let at_line = |problem: Problem| problem.at(self.lines_before + line);
+            self.writer.write(event, line).map_err(at_line)?;
+            if limits::is_bomb(read, self.writer.expanded(), ALIAS_RATIO) {
+                return Err(at_line(Problem::AliasBomb));
+            }
+        }
+        Ok(self.writer.take())
+    }
+
+    fn syntax_fault(&self, error: &ScanError) -> Fault {
+        Problem::Yaml(error.info()).at(self.lines_before + error.marker().line())
+    }
+}
+
+impl Read for AsJson<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.ready.position() == self.ready.get_ref().len() as u64 {
+            self.ready = io::Cursor::new(self.translate()?);
+        }
+        self.ready.read(buffer)
+    }
+}
