@@ -7,6 +7,7 @@ use voltopo::Text;
 
 use super::error::{Fault, Problem};
 use super::limits::MIB;
+use super::snapshot;
 use super::split::{Piece, Sink};
 
 /// What an object says it is. A part that it leaves out is empty.
@@ -23,7 +24,12 @@ impl Type {
 
     /// The type of the items in a list of this type.
     pub fn of_items(&self) -> Self {
-        let kind = self.kind.strip_suffix("List").unwrap_or_default().into();
+        // The `items` of some custom resource are not objects. They share its kind, and its fate.
+        let kind = match self.kind.strip_suffix("List") {
+            Some(kind) => kind.into(),
+            None if snapshot::is_snapshot(self) => Text::EMPTY,
+            None => self.kind.clone(),
+        };
         Self { api_version: self.api_version.clone(), kind }
     }
 }

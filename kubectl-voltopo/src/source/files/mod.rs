@@ -76,12 +76,16 @@ fn load(inputs: &[Input], namespace: Option<&Text>) -> Result<Contents, Error> {
     Ok(contents)
 }
 
-/// Finds the objects in any number of JSON documents, followed by any number of YAML documents.
 fn split_input(input: &Input, may_be_empty: bool, sink: &mut Sink) -> Result<(), Fault> {
     let mut text = Window::new(stream::as_utf8(input.open()?)?, 1);
     if !may_be_empty && sniff::next(&mut text)?.is_none() {
         return Err(Problem::Empty.into());
     }
+    split_text(text, sink)
+}
+
+/// Finds the objects in any number of JSON documents, followed by any number of YAML documents.
+fn split_text(mut text: Window, sink: &mut Sink) -> Result<(), Fault> {
     while let Some(syntax) = sniff::next(&mut text)? {
         if syntax == Syntax::Yaml {
             let line = text.line();

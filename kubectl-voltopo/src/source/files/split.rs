@@ -39,7 +39,7 @@ impl<'a, 'stream, 'sink> Splitter<'a, 'stream, 'sink> {
 
     /// Reads an object, a list, an array of those, or the `null` of an empty YAML document.
     pub fn document(&mut self) -> Result<(), Fault> {
-        if !matches!(self.peek()?, b'{' | b'[' | b'n') {
+        if !matches!(self.peek()?, b'{' | b'[') && !self.text.peek(4)?.starts_with(b"null") {
             return Err(Problem::PlainText.at(self.text.line()));
         }
         let mut outermost = List::default();

@@ -6,7 +6,7 @@ use super::error::{Fault, Problem};
 use super::limits;
 use super::stream::Stream;
 
-const CHUNK: u64 = 128 << 10;
+pub const CHUNK: usize = 128 << 10;
 
 /// Holds the text from the last mark to a little past the cursor.
 pub struct Window<'a> {
@@ -53,7 +53,7 @@ impl<'a> Window<'a> {
         if self.buffer.len() > limits::OBJECT {
             return Err(Problem::ObjectTooLarge.at(self.line_of_mark));
         }
-        Ok(self.stream.by_ref().take(CHUNK).read_to_end(&mut self.buffer)? > 0)
+        Ok(self.stream.by_ref().take(CHUNK as u64).read_to_end(&mut self.buffer)? > 0)
     }
 
     /// At least `count` bytes after the cursor, unless the stream ends sooner.

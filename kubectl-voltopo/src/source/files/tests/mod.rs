@@ -1,0 +1,64 @@
+//! `list.yaml` and the dumps are what kubectl printed after `hand-written.yaml` was applied.
+
+mod bad_input;
+mod forms;
+mod merging;
+mod snapshots;
+
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde_json::{Value, json};
+use voltopo::objects::Objects;
+
+use super::*;
+
+const LIST: &str = include_str!("samples/list.yaml");
+const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
+
+#[track_caller]
+fn cluster(bytes: impl AsRef<[u8]>) -> Snapshot {
+    parse("file", bytes.as_ref(), NOW).unwrap()
+}
+
+#[track_caller]
+fn refusal(bytes: impl AsRef<[u8]>) -> String {
+    parse("file", bytes.as_ref(), NOW).unwrap_err().to_string()
+}
+
+/// The items of the list, as read by another YAML library.
+fn items() -> Vec<Value> {
+    let list: Value = serde_saphyr::from_str(LIST).unwrap();
+    list["items"].as_array().unwrap().clone()
+}
+
+fn json_list() -> String {
+    format!("{:#}\n", json!({"apiVersion": "v1", "items": items(), "kind": "List"}))
+}
+
+fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// The gaps that are not about a kind left out of the files.
+fn bad_objects(snapshot: &Snapshot) -> Vec<String> {
+    let describe = |gap: &Gap| match (&gap.object, gap.kind) {
+        (Some(object), _) => Some(format!("{object}: {}", gap.reason)),
+        (None, None) => Some(gap.reason.to_string()),
+        (None, Some(_)) => None,
+    };
+    snapshot.gaps.iter().filter_map(describe).collect()
+}
+
+fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+    folder
+}
