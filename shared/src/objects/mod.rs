@@ -11,19 +11,34 @@ macro_rules! pruned {
         $($(#[$attribute:meta])* pub $field:ident: $type:ty,)*
     })+) => {$(
         $(#[$doc])*
-        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-        #[serde(default, rename_all = "camelCase", expecting = "an object")]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
+        #[serde(rename_all = "camelCase")]
         pub struct $name {$(
             $(#[$attribute])*
-            #[serde(
-                deserialize_with = "crate::objects::null_as_default",
-                skip_serializing_if = "crate::objects::is_default"
-            )]
+            #[serde(skip_serializing_if = "crate::objects::is_default")]
             pub $field: $type,
         )*}
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+                type Target = $name;
+
+                #[derive(serde::Deserialize)]
+                #[serde(remote = "Target", default = "Target::default")]
+                #[serde(rename_all = "camelCase", expecting = "an object")]
+                struct Fields {$(
+                    $(#[$attribute])*
+                    #[serde(deserialize_with = "crate::objects::null_as_default")]
+                    $field: $type,
+                )*}
+
+                Fields::deserialize(crate::objects::by_name::ByName(source))
+            }
+        }
     )+};
 }
 
+mod by_name;
 mod container;
 mod csi;
 mod event;
