@@ -132,6 +132,10 @@ fn failing_field(kind: Kind, text: &str) -> String {
 /// Says which type was found but not the value, which may be a secret on its way into a report.
 fn plain(error: &serde_json::Error) -> String {
     let message = without_position(error);
+    // The syntax is known to be right, so this is how serde_json refuses a non-string for an enum.
+    if message == "expected value" {
+        return "expected a string".to_owned();
+    }
     let types = message.strip_prefix("invalid type: ").and_then(|it| it.rsplit_once(", expected "));
     let Some((found, expected)) = types else {
         return message.chars().take(MAX_MESSAGE_CHARS).collect();

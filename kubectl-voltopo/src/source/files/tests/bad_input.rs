@@ -43,6 +43,8 @@ fn objects_that_cannot_be_used_are_listed() {
 - {metadata: {name: d}}
 - text
 - {kind: Pod, metadata: {name: e}, spec: {priority: [1]}}
+- {kind: Pod, metadata: {name: f}, spec: [node-a]}
+- {kind: StorageClass, metadata: {name: g}, volumeBindingMode: 5}
 "#;
     let expected = [
         "file:10: this item is not an object",
@@ -50,7 +52,9 @@ fn objects_that_cannot_be_used_are_listed() {
         "file:9: this object does not state its `kind`",
         "node/b: file:7: status.allocatable.memory: \"10GB\" is not a quantity such as 500m, 2 or 10Gi",
         "csidriver/a: file:3: spec.attachRequired: expected a boolean, found a string",
+        "storageclass/g: file:13: volumeBindingMode: expected a string",
         "pod/e -n default: file:11: spec.priority: expected a whole number, found a sequence",
+        "pod/f -n default: file:12: spec: expected an object, found a sequence",
     ];
     assert_eq!(bad_objects(&cluster(text)), expected);
 }
