@@ -21,18 +21,18 @@ macro_rules! pruned {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-                type Target = $name;
+                type Target = self::$name;
 
                 #[derive(serde::Deserialize)]
                 #[serde(remote = "Target", default = "Target::default")]
                 #[serde(rename_all = "camelCase", expecting = "an object")]
-                struct Fields {$(
+                struct $name {$(
                     $(#[$attribute])*
                     #[serde(deserialize_with = "crate::objects::null_as_default")]
                     $field: $type,
                 )*}
 
-                Fields::deserialize(crate::objects::by_name::ByName(source))
+                $name::deserialize(crate::objects::by_name::ByName(source))
             }
         }
     )+};

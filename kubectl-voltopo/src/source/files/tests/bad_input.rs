@@ -66,7 +66,7 @@ fn a_list_that_is_cut_anywhere_is_refused() {
         assert!(refusal(&json[..end]).contains("cut short"), "{}", &json[..end]);
     }
     for end in (0..LIST.find("kind: List").unwrap()).step_by(7) {
-        assert!(parse("file", LIST[..end].as_bytes(), NOW).is_err(), "{}", &LIST[..end]);
+        assert!(parse("file", &LIST.as_bytes()[..end], NOW).is_err(), "{}", &LIST[..end]);
     }
     let packed = gzip(LIST);
     for end in [10, packed.len() / 2, packed.len() - 1] {
