@@ -7,6 +7,7 @@ mod kubeconfig;
 mod login;
 mod proxy;
 mod request;
+pub mod wire;
 
 use std::sync::Arc;
 use std::time::Duration;

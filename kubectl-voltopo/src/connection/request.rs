@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, timeout};
 use voltopo::Text;
 
 use super::error::root_cause;
-use super::{Connection, Error};
+use super::{Connection, Error, wire};
 
 const JSON: &str = "application/json";
 /// How long a server may say nothing, unless `--request-timeout` is given.
@@ -160,9 +160,12 @@ fn message_in(body: &[u8]) -> Text {
         message: String,
     }
 
-    let message = match serde_json::from_slice(body) {
-        Ok(Status { message }) => message,
-        Err(_) => format!("{:.200}", String::from_utf8_lossy(body)),
+    const MESSAGE: u64 = 3;
+    let in_protobuf = wire::open_envelope(body).and_then(|status| status.bytes(MESSAGE));
+    let message = match (serde_json::from_slice(body), in_protobuf) {
+        (Ok(Status { message }), _) => message,
+        (_, Ok(message)) => String::from_utf8_lossy(message).into_owned(),
+        _ => format!("{:.200}", String::from_utf8_lossy(body)),
     };
     match message.trim().trim_end_matches('.') {
         "" => "no reason given".into(),

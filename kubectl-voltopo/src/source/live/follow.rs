@@ -8,7 +8,7 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc::Sender;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use voltopo::objects::{Kind, Ref};
 
 use super::Error;
@@ -34,7 +34,7 @@ pub enum Change {
 
 /// Why watching from a position cannot go on.
 enum End {
-    /// The server no longer has the history.
+    /// The server cannot go on from there, mostly because it no longer has the history.
     Expired,
     /// The kind is gone, or may not be watched.
     Unavailable,
@@ -47,6 +47,7 @@ pub async fn follow(
     mut position: Option<Position>,
     changes: &Sender<(Kind, Change)>,
 ) -> Result<Infallible, Error> {
+    let mut rested = Instant::now();
     loop {
         let end = match position {
             Some(position) => Watch { position, changes }.run(&lister.connection).await,
@@ -57,7 +58,11 @@ pub async fn follow(
             Err(error) if !is_optional(kind) => return Err(error),
             Ok(End::Unavailable) | Err(_) => sleep(jittered(RECHECK)).await,
         }
+        sleep_until(rested).await;
+        let started = Instant::now();
         let listing = lister.list(kind, |_| {}).await?;
+        // However often it is needed, listing takes a small share of the server's time.
+        rested = Instant::now() + (PACE + started.elapsed()) * 10;
         position = listing.position.clone();
         changes.send((kind, Change::Listed(Box::new(listing)))).await.ok();
     }
@@ -118,7 +123,7 @@ impl Watch<'_> {
                 if piece.ends_with(b"\n") {
                     let event = serde_json::from_slice(&std::mem::take(&mut line))
                         .map_err(|cause| format!("a watch event is broken ({cause})"))?;
-                    if let Some(end) = self.take(event).await? {
+                    if let Some(end) = self.take(event).await {
                         return Ok(Some(end));
                     }
                 }
@@ -127,20 +132,13 @@ impl Watch<'_> {
         Ok(None)
     }
 
-    async fn take(&mut self, Event { r#type, object }: Event) -> Result<Option<End>, String> {
+    async fn take(&mut self, Event { r#type, object }: Event) -> Option<End> {
         let (kind, identity) = (self.position.scope.kind, Identity::of(&object));
         let change = match r#type {
             Type::Added | Type::Modified => Some(Change::Put(item_from_json(kind, &object))),
             Type::Deleted => Some(Change::Removed(identity.reference(kind))),
             Type::Bookmark => None,
-            Type::Error => {
-                let status: kube::core::Status =
-                    serde_json::from_str(object.get()).unwrap_or_default();
-                return match status.code {
-                    410 => Ok(Some(End::Expired)),
-                    _ => Err(format!("watching {} failed: {}", kind.plural(), status.message)),
-                };
-            }
+            Type::Error => return Some(End::Expired),
         };
         if let Some(change) = change {
             self.changes.send((kind, change)).await.ok();
@@ -148,7 +146,7 @@ impl Watch<'_> {
         if !identity.resource_version.is_empty() {
             self.position.resource_version = identity.resource_version;
         }
-        Ok(None)
+        None
     }
 }
 

@@ -188,11 +188,7 @@ impl Lister {
 
     async fn page(&self, scope: &Scope, token: &str) -> Result<Page, Error> {
         let path = scope.path(&[("limit", PAGE_SIZE), ("continue", token)]);
-        let body = self.connection.get(&path).await?;
-        Page::from_json(scope.kind, &body).map_err(|cause| {
-            let plural = scope.kind.plural();
-            Error::malformed(&self.connection, format!("its list of {plural} is broken ({cause})"))
-        })
+        Page::fetch(&self.connection, scope.kind, &path).await
     }
 }
 

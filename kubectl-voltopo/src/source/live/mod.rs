@@ -9,7 +9,10 @@ mod follow;
 mod inventory;
 mod list;
 mod page;
+mod protobuf;
 mod scope;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 use std::time::Duration;

@@ -1,9 +1,13 @@
-//! One page of a list, in JSON.
+//! One page of a list, and how its JSON is decoded.
 
+use http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use voltopo::objects::{Kind, Object, Ref};
 use voltopo::{Gap, Text};
+
+use super::{Error, protobuf};
+use crate::connection::Connection;
 
 /// One object, or the reason why it could not be decoded.
 pub type Item = Result<Object, Box<Gap>>;
@@ -23,6 +27,30 @@ pub struct Cursor {
 }
 
 impl Page {
+    /// Asks for protobuf where it can be decoded, and for JSON if that fails.
+    pub async fn fetch(connection: &Connection, kind: Kind, path: &str) -> Result<Self, Error> {
+        let from_json = |body: &[u8]| {
+            Self::from_json(kind, body).map_err(|cause| {
+                let cause = format!("its list of {} is broken ({cause})", kind.plural());
+                Error::malformed(connection, cause)
+            })
+        };
+        if protobuf::knows(kind) {
+            let either = format!("{}, application/json", protobuf::MEDIA_TYPE);
+            match connection.get_as(path, &either).await {
+                Ok(reply) if reply.content_type().starts_with(protobuf::MEDIA_TYPE) => {
+                    if let Some(page) = protobuf::page(kind, &reply.bytes().await?) {
+                        return Ok(page);
+                    }
+                }
+                Ok(reply) => return from_json(&reply.bytes().await?),
+                Err(error) if error.status() == Some(StatusCode::NOT_ACCEPTABLE) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        from_json(&connection.get(path).await?)
+    }
+
     pub fn from_json(kind: Kind, body: &[u8]) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
         struct List<'a> {

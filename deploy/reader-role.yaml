@@ -1,0 +1,36 @@
+# Everything that voltopo reads, and nothing else: no secrets, no config maps, no writes.
+#
+#   kubectl apply -f reader-role.yaml
+#   kubectl create clusterrolebinding voltopo-reader --clusterrole voltopo-reader --user NAME
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: voltopo-reader
+  labels:
+    app.kubernetes.io/name: voltopo
+rules:
+  - apiGroups: [""]
+    resources:
+      - events
+      - namespaces
+      - nodes
+      - persistentvolumeclaims
+      - persistentvolumes
+      - pods
+      - replicationcontrollers
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]

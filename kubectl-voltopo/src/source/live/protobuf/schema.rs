@@ -1,0 +1,377 @@
+//! The fields that voltopo keeps, by their numbers in the API's `generated.proto` files.
+//!
+//! Kubernetes never reuses a number, so these hold for every version.
+
+use voltopo::objects::Kind;
+
+use self::Type::{Bool, Inline, Inside, Int, List, Map, Message, Text, TextOrEmpty, Time};
+
+/// A number, a name in JSON, and a type.
+pub type Field = (u64, &'static str, Type);
+
+#[derive(Clone, Copy)]
+pub enum Type {
+    Bool,
+    Int,
+    /// A string that counts as absent when it is empty.
+    Text,
+    /// A string for which empty and absent differ.
+    TextOrEmpty,
+    Time,
+    /// A message that stands for one of its fields.
+    Inside(u64, &'static Type),
+    List(&'static Type),
+    Map(&'static Type),
+    Message(&'static [Field]),
+    /// A message whose fields JSON shows as its parent's.
+    Inline(&'static [Field]),
+}
+
+/// The kinds that grow with a cluster. The others are too few to matter.
+pub fn of(kind: Kind) -> Option<Type> {
+    match kind {
+        Kind::Pod => Some(POD),
+        Kind::Node => Some(NODE),
+        Kind::PersistentVolumeClaim => Some(CLAIM),
+        Kind::PersistentVolume => Some(VOLUME),
+        Kind::VolumeAttachment => Some(ATTACHMENT),
+        Kind::ReplicaSet => Some(REPLICA_SET),
+        Kind::Job => Some(JOB),
+        _ => None,
+    }
+}
+
+macro_rules! fields {
+    ($($number:literal $name:ident: $type:expr),* $(,)?) => {
+        &[$(($number, stringify!($name), $type)),*]
+    };
+}
+
+macro_rules! message {
+    ($($fields:tt)*) => { Message(fields!($($fields)*)) };
+}
+
+const TEXTS: Type = List(&Text);
+const LABELS: Type = Map(&Text);
+const RESOURCES: Type = Map(&Inside(1, &Text));
+const NAMES: Type = List(&message! { 1 name: Text });
+const PHASE: Type = message! { 1 phase: Text };
+
+pub const LIST_META: Type = message! { 2 resourceVersion: Text, 3 continue: Text };
+
+const META: Type = message! {
+    1 name: Text,
+    3 namespace: Text,
+    5 uid: Text,
+    6 resourceVersion: Text,
+    8 creationTimestamp: Time,
+    9 deletionTimestamp: Time,
+    11 labels: LABELS,
+    12 annotations: LABELS,
+    13 ownerReferences: List(&message! {
+        1 kind: Text, 3 name: Text, 4 uid: Text, 5 apiVersion: Text, 6 controller: Bool,
+    }),
+    14 finalizers: TEXTS,
+};
+
+const CONDITIONS: Type = List(&message! {
+    1 type: Text, 2 status: Text, 4 lastTransitionTime: Time, 5 reason: Text, 6 message: Text,
+});
+
+const REQUIREMENTS: Type = List(&message! { 1 key: Text, 2 operator: Text, 3 values: TEXTS });
+const LABEL_SELECTOR: Type = message! { 1 matchLabels: LABELS, 2 matchExpressions: REQUIREMENTS };
+const NODE_SELECTOR: Type = message! {
+    1 nodeSelectorTerms: List(&message! {
+        1 matchExpressions: REQUIREMENTS, 2 matchFields: REQUIREMENTS,
+    }),
+};
+const LIMITS_AND_REQUESTS: Type = message! { 1 limits: RESOURCES, 2 requests: RESOURCES };
+
+const POD: Type = message! { 1 metadata: META, 2 spec: POD_SPEC, 3 status: POD_STATUS };
+
+const POD_SPEC: Type = message! {
+    1 volumes: List(&message! { 1 name: Text, 2 volumeSource: POD_VOLUME_SOURCE }),
+    2 containers: CONTAINERS,
+    3 restartPolicy: Text,
+    4 terminationGracePeriodSeconds: Int,
+    7 nodeSelector: LABELS,
+    10 nodeName: Text,
+    11 hostNetwork: Bool,
+    18 affinity: message! {
+        1 nodeAffinity: message! { 1 requiredDuringSchedulingIgnoredDuringExecution: NODE_SELECTOR },
+        2 podAffinity: POD_AFFINITY,
+        3 podAntiAffinity: POD_AFFINITY,
+    },
+    19 schedulerName: Text,
+    20 initContainers: CONTAINERS,
+    22 tolerations: List(&message! {
+        1 key: Text, 2 operator: Text, 3 value: Text, 4 effect: Text, 5 tolerationSeconds: Int,
+    }),
+    25 priority: Int,
+    32 overhead: RESOURCES,
+    33 topologySpreadConstraints: List(&message! {
+        1 maxSkew: Int,
+        2 topologyKey: Text,
+        3 whenUnsatisfiable: Text,
+        4 labelSelector: LABEL_SELECTOR,
+        5 minDomains: Int,
+        6 nodeAffinityPolicy: Text,
+        7 nodeTaintsPolicy: Text,
+        8 matchLabelKeys: TEXTS,
+    }),
+    38 schedulingGates: NAMES,
+    39 resourceClaims: NAMES,
+    40 resources: LIMITS_AND_REQUESTS,
+};
+
+const CONTAINERS: Type = List(&message! {
+    1 name: Text,
+    2 image: Text,
+    3 command: TEXTS,
+    4 args: TEXTS,
+    6 ports: List(&message! {
+        2 hostPort: Int, 3 containerPort: Int, 4 protocol: Text, 5 hostIP: Text,
+    }),
+    7 env: List(&message! { 1 name: Text, 2 value: Text }),
+    8 resources: LIMITS_AND_REQUESTS,
+    24 restartPolicy: Text,
+});
+
+const POD_AFFINITY: Type = message! {
+    1 requiredDuringSchedulingIgnoredDuringExecution: List(&message! {
+        1 labelSelector: LABEL_SELECTOR,
+        2 namespaces: TEXTS,
+        3 topologyKey: Text,
+        4 namespaceSelector: LABEL_SELECTOR,
+        5 matchLabelKeys: TEXTS,
+        6 mismatchLabelKeys: TEXTS,
+    }),
+};
+
+const POD_STATUS: Type = message! {
+    1 phase: Text,
+    2 conditions: CONDITIONS,
+    7 startTime: Time,
+    8 containerStatuses: CONTAINER_STATUSES,
+    10 initContainerStatuses: CONTAINER_STATUSES,
+    11 nominatedNodeName: Text,
+};
+
+const CONTAINER_STATUSES: Type = List(&message! {
+    2 state: message! {
+        1 waiting: message! { 1 reason: Text }, 2 running: message! {}, 3 terminated: message! {},
+    },
+});
+
+const PATH: Type = message! { 1 path: Text };
+const AWS_EBS: Type = message! { 1 volumeID: Text, 4 readOnly: Bool };
+const AZURE_DISK: Type = message! { 2 diskURI: Text, 5 readOnly: Bool };
+const AZURE_FILE: Type = message! { 2 shareName: Text, 3 readOnly: Bool };
+const CINDER_OR_PORTWORX: Type = message! { 1 volumeID: Text, 3 readOnly: Bool };
+const FIBRE_CHANNEL: Type = message! { 4 readOnly: Bool };
+const GCE_PD: Type = message! { 1 pdName: Text, 4 readOnly: Bool };
+const ISCSI: Type = message! { 2 iqn: Text, 6 readOnly: Bool };
+const RBD: Type = message! { 1 monitors: TEXTS, 2 image: Text, 4 pool: Text, 8 readOnly: Bool };
+const VSPHERE: Type = message! { 1 volumePath: Text };
+
+const POD_VOLUME_SOURCE: Type = Inline(fields! {
+    1 hostPath: PATH,
+    2 emptyDir: message! { 1 medium: Text },
+    3 gcePersistentDisk: GCE_PD,
+    4 awsElasticBlockStore: AWS_EBS,
+    8 iscsi: ISCSI,
+    10 persistentVolumeClaim: message! { 1 claimName: Text },
+    11 rbd: RBD,
+    13 cinder: CINDER_OR_PORTWORX,
+    17 fc: FIBRE_CHANNEL,
+    18 azureFile: AZURE_FILE,
+    20 vsphereVolume: VSPHERE,
+    22 azureDisk: AZURE_DISK,
+    24 portworxVolume: CINDER_OR_PORTWORX,
+    28 csi: message! { 1 driver: Text, 4 volumeAttributes: LABELS },
+    29 ephemeral: message! {
+        1 volumeClaimTemplate: message! { 1 metadata: META, 2 spec: CLAIM_SPEC },
+    },
+});
+
+const CLAIM: Type = message! { 1 metadata: META, 2 spec: CLAIM_SPEC, 3 status: PHASE };
+
+const CLAIM_SPEC: Type = message! {
+    1 accessModes: TEXTS,
+    2 resources: LIMITS_AND_REQUESTS,
+    3 volumeName: Text,
+    4 selector: LABEL_SELECTOR,
+    5 storageClassName: TextOrEmpty,
+    6 volumeMode: Text,
+    9 volumeAttributesClassName: Text,
+};
+
+const VOLUME: Type = message! {
+    1 metadata: META,
+    2 spec: message! {
+        1 capacity: RESOURCES,
+        2 persistentVolumeSource: VOLUME_SOURCE,
+        3 accessModes: TEXTS,
+        4 claimRef: message! { 1 kind: Text, 2 namespace: Text, 3 name: Text, 4 uid: Text },
+        5 persistentVolumeReclaimPolicy: Text,
+        6 storageClassName: Text,
+        8 volumeMode: Text,
+        9 nodeAffinity: message! { 1 required: NODE_SELECTOR },
+        10 volumeAttributesClassName: Text,
+    },
+    3 status: PHASE,
+};
+
+const VOLUME_SOURCE: Type = Inline(fields! {
+    1 gcePersistentDisk: GCE_PD,
+    2 awsElasticBlockStore: AWS_EBS,
+    3 hostPath: PATH,
+    6 rbd: RBD,
+    7 iscsi: ISCSI,
+    8 cinder: CINDER_OR_PORTWORX,
+    10 fc: FIBRE_CHANNEL,
+    13 azureFile: AZURE_FILE,
+    14 vsphereVolume: VSPHERE,
+    16 azureDisk: AZURE_DISK,
+    18 portworxVolume: CINDER_OR_PORTWORX,
+    20 local: PATH,
+    22 csi: message! { 1 driver: Text, 2 volumeHandle: Text, 5 volumeAttributes: LABELS },
+});
+
+const ATTACHMENT: Type = message! {
+    1 metadata: META,
+    2 spec: message! {
+        1 attacher: Text, 2 source: message! { 1 persistentVolumeName: Text }, 3 nodeName: Text,
+    },
+    3 status: message! {
+        1 attached: Bool,
+        3 attachError: message! { 2 message: Text },
+        4 detachError: message! { 2 message: Text },
+    },
+};
+
+const NODE: Type = message! {
+    1 metadata: META,
+    2 spec: message! {
+        3 providerID: Text,
+        4 unschedulable: Bool,
+        5 taints: List(&message! { 1 key: Text, 2 value: Text, 3 effect: Text }),
+    },
+    3 status: message! {
+        1 capacity: RESOURCES,
+        2 allocatable: RESOURCES,
+        4 conditions: CONDITIONS,
+        7 nodeInfo: message! { 7 kubeletVersion: Text },
+    },
+};
+
+/// A template is a pod's first two fields.
+const REPLICA_SET: Type = message! {
+    1 metadata: META, 2 spec: message! { 1 replicas: Int, 3 template: POD },
+};
+const JOB: Type = message! { 1 metadata: META, 2 spec: message! { 6 template: POD } };
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+    use std::collections::BTreeSet;
+
+    use serde::de::value::{Error, MapDeserializer, SeqDeserializer};
+    use serde::de::{Deserializer, IntoDeserializer, Visitor};
+
+    use super::*;
+
+    /// Offers a sample of a type to serde, and notes the struct fields that the type lacks.
+    #[derive(Clone, Copy)]
+    struct Probe<'a>(Type, &'a RefCell<BTreeSet<String>>);
+
+    fn members(fields: &[Field]) -> Vec<(&'static str, Type)> {
+        let flatten = |&(_, name, of_type): &Field| match of_type {
+            Inline(inner) => members(inner),
+            _ => vec![(name, of_type)],
+        };
+        fields.iter().flat_map(flatten).collect()
+    }
+
+    impl<'de> Deserializer<'de> for Probe<'_> {
+        type Error = Error;
+
+        fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            let probe = |of_type| Probe(of_type, self.1);
+            match self.0 {
+                Bool => visitor.visit_bool(true),
+                Int => visitor.visit_i64(1),
+                Text | TextOrEmpty | Inside(..) => visitor.visit_str("1"),
+                Time => visitor.visit_str("2026-01-01T00:00:00Z"),
+                List(item) => visitor.visit_seq(SeqDeserializer::new([probe(*item)].into_iter())),
+                Map(item) => {
+                    visitor.visit_map(MapDeserializer::new([("key", probe(*item))].into_iter()))
+                }
+                Message(fields) | Inline(fields) => {
+                    let members = members(fields).into_iter().map(|(name, t)| (name, probe(t)));
+                    visitor.visit_map(MapDeserializer::new(members))
+                }
+            }
+        }
+
+        fn deserialize_struct<V: Visitor<'de>>(
+            self,
+            name: &str,
+            wanted: &[&str],
+            visitor: V,
+        ) -> Result<V::Value, Error> {
+            let Message(fields) = self.0 else { panic!("{name} needs a message") };
+            let offered: Vec<_> = members(fields).into_iter().map(|(name, _)| name).collect();
+            assert!(offered.iter().all(|field| wanted.contains(field)), "{name}: {offered:?}");
+            let lacking = wanted.iter().filter(|field| !offered.contains(field));
+            self.1.borrow_mut().extend(lacking.map(|field| format!("{name}.{field}")));
+            self.deserialize_any(visitor)
+        }
+
+        fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            visitor.visit_some(self)
+        }
+
+        fn deserialize_enum<V: Visitor<'de>>(
+            self,
+            _: &str,
+            variants: &[&str],
+            visitor: V,
+        ) -> Result<V::Value, Error> {
+            visitor.visit_enum(variants[0].into_deserializer())
+        }
+
+        serde::forward_to_deserialize_any! {
+            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit
+            unit_struct newtype_struct seq tuple tuple_struct map identifier ignored_any
+        }
+    }
+
+    impl<'de> IntoDeserializer<'de, Error> for Probe<'_> {
+        type Deserializer = Self;
+
+        fn into_deserializer(self) -> Self {
+            self
+        }
+    }
+
+    #[test]
+    fn every_kept_field_has_a_number() {
+        let lacking = RefCell::default();
+        for (kind, of_type) in Kind::ALL.iter().filter_map(|kind| Some((kind, of(*kind)?))) {
+            kind.decode(Probe(of_type, &lacking)).unwrap();
+        }
+        // These structs each stand for several messages, of which none has all their fields.
+        let mut lacking = lacking.into_inner();
+        lacking.retain(|field| !field.starts_with("Disk."));
+        let in_other_messages = [
+            "CsiSource.volumeHandle",
+            "WorkloadSpec.ordinals",
+            "WorkloadSpec.replicas",
+            "WorkloadSpec.strategy",
+            "WorkloadSpec.updateStrategy",
+            "WorkloadSpec.volumeClaimTemplates",
+        ];
+        assert_eq!(Vec::from_iter(lacking), in_other_messages, "add the new field to this file");
+    }
+}
