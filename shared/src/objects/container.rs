@@ -1,6 +1,6 @@
 //! Containers: what they request, and the few flags that tell how storage is set up.
 
-use super::{Resources, keep};
+use super::Resources;
 use crate::Text;
 
 pruned! {
@@ -97,7 +97,7 @@ impl Container {
                 port.protocol = "TCP".into();
             }
         }
-        keep(&mut self.ports, |port| port.host_port > 0);
+        self.ports.retain(|port| port.host_port > 0);
     }
 }
 

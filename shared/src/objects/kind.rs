@@ -182,6 +182,8 @@ macro_rules! kinds {
                         let object = Arc::make_mut(object);
                         object.metadata.prune(Kind::$kind);
                         object.prune(Kind::$kind);
+                        // Lists that grew while decoding have room to spare. Those of a copy have none.
+                        *object = object.clone();
                     }
                 )*}
                 self

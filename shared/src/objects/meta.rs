@@ -1,8 +1,10 @@
 //! What every object has.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
-use super::{Annotations, Kind, Labels, Prune, keep};
+use super::{Annotations, Kind, Labels, Prune, Shared, share};
 use crate::Text;
 
 pruned! {
@@ -15,7 +17,7 @@ pruned! {
         pub deletion_timestamp: Option<Timestamp>,
         pub labels: Labels,
         pub annotations: Annotations,
-        pub owner_references: Vec<Owner>,
+        pub owner_references: Shared<Owner>,
         pub finalizers: Vec<Text>,
     }
 
@@ -50,8 +52,8 @@ impl Prune for Meta {
         } else if self.namespace.is_empty() {
             self.namespace = "default".into();
         }
-        keep(&mut self.owner_references, |owner| owner.controller);
-        self.finalizers.shrink_to_fit();
+        Arc::make_mut(&mut self.owner_references).retain(|owner| owner.controller);
+        share(&mut self.owner_references);
     }
 }
 

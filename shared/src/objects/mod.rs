@@ -50,6 +50,7 @@ mod pod;
 mod quantity;
 mod reference;
 mod selector;
+mod sharing;
 mod source;
 mod storage;
 mod store;
@@ -68,6 +69,7 @@ pub use self::pod::*;
 pub use self::quantity::*;
 pub use self::reference::*;
 pub use self::selector::*;
+pub use self::sharing::*;
 pub use self::source::*;
 pub use self::storage::*;
 pub use self::store::*;
@@ -89,10 +91,4 @@ where
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
-}
-
-/// Keeps the matching items and gives back the room of the others.
-fn keep<T>(items: &mut Vec<T>, wanted: impl FnMut(&T) -> bool) {
-    items.retain(wanted);
-    items.shrink_to_fit();
 }

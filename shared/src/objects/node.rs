@@ -4,7 +4,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 
-use super::{Kind, Meta, Prune, Requirement, Resources, keep};
+use super::{Kind, Meta, Prune, Requirement, Resources};
 use crate::{Text, keys};
 
 pruned! {
@@ -144,7 +144,7 @@ impl Prune for Node {
         if self.status.allocatable.is_empty() {
             self.status.allocatable = capacity;
         }
-        keep(&mut self.status.conditions, |condition| condition.r#type == "Ready");
+        self.status.conditions.retain(|condition| condition.r#type == "Ready");
         for ready in &mut self.status.conditions {
             ready.message = Text::EMPTY;
         }

@@ -1,11 +1,13 @@
 //! Pods.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Condition, Container, Kind, LabelSelector, Labels, Meta, NodeSelector, PodVolume, Prune,
-    ResourceRequirements, Resources, Toleration, keep,
+    ResourceRequirements, Resources, Shared, Toleration, share,
 };
 use crate::Text;
 
@@ -28,10 +30,10 @@ pruned! {
         pub host_network: bool,
         pub node_selector: Labels,
         pub affinity: Option<Box<Affinity>>,
-        pub tolerations: Vec<Toleration>,
+        pub tolerations: Shared<Toleration>,
         /// Only those that forbid scheduling.
         pub topology_spread_constraints: Vec<SpreadConstraint>,
-        pub containers: Vec<Container>,
+        pub containers: Shared<Container>,
         pub init_containers: Vec<Container>,
         pub overhead: Resources,
         pub resources: ResourceRequirements,
@@ -233,18 +235,17 @@ impl Prune for Pod {
             spec.restart_policy = Text::EMPTY;
         }
         spec.affinity.take_if(|affinity| **affinity == Affinity::default());
-        spec.tolerations.shrink_to_fit();
-        keep(&mut spec.topology_spread_constraints, |spread| {
-            spread.when_unsatisfiable != "ScheduleAnyway"
-        });
-        keep(&mut spec.volumes, |volume| volume.needs_storage() || volume.is_local_storage());
+        share(&mut spec.tolerations);
+        spec.topology_spread_constraints
+            .retain(|spread| spread.when_unsatisfiable != "ScheduleAnyway");
+        spec.volumes.retain(|volume| volume.needs_storage() || volume.is_local_storage());
         spec.volumes
             .iter_mut()
             .filter_map(|volume| volume.csi.as_mut())
             .for_each(|csi| csi.prune());
         prune_containers(spec);
 
-        keep(&mut status.conditions, |condition| match condition.r#type.as_str() {
+        status.conditions.retain(|condition| match condition.r#type.as_str() {
             "Ready" => true,
             SCHEDULED | SANDBOX_READY => status.phase == PodPhase::Pending,
             _ => false,
@@ -262,14 +263,15 @@ impl Prune for Pod {
 }
 
 fn prune_containers(spec: &mut PodSpec) {
-    for containers in [&mut spec.containers, &mut spec.init_containers] {
-        containers.iter_mut().for_each(|container| container.prune(spec.host_network));
-        containers.shrink_to_fit();
+    let containers = Arc::make_mut(&mut spec.containers);
+    for container in containers.iter_mut().chain(&mut spec.init_containers) {
+        container.prune(spec.host_network);
     }
     let telling = |c: &Container| c.is_provisioner() || c.is_registrar() || c.is_autoscaler();
-    if !spec.containers.iter().any(telling) {
-        spec.containers.iter_mut().for_each(|container| container.image = Text::EMPTY);
+    if !containers.iter().any(telling) {
+        containers.iter_mut().for_each(|container| container.image = Text::EMPTY);
     }
+    share(&mut spec.containers);
     spec.init_containers.iter_mut().for_each(|container| container.image = Text::EMPTY);
     // A pod-level limit stands in for a request only where no container asks for that resource.
     let containers = || spec.containers.iter().chain(&spec.init_containers);
