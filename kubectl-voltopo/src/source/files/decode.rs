@@ -10,6 +10,7 @@ use voltopo::objects::{Kind, Object, Ref};
 use voltopo::{Gap, Text};
 
 use super::error::{Fault, Problem, without_position};
+use super::list::Type;
 use super::snapshot::{self, Header};
 use super::split::Piece;
 use super::yaml;
@@ -76,12 +77,15 @@ fn other_kind(piece: &Piece, text: &str, file: &Text) -> Result<Option<Decoded>,
 
     let Piece { line, r#type, .. } = piece;
     let outline = || serde_json::from_str::<Outline>(text).unwrap_or_default();
-    let unusable = |why| Ok(Some(Decoded::Unusable(nameless(format!("{file}:{line}: {why}")))));
+    let unusable =
+        |why: &str| Ok(Some(Decoded::Unusable(nameless(format!("{file}:{line}: {why}")))));
     if snapshot::is_snapshot(r#type) {
         let header = Header::parse(r#type, text).map_err(|problem| problem.at(*line))?;
         Ok(Some(Decoded::Snapshot(header)))
     } else if r#type.kind.ends_with("List") && outline().items.is_some_and(|it| !it.is_array()) {
         Err(Problem::ItemsNotSequence.at(*line))
+    } else if let Some(kind) = misspelt(r#type) {
+        unusable(&format!("a {kind} needs `apiVersion: {}` and `kind: {kind}`", kind.api_version()))
     } else if !r#type.kind.is_empty() {
         Ok(None)
     } else if !text.starts_with('{') {
@@ -91,6 +95,13 @@ fn other_kind(piece: &Piece, text: &str, file: &Text) -> Result<Option<Decoded>,
     } else {
         Ok(None)
     }
+}
+
+/// The kind that `kind: pod`, or a StorageClass with `apiVersion: v1`, was meant to be.
+fn misspelt(r#type: &Type) -> Option<Kind> {
+    let kind = Kind::from_kubectl_name(r#type.kind.trim())?;
+    let group = r#type.api_version.split_once('/').map(|(group, _)| group);
+    group.is_none_or(|group| group.eq_ignore_ascii_case(kind.group())).then_some(kind)
 }
 
 /// A gap that names no kind, since a kind without an object would stand for all of that kind.
@@ -150,7 +161,8 @@ fn plain(error: &serde_json::Error) -> String {
         _ => "",
     };
     match found {
-        "integer" | "floating" => format!("expected {expected}, found a number{advice}"),
+        "integer" => format!("expected {expected}, found a number{advice}"),
+        "floating" => format!("expected {expected}, found a decimal fraction{advice}"),
         "null" => format!("expected {expected}, found null"),
         _ => format!("expected {expected}, found a {found}{advice}"),
     }

@@ -23,7 +23,7 @@ pub fn next(text: &mut Window) -> Result<Option<Syntax>, Fault> {
         let ahead = text.peek(LOOKAHEAD)?;
         let blank = ahead.len() - ahead.trim_ascii_start().len();
         // The last line's indentation stays, since it means something in YAML.
-        let blank_lines = ahead.iter().take(blank).rposition(|byte| *byte == b'\n');
+        let blank_lines = ahead.iter().take(blank).rposition(|byte| b"\r\n".contains(byte));
         if ahead.is_empty() {
             return Ok(None);
         } else if let Some(end) = blank_lines {
@@ -35,7 +35,7 @@ pub fn next(text: &mut Window) -> Result<Option<Syntax>, Fault> {
         } else if ahead.starts_with(LOG_START) {
             skip_log(text)?;
         } else if ahead.starts_with(b"#") {
-            text.next_line()?;
+            text.seek(|text| memchr::memchr2(b'\n', b'\r', text))?;
         } else if is_json(ahead) {
             return Ok(Some(Syntax::Json));
         } else {
@@ -63,14 +63,16 @@ fn is_json(text: &[u8]) -> bool {
     let opens = |byte: &u8| matches!(byte, b'{' | b'[');
     let first = text.iter().find(|byte| !opens(byte) && !byte.is_ascii_whitespace());
     text.trim_ascii_start().first().is_some_and(opens)
-        && matches!(first, None | Some(b'"' | b'}' | b']'))
+        && matches!(first, None | Some(b'"' | b'}' | b']' | b'/'))
 }
 
-/// Recognizes what kubectl prints without `-o`. Some of it would pass for YAML.
+/// Recognizes text for people, such as kubectl prints without `-o`. Some would pass for YAML.
 fn for_people(text: &[u8]) -> Option<Problem> {
     let starts_with = |starts: &[&str]| starts.iter().any(|s| text.starts_with(s.as_bytes()));
     if starts_with(&["Name:  ", "Name:\t"]) {
         Some(Problem::Describe)
+    } else if starts_with(&["//", "/*"]) {
+        Some(Problem::Json("comments are not allowed".to_owned()))
     } else {
         starts_with(&["NAME ", "NAMESPACE ", "LAST SEEN "]).then_some(Problem::Table)
     }

@@ -45,9 +45,13 @@ fn objects_that_cannot_be_used_are_listed() {
 - {kind: Pod, metadata: {name: e}, spec: {priority: [1]}}
 - {kind: Pod, metadata: {name: f}, spec: [node-a]}
 - {kind: StorageClass, metadata: {name: g}, volumeBindingMode: 5}
+- {kind: pod, apiVersion: v1, metadata: {name: h}}
+- {kind: StorageClass, apiVersion: v1, metadata: {name: i}}
 "#;
     let expected = [
         "file:10: this item is not an object",
+        "file:14: a Pod needs `apiVersion: v1` and `kind: Pod`",
+        "file:15: a StorageClass needs `apiVersion: storage.k8s.io/v1` and `kind: StorageClass`",
         "file:8: metadata.name is missing (in a Pod)",
         "file:9: this object does not state its `kind`",
         "node/b: file:7: status.allocatable.memory: \"10GB\" is not a quantity such as 500m, 2 or 10Gi",
@@ -93,6 +97,14 @@ fn broken_syntax_names_its_own_line() {
         let text = LIST.replace("dnsPolicy: ClusterFirst", wrong);
         assert_refused(text, &format!("file:{line}: invalid YAML: "));
     }
+}
+
+#[test]
+fn what_an_editor_hides_or_allows_is_named() {
+    assert!(refusal("apiVersion:\u{a0}v1\nkind: Pod\n").ends_with("no-break space on line 1"));
+    assert_refused("spec:\n\u{a0} a: b\n", "file:2: invalid YAML: indented with no-break spaces");
+    assert_refused("// Saved.\n{}", "file:1: invalid JSON: comments are not allowed");
+    assert_refused("{\n// Saved.\n}", "file:2: invalid JSON: expected a key");
 }
 
 #[test]

@@ -86,6 +86,7 @@ fn encodings_and_compression() {
             text.encode_utf16().flat_map(bytes).collect_vec()
         };
         assert_clean("BOM and CRLF", &windows);
+        assert_clean("CR", format!("# Saved.\n{text}").replace('\n', "\r"));
         assert_clean("two BOMs", windows.repeat(2));
         assert_clean("UTF-16LE", utf16(&windows, u16::to_le_bytes));
         assert_clean("UTF-16BE", utf16(&windows, u16::to_be_bytes));

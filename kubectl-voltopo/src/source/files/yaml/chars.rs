@@ -13,6 +13,8 @@ pub struct Progress {
     read: Cell<u64>,
     read_at_last_event: Cell<u64>,
     fault: Cell<Option<Fault>>,
+    /// The last line with a no-break space, which text copied from a web page has for a space.
+    pub no_break_space: Cell<Option<usize>>,
 }
 
 impl Progress {
@@ -51,6 +53,9 @@ impl<'a> Chars<'a> {
             return Err(Problem::Yaml("a NUL byte, so the file is damaged".into()).at(number));
         }
         self.line.push_str(&String::from_utf8_lossy(line.strip_prefix(sniff::BOM).unwrap_or(line)));
+        if !self.line.is_ascii() && self.line.contains('\u{a0}') {
+            self.progress.no_break_space.set(Some(number));
+        }
 
         let Progress { read, read_at_last_event, .. } = &*self.progress;
         read.set(read.get() + line.len() as u64);

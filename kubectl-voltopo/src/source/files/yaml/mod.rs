@@ -65,7 +65,10 @@ impl<'a> AsJson<'a> {
     }
 
     fn syntax_fault(&self, error: &ScanError) -> Fault {
-        Problem::Yaml(error.info()).at(self.lines_before + error.marker().line())
+        let line = self.lines_before + error.marker().line();
+        let nearby = self.progress.no_break_space.get().filter(|at| at.abs_diff(line) <= 1);
+        let hint = nearby.map(|at| format!("; replace the no-break space on line {at}"));
+        Problem::Yaml(error.info() + &hint.unwrap_or_default()).at(line)
     }
 }
 

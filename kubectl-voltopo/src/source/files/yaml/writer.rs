@@ -126,6 +126,9 @@ impl Writer {
         anchor: usize,
         line: usize,
     ) -> Result<(), Problem> {
+        if is_plain && key.starts_with('\u{a0}') {
+            return Err(invalid("indented with no-break spaces; replace them with spaces"));
+        }
         // `kubectl get -o yaml >> file` writes no `---`, so a document's type comes round again.
         let names_type = self.open.len() == 1 && matches!(&*key, "apiVersion" | "kind");
         if names_type && self.keys.contains(&key) {
