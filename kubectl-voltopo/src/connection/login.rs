@@ -81,7 +81,9 @@ impl Credential {
         let token = given(&self.token).or(user.token.as_ref().map(ExposeSecret::expose_secret));
         let token = token.map(str::trim);
         // The client library panics on a token that is no valid header.
-        if token.is_some_and(|token| token.contains(char::is_control)) {
+        let legacy = user.auth_provider.iter().flat_map(|provider| &provider.config);
+        let legacy = legacy.filter(|(key, _)| key.ends_with("-token")).map(|(_, token)| &**token);
+        if legacy.chain(token).any(|token| token.contains(char::is_control)) {
             return Err(Error::setting("the token holds a line break or a control character"));
         }
         user.token = token.map(Into::into);
