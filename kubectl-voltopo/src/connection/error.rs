@@ -4,6 +4,8 @@ use std::iter::successors;
 use std::time::Duration;
 
 use http::StatusCode;
+use kube::config::KubeconfigError::{LoadClientCertificate, LoadClientKey};
+use kube::config::LoadDataError::NoBase64DataOrFile;
 use voltopo::Text;
 
 /// Why a cluster could not be chosen, reached or asked.
@@ -14,6 +16,12 @@ pub enum Error {
          read files with -f, or try --demo"
     )]
     NoKubeconfig(Text),
+
+    #[error(
+        "the kubeconfig has no context. Name another with --kubeconfig or KUBECONFIG, \
+         read files with -f, or try --demo"
+    )]
+    EmptyKubeconfig,
 
     #[error(
         "cannot read the kubeconfig {path}: {cause}. Correct it, or name another with --kubeconfig"
@@ -46,7 +54,7 @@ pub enum Error {
     )]
     Silent { server: Text, waited: Duration },
 
-    #[error("{server} answered {status}: {message}. {}", advice_on_status(*status))]
+    #[error("{server} answered {}: {message}. {}", status.as_u16(), advice_on_status(*status))]
     Refused { server: Text, status: StatusCode, message: Text },
 }
 
@@ -72,7 +80,11 @@ impl Error {
                  issue a version 3 one, or go through `kubectl proxy` with --server"
                     .to_owned()
             }
+            kube::Error::InferKubeconfig(
+                LoadClientKey(NoBase64DataOrFile) | LoadClientCertificate(NoBase64DataOrFile),
+            ) => "a client certificate and its key must be given together".to_owned(),
             kube::Error::InferKubeconfig(cause) => cause.to_string(),
+            kube::Error::RustlsTls(cause) => format!("a certificate or key is unusable: {cause}"),
             _ => error.to_string(),
         })
     }
@@ -94,8 +106,8 @@ fn advice_on_transport(cause: &str) -> &'static str {
          (not that certificate itself) with --certificate-authority"
     } else if says(&["fatal alert"]) {
         "Check that the client certificate is current and belongs to this cluster"
-    } else if says(&["corrupt message"]) {
-        "The server does not speak TLS there; check its port and scheme"
+    } else if says(&["corrupt message", "handshake eof"]) {
+        "Check the server's port and scheme, and any load balancer in front of it"
     } else if says(&["tunnel", "SOCKS"]) {
         "Check the proxy and its credentials, or exempt the server with NO_PROXY"
     } else {

@@ -49,7 +49,10 @@ impl Profile {
 
         let name = given(&args.context).or(given(&file.current_context));
         if name.is_none() && args.cluster.is_none() && args.server.is_none() {
-            return Err(Error::NoContext { known: names(contexts.map(|(name, _)| name)) });
+            return Err(match file.contexts.as_slice() {
+                [] => Error::EmptyKubeconfig,
+                _ => Error::NoContext { known: names(contexts.map(|(name, _)| name)) },
+            });
         }
         let Context { cluster, user, namespace, .. } = named("context", name, contexts)?;
         let cluster =

@@ -145,7 +145,12 @@ impl Reply {
     async fn into_refusal(self) -> Error {
         let (server, status) = (self.connection.route(), self.response.status());
         let body = self.bytes().await.unwrap_or_default();
-        Error::Refused { server, status, message: message_in(&body) }
+        let message = message_in(&body);
+        let message = match message.trim().trim_end_matches('.') {
+            "" => status.canonical_reason().unwrap_or("no reason given"),
+            message => message,
+        };
+        Error::Refused { server, status, message: message.into() }
     }
 }
 
@@ -154,7 +159,7 @@ async fn next_chunk(body: &mut Body) -> kube::Result<Option<Bytes>> {
 }
 
 /// The message of a Status, or the start of whatever a gateway sent instead.
-fn message_in(body: &[u8]) -> Text {
+fn message_in(body: &[u8]) -> String {
     #[derive(Deserialize)]
     struct Status {
         message: String,
@@ -162,13 +167,9 @@ fn message_in(body: &[u8]) -> Text {
 
     const MESSAGE: u64 = 3;
     let in_protobuf = wire::open_envelope(body).and_then(|status| status.bytes(MESSAGE));
-    let message = match (serde_json::from_slice(body), in_protobuf) {
+    match (serde_json::from_slice(body), in_protobuf) {
         (Ok(Status { message }), _) => message,
         (_, Ok(message)) => String::from_utf8_lossy(message).into_owned(),
         _ => format!("{:.200}", String::from_utf8_lossy(body)),
-    };
-    match message.trim().trim_end_matches('.') {
-        "" => "no reason given".into(),
-        message => message.into(),
     }
 }

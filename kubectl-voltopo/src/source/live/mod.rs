@@ -39,8 +39,8 @@ pub enum Error {
     Malformed { server: Text, cause: Text },
 
     #[error(
-        "nothing can be read on {server}: {refusal}. Name a namespace that you may read with -n, \
-         or ask for the ClusterRole in voltopo's deploy/reader-role.yaml"
+        "nothing can be read on {server}: {refusal}. Check that this is the right user, name a \
+         namespace that it may read with -n, or ask for the ClusterRole in deploy/reader-role.yaml"
     )]
     NothingReadable { server: Text, refusal: Text },
 }

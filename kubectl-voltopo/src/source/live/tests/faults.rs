@@ -100,7 +100,7 @@ fn a_busy_server_is_asked_again_but_not_for_ever() -> Result<()> {
     for (replies, asked) in [(vec![(PODS, busy(0)); 50], 11), (vec![(PODS, busy(3600))], 1)] {
         let script = Script::play(replies, &[])?;
         let error = script.client.read(None).unwrap_err().to_string();
-        assert!(error.contains("429 Too Many Requests: slow down. The server is over"), "{error}");
+        assert!(error.contains("429: slow down. The server is over"), "{error}");
         assert_eq!(script.count(PODS), asked);
     }
     Ok(())
