@@ -4,25 +4,28 @@
 //! is dropped and a new one starts from fresh lists, so nothing that happened in between is missed.
 
 use std::convert::Infallible;
+use std::pin::pin;
 use std::time::Duration;
 
 use futures::future::try_join_all;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use voltopo::objects::Kind;
-use voltopo::{Snapshot, Text};
+use voltopo::{Snapshot, Text, Version};
 
 use super::follow::{Change, follow, jittered};
 use super::inventory::{Inventory, server_version};
 use super::list::Lister;
 use super::{Error, Progress};
-use crate::connection::Connection;
+use crate::connection::{self, Connection};
 
 /// How long changes are gathered before they are published together.
 const BURST: Duration = Duration::from_millis(100);
 /// A quiet watch and a dead one look alike, so the server is asked something this often.
 const HEARTBEAT: Duration = Duration::from_secs(5);
+/// How late its answer may be before the data counts as stale. The session still waits for it.
+const LATE: Duration = Duration::from_secs(3);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(10);
 /// A session that lasts this long resets the time between retries.
@@ -72,15 +75,10 @@ async fn run_sessions(lister: &Lister, views: &watch::Sender<View>) {
     loop {
         let started = Instant::now();
         let Err(reason) = session(lister, views).await;
-        let since = match views.borrow().state {
-            State::Loading(_) | State::Failed(_) => None,
-            State::Fresh => Some(Timestamp::now()),
-            State::Stale { since, .. } => Some(since),
-        };
-        let Some(since) = since else {
+        if views.borrow().snapshot.is_none() {
             return views.send_modify(|view| view.state = State::Failed(reason));
-        };
-        views.send_modify(|view| view.state = State::Stale { since, reason });
+        }
+        mark_stale(views, reason);
         if started.elapsed() > STABLE {
             retry = FIRST_RETRY;
         }
@@ -102,17 +100,18 @@ async fn session(lister: &Lister, views: &watch::Sender<View>) -> Result<Infalli
     let followers = inventory.listings.iter();
     let followers =
         followers.map(|(kind, of_kind)| follow(lister, *kind, of_kind.position.clone(), &sender));
-    let mut followers = std::pin::pin!(try_join_all(followers.collect::<Vec<_>>()));
-    let mut heartbeat = Box::pin(beat(&lister.connection));
-    let mut contact = Timestamp::now();
-    let mut due = Some(Instant::now());
+    let mut followers = pin!(try_join_all(followers.collect::<Vec<_>>()));
+    let mut heartbeat = Box::pin(beat(&lister.connection, views));
+    let (mut contact, mut due) = (Timestamp::now(), None);
+    publish(views, inventory.snapshot(contact), true);
     loop {
         tokio::select! {
             Err(error) = &mut followers => return Err(error),
             version = &mut heartbeat => {
-                let upgraded = std::mem::replace(&mut inventory.version, version?) != inventory.version;
-                (heartbeat, contact) = (Box::pin(beat(&lister.connection)), Timestamp::now());
-                publish(views, inventory.snapshot(contact), upgraded);
+                let known = std::mem::replace(&mut inventory.version, version?);
+                contact = Timestamp::now();
+                publish(views, inventory.snapshot(contact), known != inventory.version);
+                heartbeat = Box::pin(beat(&lister.connection, views));
             }
             Some((kind, change)) = changes.recv() => {
                 if apply(&mut inventory, kind, change) {
@@ -128,9 +127,18 @@ async fn session(lister: &Lister, views: &watch::Sender<View>) -> Result<Infalli
     }
 }
 
-async fn beat(connection: &Connection) -> Result<Option<voltopo::Version>, Error> {
+async fn beat(
+    connection: &Connection,
+    views: &watch::Sender<View>,
+) -> Result<Option<Version>, Error> {
     sleep(HEARTBEAT).await;
-    server_version(connection).await
+    let mut answer = pin!(server_version(connection));
+    if let Ok(answer) = timeout(LATE, &mut answer).await {
+        return answer;
+    }
+    let server = connection.server().clone();
+    mark_stale(views, connection::Error::Silent { server, waited: LATE }.into());
+    answer.await
 }
 
 /// Returns whether anyone needs to hear of the change.
@@ -143,9 +151,18 @@ fn apply(inventory: &mut Inventory, kind: Kind, change: Change) -> bool {
     }
 }
 
-fn publish(views: &watch::Sender<View>, snapshot: Snapshot, wake: bool) {
+fn publish(views: &watch::Sender<View>, snapshot: Snapshot, has_changed: bool) {
     views.send_if_modified(|view| {
+        let was_fresh = matches!(view.state, State::Fresh);
         *view = View { snapshot: Some(snapshot), state: State::Fresh };
-        wake
+        has_changed || !was_fresh
+    });
+}
+
+fn mark_stale(views: &watch::Sender<View>, reason: Error) {
+    views.send_modify(|view| {
+        let since =
+            if let State::Stale { since, .. } = view.state { since } else { Timestamp::now() };
+        view.state = State::Stale { since, reason };
     });
 }

@@ -10,7 +10,8 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 use voltopo::objects::Kind;
 
-use super::watching::fresh;
+use super::super::State;
+use super::watching::{fresh, woken};
 use super::{Client, pod, pod_names};
 
 const PODS: &str = "/api/v1/pods?";
@@ -89,6 +90,17 @@ fn an_expired_watch_lists_again() -> Result<()> {
     let script = Script::play(pods.map(|reply| (PODS, reply)).into(), &[])?;
     fresh(&mut script.client.watch(), |seen| pod_names(seen) == ["new"])?;
     assert_eq!(script.count("nodes?limit"), 2, "nodes and CSINodes are listed once each");
+    Ok(())
+}
+
+#[test]
+fn a_server_that_falls_silent_makes_the_data_stale() -> Result<()> {
+    let version = reply("200 OK", r#"{"gitVersion": "v1.34.3"}"#);
+    let replies = vec![("/version", version), (PODS, page("a", "")), ("/version", SILENCE.into())];
+    let script = Script::play(replies, &[])?;
+    let stale =
+        woken(&mut script.client.watch(), |view| matches!(view.state, State::Stale { .. }))?;
+    assert_eq!(pod_names(&stale.snapshot.unwrap()), ["a"]);
     Ok(())
 }
 
