@@ -17,7 +17,8 @@ pub struct Text(SmolStr);
 /// Replaces what a terminal would act on: line breaks and tabs by a space, other codes by `�`.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+    // Unlike `all`, a fold never leaves early, so it is compiled to take many bytes at a time.
+    if text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte)) {
         return Cow::Borrowed(text);
     }
     let replace = |c: char| match c {

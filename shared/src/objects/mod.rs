@@ -24,11 +24,10 @@ macro_rules! pruned {
                 type Target = self::$name;
 
                 #[derive(serde::Deserialize)]
-                #[serde(remote = "Target", default = "Target::default")]
-                #[serde(rename_all = "camelCase", expecting = "an object")]
+                #[serde(remote = "Target", rename_all = "camelCase", expecting = "an object")]
                 struct $name {$(
                     $(#[$attribute])*
-                    #[serde(deserialize_with = "crate::objects::null_as_default")]
+                    #[serde(default, deserialize_with = "crate::objects::null_as_default")]
                     $field: $type,
                 )*}
 

@@ -13,6 +13,7 @@ use super::error::{Fault, Problem, without_position};
 use super::list::Type;
 use super::snapshot::{self, Header};
 use super::split::Piece;
+use super::window::as_text;
 use super::yaml;
 
 /// How many `yes`, `0x10` and the like are read again in one object. Each costs a pass.
@@ -31,9 +32,7 @@ pub fn decode(
     file: &Text,
     namespace: Option<&Text>,
 ) -> Result<Option<Decoded>, Fault> {
-    // The lossy conversion is much the slower, even where it has nothing to replace.
-    let text = str::from_utf8(&piece.text)
-        .map_or_else(|_| String::from_utf8_lossy(&piece.text), Cow::Borrowed);
+    let text = as_text(&piece.text);
     let check_syntax = || {
         serde_json::from_str::<IgnoredAny>(&text)
             .map_err(|error| Fault::of_json(&error, piece.line))

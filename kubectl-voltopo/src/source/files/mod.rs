@@ -14,6 +14,7 @@ mod input;
 mod limits;
 mod list;
 mod pool;
+mod scan;
 pub mod snapshot;
 mod sniff;
 mod split;

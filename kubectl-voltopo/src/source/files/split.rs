@@ -9,6 +9,7 @@ use serde::de::IgnoredAny;
 use super::error::{Fault, Problem};
 use super::limits::DEPTH;
 use super::list::{List, Type};
+use super::scan::Scan;
 use super::window::Window;
 
 /// The text of one value.
@@ -148,9 +149,9 @@ impl<'a, 'stream, 'sink> Splitter<'a, 'stream, 'sink> {
         let first = self.peek()?;
         let start = self.text.behind().len();
         if matches!(first, b'"' | b'{' | b'[') {
-            let mut scan = Scan { room: DEPTH.saturating_sub(depth), ..Scan::default() };
+            let mut scan = Scan::new(DEPTH.saturating_sub(depth));
             self.text.seek(|text| scan.find_end(text))?.ok_or_else(|| self.truncated())?;
-            if scan.open > 0 {
+            if scan.is_too_deep() {
                 return Err(Problem::TooDeep.at(self.text.line()));
             }
             self.text.advance(1);
@@ -202,41 +203,3 @@ enum Key {
     Items,
     Other,
 }
-
-/// The search for the end of a string, object or array, which may span several reads.
-#[derive(Clone, Copy, Default)]
-struct Scan {
-    /// How many brackets may be open.
-    room: usize,
-    open: usize,
-    in_string: bool,
-    escaped: bool,
-}
-
-impl Scan {
-    /// The position of the value's last byte, or of the bracket for which there is no room.
-    fn find_end(&mut self, text: &[u8]) -> Option<usize> {
-        let Self { room, mut open, mut in_string, mut escaped } = *self;
-        let end = text.iter().position(|&byte| {
-            if escaped || byte == b'\\' {
-                escaped = !escaped;
-                return false;
-            }
-            // Arithmetic in place of branches: quotes come too irregularly to be predicted.
-            in_string ^= byte == b'"';
-            let step = if in_string { 0 } else { BRACKETS[usize::from(byte)] };
-            open = open.wrapping_add_signed(step.into());
-            (open + usize::from(in_string) == 0) | (open > room)
-        });
-        *self = Self { room, open, in_string, escaped };
-        end
-    }
-}
-
-/// How each byte changes the number of open brackets.
-const BRACKETS: [i8; 256] = {
-    let mut steps = [0; 256];
-    (steps[b'{' as usize], steps[b'[' as usize]) = (1, 1);
-    (steps[b'}' as usize], steps[b']' as usize]) = (-1, -1);
-    steps
-};

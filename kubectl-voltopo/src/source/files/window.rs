@@ -1,5 +1,6 @@
 //! A view of a stream that slides forward and counts lines.
 
+use std::borrow::Cow;
 use std::io::Read;
 
 use super::error::{Fault, Problem};
@@ -84,6 +85,12 @@ impl<'a> Window<'a> {
         }
         Ok(self.behind())
     }
+}
+
+/// The text with `�` for what is not UTF-8, such as a comment that was saved in Latin-1.
+pub fn as_text(bytes: &[u8]) -> Cow<'_, str> {
+    // The lossy conversion is much the slower, even where it has nothing to replace.
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 pub fn count_lines(text: &[u8]) -> usize {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use crate::source::files::error::{Fault, Problem};
-use crate::source::files::window::Window;
+use crate::source::files::window::{Window, as_text};
 use crate::source::files::{limits, sniff};
 
 /// What the characters, which the parser owns, share with whoever takes its events.
@@ -52,7 +52,7 @@ impl<'a> Chars<'a> {
         if line.contains(&0) {
             return Err(Problem::Yaml("a NUL byte, so the file is damaged".into()).at(number));
         }
-        self.line.push_str(&String::from_utf8_lossy(line.strip_prefix(sniff::BOM).unwrap_or(line)));
+        self.line.push_str(&as_text(line.strip_prefix(sniff::BOM).unwrap_or(line)));
         if !self.line.is_ascii() && self.line.contains('\u{a0}') {
             self.progress.no_break_space.set(Some(number));
         }
