@@ -9,13 +9,14 @@
 
 mod collection;
 mod decode;
+mod destination;
 mod error;
 mod input;
 mod limits;
 mod list;
 mod pool;
 mod scan;
-pub mod snapshot;
+mod snapshot;
 mod sniff;
 mod split;
 mod stream;
@@ -30,6 +31,7 @@ use jiff::Timestamp;
 use voltopo::{Gap, Snapshot, Text};
 
 pub use self::collection::Contents;
+pub use self::destination::Destination;
 pub use self::error::Error;
 use self::error::{Fault, Problem};
 use self::input::Input;

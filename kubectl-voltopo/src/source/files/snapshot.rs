@@ -37,7 +37,6 @@ impl Header {
 }
 
 /// Writes one object to a line, so that `grep` and `diff` work on snapshots.
-#[allow(dead_code, reason = "no command writes snapshots yet")]
 pub fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()> {
     let Snapshot { objects, gaps, version, taken } = snapshot;
     let (version, gaps) = (serde_json::to_string(version)?, serde_json::to_string(gaps)?);

@@ -1,5 +1,7 @@
 //! A snapshot reads back as it was taken, and gives nothing away.
 
+use std::fs;
+
 use voltopo::Version;
 use voltopo::objects::Kind;
 
@@ -58,4 +60,29 @@ fn it_holds_no_environment_value_secret_or_unrelated_annotation() {
     assert_eq!(text.matches(r#""name":"kept""#).count(), 7, "{text}");
     assert!(text.contains("env[0].value: expected a string"), "{text}");
     assert!(!text.contains("hunter2") && !text.contains("31337"), "{text}");
+}
+
+#[test]
+fn saving_replaces_a_file_with_a_private_one_and_leaves_nothing_else() {
+    for (name, gzip, is_packed) in [("a", false, false), ("a", true, true), ("a.gz", false, true)] {
+        let folder = folder(&[(name, b"earlier")]);
+        let path = folder.path().join(name);
+        let destination = Destination::new(&path, gzip).unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"earlier");
+        destination.save(&taken_earlier()).unwrap();
+
+        let saved = fs::read(&path).unwrap();
+        assert_eq!((saved[0] == 0x1f, cluster(saved)), (is_packed, taken_earlier()));
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+        #[cfg(unix)]
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o777, 0o600);
+    }
+}
+
+#[test]
+fn a_destination_that_cannot_be_written_fails_at_once() {
+    let folder = folder(&[]);
+    for path in ["", "new/", "missing/a.json"] {
+        assert!(Destination::new(&folder.path().join(path), false).is_err(), "{path}");
+    }
 }
