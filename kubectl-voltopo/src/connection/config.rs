@@ -27,9 +27,7 @@ pub fn of_profile(profile: &Profile) -> Result<Config, Error> {
     config.proxy_url = proxy::for_server(&config.cluster_url, given(&cluster.proxy_url), |name| {
         env::var(name).ok()
     })?;
-    // Without a network in between, compressing costs the server more time than it saves.
-    let is_near = config.proxy_url.is_none() && proxy::is_loopback(&config.cluster_url);
-    config.disable_compression = cluster.disable_compression.unwrap_or(is_near);
+    config.disable_compression = cluster.disable_compression == Some(true);
     config.headers.push((USER_AGENT, HeaderValue::from_static(AGENT)));
     // It would repeat writes as well. `Connection::send` repeats only reads.
     config.default_retry = false;

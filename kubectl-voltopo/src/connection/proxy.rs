@@ -29,7 +29,7 @@ pub fn for_server(
     variable(name).map(|proxy| parse(&proxy, name)).transpose()
 }
 
-pub fn is_loopback(server: &Uri) -> bool {
+fn is_loopback(server: &Uri) -> bool {
     let host = host(server);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }

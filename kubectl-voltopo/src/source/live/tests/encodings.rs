@@ -61,7 +61,7 @@ fn every_page_is_read_and_only_telling_events_are_kept() -> Result<()> {
     assert_eq!(snapshot.objects.events.iter().map(|event| &event.reason).join(" "), "FailedMount");
     assert_eq!(snapshot.gaps, []);
     assert!(snapshot.version.is_some());
-    let compressed = Client::open(plane.kubeconfig(), &["--disable-compression=false"])?;
-    assert_eq!(compressed.read(None)?, snapshot);
+    let uncompressed = Client::open(plane.kubeconfig(), &["--disable-compression"])?;
+    assert_eq!(uncompressed.read(None)?, snapshot);
     Ok(())
 }
