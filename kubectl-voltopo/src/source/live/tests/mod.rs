@@ -3,6 +3,7 @@
 mod encodings;
 mod faults;
 mod permissions;
+mod saved;
 mod watching;
 
 use std::ffi::OsStr;
