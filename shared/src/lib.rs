@@ -1,11 +1,26 @@
 //! The model behind `kubectl voltopo`. It is pure: no I/O and no clock.
+//!
+//! ```text
+//! objects -> Snapshot -> cluster -> placement -> rules -> analysis -> repair | explain
+//! ```
 
+pub mod analysis;
+pub mod autoscaler;
+mod catalog;
+pub mod cluster;
 pub mod keys;
 pub mod objects;
+pub mod placement;
+mod provider;
+pub mod repair;
+pub mod rules;
 mod snapshot;
 mod text;
 mod version;
+pub mod words;
 
+pub use catalog::Reach;
+pub use provider::Provider;
 pub use snapshot::{Gap, Snapshot};
 pub use text::{Text, printable};
 pub use version::{InvalidVersion, Version};

@@ -133,6 +133,12 @@ impl Volume {
         self.spec.persistent_volume_reclaim_policy != "Retain"
     }
 
+    /// Whether a provisioner still holds it in order to delete its disk.
+    pub fn has_deletion_finalizer(&self) -> bool {
+        let deleters = ["external-provisioner.volume.kubernetes.io/finalizer", "kubernetes.io/pv-controller"];
+        self.metadata.finalizers.iter().any(|finalizer| deleters.contains(&finalizer.as_str()))
+    }
+
     /// The claim that it is bound to or reserved for.
     pub fn claim(&self) -> Option<Ref> {
         let claim = self.spec.claim_ref.as_ref()?;

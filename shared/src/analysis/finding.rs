@@ -1,0 +1,163 @@
+//! What a rule reports.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::objects::{Ref, Resource};
+use crate::repair::Fix;
+
+/// How urgent a finding is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Worth knowing.
+    Info,
+    /// Something will be stuck at the next restart, drain or new claim.
+    Warning,
+    /// Something is stuck, or data is at risk, now.
+    Error,
+}
+
+/// One cause, with everything that it hurts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    /// The rule's name.
+    pub rule: &'static str,
+    /// How urgent it is.
+    pub severity: Severity,
+    /// The thing at fault.
+    pub object: Ref,
+    /// Every other object that it hurts or will hurt.
+    pub affects: Vec<Ref>,
+    /// The pods among those that are stuck now.
+    pub blocks: Vec<Blocked>,
+    /// The cause, in a sentence or two.
+    pub message: String,
+    /// The values wanted and found.
+    pub evidence: Vec<String>,
+    /// What it means for the data.
+    pub data: Data,
+    /// The way out.
+    pub fix: Fix,
+    /// When the newest object involved appeared. A younger cause than the grace may yet settle.
+    #[serde(skip)]
+    pub(crate) since: Option<Timestamp>,
+    /// Whether all of the rule's findings have one cause, whatever their objects.
+    #[serde(skip)]
+    pub(crate) cluster_wide: bool,
+}
+
+/// A pod that is stuck.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Blocked {
+    /// The pod.
+    #[serde(flatten)]
+    pub pod: Ref,
+    /// When it began to wait.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Timestamp>,
+}
+
+/// What a finding means for stored data.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Data {
+    /// Whether data is lost, or can be by doing nothing or the obvious thing.
+    pub at_risk: bool,
+    /// The same in words.
+    pub note: String,
+}
+
+impl Data {
+    pub(crate) fn safe(note: impl Into<String>) -> Self {
+        Self { at_risk: false, note: note.into() }
+    }
+
+    pub(crate) fn at_risk(note: impl Into<String>) -> Self {
+        Self { at_risk: true, note: note.into() }
+    }
+
+    pub(crate) fn no_volume_yet() -> Self {
+        Self::safe("no volume exists yet; nothing is at risk")
+    }
+
+    pub(crate) fn new_volumes_only() -> Self {
+        Self::safe("only new volumes are concerned; nothing is at risk")
+    }
+
+    pub(crate) fn intact() -> Self {
+        Self::safe("intact; do not delete the claim to get a new volume")
+    }
+}
+
+impl Finding {
+    /// A finding about an object. The analysis adds the rule, the severity and the blocked pod.
+    pub(crate) fn new(object: Ref, message: impl Into<String>, data: Data, fix: Fix) -> Self {
+        Self {
+            rule: "",
+            severity: Severity::Error,
+            object,
+            affects: Vec::new(),
+            blocks: Vec::new(),
+            message: message.into(),
+            evidence: Vec::new(),
+            data,
+            fix,
+            since: None,
+            cluster_wide: false,
+        }
+    }
+
+    pub(crate) fn because(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
+        self.evidence.extend(evidence);
+        self
+    }
+
+    pub(crate) fn affecting(mut self, objects: impl IntoIterator<Item = Ref>) -> Self {
+        self.affects.extend(objects);
+        self
+    }
+
+    /// Holds the finding back while this object is new.
+    pub(crate) fn once_settled(self, object: &impl Resource) -> Self {
+        self.not_before(object.meta().creation_timestamp)
+    }
+
+    pub(crate) fn not_before(mut self, moment: Option<Timestamp>) -> Self {
+        self.since = self.since.max(moment);
+        self
+    }
+
+    /// Lowers the finding to something that is merely worth knowing.
+    pub(crate) fn as_info(mut self) -> Self {
+        self.severity = Severity::Info;
+        self
+    }
+
+    pub(crate) fn cluster_wide(mut self) -> Self {
+        self.cluster_wide = true;
+        self
+    }
+
+    /// The object at fault, then those affected.
+    pub fn objects(&self) -> impl Iterator<Item = &Ref> {
+        [&self.object].into_iter().chain(&self.affects)
+    }
+
+    /// Whether it is about this object, as the one at fault or one that is affected.
+    pub fn concerns(&self, object: &Ref) -> bool {
+        self.object == *object || self.affects.binary_search(object).is_ok()
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
+    }
+}

@@ -1,0 +1,240 @@
+//! An immutable index over a snapshot.
+//!
+//! To ask "what if", change a copy of the snapshot and index it again.
+
+mod drivers;
+mod labels;
+mod node_set;
+mod owners;
+mod volumes;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::drivers::Driver;
+use self::labels::LabelIndex;
+pub use self::node_set::{NodeId, NodeSet};
+pub use self::owners::Manager;
+use crate::objects::{
+    Attachment, Claim, Class, CsiNode, Event, Kind, Node, Objects, Pod, PodState, Ref, Resource,
+    Taint,
+};
+use crate::{Snapshot, Text, Version};
+
+/// A pod's place in its [`Cluster`], where pods are in order of namespace and name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PodId(pub(crate) usize);
+
+/// A snapshot's objects, and the links between them.
+pub struct Cluster<'a> {
+    /// What is indexed.
+    pub snapshot: &'a Snapshot,
+    /// The snapshot's objects.
+    pub objects: &'a Objects,
+    /// The release whose scheduler is modelled.
+    pub version: Version,
+    nodes: Vec<&'a Node>,
+    csi_nodes: Vec<Option<&'a CsiNode>>,
+    node_ids: FxHashMap<&'a str, NodeId>,
+    all_nodes: NodeSet,
+    labels: LabelIndex<'a>,
+    taints: Vec<(&'a Taint, NodeSet)>,
+    drivers: BTreeMap<Text, Driver<'a>>,
+    migrating: FxHashMap<&'static str, NodeSet>,
+    default_class: Option<&'a Class>,
+    pods: Vec<&'a Pod>,
+    claim_users: FxHashMap<(Text, Text), Vec<PodId>>,
+    attachments: FxHashMap<&'a str, Vec<&'a Attachment>>,
+    events: FxHashMap<(&'a str, &'a str, &'a str), Vec<&'a Event>>,
+    unread_kinds: Vec<(Kind, Option<&'a Text>)>,
+    unread_objects: FxHashSet<&'a Ref>,
+}
+
+impl<'a> Cluster<'a> {
+    /// Indexes a snapshot.
+    pub fn new(snapshot: &'a Snapshot) -> Self {
+        let objects = &snapshot.objects;
+        let nodes: Vec<&Node> = objects.nodes.iter().collect();
+        let pods: Vec<&Pod> = objects.pods.iter().filter(|pod| pod.state() != PodState::Finished).collect();
+        let kubelets = nodes.iter().filter_map(|node| node.status.node_info.kubelet_version.parse().ok());
+        let whole_kinds = snapshot.gaps.iter().filter(|gap| gap.object.is_none());
+        let mut cluster = Self {
+            snapshot,
+            objects,
+            version: snapshot.version.or_else(|| kubelets.max()).unwrap_or(Version::ASSUMED),
+            csi_nodes: nodes.iter().map(|node| objects.csi_nodes.named(node.name())).collect(),
+            node_ids: nodes.iter().enumerate().map(|(id, node)| (node.name().as_str(), NodeId(id))).collect(),
+            all_nodes: NodeSet::all(nodes.len()),
+            labels: LabelIndex::new(&nodes),
+            taints: index_taints(&nodes),
+            drivers: BTreeMap::new(),
+            migrating: FxHashMap::default(),
+            default_class: winning_default(objects),
+            claim_users: group(pods.iter().enumerate().flat_map(|(id, pod)| {
+                pod.claim_names().map(move |name| ((pod.namespace().clone(), name), PodId(id)))
+            })),
+            attachments: group(objects.attachments.iter().map(|attachment| {
+                (attachment.spec.source.persistent_volume_name.as_str(), attachment)
+            })),
+            events: group(objects.events.iter().map(|event| {
+                let about = &event.involved_object;
+                ((about.kind.as_str(), about.namespace.as_str(), about.name.as_str()), event)
+            })),
+            unread_kinds: whole_kinds.filter_map(|gap| Some((gap.kind?, gap.except_namespace.as_ref()))).collect(),
+            unread_objects: snapshot.gaps.iter().filter_map(|gap| gap.object.as_ref()).collect(),
+            nodes,
+            pods,
+        };
+        cluster.migrating = drivers::index_migrations(&cluster);
+        cluster.drivers = drivers::index(&cluster);
+        cluster
+    }
+
+    /// Whether a kind was read throughout the cluster.
+    pub fn sees(&self, kind: Kind) -> bool {
+        self.unread_kinds.iter().all(|(unread, _)| *unread != kind)
+    }
+
+    /// Whether this object would be in the snapshot if it existed.
+    pub fn would_see(&self, kind: Kind, namespace: &Text, name: &Text) -> bool {
+        self.unread_kinds.iter().all(|(unread, except)| *unread != kind || *except == Some(namespace))
+            && (self.unread_objects.is_empty() || !self.unread_objects.contains(&Ref::new(kind, namespace, name)))
+    }
+
+    /// Whether it is certain that no node has this name.
+    pub fn node_is_gone(&self, name: &Text) -> bool {
+        self.node_id(name).is_none() && self.would_see(Kind::Node, &Text::EMPTY, name)
+    }
+
+    /// Every node.
+    pub fn all_nodes(&self) -> &NodeSet {
+        &self.all_nodes
+    }
+
+    /// The empty set.
+    pub fn no_nodes(&self) -> NodeSet {
+        NodeSet::none(self.nodes.len())
+    }
+
+    /// The set of these nodes.
+    pub fn set_of(&self, nodes: impl IntoIterator<Item = NodeId>) -> NodeSet {
+        let mut set = self.no_nodes();
+        set.extend(nodes);
+        set
+    }
+
+    /// The nodes that have these names.
+    pub fn nodes_named<'n>(&self, names: impl IntoIterator<Item = &'n Text>) -> NodeSet {
+        self.set_of(names.into_iter().filter_map(|name| self.node_id(name)))
+    }
+
+    /// The nodes that pass a test.
+    pub fn nodes_where(&self, test: impl Fn(&Node) -> bool) -> NodeSet {
+        self.all_nodes.filter(|node| test(self.node(node)))
+    }
+
+    /// The node with this name.
+    pub fn node_id(&self, name: &str) -> Option<NodeId> {
+        self.node_ids.get(name).copied()
+    }
+
+    /// One of this cluster's nodes.
+    pub fn node(&self, id: NodeId) -> &'a Node {
+        self.nodes[id.0]
+    }
+
+    /// A node's CSINode.
+    pub fn csi_node(&self, id: NodeId) -> Option<&'a CsiNode> {
+        self.csi_nodes[id.0]
+    }
+
+    /// The names of some nodes, in order.
+    pub fn names(&self, nodes: &NodeSet) -> impl Iterator<Item = &'a Text> {
+        nodes.iter().map(|id| self.node(id).name())
+    }
+
+    /// Each taint that keeps pods away, with the nodes that have it.
+    pub(crate) fn taints(&self) -> &[(&'a Taint, NodeSet)] {
+        &self.taints
+    }
+
+    /// The pods that have not finished.
+    pub fn pods(&self) -> impl ExactSizeIterator<Item = (PodId, &'a Pod)> {
+        self.pods.iter().enumerate().map(|(id, pod)| (PodId(id), *pod))
+    }
+
+    /// One of this cluster's pods.
+    pub fn pod(&self, id: PodId) -> &'a Pod {
+        self.pods[id.0]
+    }
+
+    /// The unfinished pod with this name.
+    pub fn pod_id(&self, namespace: &Text, name: &Text) -> Option<PodId> {
+        self.pods.binary_search_by_key(&(namespace, name), |pod| (pod.namespace(), pod.name())).ok().map(PodId)
+    }
+
+    /// The pods of one namespace, which are next to each other.
+    pub(crate) fn pod_range(&self, namespace: &Text) -> std::ops::Range<PodId> {
+        PodId(self.pods.partition_point(|pod| pod.namespace() < namespace))
+            ..PodId(self.pods.partition_point(|pod| pod.namespace() <= namespace))
+    }
+
+    /// The unfinished pods that name a claim.
+    pub fn users_of(&self, namespace: &Text, claim: &Text) -> &[PodId] {
+        self.claim_users.get(&(namespace.clone(), claim.clone())).map_or(&[], Vec::as_slice)
+    }
+
+    /// A volume's attachments, finished or not.
+    pub fn attachments_of(&self, volume: &str) -> &[&'a Attachment] {
+        self.attachments.get(volume).map_or(&[], Vec::as_slice)
+    }
+
+    /// The newest event about this very object, and not an earlier one of its name.
+    pub fn last_event(&self, object: &'a impl Resource, wanted: impl Fn(&Event) -> bool) -> Option<&'a Event> {
+        let key = (object.kind().name(), object.namespace().as_str(), object.name().as_str());
+        let current = |event: &Event| {
+            let uid = &event.involved_object.uid;
+            uid.is_empty() || *uid == object.meta().uid
+        };
+        let events = self.events.get(&key)?.iter().copied();
+        events.filter(|event| current(event) && wanted(event)).max_by_key(|event| event.last_seen())
+    }
+
+    /// The class that new claims get when they name none.
+    pub fn default_class(&self) -> Option<&'a Class> {
+        self.default_class
+    }
+
+    /// The class of an unbound claim. One that names none is about to be given the default.
+    pub fn class_of(&self, claim: &Claim) -> Option<&'a Class> {
+        match claim.class_name() {
+            Some(name) => self.objects.classes.named(name),
+            None => self.default_class.filter(|_| claim.spec.volume_name.is_empty()),
+        }
+    }
+}
+
+/// The newest default wins, and a tie goes to the first name.
+fn winning_default(objects: &Objects) -> Option<&Class> {
+    let defaults = objects.classes.iter().filter(|class| class.is_default());
+    defaults.min_by_key(|class| std::cmp::Reverse(class.metadata.creation_timestamp))
+}
+
+fn index_taints<'a>(nodes: &[&'a Node]) -> Vec<(&'a Taint, NodeSet)> {
+    let mut taints = BTreeMap::new();
+    for (id, node) in nodes.iter().enumerate() {
+        for taint in node.hard_taints() {
+            let key = (&taint.key, &taint.value, &taint.effect);
+            let (_, tainted) = taints.entry(key).or_insert_with(|| (taint, NodeSet::none(nodes.len())));
+            tainted.set(NodeId(id), true);
+        }
+    }
+    taints.into_values().collect()
+}
+
+pub(crate) fn group<K: std::hash::Hash + Eq, V>(pairs: impl Iterator<Item = (K, V)>) -> FxHashMap<K, Vec<V>> {
+    let mut groups: FxHashMap<K, Vec<V>> = FxHashMap::default();
+    pairs.for_each(|(key, value)| groups.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(value));
+    groups
+}

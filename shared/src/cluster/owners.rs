@@ -1,0 +1,92 @@
+//! Who makes an object, and who would undo a change to it.
+
+use std::fmt;
+
+use super::{Cluster, Driver, NodeId};
+use crate::objects::{Kind, Meta, Owner, Pod, Ref, Resource, Workload};
+use crate::{Text, keys};
+
+/// A tool that keeps an object equal to a source of its own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Manager {
+    /// The tool.
+    pub name: Text,
+    /// Whether it reverts a change by itself. Helm does so only at the next upgrade.
+    pub reconciles: bool,
+}
+
+const ADD_ON_MODE: &str = "addonmanager.kubernetes.io/mode";
+
+impl Meta {
+    /// Whether the object comes with the cluster, whether or not anyone wants it.
+    pub(crate) fn is_add_on(&self) -> bool {
+        self.labels.contains(ADD_ON_MODE) || self.labels.contains("kubernetes.io/cluster-service")
+    }
+}
+
+impl Manager {
+    /// The tool that an object's labels, annotations or controller give away.
+    pub fn of(meta: &Meta) -> Option<Self> {
+        let (labels, annotations) = (&meta.labels, &meta.annotations);
+        let managed_by = labels.get("app.kubernetes.io/managed-by").map_or("", Text::as_str);
+        let reconcilers = [
+            ("Argo CD", annotations.contains(keys::ARGO_TRACKING) || labels.contains("argocd.argoproj.io/instance")),
+            ("Flux", labels.contains("kustomize.toolkit.fluxcd.io/name") || labels.contains("helm.toolkit.fluxcd.io/name")),
+            ("Gardener", annotations.contains(keys::GARDENER_ORIGIN) || labels.contains("resources.gardener.cloud/managed-by")),
+            ("the add-on manager", labels.has(ADD_ON_MODE, "Reconcile")),
+            ("k3s", annotations.contains(keys::K3S_OWNER) || labels.contains("objectset.rio.cattle.io/hash")),
+            ("the EKS add-on", managed_by == "EKS"),
+            (managed_by, managed_by.contains("operator")),
+        ];
+        let operator = meta.controller().filter(|owner| !is_built_in(owner));
+        let reconciler = (reconcilers.iter().find(|(_, found)| *found).map(|(name, _)| Text::from(*name)))
+            .or_else(|| operator.map(|owner| format!("the operator of {} {}", owner.kind, owner.name).into()));
+        let helm = annotations.contains(keys::HELM_RELEASE) || managed_by == "Helm";
+        match reconciler {
+            Some(name) => Some(Self { name, reconciles: true }),
+            None => helm.then(|| Self { name: "Helm".into(), reconciles: false }),
+        }
+    }
+}
+
+impl fmt::Display for Manager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name.fmt(f)
+    }
+}
+
+fn is_built_in(owner: &Owner) -> bool {
+    Kind::recognize(&owner.api_version, &owner.kind).is_some()
+}
+
+impl<'a> Cluster<'a> {
+    /// The workload whose template made a pod: its controller, or the Deployment above that.
+    pub fn workload_of(&self, pod: &Pod) -> Option<&'a Workload> {
+        let direct = self.objects.workload(pod.namespace(), pod.metadata.controller()?)?;
+        let above = direct.metadata.controller().and_then(|owner| self.objects.workload(pod.namespace(), owner));
+        above.or(Some(direct))
+    }
+
+    /// What a user would call a pod's owner: its workload, its custom controller, or the pod itself.
+    pub fn owner_of(&self, pod: &Pod) -> Ref {
+        match (self.workload_of(pod), pod.metadata.controller()) {
+            (Some(workload), _) => workload.reference(),
+            (None, Some(Owner { kind, name, .. })) => {
+                Ref { kind: kind.clone(), namespace: pod.namespace().clone(), name: name.clone() }
+            }
+            (None, None) => pod.reference(),
+        }
+    }
+
+    /// The pod of a driver's DaemonSet that is on a node.
+    pub fn plugin_pod(&self, driver: &Driver<'_>, node: NodeId) -> Option<&'a Pod> {
+        driver.plugins.iter().find_map(|plugin| {
+            self.objects.pods.in_namespace(plugin.namespace()).find(|pod| {
+                pod.spec.node_name == *self.node(node).name()
+                    && pod.metadata.controller().is_some_and(|owner| {
+                        owner.kind == Kind::DaemonSet.name() && owner.name == *plugin.name()
+                    })
+            })
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! The nodes that a volume or a class admits, whichever pod asks.
+
+use std::borrow::Cow;
+
+use super::{Cluster, NodeSet, PodId};
+use crate::catalog::Migration;
+use crate::objects::{Claim, Class, NodeSelector, NodeSelectorTerm, Operator, Requirement, Volume};
+use crate::{Text, Version, keys};
+
+const ZONE_LABELS: [&str; 4] = [keys::ZONE, keys::REGION, keys::BETA_ZONE, keys::BETA_REGION];
+
+impl<'a> Cluster<'a> {
+    /// The claim that a volume is bound to.
+    pub fn claim_of(&self, volume: &Volume) -> Option<&'a Claim> {
+        let bound = volume.spec.claim_ref.as_ref()?;
+        let claim = self.objects.claims.get(&bound.namespace, &bound.name)?;
+        (claim.spec.volume_name == volume.metadata.name && !volume.is_released()).then_some(claim)
+    }
+
+    /// The unfinished pods that use a volume.
+    pub fn users_of_volume(&self, volume: &Volume) -> &[PodId] {
+        self.claim_of(volume).map_or(&[], |claim| self.users_of(&claim.metadata.namespace, &claim.metadata.name))
+    }
+
+    /// The nodes to which the scheduler would send a pod that has this volume and no other need.
+    pub fn reach(&self, volume: &Volume) -> NodeSet {
+        self.within_all([self.by_affinity(volume), self.by_zone_labels(volume), self.by_node_name(volume)].into_iter().flatten())
+    }
+
+    /// The affinity that nodes are held to, which CSI migration may have rewritten.
+    pub fn effective_affinity<'v>(&self, volume: &'v Volume) -> Option<Cow<'v, NodeSelector>> {
+        let migrated = self.migration(volume).filter(|(_, nodes)| !nodes.is_empty());
+        migrated.and_then(|(key, _)| translated(volume, key)).map(Cow::Owned).or(volume.affinity().map(Cow::Borrowed))
+    }
+
+    /// The nodes that match a bound volume's affinity, if it has one.
+    pub(crate) fn by_affinity(&self, volume: &Volume) -> Option<NodeSet> {
+        let plain = volume.affinity().map(|affinity| self.matching_labels(affinity));
+        let Some((key, migrating)) = self.migration(volume) else { return plain };
+        let rewritten = self.matching_labels(&translated(volume, key)?) & migrating;
+        Some(rewritten | &(plain.as_ref().unwrap_or(self.all_nodes()) - migrating))
+    }
+
+    fn migration(&self, volume: &Volume) -> Option<(&'static str, &NodeSet)> {
+        let migration = Migration::of_source(volume.spec.in_tree()?.0)?;
+        Some((migration.zone_key?, self.migrating(migration)?))
+    }
+
+    /// The nodes that match a volume's zone and region labels, if it has any.
+    pub(crate) fn by_zone_labels(&self, volume: &Volume) -> Option<NodeSet> {
+        let matching = |label: Requirement| match keys::ga_of(&label.key) {
+            Some(ga) if self.version >= Version::minor(29) => {
+                let by_ga = self.with_label(ga, &label.values) - &self.labelled(&label.key);
+                by_ga | &self.with_label(&label.key, &label.values)
+            }
+            _ => self.with_label(&label.key, &label.values),
+        };
+        let matched = zone_labels(volume).map(matching).reduce(|a, b| a & &b)?;
+        let zoned = self.within_any(ZONE_LABELS.map(|key| self.labelled(key)));
+        Some(matched | &(self.all_nodes() - &zoned))
+    }
+
+    /// The nodes left by schedulers that take a volume's hostnames for node names.
+    pub(crate) fn by_node_name(&self, volume: &Volume) -> Option<NodeSet> {
+        if !self.version.takes_hostnames_for_names() {
+            return None;
+        }
+        let names: Vec<&Text> = volume.affinity()?.node_selector_terms.iter().flat_map(hostnames).collect();
+        (!names.is_empty()).then(|| self.nodes_named(names))
+    }
+
+    /// The nodes that a class's `allowedTopologies` admits.
+    pub fn admitted_by(&self, class: &Class) -> NodeSet {
+        class.topology().map_or_else(|| self.all_nodes().clone(), |topology| self.matching_labels(&topology))
+    }
+
+    /// `allowedTopologies` as the provisioner reads it, with an in-tree class's zone keys renamed.
+    pub(crate) fn provisioner_topology(&self, class: &Class) -> Option<NodeSelector> {
+        let mut topology = class.topology()?;
+        let in_tree = Migration::of_provisioner(&class.provisioner);
+        let own_key = || self.driver_of_class(class)?.place_keys().find(|key| key.ends_with("/zone")).map(Text::as_str);
+        if let Some(key) = in_tree.and_then(|migration| migration.zone_key.or_else(own_key)) {
+            rename(&mut topology, keys::ZONE, key);
+            rename(&mut topology, keys::BETA_ZONE, key);
+        }
+        Some(topology)
+    }
+
+    /// The nodes with the class's driver for which its provisioner refuses to make a volume.
+    ///
+    /// It knows a node only by the keys that the driver reports there, and some term of
+    /// `allowedTopologies` must hold on those alone.
+    pub(crate) fn refused_by_provisioner(&self, class: &Class) -> NodeSet {
+        let driver = self.driver_of_class(class).filter(|driver| driver.has_topology());
+        let (Some(driver), Some(topology)) = (driver, self.provisioner_topology(class)) else {
+            return self.no_nodes();
+        };
+        let reporting = |wanted: &Requirement| driver.keys.get(&wanted.key).cloned().unwrap_or_else(|| self.no_nodes());
+        let accepted = topology.node_selector_terms.iter().map(|term| {
+            self.matching_term(term) & &self.within_all(term.match_expressions.iter().map(reporting))
+        });
+        &driver.registered - &self.within_any(accepted)
+    }
+
+    /// The nodes where a class can make a volume that can then be mounted.
+    pub fn served_by(&self, class: &Class) -> NodeSet {
+        let admitted = self.admitted_by(class) - &self.refused_by_provisioner(class);
+        match self.driver_of_class(class) {
+            Some(driver) if driver.has_topology() => (admitted & &driver.serves) - &driver.unlabelled,
+            Some(driver) => admitted & &driver.serves,
+            None => admitted,
+        }
+    }
+}
+
+impl Volume {
+    /// Its zone and region labels, as what they demand of a node.
+    pub(crate) fn zone_requirements(&self) -> Vec<Requirement> {
+        zone_labels(self).collect()
+    }
+}
+
+fn zone_labels(volume: &Volume) -> impl Iterator<Item = Requirement> {
+    ZONE_LABELS.into_iter().filter_map(|key| {
+        let label = Requirement::one_of(key, zones_in(volume.metadata.labels.get(key)?));
+        label.values.iter().all(|zone| !zone.is_empty()).then_some(label)
+    })
+}
+
+fn zones_in(label: &str) -> impl Iterator<Item = Text> {
+    label.split("__").map(|zone| zone.trim().into())
+}
+
+/// The hostnames that all of a term's hostname requirements list.
+fn hostnames(term: &NodeSelectorTerm) -> impl Iterator<Item = &Text> {
+    let lists = || term.match_expressions.iter().filter(|it| it.key == keys::HOSTNAME && it.operator == Operator::In);
+    lists().take(1).flat_map(|first| &first.values).filter(move |name| lists().all(|list| list.values.contains(name)))
+}
+
+fn rename(selector: &mut NodeSelector, from: &str, to: &str) {
+    selector.requirements_mut().filter(|it| it.key == from).for_each(|it| it.key = to.into());
+}
+
+/// An in-tree volume's affinity as csi-translation-lib rewrites it for the driver.
+fn translated(volume: &Volume, driver_key: &str) -> Option<NodeSelector> {
+    let mut affinity = volume.affinity().cloned();
+    let labels = &volume.metadata.labels;
+    let families = [keys::ZONE, keys::BETA_ZONE].into_iter();
+    let required = families.clone().find(|key| affinity.as_ref().is_some_and(|it| it.uses(key)));
+    let zone_key = required.or_else(|| families.clone().find(|key| labels.contains(key))).unwrap_or(keys::ZONE);
+
+    let names_zones = |it: &NodeSelector| it.requirements().any(|it| it.key == zone_key && !it.values.is_empty());
+    if let Some(affinity) = affinity.as_mut().filter(|affinity| names_zones(affinity)) {
+        rename(affinity, zone_key, driver_key);
+    } else if let Some(label) = labels.get(zone_key) {
+        let zones = Requirement::one_of(driver_key, zones_in(label).filter(|zone| !zone.is_empty()));
+        let terms = &mut affinity.get_or_insert_with(|| NodeSelector::all_of(Vec::new())).node_selector_terms;
+        terms.iter_mut().for_each(|term| term.match_expressions.push(zones.clone()));
+    }
+    if let Some(affinity) = affinity.as_mut().filter(|_| zone_key == keys::BETA_ZONE) {
+        rename(affinity, keys::BETA_REGION, keys::REGION);
+    }
+    affinity
+}

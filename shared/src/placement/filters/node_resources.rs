@@ -1,0 +1,26 @@
+//! NodeResourcesFit: a node must have room for the pod and for each thing that it requests.
+
+use crate::Text;
+use crate::cluster::NodeId;
+use crate::objects::Quantity;
+use crate::placement::requests::{counted, requests};
+use crate::placement::{Model, Placement, Source};
+
+const PODS: &str = "pods";
+
+pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
+    let Model { cluster, loads, changes, memos, .. } = model;
+    let requests = requests(&placement.pod.spec, cluster.version);
+    let asked = requests.iter().map(|(name, amount)| (name.clone(), counted(name, *amount)));
+    let one_pod = (Text::from(PODS), Quantity::from_units(1));
+    for (name, amount) in [one_pod].into_iter().chain(asked).filter(|(_, amount)| *amount > Quantity::ZERO) {
+        let fits = |node: NodeId| {
+            let (allocatable, load) = (&cluster.node(node).status.allocatable, &loads[node.0]);
+            let has = allocatable.get(&name).map_or(Quantity::ZERO, |has| counted(&name, *has));
+            // Only a hand-written node states no size, and its author means "large enough".
+            allocatable.is_empty() || if name == PODS { load.pods.len() < has.units() } else { load.requested(&name) + amount <= has }
+        };
+        let room = memos.resources.passing((name.clone(), amount), changes, &placement.candidates, fits);
+        placement.constrain(Source::Resource(name, amount), room);
+    }
+}

@@ -1,0 +1,54 @@
+//! PodTopologySpread: no domain may get too far ahead of the emptiest.
+//!
+//! Volumes never narrow the domains, so a zone that a pod cannot use still sets the minimum.
+
+use std::rc::Rc;
+
+use super::{node_affinity, taint_toleration};
+use crate::cluster::NodeSet;
+use crate::objects::{Operator, Pod, SpreadConstraint};
+use crate::placement::census::{Matcher, Query};
+use crate::placement::{Model, Placement, Source};
+
+pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
+    let (cluster, pod) = (model.cluster, placement.pod);
+    for spread in &pod.spec.topology_spread_constraints {
+        let key = &spread.topology_key;
+        let mut allows = cluster.labelled(key);
+        let mut matcher = Matcher::in_own_namespace(pod, spread.label_selector.as_ref());
+        matcher.narrow(pod, &spread.match_label_keys, Operator::In);
+        // The scheduler counts no pod for an empty selector.
+        if !matcher.selects_all() {
+            let counted_on = eligible(model, pod, spread);
+            let present = &*counted_on & &model.present;
+            let count = || cluster.unordered_values(key, &present).count();
+            let domains = *model.memos.domain_counts.entry((key, present.clone())).or_insert_with(count);
+
+            let itself = usize::from(matcher.matches(cluster, pod));
+            let tally = model.census.tally(Query { matchers: vec![matcher], key, spread_over: Some(counted_on) });
+            let none_empty = tally.counts.len() >= domains && domains >= spread.min_domains;
+            let least = if none_empty { tally.counts.values().copied().min().unwrap_or(0) } else { 0 };
+            for (domain, _) in tally.counts.iter().filter(|(_, count)| *count + itself - least > spread.max_skew) {
+                cluster.set_domain(&mut allows, key, domain, false);
+            }
+        }
+        placement.constrain(Source::Spread(spread), allows);
+    }
+}
+
+/// The nodes whose domains and pods a constraint counts.
+fn eligible<'a>(model: &mut Model<'a>, pod: &Pod, spread: &SpreadConstraint) -> Rc<NodeSet> {
+    let (cluster, spec) = (model.cluster, &pod.spec);
+    let keys = spec.topology_spread_constraints.iter().map(|spread| cluster.labelled(&spread.topology_key));
+    let mut nodes = cluster.within_all(keys);
+    if spread.node_affinity_policy != "Ignore" {
+        node_affinity::constraints(cluster, spec).for_each(|(_, allows)| nodes &= &allows);
+    }
+    if spread.node_taints_policy == "Honor" {
+        taint_toleration::untolerated(cluster, spec).for_each(|(_, tainted)| nodes -= tainted);
+    }
+    // Thousands of tallies count on the same few sets.
+    let shared = model.memos.node_sets.get(&nodes).cloned().unwrap_or_else(|| Rc::new(nodes));
+    model.memos.node_sets.insert(shared.clone());
+    shared
+}

@@ -1,0 +1,26 @@
+//! Where a pod can go.
+//!
+//! Each filter yields constraints: a source and the nodes that it allows. The *feasible* nodes
+//! pass those of kube-scheduler's default filters. The *usable* nodes also pass what the
+//! provisioner, the attach controller and the kubelet will demand later.
+//!
+//! ```text
+//! Cluster --> Model (who runs where) --> filters --> Placement (constraints) --> reasons
+//! ```
+
+mod census;
+mod constraint;
+mod filters;
+mod memo;
+mod model;
+mod mount;
+mod reasons;
+mod requests;
+mod slots;
+mod unclaimed;
+
+pub use self::constraint::{Check, Constraint, Placement, Source};
+pub use self::model::Model;
+pub use self::mount::{Binding, Mount};
+pub use self::reasons::Obstacle;
+pub(crate) use self::unclaimed::{Mismatch, mismatches};

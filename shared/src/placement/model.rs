@@ -1,0 +1,195 @@
+//! Who runs where: the state that filters read, and that simulations change.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::census::Census;
+use super::memo::{Changes, Memo};
+use super::requests::{counted, requests};
+use super::slots::{Pool, Slot, Slots};
+use super::unclaimed::Unclaimed;
+use super::{Binding, Mount, Placement, filters};
+use crate::Text;
+use crate::cluster::{Cluster, NodeId, NodeSet, PodId};
+use crate::objects::{PodState, Port, Quantity, Volume};
+
+/// A cluster's pods on its nodes, as the scheduler's cache holds them.
+///
+/// Every change can be reversed by its opposite, so one model serves any number of scenarios.
+pub struct Model<'a> {
+    /// The cluster as it was read.
+    pub cluster: &'a Cluster<'a>,
+    /// The nodes that exist. Evict a node's pods before taking it out.
+    pub present: NodeSet,
+    /// The nodes that are marked unschedulable.
+    pub cordoned: NodeSet,
+    pub(super) census: Census<'a>,
+    pub(super) slots: Slots<'a>,
+    pub(super) unclaimed: Unclaimed<'a>,
+    pub(super) loads: Vec<Load>,
+    pub(super) changes: Changes,
+    pub(super) memos: Memos<'a>,
+    /// The existing volumes that assigned pods' delayed claims have taken.
+    bound: FxHashMap<PodId, Vec<&'a Volume>>,
+}
+
+/// What one node carries.
+#[derive(Clone, Default)]
+pub(super) struct Load {
+    pub pods: Vec<PodId>,
+    requested: Vec<(Text, Quantity)>,
+}
+
+impl Load {
+    pub fn requested(&self, resource: &str) -> Quantity {
+        self.requested.iter().find(|(name, _)| name == resource).map_or(Quantity::ZERO, |(_, sum)| *sum)
+    }
+
+    fn request(&mut self, resource: &Text, amount: Quantity) {
+        match self.requested.iter_mut().find(|(name, _)| name == resource) {
+            Some((_, sum)) => *sum = *sum + amount,
+            None => self.requested.push((resource.clone(), amount)),
+        }
+    }
+}
+
+/// Answers that many pods share.
+#[derive(Default)]
+pub(super) struct Memos<'a> {
+    pub resources: Memo<(Text, Quantity)>,
+    pub ports: Memo<&'a Port>,
+    pub attachments: Memo<Vec<Pool<'a>>>,
+    pub capacity: FxHashMap<(&'a Text, Quantity), NodeSet>,
+    pub node_sets: FxHashSet<Rc<NodeSet>>,
+    pub domain_counts: FxHashMap<(&'a Text, NodeSet), usize>,
+}
+
+impl<'a> Model<'a> {
+    /// The cluster as it stands.
+    pub fn new(cluster: &'a Cluster<'a>) -> Self {
+        let nodes = cluster.all_nodes();
+        let mut model = Self {
+            cluster,
+            present: nodes.clone(),
+            cordoned: cluster.nodes_where(|node| node.spec.unschedulable),
+            census: Census::new(cluster),
+            slots: Slots::new(cluster),
+            unclaimed: Unclaimed::new(cluster),
+            loads: vec![Load::default(); nodes.len()],
+            changes: Changes { nodes: nodes.clone(), log: Vec::new() },
+            memos: Memos::default(),
+            bound: FxHashMap::default(),
+        };
+        for (id, pod) in cluster.pods() {
+            if let Some(node) = cluster.node_id(&pod.spec.node_name) {
+                model.shift(id, node, true);
+            }
+        }
+        model.slots.count_attachments(cluster);
+        model.changes.log = Vec::new();
+        model
+    }
+
+    /// Where the scheduler could put a pod. For one that has a node: where its replacement could go.
+    pub fn place(&mut self, pod: PodId) -> Placement<'a> {
+        self.place_among(pod, self.present.clone())
+    }
+
+    /// The same, for some nodes only, which is quicker for a few.
+    pub fn place_among(&mut self, pod: PodId, candidates: NodeSet) -> Placement<'a> {
+        let replacement = self.cluster.pod(pod).state() != PodState::Waiting;
+        let mut placement = self.unconstrained(pod, candidates, replacement);
+        let home = self.location(pod);
+        home.into_iter().for_each(|node| self.shift(pod, node, false));
+        filters::schedule(self, &mut placement);
+        home.into_iter().for_each(|node| self.shift(pod, node, true));
+        placement
+    }
+
+    /// What a pod needs in order to start on the node that it is assigned to.
+    pub fn start(&self, pod: PodId) -> Placement<'a> {
+        let mut placement = self.unconstrained(pod, self.present.clone(), false);
+        filters::start(self, &mut placement);
+        placement
+    }
+
+    /// What the pod needs next: a node, a start on its node, or else a place for its replacement.
+    pub fn assess(&mut self, pod: PodId) -> Placement<'a> {
+        if self.cluster.pod(pod).state() == PodState::Starting { self.start(pod) } else { self.place(pod) }
+    }
+
+    /// Takes a pod off its node, with its attachments. Returns that node.
+    pub fn evict(&mut self, pod: PodId) -> Option<NodeId> {
+        let node = self.location(pod)?;
+        self.shift(pod, node, false);
+        self.bound.remove(&pod).into_iter().flatten().for_each(|volume| self.unclaimed.release(volume));
+        Some(node)
+    }
+
+    /// Puts a pod on a node, where its delayed claims take the existing volumes that fit.
+    pub fn assign(&mut self, pod: PodId, node: NodeId) {
+        self.evict(pod);
+        self.shift(pod, node, true);
+        for mount in Mount::all(self.cluster, self.cluster.pod(pod), false) {
+            if let Binding::Delayed { claim, class, selected: None } = mount.binding {
+                self.bound.entry(pod).or_default().extend(self.unclaimed.take(claim, class, node));
+            }
+        }
+    }
+
+    /// The node that a pod is on.
+    pub fn location(&self, pod: PodId) -> Option<NodeId> {
+        self.census.location(pod)
+    }
+
+    /// The pods on a node, in no order.
+    pub fn pods_on(&self, node: NodeId) -> &[PodId] {
+        &self.loads[node.0].pods
+    }
+
+    /// How much of a resource the pods on a node request.
+    pub fn requested(&self, node: NodeId, resource: &str) -> Quantity {
+        self.loads[node.0].requested(resource)
+    }
+
+    /// How many of a driver's attachments the scheduler counts on a node.
+    pub fn attachments_used(&self, node: NodeId, driver: &str) -> usize {
+        self.slots.taken(Pool::Driver(driver), node)
+    }
+
+    /// The volumes whose `claimRef` has this claim's name, whatever their UID.
+    pub(crate) fn volumes_naming(&self, namespace: &'a Text, claim: &'a Text) -> &[&'a Volume] {
+        self.unclaimed.naming(namespace, claim)
+    }
+
+    /// The volumes of a class that name no claim, smallest first.
+    pub(crate) fn unclaimed_volumes(&self, class: &Text) -> &[&'a Volume] {
+        self.unclaimed.of_class(class)
+    }
+
+    fn unconstrained(&self, id: PodId, candidates: NodeSet, replacement: bool) -> Placement<'a> {
+        let pod = self.cluster.pod(id);
+        let mounts = Mount::all(self.cluster, pod, replacement).collect();
+        Placement { id, pod, mounts, candidates, constraints: Vec::new() }
+    }
+
+    fn shift(&mut self, id: PodId, node: NodeId, arrives: bool) {
+        let (cluster, pod) = (self.cluster, self.cluster.pod(id));
+        let load = &mut self.loads[node.0];
+        if arrives {
+            load.pods.push(id);
+        } else {
+            load.pods.retain(|other| *other != id);
+        }
+        for (resource, amount) in requests(&pod.spec, cluster.version).iter() {
+            let amount = counted(resource, *amount);
+            load.request(resource, if arrives { amount } else { Quantity::ZERO - amount });
+        }
+        for slot in Mount::all(cluster, pod, false).filter_map(|mount| Slot::of(cluster, &mount)) {
+            self.slots.charge(cluster, slot, node, arrives);
+        }
+        self.census.shift(id, node, arrives);
+        self.changes.log.push(node);
+    }
+}

@@ -1,0 +1,167 @@
+//! The attachment slots that volumes take on nodes, counted as NodeVolumeLimits counts them.
+
+use rustc_hash::FxHashMap;
+
+use super::{Binding, Mount};
+use crate::Version;
+use crate::catalog::Migration;
+use crate::cluster::{Cluster, NodeId};
+use crate::objects::{Claim, CsiSource, Disk, InTree, Resource};
+
+/// Which of a node's limits a volume counts against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Pool<'a> {
+    Driver(&'a str),
+    /// The driver's on a node that migrates the plugin, and otherwise the plugin's own.
+    Plugin(InTree),
+}
+
+/// A disk, or a claim that will become one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Handle<'a> {
+    Disk(&'a str),
+    Claim(&'a str, &'a str),
+}
+
+/// One volume's need for an attachment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Slot<'a> {
+    pub pool: Pool<'a>,
+    pub handle: Handle<'a>,
+}
+
+impl<'a> Slot<'a> {
+    pub fn of(cluster: &Cluster<'a>, mount: &Mount<'a>) -> Option<Self> {
+        let volume = match mount.binding {
+            Binding::Inline => return Self::of_disk(None, mount.source.in_tree()),
+            Binding::Delayed { claim, .. } => return Self::of_unbound(cluster, claim),
+            Binding::Bound { volume, .. } => Some(volume),
+            _ => cluster.objects.volumes.named(&mount.claim()?.spec.volume_name),
+        };
+        match volume {
+            Some(volume) => Self::of_disk(volume.spec.csi.as_deref(), volume.spec.in_tree()),
+            None => Self::of_unbound(cluster, mount.claim()?),
+        }
+    }
+
+    fn of_disk(csi: Option<&'a CsiSource>, in_tree: Option<(InTree, &'a Disk)>) -> Option<Self> {
+        if let Some(csi) = csi {
+            return Some(Self { pool: Pool::Driver(&csi.driver), handle: Handle::Disk(&csi.volume_handle) });
+        }
+        let (plugin, disk) = in_tree?;
+        // `aws://zone/vol-1` and the driver's `vol-1` are one disk.
+        let id = if plugin == InTree::AwsEbs { disk.id().rsplit('/').next()? } else { disk.id() };
+        Some(Self { pool: Pool::Plugin(plugin), handle: Handle::Disk(id) })
+    }
+
+    fn of_unbound(cluster: &Cluster<'a>, claim: &'a Claim) -> Option<Self> {
+        let provisioner = &cluster.class_of(claim)?.provisioner;
+        let pool = Migration::of_provisioner(provisioner).map_or(Pool::Driver(provisioner), |it| Pool::Plugin(it.source));
+        Some(Self { pool, handle: Handle::Claim(claim.namespace(), claim.name()) })
+    }
+}
+
+/// Up to 1.30: each in-tree limiter's allocatable resource, and its limit where a node states none.
+const IN_TREE_LIMITS: [(InTree, &str, usize); 3] = [
+    (InTree::AwsEbs, "attachable-volumes-aws-ebs", 39),
+    (InTree::GcePd, "attachable-volumes-gce-pd", 16),
+    (InTree::AzureDisk, "attachable-volumes-azure-disk", 16),
+];
+
+impl Pool<'_> {
+    /// The driver's pool for a migrated plugin, whichever node is meant.
+    pub fn driver(self) -> Self {
+        match self {
+            Self::Plugin(plugin) => Migration::of_source(plugin).map_or(self, |it| Self::Driver(it.driver)),
+            Self::Driver(_) => self,
+        }
+    }
+
+    /// The pool that is charged on this node.
+    pub fn on(self, cluster: &Cluster<'_>, node: NodeId) -> Self {
+        let Self::Plugin(plugin) = self else { return self };
+        let migrating = Migration::of_source(plugin).and_then(|migration| cluster.migrating(migration));
+        if migrating.is_some_and(|nodes| nodes.contains(node)) { self.driver() } else { self }
+    }
+
+    pub fn limit(self, cluster: &Cluster<'_>, node: NodeId) -> Option<usize> {
+        let allocatable = |name: &str| cluster.node(node).status.allocatable.get(name).map(|count| count.units());
+        match self {
+            Self::Driver(driver) => cluster.attach_limit(node, driver).or_else(|| {
+                (cluster.version < Version::minor(32)).then(|| allocatable(&format!("attachable-volumes-csi-{driver}")))?
+            }),
+            Self::Plugin(_) if cluster.version >= Version::minor(31) => None,
+            Self::Plugin(plugin) => {
+                let (_, resource, default) = IN_TREE_LIMITS.iter().find(|(known, ..)| *known == plugin)?;
+                allocatable(resource).or(Some(*default))
+            }
+        }
+    }
+}
+
+/// The slots taken on every node.
+pub(super) struct Slots<'a> {
+    holders: FxHashMap<Slot<'a>, Vec<Holder>>,
+    taken: Vec<Vec<(Pool<'a>, usize)>>,
+}
+
+/// A node's hold on a slot.
+struct Holder {
+    node: NodeId,
+    pods: usize,
+    /// An attachment that no pod uses keeps the slot taken.
+    lingering: bool,
+}
+
+impl<'a> Slots<'a> {
+    pub fn new(cluster: &Cluster<'a>) -> Self {
+        Self { holders: FxHashMap::default(), taken: vec![Vec::new(); cluster.all_nodes().len()] }
+    }
+
+    /// From 1.32 the scheduler also counts attachments. Call this once the pods are in.
+    pub fn count_attachments(&mut self, cluster: &Cluster<'a>) {
+        if cluster.version < Version::minor(32) {
+            return;
+        }
+        for attachment in cluster.objects.attachments.iter() {
+            let volume = cluster.objects.volumes.named(&attachment.spec.source.persistent_volume_name);
+            let csi = volume.and_then(|volume| volume.spec.csi.as_deref());
+            if let (Some(csi), Some(node)) = (csi, cluster.node_id(&attachment.spec.node_name)) {
+                let slot = Slot { pool: Pool::Driver(&attachment.spec.attacher), handle: Handle::Disk(&csi.volume_handle) };
+                self.update(slot, node, |holder| holder.lingering = holder.pods == 0);
+            }
+        }
+    }
+
+    /// Records that a pod on `node` began or ceased to use a slot.
+    pub fn charge(&mut self, cluster: &Cluster<'a>, slot: Slot<'a>, node: NodeId, arrives: bool) {
+        self.update(Slot { pool: slot.pool.on(cluster, node), ..slot }, node, |holder| {
+            holder.pods = if arrives { holder.pods + 1 } else { holder.pods.saturating_sub(1) };
+        });
+    }
+
+    fn update(&mut self, slot: Slot<'a>, node: NodeId, change: impl FnOnce(&mut Holder)) {
+        let holders = self.holders.entry(slot).or_insert_with(|| Vec::with_capacity(1));
+        let before = holders.iter().position(|holder| holder.node == node);
+        let mut holder = before.map_or(Holder { node, pods: 0, lingering: false }, |at| holders.swap_remove(at));
+        change(&mut holder);
+        let holds = holder.pods > 0 || holder.lingering;
+        holders.extend(holds.then_some(holder));
+
+        let taken = &mut self.taken[node.0];
+        match taken.iter_mut().find(|(pool, _)| *pool == slot.pool) {
+            Some((_, count)) => *count = *count + usize::from(holds) - usize::from(before.is_some()),
+            None => taken.push((slot.pool, usize::from(holds))),
+        }
+    }
+
+    pub fn taken(&self, pool: Pool<'_>, node: NodeId) -> usize {
+        self.taken[node.0].iter().find(|(known, _)| *known == pool).map_or(0, |(_, count)| *count)
+    }
+
+    /// The nodes where a pod uses this slot, so that another needs no new one.
+    pub fn sharing(&self, slot: Slot<'a>) -> impl Iterator<Item = NodeId> {
+        let holders = self.holders.get(&slot).into_iter().flatten();
+        holders.filter(|holder| holder.pods > 0).map(|holder| holder.node)
+    }
+}

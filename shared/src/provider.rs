@@ -1,0 +1,69 @@
+//! Whose machine a node is.
+
+use std::fmt;
+
+use crate::objects::Node;
+
+/// A cloud, or a kind of machine within one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the variants are proper names")]
+pub enum Provider {
+    Alibaba,
+    Aws,
+    Azure,
+    DigitalOcean,
+    Gce,
+    HetznerCloud,
+    /// A dedicated server, which cannot attach Hetzner Cloud's volumes.
+    HetznerRobot,
+    Linode,
+    OpenStack,
+    Oracle,
+    Scaleway,
+    Vsphere,
+}
+
+/// The first prefix that fits decides.
+const PREFIXES: [(&str, Provider); 14] = [
+    ("hcloud://bm-", Provider::HetznerRobot),
+    ("hrobot://", Provider::HetznerRobot),
+    ("hcloud://", Provider::HetznerCloud),
+    ("alicloud://", Provider::Alibaba),
+    ("aws://", Provider::Aws),
+    ("azure://", Provider::Azure),
+    ("digitalocean://", Provider::DigitalOcean),
+    ("gce://", Provider::Gce),
+    ("linode://", Provider::Linode),
+    ("openstack://", Provider::OpenStack),
+    ("oci://", Provider::Oracle),
+    ("ocid1.", Provider::Oracle),
+    ("scaleway://", Provider::Scaleway),
+    ("vsphere://", Provider::Vsphere),
+];
+
+impl Provider {
+    /// The provider that a node's `providerID` names.
+    pub fn of(node: &Node) -> Option<Self> {
+        let id = &node.spec.provider_id;
+        PREFIXES.iter().find(|(prefix, _)| id.starts_with(prefix)).map(|(_, provider)| *provider)
+    }
+}
+
+impl fmt::Display for Provider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Alibaba => "alibaba",
+            Self::Aws => "aws",
+            Self::Azure => "azure",
+            Self::DigitalOcean => "digitalocean",
+            Self::Gce => "gce",
+            Self::HetznerCloud => "hetzner-cloud",
+            Self::HetznerRobot => "hetzner-robot",
+            Self::Linode => "linode",
+            Self::OpenStack => "openstack",
+            Self::Oracle => "oracle",
+            Self::Scaleway => "scaleway",
+            Self::Vsphere => "vsphere",
+        })
+    }
+}

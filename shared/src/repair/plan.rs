@@ -1,0 +1,150 @@
+//! What a rule proposes.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::objects::Ref;
+
+/// How much a fix can disturb.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Safety {
+    /// Patches in place. Deletes nothing, restarts nothing, touches no data.
+    Safe,
+    /// Recreates an object, restarts a pod, or rests on the user's judgement.
+    Disruptive,
+    /// Needs a decision or the cloud's API.
+    Manual,
+}
+
+/// The way out of a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Fix {
+    /// How much it can disturb.
+    pub safety: Safety,
+    /// What it does, in one line.
+    pub summary: String,
+    /// The next step as lines for a shell: one command each, or a comment.
+    pub commands: Vec<String>,
+    /// The changes, unless the fix is manual.
+    #[serde(skip)]
+    pub plan: Option<Plan>,
+}
+
+/// The changes of one fix.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    /// To be made in this order.
+    pub steps: Vec<Step>,
+    /// What the user should know before agreeing.
+    pub caveats: Vec<String>,
+    /// Whether it is applied only when the user names its object or rule.
+    pub only_when_named: bool,
+}
+
+/// One change to one object.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    /// What it does, in one line.
+    pub summary: String,
+    /// What it changes.
+    pub object: Ref,
+    /// How.
+    pub action: Action,
+    /// What a controller is expected to do in response.
+    pub assumes: Vec<Effect>,
+}
+
+/// How an object is changed. Each patch is a JSON merge patch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    /// Patch it in place.
+    Patch(Value),
+    /// Patch it in place, in a way that the server does not let anyone take back.
+    PatchForGood(Value),
+    /// Delete the class and create it again, patched.
+    RecreateClass(Value),
+    /// Replace the volume object by a patched one, keeping its disk and its claim.
+    ReplaceVolume(Value),
+    /// Delete the pod so that its controller makes a new one.
+    RestartPod,
+}
+
+/// A change that a step brings about through a controller.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Effect {
+    /// The object comes to look as if it had this merge patch.
+    Changed(Ref, Value),
+    /// The object goes away.
+    Gone(Ref),
+}
+
+impl Fix {
+    /// A fix that only a person can make.
+    pub(crate) fn manual(summary: impl Into<String>, commands: impl IntoIterator<Item = String>) -> Self {
+        Self { safety: Safety::Manual, summary: summary.into(), commands: commands.into_iter().collect(), plan: None }
+    }
+
+    pub(crate) fn safe(summary: impl Into<String>, plan: impl Into<Plan>) -> Self {
+        Self { safety: Safety::Safe, summary: summary.into(), commands: Vec::new(), plan: Some(plan.into()) }
+    }
+
+    pub(crate) fn disruptive(summary: impl Into<String>, plan: impl Into<Plan>) -> Self {
+        Self { safety: Safety::Disruptive, ..Self::safe(summary, plan) }
+    }
+}
+
+impl Plan {
+    pub(crate) fn caveat(mut self, caveat: impl Into<String>) -> Self {
+        self.caveats.push(caveat.into());
+        self
+    }
+
+    /// This plan, then the steps of another that it does not have yet.
+    pub(crate) fn then(mut self, next: Self) -> Self {
+        let fresh: Vec<Step> = next.steps.into_iter().filter(|step| !self.steps.contains(step)).collect();
+        if !fresh.is_empty() {
+            self.steps.extend(fresh);
+            self.caveats.extend(next.caveats);
+        }
+        self
+    }
+}
+
+impl From<Step> for Plan {
+    fn from(step: Step) -> Self {
+        Self::from_iter([step])
+    }
+}
+
+impl FromIterator<Step> for Plan {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
+        Self { steps: steps.into_iter().collect(), ..Self::default() }
+    }
+}
+
+impl Step {
+    pub(crate) fn new(object: Ref, action: Action, summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), object, action, assumes: Vec::new() }
+    }
+
+    pub(crate) fn assuming(mut self, effects: impl IntoIterator<Item = Effect>) -> Self {
+        self.assumes.extend(effects);
+        self
+    }
+}
+
+impl fmt::Display for Safety {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Safe => "safe",
+            Self::Disruptive => "disruptive",
+            Self::Manual => "manual",
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! What a rule is made of.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Case, Context};
+use crate::analysis::{Finding, Severity};
+use crate::cluster::Cluster;
+use crate::objects::Kind;
+use crate::placement::Mount;
+
+/// One kind of problem: its documentation, and how it is found.
+#[derive(Serialize)]
+pub struct Rule {
+    /// The problem's name, which never changes.
+    pub name: &'static str,
+    /// How urgent its findings are.
+    pub level: Level,
+    /// When it fires, in one sentence.
+    pub summary: &'static str,
+    /// What Kubernetes does, and why that hurts.
+    pub harm: &'static str,
+    /// The fix, and how safe it is.
+    pub remedy: &'static str,
+    /// What Kubernetes says meanwhile, which is what people search for.
+    pub messages: &'static [&'static str],
+    /// The kinds without which it cannot judge.
+    #[serde(skip)]
+    pub(crate) needs: &'static [Kind],
+    #[serde(skip)]
+    pub(crate) diagnosis: Option<Diagnosis>,
+    /// Finds the problem where no pod shows it.
+    #[serde(skip)]
+    pub(crate) scan: Option<Scan>,
+}
+
+/// The severities that a rule's findings have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Level {
+    /// Always an error.
+    Error,
+    /// An error while it blocks a pod, and a warning before that.
+    ErrorOrWarning,
+    /// Always a warning.
+    Warning,
+    /// Worth knowing.
+    Info,
+}
+
+type Scan = for<'a> fn(&Context<'a>) -> Vec<Finding>;
+
+/// How a rule recognises its problem in a pod that has no usable node.
+#[derive(Clone, Copy)]
+pub(crate) enum Diagnosis {
+    /// By one volume alone.
+    OfMount(Stage, for<'a> fn(&Context<'a>, &Case<'a>, &Mount<'a>) -> Option<Finding>),
+    /// By the pod's volumes against each other or against the pod, once no volume alone explains it.
+    OfPod(for<'a> fn(&Context<'a>, &Case<'a>) -> Option<Finding>),
+}
+
+/// The links of a volume's chain. A broken link hides those after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Claim,
+    Driver,
+    Class,
+    Volume,
+    /// Everything is in order, and still no volume comes.
+    Provisioner,
+}
+
+impl Stage {
+    pub const ALL: [Self; 5] = [Self::Claim, Self::Driver, Self::Class, Self::Volume, Self::Provisioner];
+}
+
+impl Rule {
+    pub(crate) fn can_run(&self, cluster: &Cluster<'_>) -> bool {
+        self.needs.iter().all(|kind| cluster.sees(*kind))
+    }
+
+    /// Whether it diagnoses stuck pods, or running ones: errors are for the first, warnings for the second.
+    pub(crate) fn judges(&self, stuck: bool) -> bool {
+        self.level == Level::ErrorOrWarning || stuck == (self.level == Level::Error)
+    }
+
+    pub(crate) fn scan(&self, context: &Context<'_>) -> impl Iterator<Item = Finding> + use<> {
+        let severity = match self.level {
+            Level::Error => Severity::Error,
+            Level::ErrorOrWarning | Level::Warning => Severity::Warning,
+            Level::Info => Severity::Info,
+        };
+        let found = self.scan.filter(|_| self.can_run(context.cluster)).map(|scan| scan(context));
+        let rule = self.name;
+        found.into_iter().flatten().map(move |finding| Finding { rule, severity: finding.severity.min(severity), ..finding })
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Error => "error",
+            Self::ErrorOrWarning => "error/warning",
+            Self::Warning => "warning",
+            Self::Info => "info",
+        })
+    }
+}

@@ -1,0 +1,74 @@
+use serde_json::json;
+
+use super::prelude::*;
+use super::support::statics;
+use crate::objects::{Claim, Volume};
+use crate::placement::{Mismatch, mismatches};
+
+pub(super) const RULE: Rule = Rule {
+    name: "stale-claim-ref",
+    level: Level::ErrorOrWarning,
+    summary: "A released volume is still reserved for an earlier claim of the same name.",
+    harm: "A volume remembers its claim by UID. A claim that is deleted and made again has a new \
+        UID, so the volume stays Released and the claim stays Pending.",
+    remedy: "Disruptive: drop the old UID, so that the new claim gets the volume with its old data. \
+        That is offered only under policy Retain and with no provisioner's finalizer, since \
+        otherwise the disk may be on its way to deletion.",
+    messages: &["volume \"NAME\" already bound to a different claim.", "pod has unbound immediate PersistentVolumeClaims"],
+    needs: &[],
+    diagnosis: Some(Diagnosis::OfMount(Stage::Claim, diagnose)),
+    scan: Some(scan),
+};
+
+/// Whether a volume is reserved under a claim's name, but for another UID.
+pub(super) fn is_stale(volume: &Volume, claim: &Claim) -> bool {
+    volume.claim() == Some(claim.reference()) && !volume.is_reserved_for(claim)
+}
+
+fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
+    let has_no_other = match mount.binding {
+        Binding::Delayed { .. } => !case.passing(mount, Check::Static).intersects(&case.otherwise),
+        _ => true,
+    };
+    finding(cx, mount.binding).filter(|_| has_no_other)
+}
+
+fn scan(cx: &Context<'_>) -> Vec<Finding> {
+    cx.unbound_claims().filter(|binding| binding.blocks_scheduling()).filter_map(|binding| finding(cx, binding)).collect()
+}
+
+fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
+    let (claim, class) = match binding {
+        Binding::Immediate { claim, class } => (claim, class),
+        Binding::Delayed { claim, class, .. } => (claim, Some(class)),
+        _ => return None,
+    };
+    // A class that provisions gives the claim a new volume, and the old one is just retained.
+    let wanted = |volume: &&Volume| match &claim.spec.volume_name {
+        name if !name.is_empty() => name == volume.name(),
+        _ => {
+            class.is_none_or(|class| !class.provisions())
+                && *volume.class_name() == statics::class_name(cx, claim)
+                && mismatches(volume, claim).all(|mismatch| mismatch == Mismatch::Reserved)
+        }
+    };
+    let mut naming = cx.model.volumes_naming(claim.namespace(), claim.name()).iter().copied();
+    let volume = naming.find(|volume| is_stale(volume, claim) && wanted(volume))?;
+
+    let old = volume.spec.claim_ref.as_ref().map(|old| &old.uid)?;
+    let evidence = format!("its claimRef has UID {old}; {} has UID {}", claim.reference(), claim.metadata.uid);
+    let message = format!("It is {:?}, and reserved for an earlier claim named {}.", volume.phase(), claim.name());
+    let (data, fix) = if is_kept(volume) {
+        let step = Step::new(volume.reference(), Action::PatchForGood(json!({"spec": {"claimRef": {"uid": null, "resourceVersion": null}}})), "drop the old claim's UID");
+        let plan = Plan::from(step).caveat("The new claim gets the earlier claim's data.");
+        (Data::safe("the earlier claim's data is still on the volume"), Fix::disruptive("drop the old UID, so that the claim binds this volume", plan))
+    } else {
+        let steps = commands::retain(volume).into_iter().chain([commands::describe(&volume.reference())]);
+        (Data::at_risk("the volume is marked for deletion, and its disk may be gone"), Fix::manual("retain the volume, and check that its disk still exists", steps))
+    };
+    Some(Finding::new(volume.reference(), message, data, fix).because([evidence]).affecting([claim.reference()]).once_settled(claim))
+}
+
+fn is_kept(volume: &Volume) -> bool {
+    !volume.deletes_its_disk() && !volume.has_deletion_finalizer() && !volume.metadata.is_terminating()
+}

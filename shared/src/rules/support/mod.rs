@@ -1,0 +1,9 @@
+//! Evidence and steps that several rules share.
+
+pub(super) mod commands;
+pub(super) mod eviction;
+pub(super) mod places;
+pub(super) mod plugin;
+pub(super) mod restriction;
+pub(super) mod statics;
+pub(super) mod whereabouts;
