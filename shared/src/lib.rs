@@ -8,6 +8,7 @@ pub mod analysis;
 pub mod autoscaler;
 mod catalog;
 pub mod cluster;
+pub mod explain;
 pub mod keys;
 pub mod objects;
 pub mod placement;

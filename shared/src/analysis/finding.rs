@@ -131,7 +131,7 @@ impl Finding {
     }
 
     /// Lowers the finding to something that is merely worth knowing.
-    pub(crate) fn as_info(mut self) -> Self {
+    pub(crate) fn into_info(mut self) -> Self {
         self.severity = Severity::Info;
         self
     }

@@ -17,7 +17,7 @@ use self::labels::LabelIndex;
 pub use self::node_set::{NodeId, NodeSet};
 pub use self::owners::Manager;
 use crate::objects::{
-    Attachment, Claim, Class, CsiNode, Event, Kind, Node, Objects, Pod, PodState, Ref, Resource,
+    Attachment, Claim, Class, Container, CsiNode, Event, Kind, Node, Objects, Pod, PodState, Ref, Resource,
     Taint,
 };
 use crate::{Snapshot, Text, Version};
@@ -44,6 +44,7 @@ pub struct Cluster<'a> {
     migrating: FxHashMap<&'static str, NodeSet>,
     default_class: Option<&'a Class>,
     pods: Vec<&'a Pod>,
+    provisioners: Vec<(&'a Pod, &'a Container)>,
     claim_users: FxHashMap<(Text, Text), Vec<PodId>>,
     attachments: FxHashMap<&'a str, Vec<&'a Attachment>>,
     events: FxHashMap<(&'a str, &'a str, &'a str), Vec<&'a Event>>,
@@ -71,6 +72,7 @@ impl<'a> Cluster<'a> {
             drivers: BTreeMap::new(),
             migrating: FxHashMap::default(),
             default_class: winning_default(objects),
+            provisioners: pods.iter().filter_map(|pod| Some((*pod, pod.spec.containers.iter().find(|it| it.is_provisioner())?))).collect(),
             claim_users: group(pods.iter().enumerate().flat_map(|(id, pod)| {
                 pod.claim_names().map(move |name| ((pod.namespace().clone(), name), PodId(id)))
             })),

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Cluster, Driver, NodeId};
-use crate::objects::{Kind, Meta, Owner, Pod, Ref, Resource, Workload};
+use crate::objects::{Container, Kind, Meta, Owner, Pod, Ref, Resource, Workload};
 use crate::{Text, keys};
 
 /// A tool that keeps an object equal to a source of its own.
@@ -76,6 +76,11 @@ impl<'a> Cluster<'a> {
             }
             (None, None) => pod.reference(),
         }
+    }
+
+    /// A driver's external-provisioner sidecars, with their pods.
+    pub fn provisioners(&self, driver: &Driver<'_>) -> impl Iterator<Item = (&'a Pod, &'a Container)> {
+        self.provisioners.iter().copied().filter(|(pod, _)| driver.runs_in(pod))
     }
 
     /// The pod of a driver's DaemonSet that is on a node.

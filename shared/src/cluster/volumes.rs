@@ -33,6 +33,12 @@ impl<'a> Cluster<'a> {
         migrated.and_then(|(key, _)| translated(volume, key)).map(Cow::Owned).or(volume.affinity().map(Cow::Borrowed))
     }
 
+    /// What a volume demands of a node, through its affinity or else its zone labels.
+    pub fn demands(&self, volume: &Volume) -> Option<NodeSelector> {
+        let labels = || Some(volume.zone_requirements()).filter(|all| !all.is_empty()).map(NodeSelector::all_of);
+        self.effective_affinity(volume).map(Cow::into_owned).or_else(labels)
+    }
+
     /// The nodes that match a bound volume's affinity, if it has one.
     pub(crate) fn by_affinity(&self, volume: &Volume) -> Option<NodeSet> {
         let plain = volume.affinity().map(|affinity| self.matching_labels(affinity));

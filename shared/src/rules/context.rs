@@ -42,6 +42,12 @@ impl<'a> Context<'a> {
         unbound.map(|claim| Binding::of_claim(self.cluster, claim))
     }
 
+    /// Those of them that no pod names.
+    pub fn unused_claims(&self) -> impl Iterator<Item = Binding<'a>> {
+        let unused = |claim: &Claim| self.cluster.users_of(claim.namespace(), claim.name()).is_empty();
+        self.unbound_claims().filter(move |binding| binding.awaiting_class().is_some_and(|(claim, _)| unused(claim)))
+    }
+
     /// The classes that make volumes.
     pub fn provisioning_classes(&self) -> impl Iterator<Item = &'a Class> + use<'a> {
         self.cluster.objects.classes.iter().filter(|class| class.provisions())

@@ -32,8 +32,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
 }
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    let unused = |binding: &Binding<'_>| binding.awaiting_class().is_some_and(|(claim, _)| cx.claim_and_pods(claim).len() == 1);
-    cx.unbound_claims().filter(unused).filter_map(|binding| finding(cx, binding, &[binding])).collect()
+    cx.unused_claims().filter_map(|binding| finding(cx, binding, &[binding])).collect()
 }
 
 fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>, movable: &[Binding<'a>]) -> Option<Finding> {

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::keys;
-use crate::objects::{Claim, Ref, Resource, Volume};
-use crate::repair::{Action, Step};
+use crate::objects::{Claim, NodeSelector, Ref, Resource, Volume};
+use crate::repair::{Action, Plan, Step};
 use crate::words::kubectl;
 
 pub fn comment(text: impl std::fmt::Display) -> String {
@@ -42,4 +42,15 @@ pub fn annotation(key: &str, value: Option<&str>) -> Value {
 pub fn release(claim: &Claim) -> Step {
     let summary = format!("clear the selected node of {}", claim.reference());
     Step::new(claim.reference(), Action::Patch(annotation(keys::SELECTED_NODE, None)), summary)
+}
+
+/// Gives a volume another affinity, which takes a new object.
+pub fn replace(volume: &Volume, affinity: &NodeSelector) -> Plan {
+    let summary = format!("replace {} by one that wants {affinity}", volume.reference());
+    Plan::from(Step::new(volume.reference(), Action::ReplaceVolume(affinity_patch(affinity)), summary))
+        .caveat("The disk is retained throughout. The claim is Lost for some seconds, with an alarming event, and then Bound again.")
+}
+
+pub fn affinity_patch(affinity: &NodeSelector) -> Value {
+    json!({"spec": {"nodeAffinity": {"required": affinity}}})
 }

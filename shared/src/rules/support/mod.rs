@@ -7,3 +7,5 @@ pub(super) mod plugin;
 pub(super) mod restriction;
 pub(super) mod statics;
 pub(super) mod whereabouts;
+pub(super) mod near_miss;
+pub(super) mod pin;

@@ -1,22 +1,15 @@
 //! Where volumes are, in words.
 
 use crate::analysis::Data;
-use crate::cluster::Cluster;
-use crate::objects::{NodeSelector, Resource, Volume};
+use crate::objects::Resource;
 use crate::placement::{Binding, Mount};
 use crate::rules::{Case, Context};
-
-/// What a volume demands of a node, through its affinity or else its zone labels.
-pub fn demands(cluster: &Cluster<'_>, volume: &Volume) -> Option<NodeSelector> {
-    let labels = || Some(volume.zone_requirements()).filter(|all| !all.is_empty()).map(NodeSelector::all_of);
-    cluster.effective_affinity(volume).map(std::borrow::Cow::into_owned).or_else(labels)
-}
 
 /// A line for each of a pod's volumes that not every node reaches.
 pub fn of_volumes<'a>(cx: &Context<'a>, case: &Case<'a>) -> Vec<String> {
     let line = |mount: &Mount<'a>| {
         let place = match mount.binding {
-            Binding::Bound { volume, .. } => format!("is on {}, in {}", volume.reference(), demands(cx.cluster, volume)?),
+            Binding::Bound { volume, .. } => format!("is on {}, in {}", volume.reference(), cx.cluster.demands(volume)?),
             Binding::Delayed { selected: Some(node), .. } => format!("was already sent to {node}"),
             Binding::Delayed { class, .. } if class.provisions() => format!("can be made only in {}", class.topology()?),
             _ => format!("finds a volume only on {}", cx.names(&case.placement.reach(mount))),

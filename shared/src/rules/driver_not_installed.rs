@@ -1,0 +1,80 @@
+use super::prelude::*;
+use super::support::plugin;
+use crate::catalog::MIGRATIONS;
+use crate::cluster::Driver;
+use crate::objects::Ref;
+
+pub(super) const RULE: Rule = Rule {
+    name: "driver-not-installed",
+    level: Level::ErrorOrWarning,
+    summary: "No node has a CSI driver that a volume, a claim or the default class needs.",
+    harm: "Nothing can be provisioned, attached or mounted. In-tree volumes such as \
+        awsElasticBlockStore need the driver too: CSI migration hands them over, and rewrites their \
+        affinity to a label that only the driver sets. Their affinity then seems to match, and does not.",
+    remedy: "Manual: install the driver, or correct the provisioner's name in the class.",
+    messages: &[
+        "Waiting for a volume to be created either by the external provisioner",
+        "driver name NAME not found in the list of registered CSI drivers",
+        "node(s) had volume node affinity conflict",
+    ],
+    needs: &[Kind::Node, Kind::CSINode],
+    diagnosis: Some(Diagnosis::OfMount(Stage::Driver, diagnose)),
+    scan: Some(scan),
+};
+
+fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
+    let driver = mount.driver(cx.cluster).filter(|driver| is_absent(cx, driver))?;
+    if case.passing(mount, Check::Driver).intersects(&case.otherwise) {
+        return None;
+    }
+    let class = mount.binding.awaiting_class().map(|(_, class)| class.reference());
+    Some(finding(cx, driver, mount.volume().is_some()).affecting(class))
+}
+
+fn scan(cx: &Context<'_>) -> Vec<Finding> {
+    let cluster = cx.cluster;
+    let needed = |driver: &Driver<'_>| {
+        let is_it = |found: Option<&Driver<'_>>| found.is_some_and(|found| found.name == driver.name);
+        let volumes: Vec<_> = cx.live_volumes().filter(|volume| is_it(cluster.driver_of_volume(volume))).collect();
+        let waiting = cx.unbound_claims().filter_map(|binding| binding.awaiting_class());
+        let waiting = waiting.filter(|(_, class)| is_it(cluster.driver_of_class(class)));
+        let default = cluster.default_class().filter(|class| is_it(cluster.driver_of_class(class)));
+        let affected: Vec<Ref> = (volumes.iter().map(|volume| volume.reference()))
+            .chain(waiting.flat_map(|(claim, class)| [claim.reference(), class.reference()]))
+            .chain(default.map(Resource::reference))
+            .collect();
+        (!affected.is_empty()).then(|| finding(cx, driver, !volumes.is_empty()).affecting(affected))
+    };
+    cluster.drivers().filter(|driver| is_absent(cx, driver) && driver.serves.is_empty()).filter_map(needed).collect()
+}
+
+fn is_absent(cx: &Context<'_>, driver: &Driver<'_>) -> bool {
+    driver.registered.is_empty() && !cx.cluster.all_nodes().is_empty()
+}
+
+fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, has_volumes: bool) -> Finding {
+    let cluster = cx.cluster;
+    let installed = || cluster.drivers().filter(|driver| !driver.registered.is_empty()).map(|driver| &driver.name);
+    let found = match words::nearest(&driver.name, installed()) {
+        Some(near) => format!("did you mean {near}, which is installed?"),
+        None => format!("the drivers that nodes have: {}", words::listed(installed())),
+    };
+    let migration = MIGRATIONS.iter().find(|it| driver.name == it.driver).map(|migration| {
+        let key = migration.zone_key.map(|key| format!(", and their zone is looked up under its label {key}"));
+        format!("in-tree {} volumes need it too{}", migration.plugin, key.unwrap_or_default())
+    });
+    let oldest = cluster.all_nodes().iter().min_by_key(|node| cluster.node(*node).metadata.creation_timestamp);
+    let deployed = oldest.filter(|_| !driver.plugins.is_empty());
+    let fix = match deployed {
+        Some(node) => Fix::manual("get the driver's DaemonSet running", plugin::inspect(cluster, driver, node)),
+        None => Fix::manual(format!("install {}", driver.name), ["kubectl get csidrivers,csinodes".to_owned()]),
+    };
+    let data = if has_volumes { Data::intact() } else { Data::no_volume_yet() };
+    let message = format!("No node runs {}, so its volumes can be neither made nor mounted.", driver.name);
+    Finding::new(Ref::cluster_scoped(Kind::CSIDriver, &driver.name), message, data, fix)
+        .because(deployed.into_iter().flat_map(|node| plugin::absence(cluster, driver, node)))
+        .because(migration)
+        .because([found])
+        .not_before(oldest.and_then(|node| cluster.node(node).metadata.creation_timestamp))
+        .not_before(driver.object.and_then(|object| object.metadata.creation_timestamp))
+}

@@ -1,0 +1,35 @@
+use super::prelude::*;
+use super::support::pin;
+use crate::objects::{StoragePhase, Volume};
+
+pub(super) const RULE: Rule = Rule {
+    name: "local-volume-node-gone",
+    level: Level::ErrorOrWarning,
+    summary: "A volume is pinned to one node, and no node has that name or hostname.",
+    harm: "The data is on that machine's disk and nowhere else. The pod cannot run anywhere, and no \
+        new node will help unless it is the same machine under the same name.",
+    remedy: "Manual: bring the machine back under its name. If it is gone for good, so is the data: \
+        the claim must be made again and filled from a replica or a backup.",
+    messages: &["node(s) had volume node affinity conflict", "node(s) didn't match PersistentVolume's node affinity"],
+    needs: &[Kind::Node],
+    diagnosis: Some(Diagnosis::OfMount(Stage::Volume, |cx, _, mount| finding(cx, mount.volume()?))),
+    scan: Some(scan),
+};
+
+fn scan(cx: &Context<'_>) -> Vec<Finding> {
+    let bound = cx.live_volumes().filter(|volume| volume.phase() == StoragePhase::Bound);
+    bound.filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume)))).collect()
+}
+
+fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
+    let names = words::listed(pin::gone_nodes(cx.cluster, volume)?);
+    let place = volume.local_path().map(|path| format!(" in {path}")).unwrap_or_default();
+    let start_afresh = volume.claim().into_iter().flat_map(|claim| {
+        [comment("only if the machine is gone for good: start afresh with an EMPTY volume"), comment(words::kubectl("delete", &claim, &[]))]
+    });
+    let steps = commands::retain(volume).into_iter().chain([commands::describe(&volume.reference())]).chain(start_afresh);
+    let fix = Fix::manual(format!("bring {names} back, or give up the data and restore it"), steps);
+    let data = Data::at_risk(format!("the only copy is on {names}{place}"));
+    let wants = volume.affinity().map(|affinity| format!("it wants {}", words::unmet(cx.cluster, affinity, cx.cluster.all_nodes())));
+    Some(Finding::new(volume.reference(), format!("It lives on {names}, which is no longer a node."), data, fix).because(wants).once_settled(volume))
+}

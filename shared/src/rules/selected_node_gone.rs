@@ -1,0 +1,40 @@
+use super::prelude::*;
+use crate::Text;
+use crate::objects::Claim;
+
+pub(super) const RULE: Rule = Rule {
+    name: "selected-node-gone",
+    level: Level::ErrorOrWarning,
+    summary: "An unbound claim was sent to a node that no longer exists.",
+    harm: "The scheduler accepts no node but the selected one, even when that is gone. Some \
+        provisioners let go of the node by themselves, and others never do.",
+    remedy: "Safe: clear the claim's selected node, so that the scheduler chooses again.",
+    messages: &["node(s) didn't find available persistent volumes to bind", "failed to get target node"],
+    needs: &[Kind::Node],
+    diagnosis: Some(Diagnosis::OfMount(Stage::Claim, diagnose)),
+    scan: Some(scan),
+};
+
+fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
+    let (claim, node) = orphaned(cx, mount.binding)?;
+    // The pod moves only if all of its claims let go.
+    let all = case.placement.mounts.iter().filter_map(|mount| orphaned(cx, mount.binding));
+    Some(finding(claim, node, all.map(|(claim, _)| commands::release(claim)).collect()))
+}
+
+fn scan(cx: &Context<'_>) -> Vec<Finding> {
+    let orphans = cx.unused_claims().filter_map(|binding| orphaned(cx, binding));
+    orphans.map(|(claim, node)| finding(claim, node, commands::release(claim).into())).collect()
+}
+
+fn orphaned<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<(&'a Claim, &'a Text)> {
+    let Binding::Delayed { claim, selected: Some(node), .. } = binding else { return None };
+    cx.cluster.node_is_gone(node).then_some((claim, node))
+}
+
+fn finding(claim: &Claim, node: &Text, plan: Plan) -> Finding {
+    let fix = Fix::safe("clear the selected node, so that the scheduler chooses again", plan);
+    Finding::new(claim.reference(), format!("Waiting on {node}, which no longer exists."), Data::no_volume_yet(), fix)
+        .because([format!("its annotation {} is {node}, and the scheduler accepts no other node", crate::keys::SELECTED_NODE)])
+        .once_settled(claim)
+}

@@ -1,0 +1,73 @@
+use itertools::Itertools;
+
+use super::prelude::*;
+use super::support::places;
+use crate::cluster::Driver;
+use crate::objects::{Labels, NodeSelector, Requirement, Volume};
+use crate::{Text, keys};
+
+pub(super) const RULE: Rule = Rule {
+    name: "zonal-volume-without-affinity",
+    level: Level::Warning,
+    summary: "A volume of a zonal driver has no node affinity.",
+    harm: "The disk is in one zone, but the scheduler does not know which. The pod can be sent to \
+        any other, where attaching fails and the pod stays in ContainerCreating. Volumes that were \
+        written by hand or restored from a backup are prone to this.",
+    remedy: "Disruptive: add the affinity, which cannot be changed afterwards. It is offered only \
+        where an attachment proves the disk's place.",
+    messages: &["AttachVolume.Attach failed for volume", "InvalidVolume.ZoneMismatch"],
+    needs: &[Kind::Node, Kind::CSINode],
+    diagnosis: None,
+    scan: Some(scan),
+};
+
+fn scan(cx: &Context<'_>) -> Vec<Finding> {
+    let cluster = cx.cluster;
+    let loose = cx.live_volumes().filter(|volume| volume.affinity().is_none() && volume.zone_requirements().is_empty());
+    let by_origin = loose.filter_map(|volume| Some(((&cluster.driver_of_volume(volume)?.name, volume.class_name()), volume))).into_group_map();
+    let origins = by_origin.into_iter().sorted_by_key(|(origin, _)| *origin);
+    origins.filter_map(|((driver, class), volumes)| of_one_origin(cx, cluster.driver(driver)?, class, &volumes)).flatten().collect()
+}
+
+fn of_one_origin<'a>(cx: &Context<'a>, driver: &Driver<'a>, class: &Text, volumes: &[&'a Volume]) -> Option<Vec<Finding>> {
+    let cluster = cx.cluster;
+    let keys = places::telling_keys(cluster, driver, &driver.registered);
+    let none = Labels::default();
+    let parameters = cluster.objects.classes.named(class).map_or(&none, |class| &class.parameters);
+    // What the provisioner made, or what has an affinity, shows whether this driver ties its disks.
+    let telling = |volume: &&Volume| volume.metadata.annotations.contains(keys::PROVISIONED_BY) || volume.affinity().is_some();
+    let siblings = cx.live_volumes().filter(|it| it.class_name() == class && cluster.driver_of_volume(it).is_some_and(|it| it.name == driver.name));
+    let plausible = driver.reach.is_some() || driver.attaches();
+    let tied = !keys.is_empty() && plausible && places::is_tied(cluster, driver, parameters, siblings.filter(telling));
+    tied.then(|| volumes.iter().filter_map(|volume| finding(cx, driver, &keys, volume)).collect())
+}
+
+fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, keys: &[&Text], volume: &'a Volume) -> Option<Finding> {
+    let cluster = cx.cluster;
+    let csi = volume.spec.csi.as_deref();
+    let attached = cluster.attachments_of(volume.name()).iter().filter(|it| it.status.attached);
+    let nodes = cluster.nodes_named(attached.map(|it| &it.spec.node_name));
+    let place: Option<Vec<Requirement>> = keys.iter().map(|key| {
+        let value = cluster.values(key, &nodes).into_iter().exactly_one().ok()?;
+        Some(Requirement::one_of(key, [value.clone()]))
+    }).collect();
+    let in_many_zones = csi.is_some_and(|csi| crate::catalog::is_zone_redundant(&csi.volume_attributes))
+        || keys.iter().any(|key| cluster.values(key, &nodes).len() > 1);
+    if in_many_zones {
+        return None;
+    }
+    // A regional disk has a second zone, which no attachment shows.
+    let regional = csi.is_some_and(|csi| csi.volume_handle.contains("/regions/"));
+    let (proof, fix) = match place.filter(|_| !regional).map(NodeSelector::all_of) {
+        Some(place) => {
+            let step = Step::new(volume.reference(), Action::PatchForGood(commands::affinity_patch(&place)), format!("pin {} to {place}", volume.reference()));
+            (Some(format!("it is attached to {}, so its disk is in {place}", cx.names(&nodes))), Fix::disruptive(format!("add the affinity {place}"), step))
+        }
+        None => (None, Fix::manual("look up the disk's place at the provider, and add it as nodeAffinity", [words::kubectl("edit", &volume.reference(), &[])])),
+    };
+    let message = format!("It has no affinity, though disks of {} are tied to one place. Its pod can be sent to any.", driver.name);
+    let span = format!("the driver's nodes span {}", words::found(cluster, keys, &driver.registered));
+    let mut finding = Finding::new(volume.reference(), message, Data::intact(), fix).because(proof).because([span]);
+    finding = finding.affecting(cx.dependants(volume));
+    Some(finding.once_settled(volume))
+}
