@@ -51,17 +51,31 @@ pub enum Blocker {
 impl Settings {
     /// The flags of the autoscaler's pod where that is visible, and otherwise the defaults.
     pub fn of(cluster: &Cluster<'_>) -> Self {
-        let found = cluster.pods().find_map(|(_, pod)| Some((pod, pod.spec.containers.iter().find(|it| it.is_autoscaler())?)));
+        let found = cluster.pods().find_map(|(_, pod)| {
+            Some((pod, pod.spec.containers.iter().find(|it| it.is_autoscaler())?))
+        });
         let absent = Container::default();
         let flags = found.map_or(&absent, |(_, container)| container);
-        let timeout = flags.flag("blocking-system-pod-distruption-timeout").and_then(|text| text.parse().ok());
+        let timeout = flags
+            .flag("blocking-system-pod-distruption-timeout")
+            .and_then(|text| text.parse().ok());
         Self {
-            skip_custom_controllers: flags.switch("skip-nodes-with-custom-controller-pods").unwrap_or(true),
+            skip_custom_controllers: flags
+                .switch("skip-nodes-with-custom-controller-pods")
+                .unwrap_or(true),
             skip_system_pods: flags.switch("skip-nodes-with-system-pods").unwrap_or(true),
             skip_local_storage: flags.switch("skip-nodes-with-local-storage").unwrap_or(true),
-            min_replica_count: flags.flag("min-replica-count").and_then(|text| text.parse().ok()).unwrap_or(0),
-            priority_cutoff: flags.flag("expendable-pods-priority-cutoff").and_then(|text| text.parse().ok()).unwrap_or(-10),
-            system_pod_timeout: timeout.or((cluster.version >= Version::minor(33)).then_some(SignedDuration::from_hours(1))),
+            min_replica_count: flags
+                .flag("min-replica-count")
+                .and_then(|text| text.parse().ok())
+                .unwrap_or(0),
+            priority_cutoff: flags
+                .flag("expendable-pods-priority-cutoff")
+                .and_then(|text| text.parse().ok())
+                .unwrap_or(-10),
+            system_pod_timeout: timeout
+                .or((cluster.version >= Version::minor(33))
+                    .then_some(SignedDuration::from_hours(1))),
             source: found.map(|(pod, _)| pod.reference()),
         }
     }
@@ -71,12 +85,20 @@ impl Settings {
         let now = cluster.snapshot.taken;
         let annotations = &pod.metadata.annotations;
         let controller = pod.metadata.controller();
-        let patience = SignedDuration::from_secs(pod.spec.termination_grace_period_seconds.unwrap_or(30).saturating_add(30));
-        let long_gone = pod.metadata.deletion_timestamp.is_some_and(|at| now.duration_since(at) > patience);
-        if pod.spec.priority < self.priority_cutoff || annotations.contains(keys::MIRROR_POD) || long_gone {
+        let patience = SignedDuration::from_secs(
+            pod.spec.termination_grace_period_seconds.unwrap_or(30).saturating_add(30),
+        );
+        let long_gone =
+            pod.metadata.deletion_timestamp.is_some_and(|at| now.duration_since(at) > patience);
+        if pod.spec.priority < self.priority_cutoff
+            || annotations.contains(keys::MIRROR_POD)
+            || long_gone
+        {
             return None;
         }
-        if let Some(blocker) = controller.and_then(|owner| self.controller_blocker(cluster, pod, owner)) {
+        if let Some(blocker) =
+            controller.and_then(|owner| self.controller_blocker(cluster, pod, owner))
+        {
             return Some(blocker);
         }
         let done = pod.status.phase == PodPhase::Failed
@@ -84,7 +106,9 @@ impl Settings {
         if is_exempt(pod) || done {
             return None;
         }
-        if annotations.has(keys::SAFE_TO_EVICT, "on-completion") && cluster.version >= Version::minor(36) {
+        if annotations.has(keys::SAFE_TO_EVICT, "on-completion")
+            && cluster.version >= Version::minor(36)
+        {
             return Some(Blocker::AwaitsCompletion);
         }
         match controller {
@@ -94,33 +118,51 @@ impl Settings {
             }
             Some(_) => {}
         }
-        let budgets = || cluster.objects.budgets.in_namespace(pod.namespace()).filter(|budget| budget.covers(pod));
+        let budgets = || {
+            cluster
+                .objects
+                .budgets
+                .in_namespace(pod.namespace())
+                .filter(|budget| budget.covers(pod))
+        };
         if self.skip_system_pods && pod.namespace() == "kube-system" && budgets().next().is_none() {
             let age = pod.metadata.creation_timestamp.map(|born| now.duration_since(born));
-            let outlived = age.zip(self.system_pod_timeout).is_some_and(|(age, timeout)| age > timeout);
+            let outlived =
+                age.zip(self.system_pod_timeout).is_some_and(|(age, timeout)| age > timeout);
             return (!outlived).then_some(Blocker::SystemPod);
         }
         if annotations.has(keys::SAFE_TO_EVICT, "false") {
             return Some(Blocker::NotSafeToEvict);
         }
-        let unlisted: Vec<Text> = unlisted_local_volumes(pod).map(|volume| volume.name.clone()).collect();
+        let unlisted: Vec<Text> =
+            unlisted_local_volumes(pod).map(|volume| volume.name.clone()).collect();
         if self.skip_local_storage && !unlisted.is_empty() {
             return Some(Blocker::LocalStorage(unlisted));
         }
-        let exhausted = budgets().find(|budget| budget.status.disruptions_allowed.is_some_and(|allowed| allowed < 1));
+        let exhausted = budgets()
+            .find(|budget| budget.status.disruptions_allowed.is_some_and(|allowed| allowed < 1));
         exhausted.map(|budget| Blocker::Budget(budget.reference()))
     }
 
-    fn controller_blocker(&self, cluster: &Cluster<'_>, pod: &Pod, owner: &Owner) -> Option<Blocker> {
-        let built_in = replicated_kind(owner).or((owner.kind == Kind::DaemonSet.name()).then_some(Kind::DaemonSet));
+    fn controller_blocker(
+        &self,
+        cluster: &Cluster<'_>,
+        pod: &Pod,
+        owner: &Owner,
+    ) -> Option<Blocker> {
+        let built_in = replicated_kind(owner)
+            .or((owner.kind == Kind::DaemonSet.name()).then_some(Kind::DaemonSet));
         let kind = built_in.filter(|_| self.skip_custom_controllers)?;
         let reference = Ref::new(kind, pod.namespace(), &owner.name);
         let counted = matches!(kind, Kind::ReplicaSet | Kind::ReplicationController);
         match cluster.objects.workload(pod.namespace(), owner) {
-            Some(found) => (counted && found.replicas() < self.min_replica_count).then_some(Blocker::TooFewReplicas(reference)),
+            Some(found) => (counted && found.replicas() < self.min_replica_count)
+                .then_some(Blocker::TooFewReplicas(reference)),
             // Files often leave out a whole kind of controller.
             None if cluster.objects.count(kind) == 0 => None,
-            None => cluster.would_see(kind, pod.namespace(), &owner.name).then_some(Blocker::ControllerMissing(reference)),
+            None => cluster
+                .would_see(kind, pod.namespace(), &owner.name)
+                .then_some(Blocker::ControllerMissing(reference)),
         }
     }
 }

@@ -79,7 +79,8 @@ pub(crate) fn profile_of(driver: &str) -> Option<&'static Profile> {
 /// Whether a provisioner that nothing in the cluster describes is a CSI driver.
 pub(crate) fn is_csi_name(provisioner: &str) -> bool {
     !provisioner.contains('/')
-        && (profile_of(provisioner).is_some() || provisioner.split(['.', '-']).any(|part| part == "csi"))
+        && (profile_of(provisioner).is_some()
+            || provisioner.split(['.', '-']).any(|part| part == "csi"))
 }
 
 /// Whether a node has no kubelet of its own, so that no DaemonSet runs there.

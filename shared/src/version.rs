@@ -40,7 +40,8 @@ impl FromStr for Version {
     /// Reads `1.34`, `v1.34.3` and vendors' forms such as `v1.34.1-eks-113cf36`.
     fn from_str(text: &str) -> Result<Self, InvalidVersion> {
         let release = text.strip_prefix('v').unwrap_or(text).split(['+', '-']).next();
-        let numbers = release.and_then(|release| release.strip_prefix("1.")).ok_or(InvalidVersion)?;
+        let numbers =
+            release.and_then(|release| release.strip_prefix("1.")).ok_or(InvalidVersion)?;
         let (minor, patch) = numbers.split_once('.').unwrap_or((numbers, "0"));
         let number = |text: &str| text.parse().map_err(|_| InvalidVersion);
         Ok(Self { minor: number(minor)?, patch: number(patch)? })
@@ -73,7 +74,12 @@ mod tests {
 
     #[test]
     fn reads_vendors_versions() {
-        let forms = [("1.30", "1.30.0"), ("1.30+", "1.30.0"), ("v1.30.14-eks-113cf36", "1.30.14"), ("v1.30.4+k3s1", "1.30.4")];
+        let forms = [
+            ("1.30", "1.30.0"),
+            ("1.30+", "1.30.0"),
+            ("v1.30.14-eks-113cf36", "1.30.14"),
+            ("v1.30.4+k3s1", "1.30.4"),
+        ];
         for (text, release) in forms {
             assert_eq!(text.parse::<Version>().unwrap().to_string(), release);
         }

@@ -27,7 +27,10 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
     let named = items.by_ref().take(NAMED).collect_vec();
-    sentence(&named, Some(items.count()).filter(|rest| *rest > 0).map(|rest| format!("{rest} more")))
+    sentence(
+        &named,
+        Some(items.count()).filter(|rest| *rest > 0).map(|rest| format!("{rest} more")),
+    )
 }
 
 /// As [`listed`], for items that are costly to find: the rest are not counted.
@@ -54,7 +57,11 @@ pub fn nodes(cluster: &Cluster<'_>, nodes: &NodeSet) -> String {
 }
 
 /// The values that some nodes have for these labels: `zone=a and b, no rack`.
-pub(crate) fn found<K: AsRef<str>>(cluster: &Cluster<'_>, keys: impl IntoIterator<Item = K>, among: &NodeSet) -> String {
+pub(crate) fn found<K: AsRef<str>>(
+    cluster: &Cluster<'_>,
+    keys: impl IntoIterator<Item = K>,
+    among: &NodeSet,
+) -> String {
     let describe = |key: K| {
         let key = key.as_ref();
         let labelled = cluster.labelled(key) & among;
@@ -63,7 +70,10 @@ pub(crate) fn found<K: AsRef<str>>(cluster: &Cluster<'_>, keys: impl IntoIterato
         match labelled.first() {
             None => format!("no label {key}"),
             Some(_) if few => format!("{key}={}", listed(cluster.values(key, &labelled))),
-            Some(_) => format!("{key}={}", some_of(labelled.iter().filter_map(|node| cluster.node(node).label(key)).unique())),
+            Some(_) => format!(
+                "{key}={}",
+                some_of(labelled.iter().filter_map(|node| cluster.node(node).label(key)).unique())
+            ),
         }
     };
     keys.into_iter().map(describe).join("; ")
@@ -71,7 +81,9 @@ pub(crate) fn found<K: AsRef<str>>(cluster: &Cluster<'_>, keys: impl IntoIterato
 
 /// A selector, and what some nodes have in place of what it wants.
 pub(crate) fn unmet(cluster: &Cluster<'_>, selector: &NodeSelector, among: &NodeSet) -> String {
-    let failing = selector.requirements().filter(|requirement| !among.is_subset(&cluster.meeting(requirement)));
+    let failing = selector
+        .requirements()
+        .filter(|requirement| !among.is_subset(&cluster.meeting(requirement)));
     match found(cluster, failing.map(|requirement| &requirement.key).unique(), among) {
         found if found.is_empty() => selector.to_string(),
         found => format!("{selector}; found {found}"),
@@ -79,10 +91,15 @@ pub(crate) fn unmet(cluster: &Cluster<'_>, selector: &NodeSelector, among: &Node
 }
 
 /// The candidate that a mistyped name most likely meant.
-pub fn nearest<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c Text>) -> Option<&'c Text> {
+pub fn nearest<'c>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'c Text>,
+) -> Option<&'c Text> {
     let (typed, limit) = (typed.to_lowercase(), (typed.len() / 3).clamp(1, 3));
-    let similar_length = candidates.into_iter().filter(|candidate| candidate.len().abs_diff(typed.len()) <= limit);
-    let scored = similar_length.map(|candidate| (strsim::osa_distance(&typed, &candidate.to_lowercase()), candidate));
+    let similar_length =
+        candidates.into_iter().filter(|candidate| candidate.len().abs_diff(typed.len()) <= limit);
+    let scored = similar_length
+        .map(|candidate| (strsim::osa_distance(&typed, &candidate.to_lowercase()), candidate));
     scored.filter(|(distance, _)| *distance <= limit).min().map(|(_, candidate)| candidate)
 }
 
@@ -98,7 +115,8 @@ pub fn age(then: Timestamp, now: Timestamp) -> String {
 
 /// A word that a shell passes on unchanged.
 pub fn quoted(word: &str) -> Cow<'_, str> {
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=:,@".contains(c)) {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=:,@".contains(c))
+    {
         return Cow::Borrowed(word);
     }
     Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
@@ -125,8 +143,12 @@ mod tests {
 
     #[test]
     fn a_hostile_name_stays_one_word() {
-        let claim = Ref::new(Kind::PersistentVolumeClaim, &"a b".into(), &"x'; rm -rf $HOME".into());
-        assert_eq!(kubectl("get", &claim, &["-o", "yaml"]), r"kubectl get 'pvc/x'\''; rm -rf $HOME' -n 'a b' -o yaml");
+        let claim =
+            Ref::new(Kind::PersistentVolumeClaim, &"a b".into(), &"x'; rm -rf $HOME".into());
+        assert_eq!(
+            kubectl("get", &claim, &["-o", "yaml"]),
+            r"kubectl get 'pvc/x'\''; rm -rf $HOME' -n 'a b' -o yaml"
+        );
     }
 
     #[test]

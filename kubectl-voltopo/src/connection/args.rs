@@ -93,9 +93,28 @@ pub struct ConnectionArgs {
 }
 
 impl ConnectionArgs {
-    /// Whether any of the flags was given.
-    pub fn is_set(&self) -> bool {
-        *self != Self::default()
+    /// The given flags that choose a cluster and an identity, and hold no secret.
+    pub fn naming_the_cluster(&self) -> Vec<String> {
+        let flags = [
+            ("kubeconfig", self.kubeconfig.as_ref().map(|path| path.display().to_string())),
+            ("context", self.context.clone()),
+            ("cluster", self.cluster.clone()),
+            (
+                "server",
+                self.server
+                    .as_deref()
+                    .and_then(|text| super::url(text, "https"))
+                    .map(|url| super::without_password(&url)),
+            ),
+            ("user", self.user.clone()),
+            ("as", self.as_user.clone()),
+        ];
+        let groups = self.as_group.iter().map(|group| format!("--as-group={group}"));
+        flags
+            .into_iter()
+            .filter_map(|(name, value)| Some(format!("--{name}={}", value?)))
+            .chain(groups)
+            .collect()
     }
 }
 

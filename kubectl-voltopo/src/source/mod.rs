@@ -1,4 +1,127 @@
-//! Where objects come from.
+//! Where objects come from: a live cluster, files, or the example.
 
 pub mod files;
+#[allow(dead_code, unused_imports)]
 pub mod live;
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use jiff::Timestamp;
+use voltopo::{Snapshot, Text, Version, words};
+
+use crate::connection::{Connection, ConnectionArgs};
+
+const DEMO: &[u8] = include_bytes!("demo.yaml");
+/// The example cluster's present, so that its ages never change.
+const DEMO_TIME: Timestamp = Timestamp::constant(1_772_452_800, 0);
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Source")]
+pub struct SourceArgs {
+    /// Read objects from a file, a folder, or - for standard input, and contact no cluster
+    #[arg(short = 'f', long = "filename", global = true, value_name = "PATH")]
+    pub files: Vec<PathBuf>,
+
+    /// Read the built-in example cluster
+    #[arg(long, global = true)]
+    pub demo: bool,
+
+    /// Model this release's scheduler [default: the server's, or the newest kubelet's]
+    #[arg(long, global = true, value_name = "VERSION")]
+    kube_version: Option<Version>,
+
+    #[command(flatten)]
+    connection: ConnectionArgs,
+}
+
+/// An opened source.
+#[derive(Clone)]
+pub struct Source {
+    pub origin: Origin,
+    args: SourceArgs,
+}
+
+#[derive(Clone)]
+pub enum Origin {
+    Live(Connection),
+    Files,
+    Demo,
+}
+
+/// The flags that point a printed command at the same source.
+#[derive(Clone, Debug, Default)]
+pub struct Flags {
+    kubectl: String,
+    voltopo: String,
+}
+
+impl Source {
+    pub async fn open(args: &SourceArgs) -> anyhow::Result<Self> {
+        ensure!(!args.demo || args.files.is_empty(), "--demo and -f are two sources; give one");
+        let origin = match (args.demo, args.files.is_empty()) {
+            (true, _) => Origin::Demo,
+            (false, false) => Origin::Files,
+            (false, true) => Origin::Live(Connection::open(&args.connection).await?),
+        };
+        Ok(Self { origin, args: args.clone() })
+    }
+
+    /// Reads it once. `namespace` is where to look when a cluster-wide list is forbidden.
+    pub async fn read(&self, namespace: Option<&Text>) -> anyhow::Result<Snapshot> {
+        Ok(self.as_asked(match &self.origin {
+            Origin::Live(connection) => live::read(connection, namespace, Timestamp::now()).await?,
+            Origin::Files => files::read(&self.args.files, Timestamp::now())?,
+            Origin::Demo => files::parse("the example cluster", DEMO, DEMO_TIME)?,
+        }))
+    }
+
+    /// Applies `--kube-version` to a snapshot of this source.
+    pub fn as_asked(&self, snapshot: Snapshot) -> Snapshot {
+        Snapshot { version: self.args.kube_version.or(snapshot.version), ..snapshot }
+    }
+
+    /// The namespace of the kubeconfig's context.
+    pub fn namespace(&self) -> Option<&Text> {
+        match &self.origin {
+            Origin::Live(connection) => Some(connection.namespace()),
+            Origin::Files | Origin::Demo => None,
+        }
+    }
+
+    pub fn flags(&self) -> Flags {
+        let joined = |words: Vec<String>| {
+            words
+                .iter()
+                .map(|word| format!(" {}", words::quoted(&voltopo::printable(word))))
+                .collect::<String>()
+        };
+        match self.origin {
+            Origin::Live(_) => {
+                let flags = joined(self.args.connection.naming_the_cluster());
+                Flags { kubectl: flags.clone(), voltopo: flags }
+            }
+            Origin::Files => {
+                let files = self
+                    .args
+                    .files
+                    .iter()
+                    .flat_map(|path| ["-f".to_owned(), path.display().to_string()]);
+                Flags { voltopo: joined(files.collect()), ..Flags::default() }
+            }
+            Origin::Demo => Flags { voltopo: " --demo".to_owned(), ..Flags::default() },
+        }
+    }
+}
+
+impl Flags {
+    /// A command that, when pasted, reaches what this run read and not the default context.
+    pub fn complete(&self, command: &str) -> String {
+        let flags = match command.trim_start_matches("# ") {
+            own if own.starts_with("kubectl voltopo") => &self.voltopo,
+            other if other.starts_with("kubectl ") => &self.kubectl,
+            _ => "",
+        };
+        format!("{command}{flags}")
+    }
+}

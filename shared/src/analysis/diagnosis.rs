@@ -15,31 +15,53 @@ pub fn diagnose<'a>(model: &'a Model<'a>, placement: &'a Placement<'a>) -> Vec<F
     let context = Context::new(model, SignedDuration::ZERO);
     let case = Case::new(placement);
     let stuck = placement.pod.state() != PodState::Running;
-    let applicable = || rules::ALL.iter().filter(|rule| rule.judges(stuck) && rule.can_run(model.cluster));
+    let applicable =
+        || rules::ALL.iter().filter(|rule| rule.judges(stuck) && rule.can_run(model.cluster));
 
     let of_mount = |stage: Stage, mount: &Mount<'a>| {
         applicable().find_map(|rule| match rule.diagnosis {
-            Some(Diagnosis::OfMount(own, diagnose)) if own == stage => {
-                Some(attribute(rule, diagnose(&context, &case, mount)?, model, placement, std::slice::from_ref(mount)))
-            }
+            Some(Diagnosis::OfMount(own, diagnose)) if own == stage => Some(attribute(
+                rule,
+                diagnose(&context, &case, mount)?,
+                model,
+                placement,
+                std::slice::from_ref(mount),
+            )),
             _ => None,
         })
     };
     let of_pod = || {
         applicable().find_map(|rule| match rule.diagnosis {
-            Some(Diagnosis::OfPod(diagnose)) => Some(attribute(rule, diagnose(&context, &case)?, model, placement, &placement.mounts)),
+            Some(Diagnosis::OfPod(diagnose)) => Some(attribute(
+                rule,
+                diagnose(&context, &case)?,
+                model,
+                placement,
+                &placement.mounts,
+            )),
             _ => None,
         })
     };
-    let in_stage = |stage| placement.mounts.iter().filter_map(|mount| of_mount(stage, mount)).collect::<Vec<_>>();
+    let in_stage = |stage| {
+        placement.mounts.iter().filter_map(|mount| of_mount(stage, mount)).collect::<Vec<_>>()
+    };
     // A claim that its provisioner turns down has usable nodes, and is stuck all the same.
-    let stages = if placement.usable().is_empty() { &Stage::ALL[..] } else { &[Stage::Provisioner] };
+    let stages =
+        if placement.usable().is_empty() { &Stage::ALL[..] } else { &[Stage::Provisioner] };
     let first = stages.iter().copied().map(in_stage).find(|findings| !findings.is_empty());
-    first.unwrap_or_else(|| placement.usable().is_empty().then(of_pod).flatten().into_iter().collect())
+    first.unwrap_or_else(|| {
+        placement.usable().is_empty().then(of_pod).flatten().into_iter().collect()
+    })
 }
 
 /// Ties a rule's finding to the pod and to the mounts that it is about.
-fn attribute<'a>(rule: &Rule, finding: Finding, model: &Model<'a>, placement: &Placement<'a>, mounts: &[Mount<'a>]) -> Finding {
+fn attribute<'a>(
+    rule: &Rule,
+    finding: Finding,
+    model: &Model<'a>,
+    placement: &Placement<'a>,
+    mounts: &[Mount<'a>],
+) -> Finding {
     let (cluster, pod) = (model.cluster, placement.pod);
     let claims = || mounts.iter().filter_map(Mount::claim);
     let mut finding = claims()
@@ -54,12 +76,16 @@ fn attribute<'a>(rule: &Rule, finding: Finding, model: &Model<'a>, placement: &P
         finding.severity = Severity::Error;
         finding.blocks.push(Blocked { pod: pod.reference(), since: pod.waiting_since() });
         let of_pod = cluster.last_event(pod, |event| event.reason != "FailedScheduling");
-        let of_claims = claims().filter(|claim| !claim.is_bound() || claim.is_lost()).filter_map(|claim| cluster.last_event(claim, |_| true));
+        let of_claims = claims()
+            .filter(|claim| !claim.is_bound() || claim.is_lost())
+            .filter_map(|claim| cluster.last_event(claim, |_| true));
         finding.evidence.extend(of_claims.chain(of_pod).map(quote));
     }
-    let unread = |gap: &&crate::Gap| gap.kind == Some(Kind::Node) && rule.needs.contains(&Kind::Node);
+    let unread =
+        |gap: &&crate::Gap| gap.kind == Some(Kind::Node) && rule.needs.contains(&Kind::Node);
     let nodes = cluster.snapshot.gaps.iter().filter(unread).filter_map(|gap| gap.object.as_ref());
-    finding.because(nodes.take(1).map(|node| format!("{node} could not be read, and may change this")))
+    finding
+        .because(nodes.take(1).map(|node| format!("{node} could not be read, and may change this")))
 }
 
 fn quote(event: &Event) -> String {

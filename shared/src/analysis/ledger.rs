@@ -60,7 +60,8 @@ impl<'a> Ledger<'a> {
         let excused = |object: &Ref| self.excused.contains(&(rule, object.clone()));
         let ignored = self.ignores(&finding.object, rule)
             || finding.objects().all(excused)
-            || !finding.affects.is_empty() && finding.affects.iter().all(|object| self.ignores(object, rule));
+            || !finding.affects.is_empty()
+                && finding.affects.iter().all(|object| self.ignores(object, rule));
         self.record(finding, ignored);
     }
 
@@ -71,7 +72,9 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn into_report(self) -> Report {
-        let unheard = |causes: &BTreeSet<Cause>| causes.iter().filter(|cause| !self.findings.contains_key(cause)).count();
+        let unheard = |causes: &BTreeSet<Cause>| {
+            causes.iter().filter(|cause| !self.findings.contains_key(cause)).count()
+        };
         let (ignored, settling) = (unheard(&self.ignored), unheard(&self.settling));
         let mut findings: Vec<Finding> = self.findings.into_values().map(finish).collect();
         findings.sort_by_cached_key(|finding| {
@@ -81,7 +84,11 @@ impl<'a> Ledger<'a> {
         let mut not_checked = self.gaps;
         not_checked.sort();
         not_checked.dedup();
-        let summary = Summary { ignored, settling, ..Summary::of(self.cluster, &self.options.scope, &findings, &not_checked) };
+        let summary = Summary {
+            ignored,
+            settling,
+            ..Summary::of(self.cluster, &self.options.scope, &findings, &not_checked)
+        };
         Report { findings, not_checked, summary }
     }
 
@@ -109,12 +116,17 @@ impl<'a> Ledger<'a> {
     /// Whether an object, its namespace or a pod's workload asks for a rule to be ignored.
     fn ignores(&self, object: &Ref, rule: &str) -> bool {
         let objects = self.cluster.objects;
-        let pod = objects.pods.get(&object.namespace, &object.name).filter(|_| object.kind == Kind::Pod.name());
+        let pod = objects
+            .pods
+            .get(&object.namespace, &object.name)
+            .filter(|_| object.kind == Kind::Pod.name());
         let found = objects.get(object);
         let workload = pod.and_then(|pod| self.cluster.workload_of(pod)).map(Resource::meta);
         let namespace = objects.namespaces.named(&object.namespace).map(Resource::meta);
         let lists = [found.as_ref().map(Resource::meta), workload, namespace].into_iter().flatten();
-        lists.filter_map(|meta| meta.annotations.get(keys::IGNORE)).any(|list| list.split(',').any(|name| name.trim() == rule))
+        lists
+            .filter_map(|meta| meta.annotations.get(keys::IGNORE))
+            .any(|list| list.split(',').any(|name| name.trim() == rule))
     }
 }
 

@@ -38,15 +38,22 @@ pub fn analyse(model: &mut Model<'_>, options: &Options) -> Report {
     let cluster = model.cluster;
     let mut ledger = Ledger::new(cluster, options);
     let judged = cluster.pods().filter(|(_, pod)| {
-        pod.needs_storage() && !pod.metadata.is_terminating() && pod.spec.scheduling_gates.is_empty()
+        pod.needs_storage()
+            && !pod.metadata.is_terminating()
+            && pod.spec.scheduling_gates.is_empty()
     });
     for (id, pod) in judged {
         if pod.state() == PodState::Waiting && !pod.spec.uses_default_scheduler() {
-            let reason = format!("it waits for scheduler {}, whose rules are not known", pod.spec.scheduler_name);
+            let reason = format!(
+                "it waits for scheduler {}, whose rules are not known",
+                pod.spec.scheduler_name
+            );
             ledger.not_checked(pod, Gap::of_object(pod.reference(), reason));
         } else if let Some(placement) = in_doubt(model, id) {
             let findings = diagnose(model, &placement);
-            if let Some(reason) = findings.is_empty().then(|| unexplained(model, &placement)).flatten() {
+            if let Some(reason) =
+                findings.is_empty().then(|| unexplained(model, &placement)).flatten()
+            {
                 ledger.not_checked(pod, Gap::of_object(pod.reference(), reason));
             }
             findings.into_iter().for_each(|finding| ledger.diagnosed(finding));
@@ -65,7 +72,8 @@ fn in_doubt<'a>(model: &mut Model<'a>, id: PodId) -> Option<Placement<'a>> {
     match (cluster.pod(id).state(), model.location(id)) {
         (PodState::Running, Some(node)) => {
             let could_return = !model.place_among(id, cluster.set_of([node])).usable().is_empty();
-            (!could_return && cluster.pod(id).spec.uses_default_scheduler()).then(|| model.place(id))
+            (!could_return && cluster.pod(id).spec.uses_default_scheduler())
+                .then(|| model.place(id))
         }
         (PodState::Running, None) => None,
         // Its node is gone, and the pod soon will be.
@@ -80,18 +88,35 @@ fn unexplained(model: &Model<'_>, placement: &Placement<'_>) -> Option<String> {
     if pod.state() == PodState::Running {
         return None;
     }
-    let unread = placement.mounts.iter().any(|mount| matches!(mount.binding, Binding::Unknown { .. }));
+    let unread =
+        placement.mounts.iter().any(|mount| matches!(mount.binding, Binding::Unknown { .. }));
     if unread || !cluster.sees(Kind::Node) {
-        let said = pod.scheduler_message().map(|message| format!("; the scheduler says: {message}"));
-        return Some(format!("it is Pending, and its volumes or the nodes could not be read{}", said.unwrap_or_default()));
+        let said =
+            pod.scheduler_message().map(|message| format!("; the scheduler says: {message}"));
+        return Some(format!(
+            "it is Pending, and its volumes or the nodes could not be read{}",
+            said.unwrap_or_default()
+        ));
     }
     let provisioning = placement.mounts.iter().find_map(|mount| match mount.binding {
         Binding::Delayed { class, selected: Some(node), .. } if !placement.usable().is_empty() => {
-            Some(format!("{} waits for {} to make a volume for {node}, which topology allows", mount.title(), class.provisioner))
+            Some(format!(
+                "{} waits for {} to make a volume for {node}, which topology allows",
+                mount.title(),
+                class.provisioner
+            ))
         }
         _ => None,
     });
-    let about_volumes = |event: &Event| pod.state() == PodState::Starting && event.reason != "FailedScheduling";
+    let about_volumes =
+        |event: &Event| pod.state() == PodState::Starting && event.reason != "FailedScheduling";
     let failure = || cluster.last_event(pod, about_volumes);
-    provisioning.or_else(|| failure().map(|event| format!("it has not started, and topology does not explain {}: {}", event.reason, event.message)))
+    provisioning.or_else(|| {
+        failure().map(|event| {
+            format!(
+                "it has not started, and topology does not explain {}: {}",
+                event.reason, event.message
+            )
+        })
+    })
 }

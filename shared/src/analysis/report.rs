@@ -60,8 +60,14 @@ impl Report {
 }
 
 impl Summary {
-    pub(super) fn of(cluster: &Cluster<'_>, scope: &Scope, findings: &[Finding], gaps: &[Gap]) -> Self {
-        let with = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
+    pub(super) fn of(
+        cluster: &Cluster<'_>,
+        scope: &Scope,
+        findings: &[Finding],
+        gaps: &[Gap],
+    ) -> Self {
+        let with =
+            |severity| findings.iter().filter(|finding| finding.severity == severity).count();
         let loud = || findings.iter().filter(|finding| finding.severity > Severity::Info);
         let fixable = |safety| loud().filter(|finding| finding.fix.safety == safety).count();
         Self {
@@ -73,7 +79,12 @@ impl Summary {
             not_checked: gaps.len(),
             safe_fixes: fixable(Safety::Safe),
             disruptive_fixes: fixable(Safety::Disruptive),
-            blocked_pods: findings.iter().flat_map(|finding| &finding.blocks).map(|blocked| &blocked.pod).unique().count(),
+            blocked_pods: findings
+                .iter()
+                .flat_map(|finding| &finding.blocks)
+                .map(|blocked| &blocked.pod)
+                .unique()
+                .count(),
             nodes: cluster.all_nodes().len(),
             claims: scope.claims(cluster).count(),
             pods: cluster.pods().filter(|(_, pod)| scope.contains(&pod.metadata)).count(),

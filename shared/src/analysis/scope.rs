@@ -33,7 +33,11 @@ impl Scope {
             let users = cluster.users_of(claim.namespace(), claim.name());
             users.iter().any(|pod| self.contains(&cluster.pod(*pod).metadata))
         };
-        cluster.objects.claims.iter().filter(move |claim| self.contains(&claim.metadata) || used(claim))
+        cluster
+            .objects
+            .claims
+            .iter()
+            .filter(move |claim| self.contains(&claim.metadata) || used(claim))
     }
 }
 
@@ -47,9 +51,15 @@ impl<'a> Reach<'a> {
     pub fn new(cluster: &Cluster<'_>, scope: &'a Scope) -> Self {
         let chain = |claim: &Claim| {
             let volume = Ref::cluster_scoped(Kind::PersistentVolume, &claim.spec.volume_name);
-            [claim.reference(), volume].into_iter().chain(cluster.class_of(claim).map(Resource::reference))
+            [claim.reference(), volume]
+                .into_iter()
+                .chain(cluster.class_of(claim).map(Resource::reference))
         };
-        let behind = if scope.is_everything() { FxHashSet::default() } else { scope.claims(cluster).flat_map(chain).collect() };
+        let behind = if scope.is_everything() {
+            FxHashSet::default()
+        } else {
+            scope.claims(cluster).flat_map(chain).collect()
+        };
         Self { scope, behind }
     }
 
@@ -61,7 +71,8 @@ impl<'a> Reach<'a> {
 
     /// A finding about another namespace's pod or claim stays out, even if a class in scope is at fault.
     pub fn hears(&self, cluster: &Cluster<'_>, finding: &Finding) -> bool {
-        let mut namespaced = finding.objects().filter(|object| !object.namespace.is_empty()).peekable();
+        let mut namespaced =
+            finding.objects().filter(|object| !object.namespace.is_empty()).peekable();
         match namespaced.peek() {
             Some(_) => namespaced.any(|object| self.covers(cluster, object)),
             None => finding.objects().any(|object| self.covers(cluster, object)),

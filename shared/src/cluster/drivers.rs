@@ -55,7 +55,10 @@ impl<'a> Driver<'a> {
     pub fn place_keys(&self) -> impl Iterator<Item = &'a Text> {
         let is_place = |key: &str| PLACES.iter().any(|word| key.contains(word));
         let by_name = self.reach != Some(Reach::Node) && self.keys.keys().any(|key| is_place(key));
-        self.keys.keys().copied().filter(move |key| if by_name { is_place(key) } else { *key != keys::OS })
+        self.keys
+            .keys()
+            .copied()
+            .filter(move |key| if by_name { is_place(key) } else { *key != keys::OS })
     }
 
     /// Whether a pod runs this driver's own image beside the sidecars that all drivers share.
@@ -101,7 +104,8 @@ impl<'a> Cluster<'a> {
 
     /// The driver that makes a class's volumes. Not every provisioner is one.
     pub fn driver_of_class(&self, class: &Class) -> Option<&Driver<'a>> {
-        let migrated = Migration::of_provisioner(&class.provisioner).and_then(|found| self.required(found));
+        let migrated =
+            Migration::of_provisioner(&class.provisioner).and_then(|found| self.required(found));
         self.driver(migrated.unwrap_or(&class.provisioner))
     }
 
@@ -115,7 +119,11 @@ impl<'a> Cluster<'a> {
         self.csi_node(node)?.registration(driver)?.allocatable.count
     }
 
-    fn driver_name<'s>(&self, csi: Option<&'s CsiSource>, in_tree: Option<(InTree, &Disk)>) -> Option<&'s str> {
+    fn driver_name<'s>(
+        &self,
+        csi: Option<&'s CsiSource>,
+        in_tree: Option<(InTree, &Disk)>,
+    ) -> Option<&'s str> {
         match csi {
             Some(csi) => Some(&csi.driver),
             None => self.required(Migration::of_source(in_tree?.0)?),
@@ -132,7 +140,8 @@ impl<'a> Cluster<'a> {
 }
 
 pub(super) fn index_migrations(cluster: &Cluster<'_>) -> FxHashMap<&'static str, NodeSet> {
-    let scheduled = |migration: &&Migration| migration.scheduled.is_some_and(|from| cluster.version >= from);
+    let scheduled =
+        |migration: &&Migration| migration.scheduled.is_some_and(|from| cluster.version >= from);
     let nodes = |migration: &Migration| {
         cluster.all_nodes().filter(|node| match cluster.csi_node(node) {
             Some(csi_node) => csi_node.migrates(migration.plugin),
@@ -140,7 +149,11 @@ pub(super) fn index_migrations(cluster: &Cluster<'_>) -> FxHashMap<&'static str,
             None => cluster.csi_node_is_unread(node),
         })
     };
-    MIGRATIONS.iter().filter(scheduled).map(|migration| (migration.plugin, nodes(migration))).collect()
+    MIGRATIONS
+        .iter()
+        .filter(scheduled)
+        .map(|migration| (migration.plugin, nodes(migration)))
+        .collect()
 }
 
 pub(super) fn index<'a>(cluster: &Cluster<'a>) -> BTreeMap<Text, Driver<'a>> {
@@ -148,7 +161,8 @@ pub(super) fn index<'a>(cluster: &Cluster<'a>) -> BTreeMap<Text, Driver<'a>> {
     let virtual_nodes = cluster.nodes_where(catalog::is_virtual);
     let describe = |name: &str| {
         let mut driver = registrations(cluster, name);
-        let exempt = virtual_nodes.filter(|node| catalog::mounts_without_plugin(cluster.node(node), name));
+        let exempt =
+            virtual_nodes.filter(|node| catalog::mounts_without_plugin(cluster.node(node), name));
         driver.serves = exempt | &unread | &driver.registered;
         (driver.name.clone(), driver)
     };
@@ -157,13 +171,20 @@ pub(super) fn index<'a>(cluster: &Cluster<'a>) -> BTreeMap<Text, Driver<'a>> {
 
 fn names<'a>(cluster: &Cluster<'a>) -> BTreeSet<&'a str> {
     let objects = cluster.objects;
-    let registered = objects.csi_nodes.iter().flat_map(|node| &node.spec.drivers).map(|entry| entry.name.as_str());
+    let registered = objects
+        .csi_nodes
+        .iter()
+        .flat_map(|node| &node.spec.drivers)
+        .map(|entry| entry.name.as_str());
     let declared = objects.csi_drivers.iter().map(|driver| driver.name().as_str());
-    let of_classes = objects.classes.iter().filter_map(|class| match Migration::of_provisioner(&class.provisioner) {
-        Some(migration) => cluster.required(migration),
-        None => Some(class.provisioner.as_str()).filter(|name| catalog::is_csi_name(name)),
+    let of_classes = objects.classes.iter().filter_map(|class| {
+        match Migration::of_provisioner(&class.provisioner) {
+            Some(migration) => cluster.required(migration),
+            None => Some(class.provisioner.as_str()).filter(|name| catalog::is_csi_name(name)),
+        }
     });
-    let of_volumes = objects.volumes.iter().map(|volume| (volume.spec.csi.as_deref(), volume.spec.in_tree()));
+    let of_volumes =
+        objects.volumes.iter().map(|volume| (volume.spec.csi.as_deref(), volume.spec.in_tree()));
     let inline = cluster.pods().flat_map(|(_, pod)| &pod.spec.volumes);
     let sources = of_volumes.chain(inline.map(|volume| (volume.csi.as_deref(), volume.in_tree())));
     let needed = sources.filter_map(|(csi, in_tree)| cluster.driver_name(csi, in_tree));
@@ -182,7 +203,10 @@ fn registrations<'a>(cluster: &Cluster<'a>, name: &str) -> Driver<'a> {
         reach: catalog::profile_of(name).map(|profile| profile.reach),
     };
     for node in cluster.all_nodes().iter() {
-        let Some(entry) = cluster.csi_node(node).and_then(|csi_node| csi_node.registration(name)) else { continue };
+        let Some(entry) = cluster.csi_node(node).and_then(|csi_node| csi_node.registration(name))
+        else {
+            continue;
+        };
         driver.registered.set(node, true);
         for key in &entry.topology_keys {
             driver.keys.entry(key).or_insert_with(|| cluster.no_nodes()).set(node, true);
@@ -197,13 +221,20 @@ fn registrations<'a>(cluster: &Cluster<'a>, name: &str) -> Driver<'a> {
 /// The DaemonSets that register a driver: by the folder of its socket, or else by its image.
 fn plugins<'a>(cluster: &Cluster<'a>, driver: &str) -> Vec<&'a Workload> {
     let matching = |test: &dyn Fn(&Pod) -> bool| {
-        let registers = |pod: &Pod| pod.spec.containers.iter().any(Container::is_registrar) && test(pod);
+        let registers =
+            |pod: &Pod| pod.spec.containers.iter().any(Container::is_registrar) && test(pod);
         let plugins = cluster.objects.daemon_sets.iter();
-        plugins.filter(|plugin| plugin.spec.template.as_deref().is_some_and(registers)).collect_vec()
+        plugins
+            .filter(|plugin| plugin.spec.template.as_deref().is_some_and(registers))
+            .collect_vec()
     };
     let by_socket = matching(&|pod| {
         let sockets = pod.spec.containers.iter().filter_map(|c| c.flag(REGISTRATION_PATH));
-        let folders = pod.spec.volumes.iter().filter_map(|volume| Some(volume.host_path.as_ref()?.path.as_str()));
+        let folders = pod
+            .spec
+            .volumes
+            .iter()
+            .filter_map(|volume| Some(volume.host_path.as_ref()?.path.as_str()));
         sockets.chain(folders).any(|path| path.split(['/', '\\']).contains(&driver))
     });
     match catalog::profile_of(driver) {

@@ -4,7 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::{Cluster, NodeId, NodeSet};
 use crate::Text;
-use crate::objects::{LabelSelector, Labels, Node, NodeSelector, NodeSelectorTerm, Operator, Requirement};
+use crate::objects::{
+    LabelSelector, Labels, Node, NodeSelector, NodeSelectorTerm, Operator, Requirement,
+};
 
 #[derive(Default)]
 pub(super) struct LabelIndex<'a>(FxHashMap<&'a str, Key<'a>>);
@@ -103,7 +105,11 @@ impl<'a> Cluster<'a> {
         values
     }
 
-    pub(crate) fn unordered_values(&self, key: &str, among: &NodeSet) -> impl Iterator<Item = &'a Text> {
+    pub(crate) fn unordered_values(
+        &self,
+        key: &str,
+        among: &NodeSet,
+    ) -> impl Iterator<Item = &'a Text> {
         let values = self.labels.0.get(key).into_iter().flat_map(|key| &key.values);
         values.filter(|(_, members)| members.intersects(among)).map(|(value, _)| *value)
     }
@@ -138,7 +144,8 @@ impl<'a> Cluster<'a> {
 
     /// The nodes that a label selector selects.
     pub fn selected_by(&self, selector: &LabelSelector) -> NodeSet {
-        let expressions = selector.match_expressions.iter().map(|requirement| self.meeting(requirement));
+        let expressions =
+            selector.match_expressions.iter().map(|requirement| self.meeting(requirement));
         self.within_all(expressions) & &self.with_labels(&selector.match_labels)
     }
 

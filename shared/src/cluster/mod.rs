@@ -17,8 +17,8 @@ use self::labels::LabelIndex;
 pub use self::node_set::{NodeId, NodeSet};
 pub use self::owners::Manager;
 use crate::objects::{
-    Attachment, Claim, Class, Container, CsiNode, Event, Kind, Node, Objects, Pod, PodState, Ref, Resource,
-    Taint,
+    Attachment, Claim, Class, Container, CsiNode, Event, Kind, Node, Objects, Pod, PodState, Ref,
+    Resource, Taint,
 };
 use crate::{Snapshot, Text, Version};
 
@@ -57,22 +57,33 @@ impl<'a> Cluster<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let objects = &snapshot.objects;
         let nodes: Vec<&Node> = objects.nodes.iter().collect();
-        let pods: Vec<&Pod> = objects.pods.iter().filter(|pod| pod.state() != PodState::Finished).collect();
-        let kubelets = nodes.iter().filter_map(|node| node.status.node_info.kubelet_version.parse().ok());
+        let pods: Vec<&Pod> =
+            objects.pods.iter().filter(|pod| pod.state() != PodState::Finished).collect();
+        let kubelets =
+            nodes.iter().filter_map(|node| node.status.node_info.kubelet_version.parse().ok());
         let whole_kinds = snapshot.gaps.iter().filter(|gap| gap.object.is_none());
         let mut cluster = Self {
             snapshot,
             objects,
             version: snapshot.version.or_else(|| kubelets.max()).unwrap_or(Version::ASSUMED),
             csi_nodes: nodes.iter().map(|node| objects.csi_nodes.named(node.name())).collect(),
-            node_ids: nodes.iter().enumerate().map(|(id, node)| (node.name().as_str(), NodeId(id))).collect(),
+            node_ids: nodes
+                .iter()
+                .enumerate()
+                .map(|(id, node)| (node.name().as_str(), NodeId(id)))
+                .collect(),
             all_nodes: NodeSet::all(nodes.len()),
             labels: LabelIndex::new(&nodes),
             taints: index_taints(&nodes),
             drivers: BTreeMap::new(),
             migrating: FxHashMap::default(),
             default_class: winning_default(objects),
-            provisioners: pods.iter().filter_map(|pod| Some((*pod, pod.spec.containers.iter().find(|it| it.is_provisioner())?))).collect(),
+            provisioners: pods
+                .iter()
+                .filter_map(|pod| {
+                    Some((*pod, pod.spec.containers.iter().find(|it| it.is_provisioner())?))
+                })
+                .collect(),
             claim_users: group(pods.iter().enumerate().flat_map(|(id, pod)| {
                 pod.claim_names().map(move |name| ((pod.namespace().clone(), name), PodId(id)))
             })),
@@ -83,7 +94,9 @@ impl<'a> Cluster<'a> {
                 let about = &event.involved_object;
                 ((about.kind.as_str(), about.namespace.as_str(), about.name.as_str()), event)
             })),
-            unread_kinds: whole_kinds.filter_map(|gap| Some((gap.kind?, gap.except_namespace.as_ref()))).collect(),
+            unread_kinds: whole_kinds
+                .filter_map(|gap| Some((gap.kind?, gap.except_namespace.as_ref())))
+                .collect(),
             unread_objects: snapshot.gaps.iter().filter_map(|gap| gap.object.as_ref()).collect(),
             nodes,
             pods,
@@ -100,8 +113,11 @@ impl<'a> Cluster<'a> {
 
     /// Whether this object would be in the snapshot if it existed.
     pub fn would_see(&self, kind: Kind, namespace: &Text, name: &Text) -> bool {
-        self.unread_kinds.iter().all(|(unread, except)| *unread != kind || *except == Some(namespace))
-            && (self.unread_objects.is_empty() || !self.unread_objects.contains(&Ref::new(kind, namespace, name)))
+        self.unread_kinds
+            .iter()
+            .all(|(unread, except)| *unread != kind || *except == Some(namespace))
+            && (self.unread_objects.is_empty()
+                || !self.unread_objects.contains(&Ref::new(kind, namespace, name)))
     }
 
     /// Whether it is certain that no node has this name.
@@ -173,7 +189,10 @@ impl<'a> Cluster<'a> {
 
     /// The unfinished pod with this name.
     pub fn pod_id(&self, namespace: &Text, name: &Text) -> Option<PodId> {
-        self.pods.binary_search_by_key(&(namespace, name), |pod| (pod.namespace(), pod.name())).ok().map(PodId)
+        self.pods
+            .binary_search_by_key(&(namespace, name), |pod| (pod.namespace(), pod.name()))
+            .ok()
+            .map(PodId)
     }
 
     /// The pods of one namespace, which are next to each other.
@@ -193,7 +212,11 @@ impl<'a> Cluster<'a> {
     }
 
     /// The newest event about this very object, and not an earlier one of its name.
-    pub fn last_event(&self, object: &'a impl Resource, wanted: impl Fn(&Event) -> bool) -> Option<&'a Event> {
+    pub fn last_event(
+        &self,
+        object: &'a impl Resource,
+        wanted: impl Fn(&Event) -> bool,
+    ) -> Option<&'a Event> {
         let key = (object.kind().name(), object.namespace().as_str(), object.name().as_str());
         let current = |event: &Event| {
             let uid = &event.involved_object.uid;
@@ -228,15 +251,20 @@ fn index_taints<'a>(nodes: &[&'a Node]) -> Vec<(&'a Taint, NodeSet)> {
     for (id, node) in nodes.iter().enumerate() {
         for taint in node.hard_taints() {
             let key = (&taint.key, &taint.value, &taint.effect);
-            let (_, tainted) = taints.entry(key).or_insert_with(|| (taint, NodeSet::none(nodes.len())));
+            let (_, tainted) =
+                taints.entry(key).or_insert_with(|| (taint, NodeSet::none(nodes.len())));
             tainted.set(NodeId(id), true);
         }
     }
     taints.into_values().collect()
 }
 
-pub(crate) fn group<K: std::hash::Hash + Eq, V>(pairs: impl Iterator<Item = (K, V)>) -> FxHashMap<K, Vec<V>> {
+pub(crate) fn group<K: std::hash::Hash + Eq, V>(
+    pairs: impl Iterator<Item = (K, V)>,
+) -> FxHashMap<K, Vec<V>> {
     let mut groups: FxHashMap<K, Vec<V>> = FxHashMap::default();
-    pairs.for_each(|(key, value)| groups.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(value));
+    pairs.for_each(|(key, value)| {
+        groups.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(value)
+    });
     groups
 }

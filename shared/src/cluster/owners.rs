@@ -30,17 +30,38 @@ impl Manager {
         let (labels, annotations) = (&meta.labels, &meta.annotations);
         let managed_by = labels.get("app.kubernetes.io/managed-by").map_or("", Text::as_str);
         let reconcilers = [
-            ("Argo CD", annotations.contains(keys::ARGO_TRACKING) || labels.contains("argocd.argoproj.io/instance")),
-            ("Flux", labels.contains("kustomize.toolkit.fluxcd.io/name") || labels.contains("helm.toolkit.fluxcd.io/name")),
-            ("Gardener", annotations.contains(keys::GARDENER_ORIGIN) || labels.contains("resources.gardener.cloud/managed-by")),
+            (
+                "Argo CD",
+                annotations.contains(keys::ARGO_TRACKING)
+                    || labels.contains("argocd.argoproj.io/instance"),
+            ),
+            (
+                "Flux",
+                labels.contains("kustomize.toolkit.fluxcd.io/name")
+                    || labels.contains("helm.toolkit.fluxcd.io/name"),
+            ),
+            (
+                "Gardener",
+                annotations.contains(keys::GARDENER_ORIGIN)
+                    || labels.contains("resources.gardener.cloud/managed-by"),
+            ),
             ("the add-on manager", labels.has(ADD_ON_MODE, "Reconcile")),
-            ("k3s", annotations.contains(keys::K3S_OWNER) || labels.contains("objectset.rio.cattle.io/hash")),
+            (
+                "k3s",
+                annotations.contains(keys::K3S_OWNER)
+                    || labels.contains("objectset.rio.cattle.io/hash"),
+            ),
             ("the EKS add-on", managed_by == "EKS"),
             (managed_by, managed_by.contains("operator")),
         ];
         let operator = meta.controller().filter(|owner| !is_built_in(owner));
-        let reconciler = (reconcilers.iter().find(|(_, found)| *found).map(|(name, _)| Text::from(*name)))
-            .or_else(|| operator.map(|owner| format!("the operator of {} {}", owner.kind, owner.name).into()));
+        let reconciler = (reconcilers
+            .iter()
+            .find(|(_, found)| *found)
+            .map(|(name, _)| Text::from(*name)))
+        .or_else(|| {
+            operator.map(|owner| format!("the operator of {} {}", owner.kind, owner.name).into())
+        });
         let helm = annotations.contains(keys::HELM_RELEASE) || managed_by == "Helm";
         match reconciler {
             Some(name) => Some(Self { name, reconciles: true }),
@@ -63,7 +84,10 @@ impl<'a> Cluster<'a> {
     /// The workload whose template made a pod: its controller, or the Deployment above that.
     pub fn workload_of(&self, pod: &Pod) -> Option<&'a Workload> {
         let direct = self.objects.workload(pod.namespace(), pod.metadata.controller()?)?;
-        let above = direct.metadata.controller().and_then(|owner| self.objects.workload(pod.namespace(), owner));
+        let above = direct
+            .metadata
+            .controller()
+            .and_then(|owner| self.objects.workload(pod.namespace(), owner));
         above.or(Some(direct))
     }
 
@@ -79,7 +103,10 @@ impl<'a> Cluster<'a> {
     }
 
     /// A driver's external-provisioner sidecars, with their pods.
-    pub fn provisioners(&self, driver: &Driver<'_>) -> impl Iterator<Item = (&'a Pod, &'a Container)> {
+    pub fn provisioners(
+        &self,
+        driver: &Driver<'_>,
+    ) -> impl Iterator<Item = (&'a Pod, &'a Container)> {
         self.provisioners.iter().copied().filter(|(pod, _)| driver.runs_in(pod))
     }
 

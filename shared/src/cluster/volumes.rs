@@ -19,23 +19,33 @@ impl<'a> Cluster<'a> {
 
     /// The unfinished pods that use a volume.
     pub fn users_of_volume(&self, volume: &Volume) -> &[PodId] {
-        self.claim_of(volume).map_or(&[], |claim| self.users_of(&claim.metadata.namespace, &claim.metadata.name))
+        self.claim_of(volume)
+            .map_or(&[], |claim| self.users_of(&claim.metadata.namespace, &claim.metadata.name))
     }
 
     /// The nodes to which the scheduler would send a pod that has this volume and no other need.
     pub fn reach(&self, volume: &Volume) -> NodeSet {
-        self.within_all([self.by_affinity(volume), self.by_zone_labels(volume), self.by_node_name(volume)].into_iter().flatten())
+        self.within_all(
+            [self.by_affinity(volume), self.by_zone_labels(volume), self.by_node_name(volume)]
+                .into_iter()
+                .flatten(),
+        )
     }
 
     /// The affinity that nodes are held to, which CSI migration may have rewritten.
     pub fn effective_affinity<'v>(&self, volume: &'v Volume) -> Option<Cow<'v, NodeSelector>> {
         let migrated = self.migration(volume).filter(|(_, nodes)| !nodes.is_empty());
-        migrated.and_then(|(key, _)| translated(volume, key)).map(Cow::Owned).or(volume.affinity().map(Cow::Borrowed))
+        migrated
+            .and_then(|(key, _)| translated(volume, key))
+            .map(Cow::Owned)
+            .or(volume.affinity().map(Cow::Borrowed))
     }
 
     /// What a volume demands of a node, through its affinity or else its zone labels.
     pub fn demands(&self, volume: &Volume) -> Option<NodeSelector> {
-        let labels = || Some(volume.zone_requirements()).filter(|all| !all.is_empty()).map(NodeSelector::all_of);
+        let labels = || {
+            Some(volume.zone_requirements()).filter(|all| !all.is_empty()).map(NodeSelector::all_of)
+        };
         self.effective_affinity(volume).map(Cow::into_owned).or_else(labels)
     }
 
@@ -71,20 +81,28 @@ impl<'a> Cluster<'a> {
         if !self.version.takes_hostnames_for_names() {
             return None;
         }
-        let names: Vec<&Text> = volume.affinity()?.node_selector_terms.iter().flat_map(hostnames).collect();
+        let names: Vec<&Text> =
+            volume.affinity()?.node_selector_terms.iter().flat_map(hostnames).collect();
         (!names.is_empty()).then(|| self.nodes_named(names))
     }
 
     /// The nodes that a class's `allowedTopologies` admits.
     pub fn admitted_by(&self, class: &Class) -> NodeSet {
-        class.topology().map_or_else(|| self.all_nodes().clone(), |topology| self.matching_labels(&topology))
+        class
+            .topology()
+            .map_or_else(|| self.all_nodes().clone(), |topology| self.matching_labels(&topology))
     }
 
     /// `allowedTopologies` as the provisioner reads it, with an in-tree class's zone keys renamed.
     pub(crate) fn provisioner_topology(&self, class: &Class) -> Option<NodeSelector> {
         let mut topology = class.topology()?;
         let in_tree = Migration::of_provisioner(&class.provisioner);
-        let own_key = || self.driver_of_class(class)?.place_keys().find(|key| key.ends_with("/zone")).map(Text::as_str);
+        let own_key = || {
+            self.driver_of_class(class)?
+                .place_keys()
+                .find(|key| key.ends_with("/zone"))
+                .map(Text::as_str)
+        };
         if let Some(key) = in_tree.and_then(|migration| migration.zone_key.or_else(own_key)) {
             rename(&mut topology, keys::ZONE, key);
             rename(&mut topology, keys::BETA_ZONE, key);
@@ -101,9 +119,12 @@ impl<'a> Cluster<'a> {
         let (Some(driver), Some(topology)) = (driver, self.provisioner_topology(class)) else {
             return self.no_nodes();
         };
-        let reporting = |wanted: &Requirement| driver.keys.get(&wanted.key).cloned().unwrap_or_else(|| self.no_nodes());
+        let reporting = |wanted: &Requirement| {
+            driver.keys.get(&wanted.key).cloned().unwrap_or_else(|| self.no_nodes())
+        };
         let accepted = topology.node_selector_terms.iter().map(|term| {
-            self.matching_term(term) & &self.within_all(term.match_expressions.iter().map(reporting))
+            self.matching_term(term)
+                & &self.within_all(term.match_expressions.iter().map(reporting))
         });
         &driver.registered - &self.within_any(accepted)
     }
@@ -112,7 +133,9 @@ impl<'a> Cluster<'a> {
     pub fn served_by(&self, class: &Class) -> NodeSet {
         let admitted = self.admitted_by(class) - &self.refused_by_provisioner(class);
         match self.driver_of_class(class) {
-            Some(driver) if driver.has_topology() => (admitted & &driver.serves) - &driver.unlabelled,
+            Some(driver) if driver.has_topology() => {
+                (admitted & &driver.serves) - &driver.unlabelled
+            }
             Some(driver) => admitted & &driver.serves,
             None => admitted,
         }
@@ -139,8 +162,15 @@ fn zones_in(label: &str) -> impl Iterator<Item = Text> {
 
 /// The hostnames that all of a term's hostname requirements list.
 fn hostnames(term: &NodeSelectorTerm) -> impl Iterator<Item = &Text> {
-    let lists = || term.match_expressions.iter().filter(|it| it.key == keys::HOSTNAME && it.operator == Operator::In);
-    lists().take(1).flat_map(|first| &first.values).filter(move |name| lists().all(|list| list.values.contains(name)))
+    let lists = || {
+        term.match_expressions
+            .iter()
+            .filter(|it| it.key == keys::HOSTNAME && it.operator == Operator::In)
+    };
+    lists()
+        .take(1)
+        .flat_map(|first| &first.values)
+        .filter(move |name| lists().all(|list| list.values.contains(name)))
 }
 
 fn rename(selector: &mut NodeSelector, from: &str, to: &str) {
@@ -153,14 +183,20 @@ fn translated(volume: &Volume, driver_key: &str) -> Option<NodeSelector> {
     let labels = &volume.metadata.labels;
     let families = [keys::ZONE, keys::BETA_ZONE].into_iter();
     let required = families.clone().find(|key| affinity.as_ref().is_some_and(|it| it.uses(key)));
-    let zone_key = required.or_else(|| families.clone().find(|key| labels.contains(key))).unwrap_or(keys::ZONE);
+    let zone_key = required
+        .or_else(|| families.clone().find(|key| labels.contains(key)))
+        .unwrap_or(keys::ZONE);
 
-    let names_zones = |it: &NodeSelector| it.requirements().any(|it| it.key == zone_key && !it.values.is_empty());
+    let names_zones =
+        |it: &NodeSelector| it.requirements().any(|it| it.key == zone_key && !it.values.is_empty());
     if let Some(affinity) = affinity.as_mut().filter(|affinity| names_zones(affinity)) {
         rename(affinity, zone_key, driver_key);
     } else if let Some(label) = labels.get(zone_key) {
-        let zones = Requirement::one_of(driver_key, zones_in(label).filter(|zone| !zone.is_empty()));
-        let terms = &mut affinity.get_or_insert_with(|| NodeSelector::all_of(Vec::new())).node_selector_terms;
+        let zones =
+            Requirement::one_of(driver_key, zones_in(label).filter(|zone| !zone.is_empty()));
+        let terms = &mut affinity
+            .get_or_insert_with(|| NodeSelector::all_of(Vec::new()))
+            .node_selector_terms;
         terms.iter_mut().for_each(|term| term.match_expressions.push(zones.clone()));
     }
     if let Some(affinity) = affinity.as_mut().filter(|_| zone_key == keys::BETA_ZONE) {

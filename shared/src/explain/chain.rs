@@ -11,7 +11,14 @@ use crate::words;
 /// A pod's volume, and all behind it.
 pub(super) fn of_mount<'a>(cluster: &Cluster<'a>, mount: &Mount<'a>) -> Vec<Link> {
     let Some(object) = mount.claim_ref() else {
-        let inline = |driver| Link { detail: format!("inline volume {}; {}", mount.source.name, driver_detail(cluster, driver)), ..of_driver(cluster, driver, 0) };
+        let inline = |driver| Link {
+            detail: format!(
+                "inline volume {}; {}",
+                mount.source.name,
+                driver_detail(cluster, driver)
+            ),
+            ..of_driver(cluster, driver, 0)
+        };
         return mount.driver(cluster).map(inline).into_iter().collect();
     };
     let detail = match (mount.binding, mount.claim()) {
@@ -27,25 +34,39 @@ pub(super) fn of_mount<'a>(cluster: &Cluster<'a>, mount: &Mount<'a>) -> Vec<Link
 pub(super) fn behind_claim<'a>(cluster: &Cluster<'a>, claim: &'a Claim, depth: usize) -> Vec<Link> {
     let absent = |kind: Kind, name| {
         let seen = cluster.would_see(kind, &crate::Text::EMPTY, name);
-        (Ref::cluster_scoped(kind, name), if seen { "does not exist" } else { "could not be read" }.to_owned())
+        (
+            Ref::cluster_scoped(kind, name),
+            if seen { "does not exist" } else { "could not be read" }.to_owned(),
+        )
     };
     let volume = Some(&claim.spec.volume_name).filter(|name| !name.is_empty()).map(|name| {
         let found = cluster.objects.volumes.named(name);
-        found.map_or_else(|| absent(Kind::PersistentVolume, name), |volume| (volume.reference(), volume_detail(cluster, volume)))
+        found.map_or_else(
+            || absent(Kind::PersistentVolume, name),
+            |volume| (volume.reference(), volume_detail(cluster, volume)),
+        )
     });
     let class = match cluster.class_of(claim) {
         Some(class) => Some((class.reference(), class_detail(class))),
-        None => claim.class_name().filter(|name| !name.is_empty() && !claim.is_bound()).map(|name| absent(Kind::StorageClass, name)),
+        None => claim
+            .class_name()
+            .filter(|name| !name.is_empty() && !claim.is_bound())
+            .map(|name| absent(Kind::StorageClass, name)),
     };
     let links = volume.into_iter().chain(class).zip(depth..);
-    let mut links = links.map(|((object, detail), depth)| Link { depth, object, detail }).collect_vec();
+    let mut links =
+        links.map(|((object, detail), depth)| Link { depth, object, detail }).collect_vec();
     let driver = Binding::of_claim(cluster, claim).driver(cluster);
     links.extend(driver.map(|driver| of_driver(cluster, driver, depth + links.len())));
     links
 }
 
 pub(super) fn of_driver(cluster: &Cluster<'_>, driver: &Driver<'_>, depth: usize) -> Link {
-    Link { depth, object: Ref::cluster_scoped(Kind::CSIDriver, &driver.name), detail: driver_detail(cluster, driver) }
+    Link {
+        depth,
+        object: Ref::cluster_scoped(Kind::CSIDriver, &driver.name),
+        detail: driver_detail(cluster, driver),
+    }
 }
 
 pub(super) fn claim_detail(claim: &Claim) -> String {
@@ -64,14 +85,17 @@ pub(super) fn claim_detail(claim: &Claim) -> String {
 }
 
 pub(super) fn volume_detail(cluster: &Cluster<'_>, volume: &Volume) -> String {
-    let place = cluster.demands(volume).map_or_else(|| "no affinity".to_owned(), |demands| demands.to_string());
+    let place = cluster
+        .demands(volume)
+        .map_or_else(|| "no affinity".to_owned(), |demands| demands.to_string());
     let migrated = cluster.effective_affinity(volume).as_deref() != volume.affinity();
     let note = if migrated { " (as CSI migration rewrites it)" } else { "" };
     format!("{place}{note}; policy {}", volume.spec.persistent_volume_reclaim_policy)
 }
 
 pub(super) fn class_detail(class: &Class) -> String {
-    let topology = class.topology().map(|topology| format!(", allows {topology}")).unwrap_or_default();
+    let topology =
+        class.topology().map(|topology| format!(", allows {topology}")).unwrap_or_default();
     format!("{:?}, {}{topology}", class.volume_binding_mode, class.provisioner)
 }
 
@@ -79,9 +103,15 @@ fn driver_detail(cluster: &Cluster<'_>, driver: &Driver<'_>) -> String {
     if !cluster.sees(Kind::CSINode) || !cluster.sees(Kind::Node) {
         return "where it runs could not be read".to_owned();
     }
-    let keys = if driver.keys.is_empty() { "no topology".to_owned() } else { format!("reports {}", words::listed(driver.keys.keys())) };
+    let keys = if driver.keys.is_empty() {
+        "no topology".to_owned()
+    } else {
+        format!("reports {}", words::listed(driver.keys.keys()))
+    };
     match driver.registered.len() {
         0 => "on no node".to_owned(),
-        nodes => format!("on {nodes} of {}; {keys}", words::count(cluster.all_nodes().len(), "node")),
+        nodes => {
+            format!("on {nodes} of {}; {keys}", words::count(cluster.all_nodes().len(), "node"))
+        }
     }
 }

@@ -85,7 +85,9 @@ impl<'m, 'a> Explainer<'m, 'a> {
     /// An explainer that takes its findings from this report.
     pub fn new(model: &'m mut Model<'a>, report: &'m Report) -> Self {
         let findings = report.findings.iter().enumerate();
-        let concerns = crate::cluster::group(findings.flat_map(|(at, finding)| finding.objects().map(move |object| (object, at))));
+        let concerns = crate::cluster::group(
+            findings.flat_map(|(at, finding)| finding.objects().map(move |object| (object, at))),
+        );
         Self { cluster: model.cluster, model, findings: &report.findings, concerns }
     }
 
@@ -105,7 +107,11 @@ impl<'m, 'a> Explainer<'m, 'a> {
     /// The findings that concern the object, and the warnings about the classes behind it.
     fn findings_for(&self, explanation: &Explanation) -> Vec<Finding> {
         let about = |object: &Ref| self.concerns.get(object).into_iter().flatten().copied();
-        let classes = explanation.chain.iter().map(|link| &link.object).filter(|object| object.kind == Kind::StorageClass.name());
+        let classes = explanation
+            .chain
+            .iter()
+            .map(|link| &link.object)
+            .filter(|object| object.kind == Kind::StorageClass.name());
         let of_classes = classes.flat_map(about).filter(|at| self.findings[*at].blocks.is_empty());
         let mut indexes: Vec<usize> = about(&explanation.object).chain(of_classes).collect();
         indexes.sort_unstable();
@@ -119,7 +125,11 @@ impl<'m, 'a> Explainer<'m, 'a> {
 
     /// A group, unless it has no node.
     fn group(&self, nodes: &NodeSet, usable: bool, reason: impl Into<String>) -> Option<NodeGroup> {
-        (!nodes.is_empty()).then(|| NodeGroup { usable, reason: reason.into(), nodes: self.names(nodes) })
+        (!nodes.is_empty()).then(|| NodeGroup {
+            usable,
+            reason: reason.into(),
+            nodes: self.names(nodes),
+        })
     }
 }
 

@@ -9,14 +9,27 @@ impl<'a> Explainer<'_, 'a> {
     pub(super) fn pod(&mut self, pod: &'a Pod) -> Explanation {
         let (state, scheduler_message) = (pod.state(), pod.scheduler_message().cloned());
         let Some(id) = self.cluster.pod_id(pod.namespace(), pod.name()) else {
-            let placement = Some(PodNodes { state, feasible_nodes: Vec::new(), usable_nodes: Vec::new(), scheduler_message });
-            return Explanation { placement, ..Explanation::new(pod.reference(), "It has finished, and needs no node.") };
+            let placement = Some(PodNodes {
+                state,
+                feasible_nodes: Vec::new(),
+                usable_nodes: Vec::new(),
+                scheduler_message,
+            });
+            return Explanation {
+                placement,
+                ..Explanation::new(pod.reference(), "It has finished, and needs no node.")
+            };
         };
         let placement = self.model.assess(id);
-        let (feasible_nodes, usable_nodes) = (self.names(&placement.feasible()), self.names(&placement.usable()));
+        let (feasible_nodes, usable_nodes) =
+            (self.names(&placement.feasible()), self.names(&placement.usable()));
         Explanation {
             placement: Some(PodNodes { state, feasible_nodes, usable_nodes, scheduler_message }),
-            chain: placement.mounts.iter().flat_map(|mount| chain::of_mount(self.cluster, mount)).collect(),
+            chain: placement
+                .mounts
+                .iter()
+                .flat_map(|mount| chain::of_mount(self.cluster, mount))
+                .collect(),
             nodes: self.node_groups(&placement),
             unblock: self.single_obstacles(&placement),
             ..Explanation::new(pod.reference(), self.pod_verdict(&placement))
@@ -24,30 +37,58 @@ impl<'a> Explainer<'_, 'a> {
     }
 
     fn pod_verdict(&self, placement: &Placement<'a>) -> String {
-        let (pod, usable, feasible) = (placement.pod, placement.usable().len(), placement.feasible().len());
-        let age = pod.waiting_since().map(|since| format!(" {}", words::age(since, self.cluster.snapshot.taken))).unwrap_or_default();
+        let (pod, usable, feasible) =
+            (placement.pod, placement.usable().len(), placement.feasible().len());
+        let age = pod
+            .waiting_since()
+            .map(|since| format!(" {}", words::age(since, self.cluster.snapshot.taken)))
+            .unwrap_or_default();
         let (node, of_all) = (&pod.spec.node_name, count(placement.candidates.len(), "node"));
-        let unread = placement.mounts.iter().any(|mount| matches!(mount.binding, Binding::Unknown { claim: Some(_) }));
+        let unread = placement
+            .mounts
+            .iter()
+            .any(|mount| matches!(mount.binding, Binding::Unknown { claim: Some(_) }));
         match pod.state() {
-            _ if unread || !self.cluster.sees(Kind::Node) => format!("{:?}. Not checked: its volumes or the nodes could not be read.", pod.status.phase),
-            PodState::Running => format!("Running on {node}. If it were made again, it could use {usable} of {of_all}."),
-            PodState::Starting if usable > 0 => format!("Starting{age} on {node}, where topology lets it mount its volumes."),
-            PodState::Starting => format!("Assigned{age} to {node}, where it cannot mount its volumes."),
-            _ if !pod.spec.uses_default_scheduler() => {
-                format!("Pending{age} for scheduler {}, which is not modelled. The default one would accept {feasible} of {of_all}.", pod.spec.scheduler_name)
+            _ if unread || !self.cluster.sees(Kind::Node) => format!(
+                "{:?}. Not checked: its volumes or the nodes could not be read.",
+                pod.status.phase
+            ),
+            PodState::Running => format!(
+                "Running on {node}. If it were made again, it could use {usable} of {of_all}."
+            ),
+            PodState::Starting if usable > 0 => {
+                format!("Starting{age} on {node}, where topology lets it mount its volumes.")
             }
-            _ if placement.without_volumes().is_empty() => format!("Pending{age}. No node would take it, even without volumes."),
+            PodState::Starting => {
+                format!("Assigned{age} to {node}, where it cannot mount its volumes.")
+            }
+            _ if !pod.spec.uses_default_scheduler() => {
+                format!(
+                    "Pending{age} for scheduler {}, which is not modelled. The default one would accept {feasible} of {of_all}.",
+                    pod.spec.scheduler_name
+                )
+            }
+            _ if placement.without_volumes().is_empty() => {
+                format!("Pending{age}. No node would take it, even without volumes.")
+            }
             _ if feasible == 0 => format!("Pending{age}. Its volumes leave it none of {of_all}."),
             _ if usable == feasible => format!("Pending{age}. It can use {usable} of {of_all}."),
-            _ => format!("Pending{age}. The scheduler accepts {feasible} of {of_all}, and its volumes work on {usable} of those."),
+            _ => format!(
+                "Pending{age}. The scheduler accepts {feasible} of {of_all}, and its volumes work on {usable} of those."
+            ),
         }
     }
 
     pub(super) fn node_groups(&self, placement: &Placement<'a>) -> Vec<NodeGroup> {
         let feasible = placement.feasible();
-        let asked = if placement.pod.state() == PodState::Starting { placement.without_volumes() } else { placement.candidates.clone() };
+        let asked = if placement.pod.state() == PodState::Starting {
+            placement.without_volumes()
+        } else {
+            placement.candidates.clone()
+        };
         let refused = self.model.obstacles(placement, &asked).into_iter().filter_map(|obstacle| {
-            let unnoticed = obstacle.nodes.is_subset(&feasible) && placement.pod.state() != PodState::Starting;
+            let unnoticed =
+                obstacle.nodes.is_subset(&feasible) && placement.pod.state() != PodState::Starting;
             let note = if unnoticed { ", which the scheduler does not check" } else { "" };
             self.group(&obstacle.nodes, false, format!("{}{note}", obstacle.reason))
         });
@@ -60,11 +101,24 @@ impl<'a> Explainer<'_, 'a> {
             return Vec::new();
         }
         let fixed = |source: &Source<'_>| {
-            matches!(source, Source::Assigned) || matches!(source.check(), Some(Check::Claim | Check::Affinity | Check::ZoneLabels | Check::NodeName))
+            matches!(source, Source::Assigned)
+                || matches!(
+                    source.check(),
+                    Some(Check::Claim | Check::Affinity | Check::ZoneLabels | Check::NodeName)
+                )
         };
         let liftable = placement.constraints.iter().filter(|constraint| !fixed(&constraint.source));
-        let but_for = liftable.map(|lifted| placement.allowed_by(|source| !std::ptr::eq(source, &lifted.source)));
+        let but_for = liftable
+            .map(|lifted| placement.allowed_by(|source| !std::ptr::eq(source, &lifted.source)));
         let obstacles = but_for.flat_map(|nodes| self.model.obstacles(placement, &nodes));
-        obstacles.map(|obstacle| format!("{} would do but for one thing: {}", words::nodes(self.cluster, &obstacle.nodes), obstacle.reason)).collect()
+        obstacles
+            .map(|obstacle| {
+                format!(
+                    "{} would do but for one thing: {}",
+                    words::nodes(self.cluster, &obstacle.nodes),
+                    obstacle.reason
+                )
+            })
+            .collect()
     }
 }

@@ -135,7 +135,8 @@ impl Volume {
 
     /// Whether a provisioner still holds it in order to delete its disk.
     pub fn has_deletion_finalizer(&self) -> bool {
-        let deleters = ["external-provisioner.volume.kubernetes.io/finalizer", "kubernetes.io/pv-controller"];
+        let deleters =
+            ["external-provisioner.volume.kubernetes.io/finalizer", "kubernetes.io/pv-controller"];
         self.metadata.finalizers.iter().any(|finalizer| deleters.contains(&finalizer.as_str()))
     }
 

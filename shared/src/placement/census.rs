@@ -9,7 +9,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Cluster, NodeId, NodeSet, PodId, group};
-use crate::objects::{LabelSelector, Labels, Operator, Pod, PodAffinityTerm, Requirement, Resource};
+use crate::objects::{
+    LabelSelector, Labels, Operator, Pod, PodAffinityTerm, Requirement, Resource,
+};
 use crate::{Text, Version};
 
 /// The pods that one affinity term or spread constraint is about.
@@ -45,7 +47,11 @@ impl<'a> Matcher<'a> {
     /// Compares these labels with the owner's own values.
     pub fn narrow(&mut self, owner: &Pod, keys: &[Text], operator: Operator) {
         self.extra.extend(keys.iter().filter_map(|key| {
-            Some(Requirement { key: key.clone(), operator, values: vec![owner.metadata.labels.get(key)?.clone()] })
+            Some(Requirement {
+                key: key.clone(),
+                operator,
+                values: vec![owner.metadata.labels.get(key)?.clone()],
+            })
         }));
     }
 
@@ -55,19 +61,25 @@ impl<'a> Matcher<'a> {
 
     pub fn matches(&self, cluster: &Cluster<'_>, pod: &Pod) -> bool {
         let labels = &pod.metadata.labels;
-        let in_selected = |selector: &LabelSelector| match cluster.objects.namespaces.named(pod.namespace()) {
-            Some(namespace) if namespace.metadata.labels.contains(NAMESPACE_NAME) => selector.matches(&namespace.metadata.labels),
-            namespace => selector.matches(&with_name(namespace.map(|it| &it.metadata.labels), pod.namespace())),
-        };
+        let in_selected =
+            |selector: &LabelSelector| match cluster.objects.namespaces.named(pod.namespace()) {
+                Some(namespace) if namespace.metadata.labels.contains(NAMESPACE_NAME) => {
+                    selector.matches(&namespace.metadata.labels)
+                }
+                namespace => selector
+                    .matches(&with_name(namespace.map(|it| &it.metadata.labels), pod.namespace())),
+            };
         self.selector.is_some_and(|selector| selector.matches(labels))
             && self.extra.iter().all(|requirement| requirement.matches(labels))
-            && (self.namespaces.contains(pod.namespace()) || self.namespace_selector.is_some_and(in_selected))
+            && (self.namespaces.contains(pod.namespace())
+                || self.namespace_selector.is_some_and(in_selected))
     }
 
     /// Each label that a matching pod must have, with the values that it may have.
     fn anchors(&self) -> impl Iterator<Item = (&'a Text, &'a [Text])> + use<'a> {
         self.selector.into_iter().flat_map(|selector| {
-            let labels = selector.match_labels.iter().map(|(key, value)| (key, std::slice::from_ref(value)));
+            let labels =
+                selector.match_labels.iter().map(|(key, value)| (key, std::slice::from_ref(value)));
             let listed = selector.match_expressions.iter().filter(|it| it.operator == Operator::In);
             labels.chain(listed.map(|it| (&it.key, it.values.as_slice())))
         })
@@ -78,7 +90,8 @@ const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 
 /// A namespace's labels with the one that a server adds to each.
 fn with_name(labels: Option<&Labels>, name: &Text) -> Labels {
-    let given = labels.into_iter().flat_map(Labels::iter).map(|(key, value)| (key.clone(), value.clone()));
+    let given =
+        labels.into_iter().flat_map(Labels::iter).map(|(key, value)| (key.clone(), value.clone()));
     given.chain([(NAMESPACE_NAME.into(), name.clone())]).collect()
 }
 
@@ -147,7 +160,9 @@ impl<'a> Census<'a> {
         };
         let terms = cluster.pods().flat_map(|(id, pod)| {
             let terms = pod.spec.anti_affinity_terms().iter();
-            terms.map(move |term| ((Matcher::of_term(pod, term, cluster.version), &term.topology_key), id))
+            terms.map(move |term| {
+                ((Matcher::of_term(pod, term, cluster.version), &term.topology_key), id)
+            })
         });
         for ((matcher, key), owners) in group(terms) {
             let tally = census.add(key, owners, None);
@@ -190,7 +205,8 @@ impl<'a> Census<'a> {
 
     fn add(&mut self, key: &'a Text, members: Vec<PodId>, only_on: Option<Rc<NodeSet>>) -> usize {
         let (index, occupied) = (self.tallies.len(), self.cluster.no_nodes());
-        let mut tally = Tally { key, members: members.into(), counts: FxHashMap::default(), occupied, only_on };
+        let mut tally =
+            Tally { key, members: members.into(), counts: FxHashMap::default(), occupied, only_on };
         for member in tally.members.clone().iter() {
             self.memberships[member.0].push(index);
             if let Some(node) = self.location(*member) {
@@ -211,21 +227,37 @@ impl<'a> Census<'a> {
         };
         for (key, _) in first.anchors() {
             self.by_label.entry(key).or_insert_with(|| {
-                group(cluster.pods().filter_map(|(id, pod)| Some((pod.metadata.labels.get(key)?, id))))
+                group(
+                    cluster
+                        .pods()
+                        .filter_map(|(id, pod)| Some((pod.metadata.labels.get(key)?, id))),
+                )
             });
         }
         let having = |(key, values): (&Text, &[Text])| -> Vec<&[PodId]> {
-            values.iter().filter_map(|value| Some(within(self.by_label.get(key)?.get(value)?, &range))).collect()
+            values
+                .iter()
+                .filter_map(|value| Some(within(self.by_label.get(key)?.get(value)?, &range)))
+                .collect()
         };
-        let narrowest = first.anchors().map(having).min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
-        let mut pods = narrowest.map_or_else(|| (range.start.0..range.end.0).map(PodId).collect(), |lists| lists.concat());
+        let narrowest = first
+            .anchors()
+            .map(having)
+            .min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
+        let mut pods = narrowest.map_or_else(
+            || (range.start.0..range.end.0).map(PodId).collect(),
+            |lists| lists.concat(),
+        );
         pods.sort_unstable();
         pods.dedup();
-        pods.retain(|pod| matchers.iter().all(|matcher| matcher.matches(cluster, cluster.pod(*pod))));
+        pods.retain(|pod| {
+            matchers.iter().all(|matcher| matcher.matches(cluster, cluster.pod(*pod)))
+        });
         pods
     }
 }
 
 fn within<'p>(sorted: &'p [PodId], range: &Range<PodId>) -> &'p [PodId] {
-    &sorted[sorted.partition_point(|pod| *pod < range.start)..sorted.partition_point(|pod| *pod < range.end)]
+    &sorted[sorted.partition_point(|pod| *pod < range.start)
+        ..sorted.partition_point(|pod| *pod < range.end)]
 }

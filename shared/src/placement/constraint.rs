@@ -101,7 +101,10 @@ impl Source<'_> {
     pub fn is_crowding(&self) -> bool {
         use Source::{AvoidedBy, Avoids, Port, Resource, Spread};
         matches!(self, Port(_) | Resource(..) | Spread(_) | Avoids(..) | AvoidedBy(..))
-            || matches!(self.check(), Some(Check::AttachLimit | Check::DiskConflict | Check::Capacity))
+            || matches!(
+                self.check(),
+                Some(Check::AttachLimit | Check::DiskConflict | Check::Capacity)
+            )
     }
 }
 

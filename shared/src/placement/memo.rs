@@ -26,12 +26,19 @@ impl<K: Hash + Eq> Memo<K> {
     const FEW: usize = 8;
 
     /// The nodes that pass `test`. The answer holds for `candidates`, and maybe not for others.
-    pub fn passing(&mut self, key: K, changes: &Changes, candidates: &NodeSet, test: impl Fn(NodeId) -> bool) -> NodeSet {
+    pub fn passing(
+        &mut self,
+        key: K,
+        changes: &Changes,
+        candidates: &NodeSet,
+        test: impl Fn(NodeId) -> bool,
+    ) -> NodeSet {
         if candidates.iter().nth(Self::FEW).is_none() {
             return candidates.filter(test);
         }
         let now = changes.log.len();
-        let (passed, seen) = self.0.entry(key).or_insert_with(|| (changes.nodes.filter(&test), now));
+        let (passed, seen) =
+            self.0.entry(key).or_insert_with(|| (changes.nodes.filter(&test), now));
         if now - *seen > changes.nodes.len() {
             *passed = changes.nodes.filter(test);
         } else {

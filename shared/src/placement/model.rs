@@ -43,7 +43,10 @@ pub(super) struct Load {
 
 impl Load {
     pub fn requested(&self, resource: &str) -> Quantity {
-        self.requested.iter().find(|(name, _)| name == resource).map_or(Quantity::ZERO, |(_, sum)| *sum)
+        self.requested
+            .iter()
+            .find(|(name, _)| name == resource)
+            .map_or(Quantity::ZERO, |(_, sum)| *sum)
     }
 
     fn request(&mut self, resource: &Text, amount: Quantity) {
@@ -116,14 +119,22 @@ impl<'a> Model<'a> {
 
     /// What the pod needs next: a node, a start on its node, or else a place for its replacement.
     pub fn assess(&mut self, pod: PodId) -> Placement<'a> {
-        if self.cluster.pod(pod).state() == PodState::Starting { self.start(pod) } else { self.place(pod) }
+        if self.cluster.pod(pod).state() == PodState::Starting {
+            self.start(pod)
+        } else {
+            self.place(pod)
+        }
     }
 
     /// Takes a pod off its node, with its attachments. Returns that node.
     pub fn evict(&mut self, pod: PodId) -> Option<NodeId> {
         let node = self.location(pod)?;
         self.shift(pod, node, false);
-        self.bound.remove(&pod).into_iter().flatten().for_each(|volume| self.unclaimed.release(volume));
+        self.bound
+            .remove(&pod)
+            .into_iter()
+            .flatten()
+            .for_each(|volume| self.unclaimed.release(volume));
         Some(node)
     }
 

@@ -43,7 +43,11 @@ pub enum Binding<'a> {
 
 impl<'a> Mount<'a> {
     /// A pod's mounts. A `replacement` of the pod gets new ephemeral claims.
-    pub fn all(cluster: &Cluster<'a>, pod: &'a Pod, replacement: bool) -> impl Iterator<Item = Self> {
+    pub fn all(
+        cluster: &Cluster<'a>,
+        pod: &'a Pod,
+        replacement: bool,
+    ) -> impl Iterator<Item = Self> {
         let sources = pod.spec.volumes.iter().filter(|source| source.needs_storage());
         sources.enumerate().map(move |(index, source)| Self {
             index,
@@ -88,7 +92,8 @@ impl<'a> Mount<'a> {
 
     /// What to call it: `pvc/data`, or `volume scratch` where there is no claim.
     pub fn title(&self) -> String {
-        self.claim_ref().map_or_else(|| format!("volume {}", self.source.name), |claim| claim.short())
+        self.claim_ref()
+            .map_or_else(|| format!("volume {}", self.source.name), |claim| claim.short())
     }
 }
 
@@ -101,7 +106,10 @@ impl<'a> Binding<'a> {
         if claim.is_lost() {
             return Self::Lost { claim };
         }
-        if !volume_name.is_empty() && volume.is_none() && !cluster.would_see(Kind::PersistentVolume, &Text::EMPTY, volume_name) {
+        if !volume_name.is_empty()
+            && volume.is_none()
+            && !cluster.would_see(Kind::PersistentVolume, &Text::EMPTY, volume_name)
+        {
             return unknown;
         }
         if claim.is_bound() {
@@ -109,12 +117,16 @@ impl<'a> Binding<'a> {
         }
         // A server gives the default class at once, so a stored claim without one proves there is none.
         let class_unread = match claim.class_name() {
-            Some(name) => !name.is_empty() && !cluster.would_see(Kind::StorageClass, &Text::EMPTY, name),
+            Some(name) => {
+                !name.is_empty() && !cluster.would_see(Kind::StorageClass, &Text::EMPTY, name)
+            }
             None => claim.status.phase.is_none() && !cluster.sees(Kind::StorageClass),
         };
         match cluster.class_of(claim) {
             class if !volume_name.is_empty() => Self::Immediate { claim, class },
-            Some(class) if class.is_delayed() => Self::Delayed { claim, class, selected: claim.selected_node() },
+            Some(class) if class.is_delayed() => {
+                Self::Delayed { claim, class, selected: claim.selected_node() }
+            }
             None if class_unread => unknown,
             class => Self::Immediate { claim, class },
         }
@@ -123,15 +135,23 @@ impl<'a> Binding<'a> {
     fn of_source(cluster: &Cluster<'a>, pod: &Pod, source: &PodVolume, replacement: bool) -> Self {
         let Some(name) = pod.claim_name(source) else { return Self::Inline };
         let ephemeral = source.ephemeral.is_some();
-        let owned = |claim: &Claim| claim.metadata.controller().is_some_and(|owner| owner.uid == pod.metadata.uid);
+        let owned = |claim: &Claim| {
+            claim.metadata.controller().is_some_and(|owner| owner.uid == pod.metadata.uid)
+        };
         match cluster.objects.claims.get(pod.namespace(), &name) {
-            None if cluster.would_see(Kind::PersistentVolumeClaim, pod.namespace(), &name) => Self::Missing,
+            None if cluster.would_see(Kind::PersistentVolumeClaim, pod.namespace(), &name) => {
+                Self::Missing
+            }
             None => Self::Unknown { claim: None },
             Some(claim) if ephemeral && replacement => match cluster.class_of(claim) {
-                Some(class) if class.is_delayed() && class.provisions() => Self::Delayed { claim, class, selected: None },
+                Some(class) if class.is_delayed() && class.provisions() => {
+                    Self::Delayed { claim, class, selected: None }
+                }
                 _ => Self::Unknown { claim: None },
             },
-            Some(claim) if claim.metadata.is_terminating() && !claim.is_lost() => Self::Terminating { claim },
+            Some(claim) if claim.metadata.is_terminating() && !claim.is_lost() => {
+                Self::Terminating { claim }
+            }
             Some(claim) if ephemeral && !owned(claim) => Self::Foreign { claim },
             Some(claim) => Self::of_claim(cluster, claim),
         }
@@ -141,7 +161,9 @@ impl<'a> Binding<'a> {
     pub fn awaiting_class(&self) -> Option<(&'a Claim, &'a Class)> {
         match *self {
             Self::Delayed { claim, class, .. } => Some((claim, class)),
-            Self::Immediate { claim, class } if claim.spec.volume_name.is_empty() => Some((claim, class?)),
+            Self::Immediate { claim, class } if claim.spec.volume_name.is_empty() => {
+                Some((claim, class?))
+            }
             _ => None,
         }
     }
@@ -156,6 +178,9 @@ impl<'a> Binding<'a> {
 
     /// Whether the scheduler refuses the pod before it looks at any node.
     pub fn blocks_scheduling(&self) -> bool {
-        !matches!(self, Self::Inline | Self::Unknown { .. } | Self::Bound { .. } | Self::Delayed { .. })
+        !matches!(
+            self,
+            Self::Inline | Self::Unknown { .. } | Self::Bound { .. } | Self::Delayed { .. }
+        )
     }
 }

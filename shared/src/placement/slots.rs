@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::{Binding, Mount};
-use crate::Version;
 use crate::catalog::Migration;
 use crate::cluster::{Cluster, NodeId};
-use crate::objects::{Claim, CsiSource, Disk, InTree, Resource};
+use crate::objects::{Claim, CsiSource, Disk, InTree, Resource, Volume};
+use crate::{Version, keys};
 
 /// Which of a node's limits a volume counts against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +20,8 @@ pub(super) enum Pool<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Handle<'a> {
     Disk(&'a str),
+    /// An in-tree GCE disk is known by its zone or region as well as its name.
+    PlacedDisk(&'a str, &'a str),
     Claim(&'a str, &'a str),
 }
 
@@ -33,32 +35,56 @@ pub(super) struct Slot<'a> {
 impl<'a> Slot<'a> {
     pub fn of(cluster: &Cluster<'a>, mount: &Mount<'a>) -> Option<Self> {
         let volume = match mount.binding {
-            Binding::Inline => return Self::of_disk(None, mount.source.in_tree()),
+            Binding::Inline => return Self::of_disk(None, mount.source.in_tree(), ""),
             Binding::Delayed { claim, .. } => return Self::of_unbound(cluster, claim),
             Binding::Bound { volume, .. } => Some(volume),
             _ => cluster.objects.volumes.named(&mount.claim()?.spec.volume_name),
         };
         match volume {
-            Some(volume) => Self::of_disk(volume.spec.csi.as_deref(), volume.spec.in_tree()),
+            Some(volume) => Self::of_disk(
+                volume.spec.csi.as_deref(),
+                volume.spec.in_tree(),
+                labelled_place(volume),
+            ),
             None => Self::of_unbound(cluster, mount.claim()?),
         }
     }
 
-    fn of_disk(csi: Option<&'a CsiSource>, in_tree: Option<(InTree, &'a Disk)>) -> Option<Self> {
+    fn of_disk(
+        csi: Option<&'a CsiSource>,
+        in_tree: Option<(InTree, &'a Disk)>,
+        place: &'a str,
+    ) -> Option<Self> {
         if let Some(csi) = csi {
-            return Some(Self { pool: Pool::Driver(&csi.driver), handle: Handle::Disk(&csi.volume_handle) });
+            return Some(Self {
+                pool: Pool::Driver(&csi.driver),
+                handle: Handle::Disk(&csi.volume_handle),
+            });
         }
         let (plugin, disk) = in_tree?;
-        // `aws://zone/vol-1` and the driver's `vol-1` are one disk.
-        let id = if plugin == InTree::AwsEbs { disk.id().rsplit('/').next()? } else { disk.id() };
-        Some(Self { pool: Pool::Plugin(plugin), handle: Handle::Disk(id) })
+        let handle = match plugin {
+            // `aws://zone/vol-1` and the driver's `vol-1` are one disk.
+            InTree::AwsEbs => Handle::Disk(disk.id().rsplit('/').next()?),
+            InTree::GcePd => Handle::PlacedDisk(place, disk.id()),
+            _ => Handle::Disk(disk.id()),
+        };
+        Some(Self { pool: Pool::Plugin(plugin), handle })
     }
 
     fn of_unbound(cluster: &Cluster<'a>, claim: &'a Claim) -> Option<Self> {
         let provisioner = &cluster.class_of(claim)?.provisioner;
-        let pool = Migration::of_provisioner(provisioner).map_or(Pool::Driver(provisioner), |it| Pool::Plugin(it.source));
+        let pool = Migration::of_provisioner(provisioner)
+            .map_or(Pool::Driver(provisioner), |it| Pool::Plugin(it.source));
         Some(Self { pool, handle: Handle::Claim(claim.namespace(), claim.name()) })
     }
+}
+
+/// The zone in a volume's label, or the region if that lists several.
+fn labelled_place(volume: &Volume) -> &str {
+    let label = |key| volume.metadata.labels.get(key).filter(|zones| !zones.is_empty());
+    let Some(zones) = label(keys::BETA_ZONE).or_else(|| label(keys::ZONE)) else { return "" };
+    let region = zones.split_once("__").and_then(|(first, _)| first.rsplit_once('-'));
+    region.map_or(zones, |(region, _)| region)
 }
 
 /// Up to 1.30: each in-tree limiter's allocatable resource, and its limit where a node states none.
@@ -72,7 +98,9 @@ impl Pool<'_> {
     /// The driver's pool for a migrated plugin, whichever node is meant.
     pub fn driver(self) -> Self {
         match self {
-            Self::Plugin(plugin) => Migration::of_source(plugin).map_or(self, |it| Self::Driver(it.driver)),
+            Self::Plugin(plugin) => {
+                Migration::of_source(plugin).map_or(self, |it| Self::Driver(it.driver))
+            }
             Self::Driver(_) => self,
         }
     }
@@ -80,19 +108,30 @@ impl Pool<'_> {
     /// The pool that is charged on this node.
     pub fn on(self, cluster: &Cluster<'_>, node: NodeId) -> Self {
         let Self::Plugin(plugin) = self else { return self };
-        let migrating = Migration::of_source(plugin).and_then(|migration| cluster.migrating(migration));
-        if migrating.is_some_and(|nodes| nodes.contains(node)) { self.driver() } else { self }
+        let migrated = match plugin {
+            // Unlike VolumeBinding, the limiter takes any CSINode for proof that these migrate.
+            InTree::AwsEbs | InTree::GcePd | InTree::AzureDisk | InTree::Cinder => {
+                cluster.csi_node(node).is_some()
+            }
+            _ => Migration::of_source(plugin)
+                .and_then(|migration| cluster.migrating(migration))
+                .is_some_and(|nodes| nodes.contains(node)),
+        };
+        if migrated { self.driver() } else { self }
     }
 
     pub fn limit(self, cluster: &Cluster<'_>, node: NodeId) -> Option<usize> {
-        let allocatable = |name: &str| cluster.node(node).status.allocatable.get(name).map(|count| count.units());
+        let allocatable =
+            |name: &str| cluster.node(node).status.allocatable.get(name).map(|count| count.units());
         match self {
             Self::Driver(driver) => cluster.attach_limit(node, driver).or_else(|| {
-                (cluster.version < Version::minor(32)).then(|| allocatable(&format!("attachable-volumes-csi-{driver}")))?
+                (cluster.version < Version::minor(32))
+                    .then(|| allocatable(&format!("attachable-volumes-csi-{driver}")))?
             }),
             Self::Plugin(_) if cluster.version >= Version::minor(31) => None,
             Self::Plugin(plugin) => {
-                let (_, resource, default) = IN_TREE_LIMITS.iter().find(|(known, ..)| *known == plugin)?;
+                let (_, resource, default) =
+                    IN_TREE_LIMITS.iter().find(|(known, ..)| *known == plugin)?;
                 allocatable(resource).or(Some(*default))
             }
         }
@@ -124,10 +163,14 @@ impl<'a> Slots<'a> {
             return;
         }
         for attachment in cluster.objects.attachments.iter() {
-            let volume = cluster.objects.volumes.named(&attachment.spec.source.persistent_volume_name);
+            let volume =
+                cluster.objects.volumes.named(&attachment.spec.source.persistent_volume_name);
             let csi = volume.and_then(|volume| volume.spec.csi.as_deref());
             if let (Some(csi), Some(node)) = (csi, cluster.node_id(&attachment.spec.node_name)) {
-                let slot = Slot { pool: Pool::Driver(&attachment.spec.attacher), handle: Handle::Disk(&csi.volume_handle) };
+                let slot = Slot {
+                    pool: Pool::Driver(&attachment.spec.attacher),
+                    handle: Handle::Disk(&csi.volume_handle),
+                };
                 self.update(slot, node, |holder| holder.lingering = holder.pods == 0);
             }
         }
@@ -143,14 +186,17 @@ impl<'a> Slots<'a> {
     fn update(&mut self, slot: Slot<'a>, node: NodeId, change: impl FnOnce(&mut Holder)) {
         let holders = self.holders.entry(slot).or_insert_with(|| Vec::with_capacity(1));
         let before = holders.iter().position(|holder| holder.node == node);
-        let mut holder = before.map_or(Holder { node, pods: 0, lingering: false }, |at| holders.swap_remove(at));
+        let mut holder =
+            before.map_or(Holder { node, pods: 0, lingering: false }, |at| holders.swap_remove(at));
         change(&mut holder);
         let holds = holder.pods > 0 || holder.lingering;
         holders.extend(holds.then_some(holder));
 
         let taken = &mut self.taken[node.0];
         match taken.iter_mut().find(|(pool, _)| *pool == slot.pool) {
-            Some((_, count)) => *count = *count + usize::from(holds) - usize::from(before.is_some()),
+            Some((_, count)) => {
+                *count = *count + usize::from(holds) - usize::from(before.is_some())
+            }
             None => taken.push((slot.pool, usize::from(holds))),
         }
     }
@@ -163,5 +209,61 @@ impl<'a> Slots<'a> {
     pub fn sharing(&self, slot: Slot<'a>) -> impl Iterator<Item = NodeId> {
         let holders = self.holders.get(&slot).into_iter().flatten();
         holders.filter(|holder| holder.pods > 0).map(|holder| holder.node)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::cluster::Cluster;
+    use crate::objects::Kind;
+    use crate::placement::Model;
+    use crate::{Snapshot, keys};
+
+    /// Whether a pod fits beside another on a node with one slot and no list of migrated plugins.
+    /// Each pod's volume is a GCE disk, given by its name and zone label.
+    fn fits_beside(held: (&str, &str), wanted: (&str, &str)) -> bool {
+        let mut snapshot = Snapshot::default();
+        let mut add = |kind: Kind, object: Value| {
+            let text = object.to_string();
+            let object = kind.decode(&mut serde_json::Deserializer::from_str(&text)).unwrap();
+            snapshot.objects.insert(object.pruned());
+        };
+        let driver = json!({"name": "pd.csi.storage.gke.io", "allocatable": {"count": 1}});
+        add(Kind::Node, json!({"metadata": {"name": "n"}}));
+        add(Kind::CSINode, json!({"metadata": {"name": "n"}, "spec": {"drivers": [driver]}}));
+        for (name, node, (disk, zones)) in [("held", "n", held), ("wanted", "", wanted)] {
+            let metadata = json!({"namespace": "app", "name": name, "annotations": {keys::BIND_COMPLETED: "yes"}});
+            let labelled = json!({"name": name, "labels": {keys::ZONE: zones}});
+            let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": name}}]);
+            add(
+                Kind::PersistentVolume,
+                json!({"metadata": labelled, "spec": {"gcePersistentDisk": {"pdName": disk}}}),
+            );
+            add(
+                Kind::PersistentVolumeClaim,
+                json!({"metadata": metadata, "spec": {"volumeName": name}}),
+            );
+            add(
+                Kind::Pod,
+                json!({"metadata": metadata, "spec": {"nodeName": node, "volumes": volumes}}),
+            );
+        }
+        let cluster = Cluster::new(&snapshot);
+        let (pod, _) = cluster.pods().find(|(_, pod)| pod.metadata.name == "wanted").unwrap();
+        !Model::new(&cluster).place(pod).feasible().is_empty()
+    }
+
+    #[test]
+    fn in_tree_disks_count_against_the_driver_wherever_a_csi_node_exists() {
+        assert!(!fits_beside(("a", "eu-west1-a"), ("b", "eu-west1-a")));
+    }
+
+    #[test]
+    fn gce_disks_are_the_same_only_in_the_same_place() {
+        assert!(fits_beside(("a", "eu-west1-a"), ("a", "eu-west1-a")));
+        assert!(fits_beside(("a", "eu-west1-a__eu-west1-b"), ("a", "eu-west1-b__eu-west1-a")));
+        assert!(!fits_beside(("a", "eu-west1-a"), ("a", "eu-west1-b")));
     }
 }

@@ -27,16 +27,26 @@ pub(crate) fn mismatches(volume: &Volume, claim: &Claim) -> impl Iterator<Item =
     let (offer, want) = (&volume.spec, &claim.spec);
     // A volume reserved for the claim is spared the checks of phase, selector and access modes.
     let open = !volume.is_reserved_for(claim);
-    let selected = want.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels));
+    let selected =
+        want.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels));
     [
         (Mismatch::Reserved, open && offer.claim_ref.is_some()),
         (Mismatch::Terminating, volume.metadata.is_terminating()),
-        (Mismatch::NotAvailable, offer.claim_ref.is_none() && volume.phase() != StoragePhase::Available),
+        (
+            Mismatch::NotAvailable,
+            offer.claim_ref.is_none() && volume.phase() != StoragePhase::Available,
+        ),
         (Mismatch::TooSmall, volume.size() < claim.size()),
         (Mismatch::VolumeMode, offer.volume_mode != want.volume_mode),
-        (Mismatch::AttributesClass, offer.volume_attributes_class_name != want.volume_attributes_class_name),
+        (
+            Mismatch::AttributesClass,
+            offer.volume_attributes_class_name != want.volume_attributes_class_name,
+        ),
         (Mismatch::Selector, open && !selected),
-        (Mismatch::AccessModes, open && !want.access_modes.iter().all(|mode| offer.access_modes.contains(mode))),
+        (
+            Mismatch::AccessModes,
+            open && !want.access_modes.iter().all(|mode| offer.access_modes.contains(mode)),
+        ),
     ]
     .into_iter()
     .filter_map(|(mismatch, found)| found.then_some(mismatch))
@@ -53,15 +63,27 @@ impl Mismatch {
             }
             Self::Terminating => write!(f, "is being deleted"),
             Self::NotAvailable => write!(f, "is {:?}, not Available", volume.phase()),
-            Self::TooSmall => write!(f, "has {}, and the claim wants {}", volume.size(), claim.size()),
-            Self::VolumeMode => write!(f, "has volumeMode {:?}, and the claim wants {:?}", offer.volume_mode, want.volume_mode),
+            Self::TooSmall => {
+                write!(f, "has {}, and the claim wants {}", volume.size(), claim.size())
+            }
+            Self::VolumeMode => write!(
+                f,
+                "has volumeMode {:?}, and the claim wants {:?}",
+                offer.volume_mode, want.volume_mode
+            ),
             Self::AttributesClass => {
-                let (found, wanted) = (&offer.volume_attributes_class_name, &want.volume_attributes_class_name);
+                let (found, wanted) =
+                    (&offer.volume_attributes_class_name, &want.volume_attributes_class_name);
                 write!(f, "has volumeAttributesClassName {found:?}, and the claim wants {wanted:?}")
             }
-            Self::Selector => write!(f, "lacks the labels that the claim selects: {}", want.selector.iter().format("")),
+            Self::Selector => write!(
+                f,
+                "lacks the labels that the claim selects: {}",
+                want.selector.iter().format("")
+            ),
             Self::AccessModes => {
-                let (found, wanted) = (offer.access_modes.iter().format(", "), want.access_modes.iter().format(", "));
+                let (found, wanted) =
+                    (offer.access_modes.iter().format(", "), want.access_modes.iter().format(", "));
                 write!(f, "offers {found:?}, and the claim wants {wanted:?}")
             }
         })
@@ -94,11 +116,19 @@ impl<'a> Unclaimed<'a> {
         let volumes = || cluster.objects.volumes.iter();
         let open = volumes().filter(|volume| volume.spec.claim_ref.is_none());
         let mut available = group(open.map(|volume| (volume.class_name(), volume)));
-        available.values_mut().for_each(|volumes| volumes.sort_by_cached_key(|volume| volume.size()));
+        available
+            .values_mut()
+            .for_each(|volumes| volumes.sort_by_cached_key(|volume| volume.size()));
         let reserved = group(volumes().filter_map(|volume| {
             volume.spec.claim_ref.as_ref().map(|claim| ((&claim.namespace, &claim.name), volume))
         }));
-        Self { cluster, available, reserved, taken: FxHashSet::default(), known: FxHashMap::default() }
+        Self {
+            cluster,
+            available,
+            reserved,
+            taken: FxHashSet::default(),
+            known: FxHashMap::default(),
+        }
     }
 
     /// The volumes whose `claimRef` has this claim's name, whatever their UID.
@@ -126,7 +156,8 @@ impl<'a> Unclaimed<'a> {
 
     /// Takes the volume that a claim would bind on a node, if there is one.
     pub fn take(&mut self, claim: &'a Claim, class: &'a Class, node: NodeId) -> Option<&'a Volume> {
-        let volume = self.suitable(claim, class).find(|volume| self.nodes_of(volume).contains(node))?;
+        let volume =
+            self.suitable(claim, class).find(|volume| self.nodes_of(volume).contains(node))?;
         self.taken.insert(volume.name());
         self.known.clear();
         Some(volume)
@@ -152,7 +183,9 @@ impl<'a> Unclaimed<'a> {
                     continue;
                 }
                 found.nodes |= &chosen;
-                found.mountable |= &cluster.driver_of_volume(volume).map_or(chosen.clone(), |driver| &chosen & &driver.serves);
+                found.mountable |= &cluster
+                    .driver_of_volume(volume)
+                    .map_or(chosen.clone(), |driver| &chosen & &driver.serves);
                 *chosen_on.entry(volume.name()).or_insert_with(|| cluster.no_nodes()) |= &chosen;
                 if found.nodes == *cluster.all_nodes() {
                     break;
@@ -167,19 +200,27 @@ impl<'a> Unclaimed<'a> {
     fn suitable(&self, claim: &'a Claim, class: &'a Class) -> impl Iterator<Item = &'a Volume> {
         let reserved = self.reserved_for(claim, class);
         let open = if reserved.is_some() { &[] } else { self.of_class(class.name()) };
-        let large_enough = open.iter().skip(open.partition_point(|volume| volume.size() < claim.size()));
-        let fits = move |volume: &&Volume| !self.taken.contains(volume.name()) && mismatches(volume, claim).next().is_none();
+        let large_enough =
+            open.iter().skip(open.partition_point(|volume| volume.size() < claim.size()));
+        let fits = move |volume: &&Volume| {
+            !self.taken.contains(volume.name()) && mismatches(volume, claim).next().is_none()
+        };
         reserved.into_iter().chain(large_enough.copied().filter(fits))
     }
 
     fn reserved_for(&self, claim: &'a Claim, class: &Class) -> Option<&'a Volume> {
-        let fits = |volume: &&Volume| volume.class_name() == class.name() && mismatches(volume, claim).next().is_none();
+        let fits = |volume: &&Volume| {
+            volume.class_name() == class.name() && mismatches(volume, claim).next().is_none()
+        };
         self.naming(claim.namespace(), claim.name()).iter().copied().find(fits)
     }
 
     /// Unbound volumes are matched as written: no migration, and no zone labels.
     fn nodes_of(&self, volume: &Volume) -> NodeSet {
         let cluster = self.cluster;
-        volume.affinity().map_or_else(|| cluster.all_nodes().clone(), |affinity| cluster.matching_labels(affinity))
+        volume.affinity().map_or_else(
+            || cluster.all_nodes().clone(),
+            |affinity| cluster.matching_labels(affinity),
+        )
     }
 }

@@ -86,12 +86,25 @@ pub enum Effect {
 
 impl Fix {
     /// A fix that only a person can make.
-    pub(crate) fn manual(summary: impl Into<String>, commands: impl IntoIterator<Item = String>) -> Self {
-        Self { safety: Safety::Manual, summary: summary.into(), commands: commands.into_iter().collect(), plan: None }
+    pub(crate) fn manual(
+        summary: impl Into<String>,
+        commands: impl IntoIterator<Item = String>,
+    ) -> Self {
+        Self {
+            safety: Safety::Manual,
+            summary: summary.into(),
+            commands: commands.into_iter().collect(),
+            plan: None,
+        }
     }
 
     pub(crate) fn safe(summary: impl Into<String>, plan: impl Into<Plan>) -> Self {
-        Self { safety: Safety::Safe, summary: summary.into(), commands: Vec::new(), plan: Some(plan.into()) }
+        Self {
+            safety: Safety::Safe,
+            summary: summary.into(),
+            commands: Vec::new(),
+            plan: Some(plan.into()),
+        }
     }
 
     pub(crate) fn disruptive(summary: impl Into<String>, plan: impl Into<Plan>) -> Self {
@@ -107,7 +120,8 @@ impl Plan {
 
     /// This plan, then the steps of another that it does not have yet.
     pub(crate) fn then(mut self, next: Self) -> Self {
-        let fresh: Vec<Step> = next.steps.into_iter().filter(|step| !self.steps.contains(step)).collect();
+        let fresh: Vec<Step> =
+            next.steps.into_iter().filter(|step| !self.steps.contains(step)).collect();
         if !fresh.is_empty() {
             self.steps.extend(fresh);
             self.caveats.extend(next.caveats);

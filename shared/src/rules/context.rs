@@ -38,14 +38,21 @@ impl<'a> Context<'a> {
 
     /// What stands behind each claim that is not bound and not on its way out.
     pub fn unbound_claims(&self) -> impl Iterator<Item = Binding<'a>> {
-        let unbound = self.cluster.objects.claims.iter().filter(|claim| !claim.is_bound() && !claim.metadata.is_terminating());
+        let unbound = self
+            .cluster
+            .objects
+            .claims
+            .iter()
+            .filter(|claim| !claim.is_bound() && !claim.metadata.is_terminating());
         unbound.map(|claim| Binding::of_claim(self.cluster, claim))
     }
 
     /// Those of them that no pod names.
     pub fn unused_claims(&self) -> impl Iterator<Item = Binding<'a>> {
-        let unused = |claim: &Claim| self.cluster.users_of(claim.namespace(), claim.name()).is_empty();
-        self.unbound_claims().filter(move |binding| binding.awaiting_class().is_some_and(|(claim, _)| unused(claim)))
+        let unused =
+            |claim: &Claim| self.cluster.users_of(claim.namespace(), claim.name()).is_empty();
+        self.unbound_claims()
+            .filter(move |binding| binding.awaiting_class().is_some_and(|(claim, _)| unused(claim)))
     }
 
     /// The classes that make volumes.
@@ -55,12 +62,20 @@ impl<'a> Context<'a> {
 
     /// The volumes that a pod uses or could come to use.
     pub fn live_volumes(&self) -> impl Iterator<Item = &'a Volume> + use<'a> {
-        self.cluster.objects.volumes.iter().filter(|volume| !volume.is_released() && !volume.metadata.is_terminating())
+        self.cluster
+            .objects
+            .volumes
+            .iter()
+            .filter(|volume| !volume.is_released() && !volume.metadata.is_terminating())
     }
 
     /// A claim and its pods.
     pub fn claim_and_pods(&self, claim: &Claim) -> Vec<Ref> {
-        let pods = self.cluster.users_of(claim.namespace(), claim.name()).iter().map(|pod| self.cluster.pod(*pod).reference());
+        let pods = self
+            .cluster
+            .users_of(claim.namespace(), claim.name())
+            .iter()
+            .map(|pod| self.cluster.pod(*pod).reference());
         pods.chain([claim.reference()]).collect()
     }
 
@@ -72,7 +87,9 @@ impl<'a> Context<'a> {
     /// Some nodes by what keeps a pod off them, a line for each obstacle.
     pub fn obstacles(&self, case: &Case<'a>, nodes: &NodeSet) -> Vec<String> {
         let obstacles = self.model.obstacles(case.placement, nodes).into_iter();
-        obstacles.map(|obstacle| format!("{}: {}", self.names(&obstacle.nodes), obstacle.reason)).collect()
+        obstacles
+            .map(|obstacle| format!("{}: {}", self.names(&obstacle.nodes), obstacle.reason))
+            .collect()
     }
 }
 
@@ -100,7 +117,8 @@ impl<'a> Case<'a> {
 
     /// The nodes that would be usable but for some kinds of check, on whichever mount.
     pub fn usable_but_for(&self, checks: &[Check]) -> NodeSet {
-        self.placement.allowed_by(|source| source.check().is_none_or(|check| !checks.contains(&check)))
+        self.placement
+            .allowed_by(|source| source.check().is_none_or(|check| !checks.contains(&check)))
     }
 
     /// The nodes that a check rules out, if it is to blame: the pod needs nothing else, or the
@@ -113,6 +131,7 @@ impl<'a> Case<'a> {
 
     /// The nodes where all of the pod's volumes are, or can be made.
     pub fn joint_reach(&self) -> NodeSet {
-        self.placement.allowed_by(|source| matches!(source, Source::Mount(_, check) if check.is_location()))
+        self.placement
+            .allowed_by(|source| matches!(source, Source::Mount(_, check) if check.is_location()))
     }
 }

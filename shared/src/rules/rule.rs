@@ -72,7 +72,8 @@ pub(crate) enum Stage {
 }
 
 impl Stage {
-    pub const ALL: [Self; 5] = [Self::Claim, Self::Driver, Self::Class, Self::Volume, Self::Provisioner];
+    pub const ALL: [Self; 5] =
+        [Self::Claim, Self::Driver, Self::Class, Self::Volume, Self::Provisioner];
 }
 
 impl Rule {
@@ -93,7 +94,11 @@ impl Rule {
         };
         let found = self.scan.filter(|_| self.can_run(context.cluster)).map(|scan| scan(context));
         let rule = self.name;
-        found.into_iter().flatten().map(move |finding| Finding { rule, severity: finding.severity.min(severity), ..finding })
+        found.into_iter().flatten().map(move |finding| Finding {
+            rule,
+            severity: finding.severity.min(severity),
+            ..finding
+        })
     }
 }
 

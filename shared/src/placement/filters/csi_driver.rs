@@ -5,11 +5,18 @@ use crate::cluster::Driver;
 use crate::placement::unclaimed::Found;
 use crate::placement::{Binding, Check, Model, Placement};
 
-pub(super) fn filter<'a>(model: &Model<'a>, placement: &mut Placement<'a>, existing: &[(usize, Found)]) {
+pub(super) fn filter<'a>(
+    model: &Model<'a>,
+    placement: &mut Placement<'a>,
+    existing: &[(usize, Found)],
+) {
     let cluster = model.cluster;
     let nothing = Found { nodes: cluster.no_nodes(), mountable: cluster.no_nodes() };
     for mount in placement.mounts.clone() {
-        let found = existing.iter().find(|(index, _)| *index == mount.index).map_or(&nothing, |(_, found)| found);
+        let found = existing
+            .iter()
+            .find(|(index, _)| *index == mount.index)
+            .map_or(&nothing, |(_, found)| found);
         let driver = mount.driver(cluster);
         let serves = driver.map_or(cluster.all_nodes(), |driver| &driver.serves);
         if cluster.version >= Version::minor(37) && driver.is_some_and(asks_scheduler_to_check) {
@@ -17,9 +24,15 @@ pub(super) fn filter<'a>(model: &Model<'a>, placement: &mut Placement<'a>, exist
         }
         placement.check(&mount, Check::Driver, (serves - &found.nodes) | &found.mountable);
 
-        let (Binding::Delayed { claim, class, .. }, Some(driver)) = (mount.binding, driver) else { continue };
+        let (Binding::Delayed { claim, class, .. }, Some(driver)) = (mount.binding, driver) else {
+            continue;
+        };
         if driver.has_topology() {
-            placement.check(&mount, Check::TopologyLabels, (cluster.all_nodes() - &driver.unlabelled) | &found.nodes);
+            placement.check(
+                &mount,
+                Check::TopologyLabels,
+                (cluster.all_nodes() - &driver.unlabelled) | &found.nodes,
+            );
         }
         // No CSI provisioner serves a claim that has a selector.
         let accepted = match claim.spec.selector {

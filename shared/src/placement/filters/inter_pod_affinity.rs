@@ -10,12 +10,21 @@ pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
     attract(model, placement);
     for term in pod.spec.anti_affinity_terms() {
         let matchers = vec![Matcher::of_term(pod, term, cluster.version)];
-        let avoided = model.census.tally(Query { matchers, key: &term.topology_key, spread_over: None });
-        placement.constrain(Source::Avoids(avoided.key, avoided.members.clone()), cluster.all_nodes() - &avoided.occupied);
+        let avoided =
+            model.census.tally(Query { matchers, key: &term.topology_key, spread_over: None });
+        placement.constrain(
+            Source::Avoids(avoided.key, avoided.members.clone()),
+            cluster.all_nodes() - &avoided.occupied,
+        );
     }
     // The census holds them in hash order, and reasons must not depend on that.
-    for others in model.census.avoiding(placement.id).sorted_by_key(|others| (others.key, &others.members)) {
-        placement.constrain(Source::AvoidedBy(others.key, others.members.clone()), cluster.all_nodes() - &others.occupied);
+    for others in
+        model.census.avoiding(placement.id).sorted_by_key(|others| (others.key, &others.members))
+    {
+        placement.constrain(
+            Source::AvoidedBy(others.key, others.members.clone()),
+            cluster.all_nodes() - &others.occupied,
+        );
     }
 }
 
@@ -26,10 +35,15 @@ fn attract<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
     if terms.is_empty() {
         return;
     }
-    let matchers = terms.iter().map(|term| Matcher::of_term(pod, term, cluster.version)).collect_vec();
+    let matchers =
+        terms.iter().map(|term| Matcher::of_term(pod, term, cluster.version)).collect_vec();
     let (mut near, mut found) = (cluster.all_nodes().clone(), false);
     for term in terms {
-        let wanted = model.census.tally(Query { matchers: matchers.clone(), key: &term.topology_key, spread_over: None });
+        let wanted = model.census.tally(Query {
+            matchers: matchers.clone(),
+            key: &term.topology_key,
+            spread_over: None,
+        });
         near &= &wanted.occupied;
         found |= !wanted.counts.is_empty();
     }

@@ -21,7 +21,8 @@ pub(super) fn attachable<'a>(model: &Model<'a>, placement: &mut Placement<'a>) {
         let attachments = cluster.attachments_of(volume.name()).iter();
         let held = attachments.filter(|it| it.status.attached || it.status.detach_error.is_some());
         let attached_to: Vec<_> = held.map(|attachment| &attachment.spec.node_name).collect();
-        let holders = holders(model, placement, volume, true) | &cluster.nodes_named(attached_to.iter().copied());
+        let holders = holders(model, placement, volume, true)
+            | &cluster.nodes_named(attached_to.iter().copied());
         if !holders.is_empty() || attached_to.iter().any(|node| cluster.node_is_gone(node)) {
             placement.check(&mount, Check::Exclusive, holders);
         }
@@ -31,19 +32,28 @@ pub(super) fn attachable<'a>(model: &Model<'a>, placement: &mut Placement<'a>) {
 fn exclusive<'a>(cluster: &Cluster<'a>, placement: &Placement<'a>) -> Vec<(Mount<'a>, &'a Volume)> {
     let attaches = |volume: &Volume| match cluster.driver_of_volume(volume) {
         Some(driver) => driver.attaches(),
-        None => volume.spec.in_tree().is_some_and(|(plugin, _)| !matches!(plugin, InTree::AzureFile | InTree::Portworx)),
+        None => volume
+            .spec
+            .in_tree()
+            .is_some_and(|(plugin, _)| !matches!(plugin, InTree::AzureFile | InTree::Portworx)),
     };
     let bound = placement.mounts.iter().filter_map(|mount| Some((*mount, mount.volume()?)));
     bound.filter(|(_, volume)| volume.is_single_node() && attaches(volume)).collect()
 }
 
 /// The nodes of the other pods that have the volume, or were moved there by a simulation.
-fn holders<'a>(model: &Model<'a>, placement: &Placement<'a>, volume: &Volume, leaving_too: bool) -> NodeSet {
+fn holders<'a>(
+    model: &Model<'a>,
+    placement: &Placement<'a>,
+    volume: &Volume,
+    leaving_too: bool,
+) -> NodeSet {
     let cluster = model.cluster;
     let others = cluster.users_of_volume(volume).iter().filter(|user| **user != placement.id);
     cluster.set_of(others.filter_map(|user| {
         let (pod, node) = (cluster.pod(*user), model.location(*user)?);
-        let holds = pod.state() == PodState::Running || pod.spec.node_name != *cluster.node(node).name();
+        let holds =
+            pod.state() == PodState::Running || pod.spec.node_name != *cluster.node(node).name();
         (holds && (leaving_too || !pod.metadata.is_terminating())).then_some(node)
     }))
 }

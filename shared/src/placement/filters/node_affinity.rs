@@ -15,7 +15,10 @@ pub(super) fn constraints<'a>(
     spec: &PodSpec,
 ) -> impl Iterator<Item = (Source<'a>, NodeSet)> + use<'a> {
     let selector = &spec.node_selector;
-    let selected = (!selector.is_empty()).then(|| (Source::NodeSelector, cluster.with_labels(selector)));
-    let required = spec.required_node_affinity().map(|affinity| (Source::NodeAffinity, cluster.matching(affinity)));
+    let selected =
+        (!selector.is_empty()).then(|| (Source::NodeSelector, cluster.with_labels(selector)));
+    let required = spec
+        .required_node_affinity()
+        .map(|affinity| (Source::NodeAffinity, cluster.matching(affinity)));
     selected.into_iter().chain(required)
 }

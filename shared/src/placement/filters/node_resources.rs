@@ -13,14 +13,22 @@ pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
     let requests = requests(&placement.pod.spec, cluster.version);
     let asked = requests.iter().map(|(name, amount)| (name.clone(), counted(name, *amount)));
     let one_pod = (Text::from(PODS), Quantity::from_units(1));
-    for (name, amount) in [one_pod].into_iter().chain(asked).filter(|(_, amount)| *amount > Quantity::ZERO) {
+    for (name, amount) in
+        [one_pod].into_iter().chain(asked).filter(|(_, amount)| *amount > Quantity::ZERO)
+    {
         let fits = |node: NodeId| {
             let (allocatable, load) = (&cluster.node(node).status.allocatable, &loads[node.0]);
             let has = allocatable.get(&name).map_or(Quantity::ZERO, |has| counted(&name, *has));
             // Only a hand-written node states no size, and its author means "large enough".
-            allocatable.is_empty() || if name == PODS { load.pods.len() < has.units() } else { load.requested(&name) + amount <= has }
+            allocatable.is_empty()
+                || if name == PODS {
+                    load.pods.len() < has.units()
+                } else {
+                    load.requested(&name) + amount <= has
+                }
         };
-        let room = memos.resources.passing((name.clone(), amount), changes, &placement.candidates, fits);
+        let room =
+            memos.resources.passing((name.clone(), amount), changes, &placement.candidates, fits);
         placement.constrain(Source::Resource(name, amount), room);
     }
 }

@@ -9,20 +9,30 @@ use crate::placement::{Check, Model, Placement};
 pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
     let Model { cluster, slots, changes, memos, .. } = model;
     let by_driver = |slot: &Slot<'a>| Slot { pool: slot.pool.driver(), ..*slot };
-    let mounts = placement.mounts.iter().filter_map(|mount| Some((*mount, Slot::of(cluster, mount)?)));
+    let mounts =
+        placement.mounts.iter().filter_map(|mount| Some((*mount, Slot::of(cluster, mount)?)));
     let mut needs = mounts.collect_vec();
     while let Some((mount, first)) = needs.first().copied() {
-        let same_driver = needs.extract_if(.., |(_, slot)| slot.pool.driver() == first.pool.driver());
+        let same_driver =
+            needs.extract_if(.., |(_, slot)| slot.pool.driver() == first.pool.driver());
         let wanted = same_driver.map(|(_, slot)| slot).collect_vec();
 
         // Most nodes hold none of these volumes, so pods with as many new ones share one answer.
-        let key = wanted.iter().unique_by(|slot| by_driver(slot)).map(|slot| slot.pool).collect_vec();
+        let key =
+            wanted.iter().unique_by(|slot| by_driver(slot)).map(|slot| slot.pool).collect_vec();
         let mut room = memos.attachments.passing(key, changes, &placement.candidates, |node| {
             has_room(cluster, slots, node, &wanted, |_| true)
         });
-        let sharing = wanted.iter().flat_map(|slot| slots.sharing(*slot).chain(slots.sharing(by_driver(slot))));
+        let sharing = wanted
+            .iter()
+            .flat_map(|slot| slots.sharing(*slot).chain(slots.sharing(by_driver(slot))));
         for node in sharing {
-            room.set(node, has_room(cluster, slots, node, &wanted, |slot| !slots.sharing(slot).contains(&node)));
+            room.set(
+                node,
+                has_room(cluster, slots, node, &wanted, |slot| {
+                    !slots.sharing(slot).contains(&node)
+                }),
+            );
         }
         placement.check(&mount, Check::AttachLimit, room);
     }
@@ -36,8 +46,18 @@ fn has_room<'a>(
     is_new: impl Fn(Slot<'a>) -> bool,
 ) -> bool {
     let here = |slot: &Slot<'a>| Slot { pool: slot.pool.on(cluster, node), ..*slot };
-    let first_of_its_disk = |(index, slot): &(usize, Slot<'a>)| !wanted.iter().take(*index).any(|earlier| here(earlier) == *slot);
-    let new = || wanted.iter().map(here).enumerate().filter(first_of_its_disk).map(|(_, slot)| slot).filter(|slot| is_new(*slot));
+    let first_of_its_disk = |(index, slot): &(usize, Slot<'a>)| {
+        !wanted.iter().take(*index).any(|earlier| here(earlier) == *slot)
+    };
+    let new = || {
+        wanted
+            .iter()
+            .map(here)
+            .enumerate()
+            .filter(first_of_its_disk)
+            .map(|(_, slot)| slot)
+            .filter(|slot| is_new(*slot))
+    };
     let fits = |pool: Pool<'a>| {
         let added = new().filter(|slot| slot.pool == pool).count();
         pool.limit(cluster, node).is_none_or(|limit| slots.taken(pool, node) + added <= limit)

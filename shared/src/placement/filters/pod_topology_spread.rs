@@ -22,13 +22,21 @@ pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
             let counted_on = eligible(model, pod, spread);
             let present = &*counted_on & &model.present;
             let count = || cluster.unordered_values(key, &present).count();
-            let domains = *model.memos.domain_counts.entry((key, present.clone())).or_insert_with(count);
+            let domains =
+                *model.memos.domain_counts.entry((key, present.clone())).or_insert_with(count);
 
             let itself = usize::from(matcher.matches(cluster, pod));
-            let tally = model.census.tally(Query { matchers: vec![matcher], key, spread_over: Some(counted_on) });
+            let tally = model.census.tally(Query {
+                matchers: vec![matcher],
+                key,
+                spread_over: Some(counted_on),
+            });
             let none_empty = tally.counts.len() >= domains && domains >= spread.min_domains;
-            let least = if none_empty { tally.counts.values().copied().min().unwrap_or(0) } else { 0 };
-            for (domain, _) in tally.counts.iter().filter(|(_, count)| *count + itself - least > spread.max_skew) {
+            let least =
+                if none_empty { tally.counts.values().copied().min().unwrap_or(0) } else { 0 };
+            for (domain, _) in
+                tally.counts.iter().filter(|(_, count)| *count + itself - least > spread.max_skew)
+            {
                 cluster.set_domain(&mut allows, key, domain, false);
             }
         }
@@ -39,7 +47,10 @@ pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
 /// The nodes whose domains and pods a constraint counts.
 fn eligible<'a>(model: &mut Model<'a>, pod: &Pod, spread: &SpreadConstraint) -> Rc<NodeSet> {
     let (cluster, spec) = (model.cluster, &pod.spec);
-    let keys = spec.topology_spread_constraints.iter().map(|spread| cluster.labelled(&spread.topology_key));
+    let keys = spec
+        .topology_spread_constraints
+        .iter()
+        .map(|spread| cluster.labelled(&spread.topology_key));
     let mut nodes = cluster.within_all(keys);
     if spread.node_affinity_policy != "Ignore" {
         node_affinity::constraints(cluster, spec).for_each(|(_, allows)| nodes &= &allows);

@@ -70,22 +70,33 @@ fn find_existing<'a>(model: &mut Model<'a>, placement: &Placement<'a>) -> Existi
         Binding::Delayed { claim, class, selected: None } => Some((mount.index, (claim, class))),
         _ => None,
     });
-    let (indexes, claims): (Vec<_>, Vec<_>) = searching.sorted_by_key(|(_, (claim, _))| claim.size()).unzip();
-    if claims.is_empty() { Vec::new() } else { indexes.into_iter().zip(model.unclaimed.find(&claims)).collect() }
+    let (indexes, claims): (Vec<_>, Vec<_>) =
+        searching.sorted_by_key(|(_, (claim, _))| claim.size()).unzip();
+    if claims.is_empty() {
+        Vec::new()
+    } else {
+        indexes.into_iter().zip(model.unclaimed.find(&claims)).collect()
+    }
 }
 
 /// The nodes with room for a claim, if its driver publishes capacity. Claims are not summed.
 fn with_capacity<'a>(model: &mut Model<'a>, claim: &Claim, class: &'a Class) -> Option<NodeSet> {
     let cluster = model.cluster;
-    if !cluster.driver(&class.provisioner)?.tracks_capacity() || !cluster.sees(Kind::CSIStorageCapacity) {
+    if !cluster.driver(&class.provisioner)?.tracks_capacity()
+        || !cluster.sees(Kind::CSIStorageCapacity)
+    {
         return None;
     }
     let size = claim.size().round_up();
     let search = || {
         let enough = cluster.objects.capacities.iter().filter(|capacity| {
-            capacity.storage_class_name == *class.name() && capacity.room().is_some_and(|room| room.round_up() >= size)
+            capacity.storage_class_name == *class.name()
+                && capacity.room().is_some_and(|room| room.round_up() >= size)
         });
-        cluster.within_any(enough.filter_map(|capacity| Some(cluster.selected_by(capacity.node_topology.as_ref()?))))
+        cluster.within_any(
+            enough
+                .filter_map(|capacity| Some(cluster.selected_by(capacity.node_topology.as_ref()?))),
+        )
     };
     Some(model.memos.capacity.entry((class.name(), size)).or_insert_with(search).clone())
 }

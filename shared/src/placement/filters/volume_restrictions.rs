@@ -11,13 +11,17 @@ pub(super) fn filter<'a>(model: &Model<'a>, placement: &mut Placement<'a>) {
             && mount.source.ephemeral.is_none()
             && cluster.version >= Version::minor(27)
             && claim.spec.access_modes.contains(&AccessMode::ReadWriteOncePod)
-            && cluster.users_of(claim.namespace(), claim.name()).iter().any(|user| model.location(*user).is_some())
+            && cluster
+                .users_of(claim.namespace(), claim.name())
+                .iter()
+                .any(|user| model.location(*user).is_some())
         {
             placement.check(&mount, Check::SinglePod, cluster.no_nodes());
         }
         if matches!(mount.binding, Binding::Inline) && mount.source.in_tree().is_some() {
             let free = placement.candidates.filter(|node| {
-                let mut mounted = model.pods_on(node).iter().flat_map(|pod| &cluster.pod(*pod).spec.volumes);
+                let mut mounted =
+                    model.pods_on(node).iter().flat_map(|pod| &cluster.pod(*pod).spec.volumes);
                 !mounted.any(|other| conflicts(mount.source, other))
             });
             placement.check(&mount, Check::DiskConflict, free);
@@ -26,7 +30,9 @@ pub(super) fn filter<'a>(model: &Model<'a>, placement: &mut Placement<'a>) {
 }
 
 fn conflicts(a: &PodVolume, b: &PodVolume) -> bool {
-    let (Some((plugin, a)), Some((other_plugin, b))) = (a.in_tree(), b.in_tree()) else { return false };
+    let (Some((plugin, a)), Some((other_plugin, b))) = (a.in_tree(), b.in_tree()) else {
+        return false;
+    };
     let written = !(a.read_only && b.read_only);
     let pool = |name: &str| if name.is_empty() { "rbd".to_owned() } else { name.to_owned() };
     plugin == other_plugin
@@ -34,7 +40,11 @@ fn conflicts(a: &PodVolume, b: &PodVolume) -> bool {
         && match plugin {
             InTree::AwsEbs => true,
             InTree::GcePd | InTree::Iscsi => written,
-            InTree::Rbd => written && pool(&a.pool) == pool(&b.pool) && a.monitors.iter().any(|it| b.monitors.contains(it)),
+            InTree::Rbd => {
+                written
+                    && pool(&a.pool) == pool(&b.pool)
+                    && a.monitors.iter().any(|it| b.monitors.contains(it))
+            }
             _ => false,
         }
 }

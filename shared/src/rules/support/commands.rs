@@ -29,8 +29,13 @@ pub fn patch(object: &Ref, patch: &Value) -> String {
 
 /// Keeps a volume's disk from being destroyed with its claim, unless it is kept already.
 pub fn retain(volume: &Volume) -> Vec<String> {
-    let keep = patch(&volume.reference(), &json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}));
-    if volume.deletes_its_disk() { vec![comment("first keep the disk, whatever happens to the claim"), keep] } else { Vec::new() }
+    let keep =
+        patch(&volume.reference(), &json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}));
+    if volume.deletes_its_disk() {
+        vec![comment("first keep the disk, whatever happens to the claim"), keep]
+    } else {
+        Vec::new()
+    }
 }
 
 /// A merge patch that sets an annotation, or with `None` removes it.

@@ -2,10 +2,10 @@
 
 pub(super) mod commands;
 pub(super) mod eviction;
+pub(super) mod near_miss;
+pub(super) mod pin;
 pub(super) mod places;
 pub(super) mod plugin;
 pub(super) mod restriction;
 pub(super) mod statics;
 pub(super) mod whereabouts;
-pub(super) mod near_miss;
-pub(super) mod pin;

@@ -10,20 +10,30 @@ use crate::{Text, keys, words};
 /// For each value that no node has under its key: the key that has it, or the value that is nearly it.
 pub fn hints(cluster: &Cluster<'_>, selector: &NodeSelector) -> Vec<String> {
     let hint = |key: &Text, value: &Text| match cluster.keys_with_value(value).first() {
-        Some(other) => Some(format!("{} has {value} under {other}, but not under {key}", words::nodes(cluster, &cluster.with_label(other, [value])))),
+        Some(other) => Some(format!(
+            "{} has {value} under {other}, but not under {key}",
+            words::nodes(cluster, &cluster.with_label(other, [value]))
+        )),
         None => {
             let near = words::nearest(value, cluster.unordered_values(key, cluster.all_nodes()))?;
             is_typo(value, near).then(|| format!("did you mean {near} for {value}?"))
         }
     };
-    let unmet = selector.requirements().filter(|it| it.operator == Operator::In && cluster.meeting(it).is_empty());
-    unmet.flat_map(|it| it.values.iter().filter_map(|value| hint(&it.key, value))).unique().take(3).collect()
+    let unmet = selector
+        .requirements()
+        .filter(|it| it.operator == Operator::In && cluster.meeting(it).is_empty());
+    unmet
+        .flat_map(|it| it.values.iter().filter_map(|value| hint(&it.key, value)))
+        .unique()
+        .take(3)
+        .collect()
 }
 
 /// Zones and nodes of one series differ in a single character or number, and are not typos of each other.
 fn is_typo(typed: &str, near: &str) -> bool {
     let stem = |name: &str| name.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
-    let siblings = typed.len() == near.len() && typed.chars().zip(near.chars()).filter(|(a, b)| a != b).count() == 1;
+    let siblings = typed.len() == near.len()
+        && typed.chars().zip(near.chars()).filter(|(a, b)| a != b).count() == 1;
     typed.eq_ignore_ascii_case(near) || !siblings && stem(typed) != stem(near)
 }
 
@@ -31,12 +41,21 @@ fn is_typo(typed: &str, near: &str) -> bool {
 pub fn new_nodes(cluster: &Cluster<'_>, selector: &NodeSelector) -> Option<String> {
     let pools = &cluster.objects.node_pools;
     let able = pools.iter().filter(|pool| {
-        selector.node_selector_terms.iter().any(|term| term.match_expressions.iter().all(|wanted| offers(pool, wanted)))
+        selector
+            .node_selector_terms
+            .iter()
+            .any(|term| term.match_expressions.iter().all(|wanted| offers(pool, wanted)))
     });
     match able.map(Resource::name).collect_vec() {
         _ if pools.is_empty() => None,
-        able if able.is_empty() => Some(format!("no Karpenter NodePool can add such a node: not {}", words::listed(pools.iter().map(Resource::name)))),
-        able => Some(format!("Karpenter NodePool {} could add such a node; if none comes, see its limits and subnets", words::listed(able))),
+        able if able.is_empty() => Some(format!(
+            "no Karpenter NodePool can add such a node: not {}",
+            words::listed(pools.iter().map(Resource::name))
+        )),
+        able => Some(format!(
+            "Karpenter NodePool {} could add such a node; if none comes, see its limits and subnets",
+            words::listed(able)
+        )),
     }
 }
 
@@ -46,9 +65,17 @@ fn offers(pool: &NodePool, wanted: &Requirement) -> bool {
         return wanted.accepts(Some(value));
     }
     let limits = || template.spec.requirements.iter().filter(|it| normal(&it.key) == key);
-    let known = limits().next().is_some() || keys::BETA_TO_GA.iter().any(|(_, ga)| *ga == key) || key.contains("karpenter.");
+    let known = limits().next().is_some()
+        || keys::BETA_TO_GA.iter().any(|(_, ga)| *ga == key)
+        || key.contains("karpenter.");
     match wanted.operator {
-        Operator::In => known && wanted.values.iter().any(|value| limits().all(|limit| limit.accepts(Some(value)))),
+        Operator::In => {
+            known
+                && wanted
+                    .values
+                    .iter()
+                    .any(|value| limits().all(|limit| limit.accepts(Some(value))))
+        }
         Operator::NotIn | Operator::DoesNotExist => true,
         _ => known,
     }
@@ -56,6 +83,7 @@ fn offers(pool: &NodePool, wanted: &Requirement) -> bool {
 
 /// Karpenter reads beta keys and its clouds' disk keys as the GA ones.
 fn normal(key: &str) -> &str {
-    let is_disk_zone = key == "topology.disk.csi.azure.com/zone" || MIGRATIONS.iter().any(|it| it.zone_key == Some(key));
+    let is_disk_zone = key == "topology.disk.csi.azure.com/zone"
+        || MIGRATIONS.iter().any(|it| it.zone_key == Some(key));
     if is_disk_zone { keys::ZONE } else { keys::ga_of(key).unwrap_or(key) }
 }

@@ -9,13 +9,23 @@ use crate::objects::{Labels, Volume};
 
 /// How many different combinations of these labels some nodes have.
 pub fn count(cluster: &Cluster<'_>, keys: &[&Text], nodes: &NodeSet) -> usize {
-    nodes.iter().map(|node| keys.iter().map(|key| cluster.node(node).label(key)).collect_vec()).unique().count()
+    nodes
+        .iter()
+        .map(|node| keys.iter().map(|key| cluster.node(node).label(key)).collect_vec())
+        .unique()
+        .count()
 }
 
 /// The fewest of a driver's keys that tell apart all the places of some nodes. None if they share one.
-pub fn telling_keys<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, nodes: &NodeSet) -> Vec<&'a Text> {
+pub fn telling_keys<'a>(
+    cluster: &Cluster<'a>,
+    driver: &Driver<'a>,
+    nodes: &NodeSet,
+) -> Vec<&'a Text> {
     let nodes = &(nodes - &driver.unlabelled);
-    let finest_first = driver.place_keys().sorted_by_cached_key(|key| std::cmp::Reverse(count(cluster, &[key], nodes)));
+    let finest_first = driver
+        .place_keys()
+        .sorted_by_cached_key(|key| std::cmp::Reverse(count(cluster, &[key], nodes)));
     let (mut keys, mut places) = (Vec::new(), 1);
     for key in finest_first {
         let with_key = count(cluster, &[&keys[..], &[key]].concat(), nodes);
@@ -31,13 +41,21 @@ pub fn telling_keys<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, nodes: &Node
 pub fn names_nodes(cluster: &Cluster<'_>, key: &str) -> bool {
     let sample = cluster.labelled(key).first().map(|node| cluster.node(node));
     key == crate::keys::HOSTNAME
-        || sample.is_some_and(|node| [Some(&node.metadata.name), node.label(crate::keys::HOSTNAME)].contains(&node.label(key)))
+        || sample.is_some_and(|node| {
+            [Some(&node.metadata.name), node.label(crate::keys::HOSTNAME)]
+                .contains(&node.label(key))
+        })
 }
 
 /// Whether a disk made with these parameters is tied to one of a driver's places.
 ///
 /// For a driver that does not always tie them, the other volumes of its class show what it does.
-pub fn is_tied<'v>(cluster: &Cluster<'_>, driver: &Driver<'_>, parameters: &Labels, mut others: impl Iterator<Item = &'v Volume>) -> bool {
+pub fn is_tied<'v>(
+    cluster: &Cluster<'_>,
+    driver: &Driver<'_>,
+    parameters: &Labels,
+    mut others: impl Iterator<Item = &'v Volume>,
+) -> bool {
     let tied = |volume: &Volume| !driver.registered.is_subset(&cluster.reach(volume));
     driver.has_topology()
         && !catalog::is_zone_redundant(parameters)

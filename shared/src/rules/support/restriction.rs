@@ -23,18 +23,33 @@ pub fn with_terms(class: &Class, allowed_topologies: Vec<TopologyTerm>) -> Class
 
 /// The nodes that one term admits. An empty one stands for a class that has no terms.
 pub fn admitted(cluster: &Cluster<'_>, term: &TopologyTerm) -> NodeSet {
-    cluster.within_all(term.match_label_expressions.iter().map(|it| cluster.with_label(&it.key, &it.values)))
+    cluster.within_all(
+        term.match_label_expressions.iter().map(|it| cluster.with_label(&it.key, &it.values)),
+    )
 }
 
 /// A term that also lists, for each key, the values that some nodes have.
-pub fn narrowed(cluster: &Cluster<'_>, term: &TopologyTerm, keys: &[&Text], nodes: &NodeSet) -> TopologyTerm {
+pub fn narrowed(
+    cluster: &Cluster<'_>,
+    term: &TopologyTerm,
+    keys: &[&Text],
+    nodes: &NodeSet,
+) -> TopologyTerm {
     let kept = term.match_label_expressions.iter().filter(|it| !keys.contains(&&it.key)).cloned();
-    let listed = |key: &&Text| TopologyRequirement { key: (*key).clone(), values: cluster.values(key, nodes).into_iter().cloned().collect() };
+    let listed = |key: &&Text| TopologyRequirement {
+        key: (*key).clone(),
+        values: cluster.values(key, nodes).into_iter().cloned().collect(),
+    };
     TopologyTerm { match_label_expressions: kept.chain(keys.iter().map(listed)).collect() }
 }
 
 /// Sets the terms, and marks the class so that a place which they shut out is reported later.
-pub fn to_todays_places(class: &Class, terms: &[TopologyTerm], keys: &[&Text], summary: String) -> Plan {
+pub fn to_todays_places(
+    class: &Class,
+    terms: &[TopologyTerm],
+    keys: &[&Text],
+    summary: String,
+) -> Plan {
     let patch: Value = json!({"allowedTopologies": terms, "metadata": {"annotations": {keys::RESTRICTED: keys.iter().join(",")}}});
     Plan::from(Step::new(class.reference(), Action::Patch(patch), summary))
         .caveat("The class will not serve a place that is added later; `check` reports that when it happens.")
@@ -45,37 +60,64 @@ pub fn driverless<'a>(cluster: &Cluster<'a>, class: &Class, driver: &Driver<'a>)
     let windows = cluster.with_label(keys::OS, [&Text::from("windows")]);
     let lacking = cluster.admitted_by(class) - &driver.serves;
     // Pods select their system, so a driver for one need not run on the other.
-    let same_system = if driver.registered.intersects(&windows) { lacking } else { lacking - &windows };
+    let same_system =
+        if driver.registered.intersects(&windows) { lacking } else { lacking - &windows };
     same_system.filter(|id| {
         let node = cluster.node(id);
-        node.hard_taints().next().is_none() && !node.spec.unschedulable && node.is_ready() && !catalog::is_virtual(node)
+        node.hard_taints().next().is_none()
+            && !node.spec.unschedulable
+            && node.is_ready()
+            && !catalog::is_virtual(node)
     })
 }
 
 /// Shuts some nodes out of a class by the driver's own keys, and keeps every node that it serves.
 ///
 /// Only those keys will do, since the provisioner refuses any other.
-pub fn excluding<'a>(cluster: &Cluster<'a>, class: &Class, driver: &Driver<'a>, unwanted: &NodeSet) -> Option<Restriction> {
+pub fn excluding<'a>(
+    cluster: &Cluster<'a>,
+    class: &Class,
+    driver: &Driver<'a>,
+    unwanted: &NodeSet,
+) -> Option<Restriction> {
     let served = cluster.served_by(class) & &driver.registered;
-    let everywhere = |key: &&Text| driver.keys.get(*key).is_some_and(|nodes| served.is_subset(nodes)) && !places::names_nodes(cluster, key);
+    let everywhere = |key: &&Text| {
+        driver.keys.get(*key).is_some_and(|nodes| served.is_subset(nodes))
+            && !places::names_nodes(cluster, key)
+    };
     let usable = driver.place_keys().filter(everywhere).collect_vec();
     let all_places = places::count(cluster, &usable, &served);
-    let alone = usable.iter().filter(|key| places::count(cluster, &[key], &served) == all_places).map(|key| vec![*key]);
-    let every_key = driver.keys.keys().copied().filter(|key| everywhere(key) && *key != keys::OS).collect_vec();
+    let alone = usable
+        .iter()
+        .filter(|key| places::count(cluster, &[key], &served) == all_places)
+        .map(|key| vec![*key]);
+    let every_key =
+        driver.keys.keys().copied().filter(|key| everywhere(key) && *key != keys::OS).collect_vec();
     let blank = [TopologyTerm::default()];
-    let current = if class.allowed_topologies.is_empty() { &blank[..] } else { &class.allowed_topologies };
+    let current =
+        if class.allowed_topologies.is_empty() { &blank[..] } else { &class.allowed_topologies };
 
-    alone.chain([every_key]).filter(|keys| !keys.is_empty() && !served.is_empty()).find_map(|keys| {
-        let rewrite = |term: &TopologyTerm| match admitted(cluster, term) {
-            nodes if !nodes.intersects(unwanted) => Some(term.clone()),
-            nodes => nodes.intersects(&served).then(|| narrowed(cluster, term, &keys, &(nodes & &served))),
-        };
-        let terms = current.iter().filter_map(rewrite).unique().collect_vec();
-        let after = cluster.admitted_by(&with_terms(class, terms.clone()));
-        (served.is_subset(&after) && !after.intersects(unwanted)).then(|| {
-            let places = words::listed(keys.iter().flat_map(|key| cluster.values(key, &served)).unique());
-            let summary = format!("restrict {} to {}", class.reference(), words::found(cluster, &keys, &served));
-            Restriction { plan: to_todays_places(class, &terms, &keys, summary), places }
-        })
-    })
+    alone.chain([every_key]).filter(|keys| !keys.is_empty() && !served.is_empty()).find_map(
+        |keys| {
+            let rewrite = |term: &TopologyTerm| match admitted(cluster, term) {
+                nodes if !nodes.intersects(unwanted) => Some(term.clone()),
+                nodes => nodes
+                    .intersects(&served)
+                    .then(|| narrowed(cluster, term, &keys, &(nodes & &served))),
+            };
+            let terms = current.iter().filter_map(rewrite).unique().collect_vec();
+            let after = cluster.admitted_by(&with_terms(class, terms.clone()));
+            (served.is_subset(&after) && !after.intersects(unwanted)).then(|| {
+                let places = words::listed(
+                    keys.iter().flat_map(|key| cluster.values(key, &served)).unique(),
+                );
+                let summary = format!(
+                    "restrict {} to {}",
+                    class.reference(),
+                    words::found(cluster, &keys, &served)
+                );
+                Restriction { plan: to_todays_places(class, &terms, &keys, summary), places }
+            })
+        },
+    )
 }

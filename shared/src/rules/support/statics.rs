@@ -12,23 +12,40 @@ const SEARCHED: usize = 200;
 
 /// The class under which a claim looks for volumes.
 pub fn class_name<'a>(context: &Context<'a>, claim: &'a Claim) -> Text {
-    context.cluster.class_of(claim).map(Resource::name).or(claim.class_name()).cloned().unwrap_or_default()
+    context
+        .cluster
+        .class_of(claim)
+        .map(Resource::name)
+        .or(claim.class_name())
+        .cloned()
+        .unwrap_or_default()
 }
 
 /// Whether the volume controller has a volume for a claim, and is about to bind it.
 pub fn is_about_to_bind<'a>(context: &Context<'a>, claim: &'a Claim) -> bool {
     let reserved = context.model.volumes_naming(claim.namespace(), claim.name()).iter();
     let open = context.model.unclaimed_volumes(&class_name(context, claim)).iter().rev();
-    reserved.chain(open.take_while(|volume| volume.size() >= claim.size())).any(|volume| mismatches(volume, claim).next().is_none())
+    reserved
+        .chain(open.take_while(|volume| volume.size() >= claim.size()))
+        .any(|volume| mismatches(volume, claim).next().is_none())
 }
 
 /// Everything that keeps a claim from a volume.
 pub fn objections<'a>(context: &Context<'a>, volume: &'a Volume, claim: &'a Claim) -> Vec<String> {
     let (cluster, wanted) = (context.cluster, class_name(context, claim));
-    let class = (*volume.class_name() != wanted).then(|| format!("has class {:?}, and the claim wants {wanted:?}", volume.class_name()));
-    let nowhere = volume.affinity().filter(|it| !cluster.all_nodes().is_empty() && cluster.matching_labels(it).is_empty());
-    let nowhere = nowhere.map(|affinity| format!("matches no node: it wants {}", words::unmet(cluster, affinity, cluster.all_nodes())));
-    let others = mismatches(volume, claim).map(|mismatch| mismatch.describe(volume, claim).to_string());
+    let class = (*volume.class_name() != wanted)
+        .then(|| format!("has class {:?}, and the claim wants {wanted:?}", volume.class_name()));
+    let nowhere = volume
+        .affinity()
+        .filter(|it| !cluster.all_nodes().is_empty() && cluster.matching_labels(it).is_empty());
+    let nowhere = nowhere.map(|affinity| {
+        format!(
+            "matches no node: it wants {}",
+            words::unmet(cluster, affinity, cluster.all_nodes())
+        )
+    });
+    let others =
+        mismatches(volume, claim).map(|mismatch| mismatch.describe(volume, claim).to_string());
     class.into_iter().chain(others).chain(nowhere).collect()
 }
 
@@ -36,16 +53,23 @@ pub fn objections<'a>(context: &Context<'a>, volume: &'a Volume, claim: &'a Clai
 pub fn nearest_miss<'a>(context: &Context<'a>, claim: &'a Claim) -> Option<String> {
     let class = class_name(context, claim);
     let of_class = context.model.unclaimed_volumes(&class).iter().rev().copied().take(SEARCHED);
-    let others = context.cluster.objects.volumes.iter().take(SEARCHED).filter(|volume| match &volume.spec.claim_ref {
-        None => *volume.class_name() != class,
-        Some(_) => *volume.class_name() == class,
-    });
+    let others =
+        context.cluster.objects.volumes.iter().take(SEARCHED).filter(|volume| {
+            match &volume.spec.claim_ref {
+                None => *volume.class_name() != class,
+                Some(_) => *volume.class_name() == class,
+            }
+        });
     let distance = |volume: &&Volume| {
         let misses = mismatches(volume, claim).count() + usize::from(*volume.class_name() != class);
         (volume.spec.claim_ref.is_some() && !volume.is_released(), misses)
     };
     let nearest = of_class.chain(others).min_by_key(distance)?;
     let objections = objections(context, nearest, claim);
-    let why = if objections.is_empty() { "fits, but another claim of the pod takes it".to_owned() } else { objections.iter().join("; it ") };
+    let why = if objections.is_empty() {
+        "fits, but another claim of the pod takes it".to_owned()
+    } else {
+        objections.iter().join("; it ")
+    };
     Some(format!("the nearest miss, {}, {why}", nearest.reference()))
 }

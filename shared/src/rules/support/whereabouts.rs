@@ -9,14 +9,22 @@ use crate::rules::{Case, Context};
 pub fn of_volumes<'a>(cx: &Context<'a>, case: &Case<'a>) -> Vec<String> {
     let line = |mount: &Mount<'a>| {
         let place = match mount.binding {
-            Binding::Bound { volume, .. } => format!("is on {}, in {}", volume.reference(), cx.cluster.demands(volume)?),
+            Binding::Bound { volume, .. } => {
+                format!("is on {}, in {}", volume.reference(), cx.cluster.demands(volume)?)
+            }
             Binding::Delayed { selected: Some(node), .. } => format!("was already sent to {node}"),
-            Binding::Delayed { class, .. } if class.provisions() => format!("can be made only in {}", class.topology()?),
+            Binding::Delayed { class, .. } if class.provisions() => {
+                format!("can be made only in {}", class.topology()?)
+            }
             _ => format!("finds a volume only on {}", cx.names(&case.placement.reach(mount))),
         };
         Some(format!("{} {place}", mount.title()))
     };
-    let limited = case.placement.mounts.iter().filter(|mount| case.placement.reach(mount) != case.placement.candidates);
+    let limited = case
+        .placement
+        .mounts
+        .iter()
+        .filter(|mount| case.placement.reach(mount) != case.placement.candidates);
     limited.filter_map(line).collect()
 }
 

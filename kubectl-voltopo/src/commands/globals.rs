@@ -1,0 +1,107 @@
+//! The flags that every command takes.
+
+use anyhow::bail;
+use jiff::SignedDuration;
+use voltopo::analysis::{Options, Scope};
+use voltopo::objects::{Kind, Resource};
+use voltopo::{Snapshot, Text, rules, words};
+
+use super::status::Threshold;
+use crate::source::{Source, SourceArgs};
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Scope")]
+pub struct Globals {
+    /// Report only on this namespace, and look up names in it
+    #[arg(short, long, global = true, value_name = "NAME", value_parser = text)]
+    namespace: Option<Text>,
+
+    /// Report on the whole cluster, as is the default
+    #[arg(short = 'A', long, global = true)]
+    all_namespaces: bool,
+
+    /// How long a new node, pod or claim may settle before it is reported
+    #[arg(long, global = true, value_name = "DURATION", default_value = "2m", value_parser = duration)]
+    grace: SignedDuration,
+
+    /// Suppress these rules' findings, and count them
+    #[arg(long, global = true, value_name = "RULE", value_delimiter = ',', value_parser = rule_name)]
+    ignore: Vec<Text>,
+
+    /// Exit with 1 at this severity or above [default: error; never with --demo]
+    #[arg(long, global = true, value_name = "SEVERITY")]
+    pub(super) fail_on: Option<Threshold>,
+
+    #[command(flatten)]
+    pub source: SourceArgs,
+}
+
+impl Globals {
+    /// The namespace that the user named. As in kubectl, `-A` overrides it.
+    pub fn namespace(&self) -> Option<&Text> {
+        self.namespace.as_ref().filter(|namespace| !self.all_namespaces && !namespace.is_empty())
+    }
+
+    /// What the flags ask of an analysis.
+    pub fn options(&self) -> Options {
+        let scope = Scope { namespace: self.namespace().cloned(), selector: None };
+        Options { grace: self.grace, scope, ignore: self.ignore.clone() }
+    }
+
+    /// Opens the source and reads it once.
+    pub async fn read(&self) -> anyhow::Result<(Source, Snapshot)> {
+        let source = Source::open(&self.source).await?;
+        let snapshot = source.read(self.namespace()).await?;
+        if let Some(namespace) = self.namespace() {
+            ensure_exists(namespace, &snapshot)?;
+        }
+        Ok((source, snapshot))
+    }
+}
+
+/// A mistyped namespace has no findings, and must not pass for a healthy one.
+fn ensure_exists(namespace: &Text, snapshot: &Snapshot) -> anyhow::Result<()> {
+    let objects = &snapshot.objects;
+    let declared = objects.namespaces.iter().map(Resource::name);
+    let used = objects
+        .pods
+        .iter()
+        .map(Resource::namespace)
+        .chain(objects.claims.iter().map(Resource::namespace));
+    let known = declared.chain(used);
+    let unread = snapshot.gaps.iter().any(|gap| gap.kind == Some(Kind::Namespace));
+    if unread
+        || known.clone().any(|name| name == namespace)
+        || objects.iter().any(|object| object.namespace() == namespace)
+    {
+        return Ok(());
+    }
+    bail!("there is no namespace {namespace}{}", suggestion(words::nearest(namespace, known)))
+}
+
+/// The end of a message about a name that was not found.
+pub fn suggestion(nearest: Option<impl std::fmt::Display>) -> String {
+    nearest.map(|name| format!("; did you mean {name}?")).unwrap_or_default()
+}
+
+fn text(given: &str) -> Result<Text, std::convert::Infallible> {
+    Ok(given.into())
+}
+
+/// A duration as Go writes one.
+pub fn duration(given: &str) -> Result<SignedDuration, &'static str> {
+    let parsed = if given == "0" { Some(SignedDuration::ZERO) } else { given.parse().ok() };
+    parsed
+        .filter(|duration| !duration.is_negative())
+        .ok_or("expected a duration such as 30s, 2m or 1h")
+}
+
+/// The name of a rule that exists.
+pub fn rule_name(given: &str) -> Result<Text, String> {
+    let names: Vec<Text> = rules::ALL.iter().map(|rule| rule.name.into()).collect();
+    match (names.iter().find(|name| *name == given), words::nearest(given, &names)) {
+        (Some(name), _) => Ok(name.clone()),
+        (None, None) => Err("there is no such rule; `kubectl voltopo rules` lists them".to_owned()),
+        (None, nearest) => Err(format!("there is no such rule{}", suggestion(nearest))),
+    }
+}

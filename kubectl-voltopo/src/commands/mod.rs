@@ -1,0 +1,12 @@
+//! One file for each command: its flags, and the wiring from a source to a renderer.
+
+pub mod check;
+pub mod explain;
+mod globals;
+pub mod rules;
+pub mod snapshot;
+mod status;
+mod target;
+
+pub use self::globals::Globals;
+pub use self::status::Status;

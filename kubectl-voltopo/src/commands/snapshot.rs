@@ -1,0 +1,41 @@
+//! `snapshot`: saves what voltopo reads of a cluster, for every command to read with `-f`.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use super::{Globals, Status};
+use crate::source::files::Destination;
+
+const EXAMPLES: &str = "\
+Examples:
+  kubectl voltopo snapshot prod.json.gz
+  kubectl voltopo check -f prod.json.gz";
+
+/// Save the cluster as one redacted file that every command reads with -f
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The file to write, or - for standard output
+    #[arg(default_value = "-")]
+    path: PathBuf,
+
+    /// The same, as a flag
+    #[arg(short, long, value_name = "PATH", conflicts_with = "path")]
+    output: Option<PathBuf>,
+
+    /// Compress it, as a name that ends in .gz does
+    #[arg(long)]
+    gzip: bool,
+}
+
+impl Args {
+    pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
+        let path = self.output.unwrap_or(self.path);
+        let failed = || format!("cannot write to {}", path.display());
+        let destination = Destination::new(&path, self.gzip).with_context(failed)?;
+        let (_, snapshot) = globals.read().await?;
+        destination.save(&snapshot).with_context(failed)?;
+        Ok(Status::Clean)
+    }
+}

@@ -1,0 +1,105 @@
+//! Objects as users name them: `pod/db-0`, `pvc data logs`.
+
+use anyhow::{Context, bail};
+use itertools::Itertools;
+use voltopo::objects::{Kind, Ref, Resource};
+use voltopo::{Snapshot, Text, words};
+
+use super::globals::suggestion;
+
+/// A kind and a name, in a namespace that is yet to be worked out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub kind: Kind,
+    pub name: Text,
+}
+
+/// Where to look for a namespaced object.
+#[derive(Clone, Copy)]
+pub enum Lookup<'a> {
+    /// In the namespace that the user gave.
+    In(&'a Text),
+    /// In the context's namespace if it is there, and otherwise in the only one that has it.
+    Preferring(Option<&'a Text>),
+}
+
+impl Target {
+    /// Reads `TYPE/NAME...` or `TYPE NAME...`.
+    pub fn parse_all(arguments: &[String]) -> anyhow::Result<Vec<Self>> {
+        match arguments {
+            [kind, names @ ..]
+                if !names.is_empty() && !arguments.iter().any(|word| word.contains('/')) =>
+            {
+                names.iter().map(|name| Self::new(kind, name)).collect()
+            }
+            _ => arguments
+                .iter()
+                .map(|word| {
+                    let parts = word
+                        .split_once('/')
+                        .filter(|(_, name)| !name.is_empty() && !name.contains('/'));
+                    let (kind, name) = parts.with_context(|| {
+                        format!(
+                            "expected TYPE/NAME, such as pod/db-0 or pvc/data, and found {word:?}"
+                        )
+                    })?;
+                    Self::new(kind, name)
+                })
+                .collect(),
+        }
+    }
+
+    fn new(kind: &str, name: &str) -> anyhow::Result<Self> {
+        let known = Kind::from_kubectl_name(kind)
+            .with_context(|| format!("{kind:?} is not a type that voltopo knows; try pod, pvc, pv, sc, node, sts or deploy"))?;
+        Ok(Self { kind: known, name: name.into() })
+    }
+
+    /// The one object that is meant.
+    pub fn resolve(&self, snapshot: &Snapshot, lookup: Lookup<'_>) -> anyhow::Result<Ref> {
+        let all =
+            snapshot.objects.of_kind(self.kind).map(|object| object.reference()).collect_vec();
+        let named = all.iter().filter(|object| object.name == self.name).collect_vec();
+        let (wanted, strict) = match lookup {
+            _ if !self.kind.is_namespaced() => (None, false),
+            Lookup::In(namespace) => (Some(namespace), true),
+            Lookup::Preferring(namespace) => (namespace, false),
+        };
+        if let Some(found) = named.iter().find(|object| Some(&object.namespace) == wanted) {
+            return Ok((*found).clone());
+        }
+        let title =
+            Ref::new(self.kind, wanted.filter(|_| strict).unwrap_or(&Text::EMPTY), &self.name);
+        let namespaces = words::listed(named.iter().map(|object| &object.namespace));
+        match named.as_slice() {
+            [only] if !strict => Ok((*only).clone()),
+            [_, ..] if strict => {
+                bail!("{title} was not found; that name exists in namespace {namespaces}")
+            }
+            [_, ..] => bail!("{title} exists in namespaces {namespaces}; choose one with -n"),
+            [] => {
+                let about_it = |object: &Ref| object.name == self.name;
+                let mut gaps = snapshot.gaps.iter().filter(|gap| gap.kind == Some(self.kind));
+                let hidden = |gap: &&voltopo::Gap| {
+                    gap.except_namespace.is_none() || gap.except_namespace.as_ref() != wanted
+                };
+                if let Some(gap) =
+                    gaps.find(|gap| gap.object.as_ref().map_or(hidden(gap), about_it))
+                {
+                    bail!("{title} could not be read: {}", gap.reason);
+                }
+                let candidates =
+                    all.iter().filter(|object| !strict || Some(&object.namespace) == wanted);
+                let nearest =
+                    words::nearest(&self.name, candidates.clone().map(|object| &object.name));
+                let meant = candidates.filter(|object| {
+                    Some(&object.name) == nearest || object.name.starts_with(&*self.name)
+                });
+                bail!(
+                    "{title} was not found{}",
+                    suggestion(meant.min_by_key(|object| Some(&object.name) != nearest))
+                )
+            }
+        }
+    }
+}

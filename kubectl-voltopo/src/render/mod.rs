@@ -1,0 +1,46 @@
+//! Results as text for people, and as data for programs.
+
+mod explanation;
+mod output;
+mod page;
+mod report;
+pub mod rules;
+pub mod style;
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+pub use self::output::Output;
+pub use self::page::Page;
+
+/// The formats that every command has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Yaml,
+}
+
+/// Writes `data` as JSON or YAML, or lets `text` write it for people.
+pub fn write(
+    out: &mut Output,
+    format: Format,
+    data: &impl Serialize,
+    text: impl FnOnce(&mut Output) -> io::Result<()>,
+) -> io::Result<()> {
+    match format {
+        Format::Text => text(out),
+        Format::Json => json(out, data),
+        Format::Yaml => yaml(out, data),
+    }
+}
+
+pub fn json(out: &mut impl Write, data: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, data)?;
+    writeln!(out)
+}
+
+pub fn yaml(out: &mut impl Write, data: &impl Serialize) -> io::Result<()> {
+    serde_saphyr::to_io_writer(out, data).map_err(io::Error::other)
+}

@@ -1,0 +1,61 @@
+//! Standard output.
+
+use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
+
+use anstream::AutoStream;
+use anyhow::Context;
+
+/// Buffered standard output that shows colour only where it is wanted.
+///
+/// A reader that leaves early, as `head` does, is no error: the rest is dropped, so that the exit
+/// status still tells what was found.
+pub struct Output {
+    stream: BufWriter<AutoStream<Stdout>>,
+    /// The terminal's width. Text for anything else is never wrapped.
+    width: Option<usize>,
+}
+
+impl Output {
+    pub fn stdout() -> Self {
+        let size = terminal_size::terminal_size_of(io::stdout());
+        Self {
+            stream: BufWriter::new(anstream::stdout()),
+            width: size.map(|(width, _)| width.0.into()),
+        }
+    }
+
+    /// Writes `text` after `lead`, which is `indent` columns wide, and keeps wrapped lines under it.
+    pub fn hanging(
+        &mut self,
+        lead: impl std::fmt::Display,
+        indent: usize,
+        text: &str,
+    ) -> io::Result<()> {
+        let room = self.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(30));
+        // Names and keys must survive being copied, so lines break at spaces only.
+        let options = textwrap::Options::new(room)
+            .break_words(false)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        writeln!(self, "{lead}{}", textwrap::wrap(text, options).join(&format!("\n{:indent$}", "")))
+    }
+
+    pub fn finish(mut self) -> anyhow::Result<()> {
+        self.flush().context("could not write to standard output")
+    }
+}
+
+fn unless_reader_left<T>(result: io::Result<T>, otherwise: T) -> io::Result<T> {
+    result.or_else(
+        |error| if error.kind() == ErrorKind::BrokenPipe { Ok(otherwise) } else { Err(error) },
+    )
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_reader_left(self.stream.write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_reader_left(self.stream.flush(), ())
+    }
+}

@@ -1,0 +1,112 @@
+//! The parts that text outputs have in common.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use voltopo::analysis::{Blocked, Finding};
+use voltopo::objects::{Kind, Ref};
+use voltopo::{Gap, words};
+
+use super::Output;
+use super::style::{self, Paint};
+use crate::source::Flags;
+
+/// The column at which a field's value begins.
+const VALUES: usize = 12;
+
+/// Text for people, about one moment of one source.
+pub struct Page<'o> {
+    pub out: &'o mut Output,
+    now: Timestamp,
+    pub flags: Flags,
+}
+
+impl<'o> Page<'o> {
+    pub fn new(out: &'o mut Output, now: Timestamp, flags: Flags) -> Self {
+        Self { out, now, flags }
+    }
+
+    /// A label with its lines beside it. Nothing, if there are no lines.
+    pub fn field(
+        &mut self,
+        label: &str,
+        lines: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> io::Result<()> {
+        let labels = [label].into_iter().chain(std::iter::repeat(""));
+        labels.zip(lines).try_for_each(|(label, line)| {
+            self.out.hanging(
+                format_args!("    {:<8}", label.paint(style::FAINT)),
+                VALUES,
+                line.as_ref(),
+            )
+        })
+    }
+
+    /// Shell lines under a field. They are never wrapped, so that they can be pasted.
+    pub fn commands(&mut self, lines: &[String]) -> io::Result<()> {
+        lines.iter().try_for_each(|line| {
+            let style = if line.starts_with('#') { style::FAINT } else { style::COMMAND };
+            writeln!(self.out, "{:VALUES$}{}", "", self.flags.complete(line).paint(style))
+        })
+    }
+
+    pub fn finding(&mut self, finding: &Finding) -> io::Result<()> {
+        let heading = format!("{}[{}]", finding.severity, finding.rule);
+        writeln!(
+            self.out,
+            "{}  {}",
+            heading.paint(style::of(finding.severity)),
+            finding.object.paint(style::STRONG)
+        )?;
+        self.out.hanging("  ", 2, &finding.message)?;
+        let name = |object: &Ref| {
+            if object.namespace == finding.object.namespace {
+                object.short()
+            } else {
+                object.to_string()
+            }
+        };
+        let now = self.now;
+        let pending = |Blocked { pod, since }: &Blocked| match since {
+            Some(since) => format!("{} (Pending {})", name(pod), words::age(*since, now)),
+            None => name(pod),
+        };
+        if !finding.blocks.is_empty() {
+            self.field("blocks", [words::listed(finding.blocks.iter().map(pending))])?;
+        } else if !finding.affects.is_empty() {
+            let pods_first =
+                finding.affects.iter().sorted_by_key(|object| object.kind != Kind::Pod.name());
+            self.field("affects", [words::listed(pods_first.map(name))])?;
+        }
+        self.field("why", &finding.evidence)?;
+        let risk = if finding.data.at_risk {
+            format!("{} ", "AT RISK:".paint(style::ERROR))
+        } else {
+            String::new()
+        };
+        self.field("data", [risk + &finding.data.note])?;
+        self.field("fix", [format!("{}: {}", finding.fix.safety, finding.fix.summary)])?;
+        self.commands(&finding.fix.commands)?;
+        writeln!(self.out)
+    }
+
+    pub fn not_checked(&mut self, gaps: &[Gap]) -> io::Result<()> {
+        if gaps.is_empty() {
+            return Ok(());
+        }
+        writeln!(self.out, "{}", "not checked".paint(style::WARNING))?;
+        for gap in gaps {
+            let subject = gap
+                .object
+                .as_ref()
+                .map(Ref::to_string)
+                .or(gap.kind.map(|kind| kind.plural().to_owned()));
+            let subject = subject
+                .map(|subject| format!("{}: ", subject.paint(style::STRONG)))
+                .unwrap_or_default();
+            self.out.hanging("  ", 4, &format!("{subject}{}", gap.reason))?;
+        }
+        writeln!(self.out)
+    }
+}

@@ -1,0 +1,79 @@
+//! `check` as text.
+
+use std::io;
+
+use itertools::Itertools;
+use voltopo::analysis::{Report, Severity, Summary};
+use voltopo::words::count;
+
+use super::Page;
+use super::style::{self, Paint};
+
+impl Page<'_> {
+    pub fn report(&mut self, report: &Report, with_info: bool) -> io::Result<()> {
+        let mut shown =
+            report.findings.iter().filter(|finding| with_info || finding.severity > Severity::Info);
+        shown.try_for_each(|finding| self.finding(finding))?;
+        self.not_checked(&report.not_checked)?;
+
+        let Summary { nodes, claims, pods, .. } = report.summary;
+        let scope =
+            format!("{}, {}, {}", count(nodes, "node"), count(claims, "claim"), count(pods, "pod"));
+        let verdict = format!("{} in {scope}.", verdict(&report.summary));
+        let sentences =
+            [Some(verdict), unlisted(&report.summary, with_info)].into_iter().flatten().join(" ");
+        self.out.hanging("", 0, &sentences)?;
+        self.next_step(&report.summary).map_or(Ok(()), |advice| self.out.hanging("", 0, &advice))
+    }
+
+    fn next_step(&self, summary: &Summary) -> Option<String> {
+        let fix = |flag: &str| {
+            format!("`{}`", self.flags.complete(&format!("kubectl voltopo fix{flag}")))
+        };
+        match (summary.safe_fixes, summary.disruptive_fixes) {
+            (0, 0) => None,
+            (safe, 0) => Some(format!("Run {} to repair {safe}.", fix(""))),
+            (0, disruptive) => {
+                Some(format!("Run {} to repair {disruptive}.", fix(" --disruptive")))
+            }
+            (safe, more) => Some(format!(
+                "Run {} to repair {safe}, or {} with --disruptive.",
+                fix(""),
+                safe + more
+            )),
+        }
+    }
+}
+
+fn verdict(summary: &Summary) -> String {
+    let counts =
+        [(summary.errors, "error", style::ERROR), (summary.warnings, "warning", style::WARNING)];
+    let found = counts
+        .iter()
+        .filter(|(number, ..)| *number > 0)
+        .map(|(number, noun, style)| count(*number, noun).paint(*style).to_string())
+        .join(", ");
+    match (found.is_empty(), summary.not_checked) {
+        (false, _) => found,
+        (true, 0) => "No problems".paint(style::GOOD).to_string(),
+        (true, _) => format!(
+            "{}: nothing was found in what could be checked",
+            "Incomplete".paint(style::WARNING)
+        ),
+    }
+}
+
+/// What is counted but not shown.
+fn unlisted(summary: &Summary, with_info: bool) -> Option<String> {
+    let counts = [
+        (if with_info { 0 } else { summary.infos }, "info (show with --info)"),
+        (summary.settling, "younger than the grace (show with --grace 0s)"),
+        (summary.ignored, "ignored"),
+    ];
+    let parts = counts
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, what)| format!("{number} {what}"))
+        .join(", ");
+    (!parts.is_empty()).then(|| format!("Not shown: {parts}."))
+}

@@ -1,0 +1,272 @@
+# The cluster behind --demo: four Hetzner Cloud servers in two locations and one dedicated server.
+# Its present is 2026-03-02T12:00:00Z.
+apiVersion: v1
+kind: List
+items:
+
+# Nodes
+
+- &node
+  apiVersion: v1
+  kind: Node
+  metadata:
+    name: fsn1-a
+    labels:
+      <<: &fsn1
+        csi.hetzner.cloud/location: fsn1
+        instance.hetzner.cloud/provided-by: cloud
+        topology.kubernetes.io/region: fsn1
+        topology.kubernetes.io/zone: fsn1-dc14
+      kubernetes.io/hostname: fsn1-a
+  spec: {providerID: "hcloud://101"}
+  status:
+    allocatable: {cpu: "8", memory: 16Gi, pods: "110"}
+    conditions: &ready [{type: Ready, status: "True"}]
+    nodeInfo: &kubelet {kubeletVersion: v1.34.3}
+- <<: *node
+  metadata: {name: fsn1-b, labels: {<<: *fsn1, kubernetes.io/hostname: fsn1-b}}
+  spec: {providerID: "hcloud://102"}
+- <<: *node
+  metadata:
+    name: nbg1-a
+    labels:
+      <<: &nbg1
+        csi.hetzner.cloud/location: nbg1
+        instance.hetzner.cloud/provided-by: cloud
+        topology.kubernetes.io/region: nbg1
+        topology.kubernetes.io/zone: nbg1-dc3
+      kubernetes.io/hostname: nbg1-a
+  spec: {providerID: "hcloud://103"}
+- <<: *node
+  metadata: {name: nbg1-b, labels: {<<: *nbg1, kubernetes.io/hostname: nbg1-b}}
+  spec: {providerID: "hcloud://104"}
+- <<: *node
+  metadata:
+    name: robot-1
+    labels:
+      instance.hetzner.cloud/provided-by: robot
+      kubernetes.io/hostname: robot-1
+      topology.kubernetes.io/region: fsn1
+      topology.kubernetes.io/zone: fsn1-dc14
+  spec: {providerID: "hrobot://2001"}
+  status: {allocatable: {cpu: "64", memory: 256Gi, pods: "110"}, conditions: *ready, nodeInfo: *kubelet}
+
+# The driver runs everywhere but on the dedicated server.
+
+- &csinode
+  apiVersion: storage.k8s.io/v1
+  kind: CSINode
+  metadata: {name: fsn1-a}
+  spec:
+    drivers: [{name: csi.hetzner.cloud, topologyKeys: [csi.hetzner.cloud/location], allocatable: {count: 16}}]
+- {<<: *csinode, metadata: {name: fsn1-b}}
+- {<<: *csinode, metadata: {name: nbg1-a}}
+- {<<: *csinode, metadata: {name: nbg1-b}}
+- {<<: *csinode, metadata: {name: robot-1}, spec: {}}
+- {apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: csi.hetzner.cloud}, spec: {attachRequired: true}}
+- apiVersion: apps/v1
+  kind: DaemonSet
+  metadata: {name: hcloud-csi-node, namespace: kube-system}
+  spec:
+    template:
+      spec:
+        affinity:
+          nodeAffinity:
+            requiredDuringSchedulingIgnoredDuringExecution:
+              nodeSelectorTerms:
+              - matchExpressions: [{key: instance.hetzner.cloud/provided-by, operator: NotIn, values: [robot]}]
+        containers:
+        - name: registrar
+          image: registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.15.0
+          args: [--kubelet-registration-path=/var/lib/kubelet/plugins/csi.hetzner.cloud/socket]
+
+- &class
+  apiVersion: storage.k8s.io/v1
+  kind: StorageClass
+  metadata: {name: hcloud-volumes, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}
+  provisioner: csi.hetzner.cloud
+  volumeBindingMode: WaitForFirstConsumer
+- {<<: *class, metadata: {name: hcloud-fast}, volumeBindingMode: Immediate}
+- {<<: *class, metadata: {name: local-path}, provisioner: rancher.io/local-path}
+
+# shop: a database whose new replica's claim was sent to the dedicated server.
+
+- &statefulset
+  apiVersion: apps/v1
+  kind: StatefulSet
+  metadata: {name: postgres, namespace: shop}
+  spec:
+    replicas: 2
+    template:
+      metadata: {labels: {app: postgres}}
+      spec: {containers: &containers [{name: main, resources: {requests: {cpu: 500m, memory: 1Gi}}}]}
+    volumeClaimTemplates:
+    - metadata: {name: data}
+      spec: &standard {accessModes: [ReadWriteOnce], resources: {requests: {storage: 50Gi}}, storageClassName: hcloud-volumes}
+- &pod
+  apiVersion: v1
+  kind: Pod
+  metadata: &postgres
+    name: postgres-0
+    namespace: shop
+    labels: {app: postgres}
+    creationTimestamp: "2026-02-11T08:00:00Z"
+    ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: postgres, controller: true}]
+  spec: {nodeName: fsn1-a, containers: *containers, volumes: [{name: data, persistentVolumeClaim: {claimName: data-postgres-0}}]}
+  status: {phase: Running, conditions: *ready}
+- &claim
+  apiVersion: v1
+  kind: PersistentVolumeClaim
+  metadata: {name: data-postgres-0, namespace: shop, annotations: &bound {pv.kubernetes.io/bind-completed: "yes"}}
+  spec: {<<: *standard, volumeName: pvc-4f1c9a}
+  status: {phase: Bound}
+- &volume
+  apiVersion: v1
+  kind: PersistentVolume
+  metadata: {name: pvc-4f1c9a}
+  spec: &disk
+    accessModes: [ReadWriteOnce]
+    capacity: {storage: 50Gi}
+    storageClassName: hcloud-volumes
+    persistentVolumeReclaimPolicy: Delete
+    claimRef: {namespace: shop, name: data-postgres-0}
+    csi: {driver: csi.hetzner.cloud, volumeHandle: "7001"}
+    nodeAffinity:
+      required: {nodeSelectorTerms: [{matchExpressions: [{key: csi.hetzner.cloud/location, operator: In, values: [fsn1]}]}]}
+  status: {phase: Bound}
+- <<: *pod
+  metadata: {<<: *postgres, name: postgres-1, creationTimestamp: "2026-03-02T08:50:00Z"}
+  spec: {containers: *containers, volumes: [{name: data, persistentVolumeClaim: {claimName: data-postgres-1}}]}
+  status: &pending {phase: Pending}
+- <<: *claim
+  metadata: {name: data-postgres-1, namespace: shop, annotations: {volume.kubernetes.io/selected-node: robot-1}}
+  spec: *standard
+  status: *pending
+
+# shop: a healthy web tier, whose scratch space keeps the autoscaler off its nodes.
+
+- apiVersion: apps/v1
+  kind: Deployment
+  metadata: {name: web, namespace: shop}
+  spec:
+    replicas: 2
+    template:
+      metadata: {labels: {app: web}}
+      spec: &web-spec {containers: *containers, volumes: [{name: cache, emptyDir: {}}]}
+- apiVersion: apps/v1
+  kind: ReplicaSet
+  metadata: {name: web-6d5f, namespace: shop, ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, controller: true}]}
+  spec: {replicas: 2}
+- <<: *pod
+  metadata: &web
+    name: web-6d5f-k2x8n
+    namespace: shop
+    labels: {app: web}
+    ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web-6d5f, controller: true}]
+  spec: {<<: *web-spec, nodeName: fsn1-b}
+- {<<: *pod, metadata: {<<: *web, name: web-6d5f-q7w4z}, spec: {<<: *web-spec, nodeName: nbg1-b}}
+
+# queue: an Immediate class put both volumes in nbg1, and the replicas must be in different locations.
+
+- <<: *statefulset
+  metadata: {name: nats, namespace: queue}
+  spec:
+    replicas: 2
+    template:
+      metadata: {labels: {app: nats}}
+      spec: &nats-spec
+        containers: *containers
+        affinity:
+          podAntiAffinity:
+            requiredDuringSchedulingIgnoredDuringExecution:
+            - {topologyKey: topology.kubernetes.io/region, labelSelector: {matchLabels: {app: nats}}}
+    volumeClaimTemplates:
+    - {metadata: {name: data}, spec: &fast {<<: *standard, storageClassName: hcloud-fast}}
+- <<: *pod
+  metadata: &nats
+    name: nats-0
+    namespace: queue
+    labels: {app: nats}
+    creationTimestamp: "2026-03-02T11:18:00Z"
+    ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: nats, controller: true}]
+  spec: {<<: *nats-spec, nodeName: nbg1-a, volumes: [{name: data, persistentVolumeClaim: {claimName: data-nats-0}}]}
+- <<: *pod
+  metadata: {<<: *nats, name: nats-1}
+  spec: {<<: *nats-spec, volumes: [{name: data, persistentVolumeClaim: {claimName: data-nats-1}}]}
+  status:
+    phase: Pending
+    conditions:
+    - type: PodScheduled
+      status: "False"
+      reason: Unschedulable
+      message: "0/5 nodes are available: 2 node(s) didn't match pod anti-affinity rules, 3 node(s) didn't match PersistentVolume's node affinity."
+- {<<: *claim, metadata: {name: data-nats-0, namespace: queue, annotations: *bound}, spec: {<<: *fast, volumeName: pvc-82be07}}
+- {<<: *claim, metadata: {name: data-nats-1, namespace: queue, annotations: *bound}, spec: {<<: *fast, volumeName: pvc-93d5e2}}
+- <<: *volume
+  metadata: {name: pvc-82be07}
+  spec: &fast-disk
+    <<: *disk
+    storageClassName: hcloud-fast
+    claimRef: {namespace: queue, name: data-nats-0}
+    csi: {driver: csi.hetzner.cloud, volumeHandle: "7002"}
+    nodeAffinity:
+      required: {nodeSelectorTerms: [{matchExpressions: [{key: csi.hetzner.cloud/location, operator: In, values: [nbg1]}]}]}
+- <<: *volume
+  metadata: {name: pvc-93d5e2}
+  spec: {<<: *fast-disk, claimRef: {namespace: queue, name: data-nats-1}, csi: {driver: csi.hetzner.cloud, volumeHandle: "7003"}}
+
+# monitoring: an old volume wants the beta zone label, which the upgraded nodes no longer have.
+
+- <<: *pod
+  metadata:
+    name: prometheus-0
+    namespace: monitoring
+    creationTimestamp: "2026-03-02T11:43:00Z"
+    ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: prometheus, controller: true}]
+  spec: {containers: *containers, volumes: [{name: data, persistentVolumeClaim: {claimName: data-prometheus-0}}]}
+  status: *pending
+- &single
+  <<: *statefulset
+  metadata: {name: prometheus, namespace: monitoring}
+  spec: {template: {spec: {containers: *containers}}, volumeClaimTemplates: [{metadata: {name: data}, spec: *standard}]}
+- {<<: *claim, metadata: {name: data-prometheus-0, namespace: monitoring, annotations: *bound}, spec: {<<: *standard, volumeName: pvc-0a77c3}}
+- <<: *volume
+  metadata: {name: pvc-0a77c3}
+  spec:
+    <<: *disk
+    claimRef: {namespace: monitoring, name: data-prometheus-0}
+    csi: {driver: csi.hetzner.cloud, volumeHandle: "5120"}
+    nodeAffinity:
+      required: {nodeSelectorTerms: [{matchExpressions: [{key: failure-domain.beta.kubernetes.io/zone, operator: In, values: [nbg1-dc3]}]}]}
+
+# search: healthy, on the dedicated server's own disk.
+
+- <<: *single
+  metadata: {name: index, namespace: search}
+  spec:
+    template: {spec: {containers: *containers}}
+    volumeClaimTemplates: [{metadata: {name: data}, spec: &local {<<: *standard, storageClassName: local-path}}]
+- <<: *pod
+  metadata: {name: index-0, namespace: search, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: index, controller: true}]}
+  spec: {nodeName: robot-1, containers: *containers, volumes: [{name: data, persistentVolumeClaim: {claimName: data-index-0}}]}
+- {<<: *claim, metadata: {name: data-index-0, namespace: search, annotations: *bound}, spec: {<<: *local, volumeName: pvc-c61b58}}
+- <<: *volume
+  metadata: {name: pvc-c61b58}
+  spec:
+    <<: *disk
+    storageClassName: local-path
+    claimRef: {namespace: search, name: data-index-0}
+    csi: null
+    local: {path: /var/lib/local-path/pvc-c61b58}
+    nodeAffinity:
+      required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [robot-1]}]}]}
+
+- &attachment
+  apiVersion: storage.k8s.io/v1
+  kind: VolumeAttachment
+  metadata: {name: csi-4f1c9a}
+  spec: {attacher: csi.hetzner.cloud, nodeName: fsn1-a, source: {persistentVolumeName: pvc-4f1c9a}}
+  status: {attached: true}
+- <<: *attachment
+  metadata: {name: csi-82be07}
+  spec: {attacher: csi.hetzner.cloud, nodeName: nbg1-a, source: {persistentVolumeName: pvc-82be07}}
