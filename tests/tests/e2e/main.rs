@@ -1,4 +1,6 @@
 //! End-to-end tests: one program, to link once, with a module for each area.
 #![cfg(test)]
 
+mod check;
 mod harness;
+mod parity;
