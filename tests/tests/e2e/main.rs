@@ -2,5 +2,6 @@
 #![cfg(test)]
 
 mod check;
+mod connecting;
 mod harness;
 mod parity;
