@@ -86,7 +86,7 @@ impl Requirement {
     }
 }
 
-fn is_label_value(value: &str) -> bool {
+pub(super) fn is_label_value(value: &str) -> bool {
     let alphanumeric = |c: char| c.is_ascii_alphanumeric();
     value.is_empty()
         || value.len() <= 63
