@@ -20,6 +20,6 @@ pub use control_plane::{ControlPlane, VOLUME_CONTROLLERS, free_port};
 pub use fixtures::{fixture, objects, qualified_name, read_json, read_objects};
 pub use process::{Outcome, Process};
 pub use program::Program;
-pub use random::random_cluster;
+pub use random::{random_cluster, seeds};
 pub use verdicts::{Verdict, Verdicts};
 pub use wait::{wait_for, wait_until};

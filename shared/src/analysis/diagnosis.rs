@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 
 use super::{Blocked, Finding, Severity};
 use crate::objects::{Event, Kind, PodState, Resource};
-use crate::placement::{Model, Mount, Placement};
+use crate::placement::{Binding, Model, Mount, Placement};
 use crate::rules::{self, Case, Context, Diagnosis, Rule, Stage};
 
 /// Why a pod is stuck, or why a running one would be if it were made again.
@@ -19,15 +19,17 @@ pub fn diagnose<'a>(model: &'a Model<'a>, placement: &'a Placement<'a>) -> Vec<F
         || rules::ALL.iter().filter(|rule| rule.judges(stuck) && rule.can_run(model.cluster));
 
     let of_mount = |stage: Stage, mount: &Mount<'a>| {
-        applicable().find_map(|rule| match rule.diagnosis {
-            Some(Diagnosis::OfMount(own, diagnose)) if own == stage => Some(attribute(
-                rule,
-                diagnose(&context, &case, mount)?,
-                model,
-                placement,
-                std::slice::from_ref(mount),
-            )),
-            _ => None,
+        applicable().find_map(|rule| {
+            let finding = match rule.diagnosis? {
+                Diagnosis::OfClaim(own, diagnose) if own == stage => {
+                    diagnose(&context, mount.binding, Some(&case))
+                }
+                Diagnosis::OfMount(own, diagnose) if own == stage => {
+                    diagnose(&context, &case, mount)
+                }
+                _ => None,
+            };
+            Some(attribute(rule, finding?, model, placement, std::slice::from_ref(mount)))
         })
     };
     let of_pod = || {
@@ -51,6 +53,18 @@ pub fn diagnose<'a>(model: &'a Model<'a>, placement: &'a Placement<'a>) -> Vec<F
     let first = stages.iter().copied().map(in_stage).find(|findings| !findings.is_empty());
     first.unwrap_or_else(|| {
         placement.usable().is_empty().then(of_pod).flatten().into_iter().collect()
+    })
+}
+
+/// Why an unbound claim will hold up its first pod.
+pub(super) fn foresee<'a>(context: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
+    rules::ALL.iter().filter(|rule| rule.can_run(context.cluster)).find_map(|rule| {
+        let Diagnosis::OfClaim(_, diagnose) = rule.diagnosis? else { return None };
+        Some(Finding {
+            rule: rule.name,
+            severity: Severity::Warning,
+            ..diagnose(context, binding, None)?
+        })
     })
 }
 

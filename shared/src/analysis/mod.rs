@@ -10,6 +10,7 @@ mod report;
 mod scope;
 
 use jiff::SignedDuration;
+use rustc_hash::FxHashSet;
 
 pub use self::diagnosis::diagnose;
 pub use self::finding::{Blocked, Data, Finding, Severity};
@@ -37,6 +38,7 @@ pub struct Options {
 pub fn analyse(model: &mut Model<'_>, options: &Options) -> Report {
     let cluster = model.cluster;
     let mut ledger = Ledger::new(cluster, options);
+    let mut diagnosed = FxHashSet::default();
     let judged = cluster.pods().filter(|(_, pod)| {
         pod.needs_storage()
             && !pod.metadata.is_terminating()
@@ -56,10 +58,15 @@ pub fn analyse(model: &mut Model<'_>, options: &Options) -> Report {
             {
                 ledger.not_checked(pod, Gap::of_object(pod.reference(), reason));
             }
+            diagnosed.extend(findings.iter().flat_map(Finding::objects).cloned());
             findings.into_iter().for_each(|finding| ledger.diagnosed(finding));
         }
     }
     let context = Context::new(model, options.grace);
+    for claim in context.unbound_claims().filter(|claim| !diagnosed.contains(&claim.reference())) {
+        let finding = diagnosis::foresee(&context, Binding::of_claim(cluster, claim));
+        finding.into_iter().for_each(|finding| ledger.scanned(finding));
+    }
     for rule in rules::ALL {
         rule.scan(&context).for_each(|finding| ledger.scanned(finding));
     }

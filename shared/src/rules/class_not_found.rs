@@ -13,8 +13,8 @@ pub(super) const RULE: Rule = Rule {
         class cannot be changed.",
     messages: &["pod has unbound immediate PersistentVolumeClaims", "storageclass.storage.k8s.io \"NAME\" not found"],
     needs: &[],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Claim, |cx, _, mount| finding(cx, mount.binding))),
-    scan: Some(|cx| cx.unbound_claims().filter_map(|binding| finding(cx, binding)).collect()),
+    diagnosis: Some(Diagnosis::OfClaim(Stage::Claim, |cx, binding, _| finding(cx, binding))),
+    scan: None,
 };
 
 fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {

@@ -36,23 +36,13 @@ impl<'a> Context<'a> {
         words::nodes(self.cluster, nodes)
     }
 
-    /// What stands behind each claim that is not bound and not on its way out.
-    pub fn unbound_claims(&self) -> impl Iterator<Item = Binding<'a>> {
-        let unbound = self
-            .cluster
+    /// The claims that are not bound, and not on their way out.
+    pub fn unbound_claims(&self) -> impl Iterator<Item = &'a Claim> + use<'a> {
+        self.cluster
             .objects
             .claims
             .iter()
-            .filter(|claim| !claim.is_bound() && !claim.metadata.is_terminating());
-        unbound.map(|claim| Binding::of_claim(self.cluster, claim))
-    }
-
-    /// Those of them that no pod names.
-    pub fn unused_claims(&self) -> impl Iterator<Item = Binding<'a>> {
-        let unused =
-            |claim: &Claim| self.cluster.users_of(claim.namespace(), claim.name()).is_empty();
-        self.unbound_claims()
-            .filter(move |binding| binding.awaiting_class().is_some_and(|(claim, _)| unused(claim)))
+            .filter(|claim| !claim.is_bound() && !claim.metadata.is_terminating())
     }
 
     /// The classes that make volumes.
@@ -108,6 +98,23 @@ impl<'a> Case<'a> {
 
     pub fn is_starting(&self) -> bool {
         self.pod.state() == PodState::Starting
+    }
+
+    /// What stands behind each of the pod's volumes.
+    pub fn bindings(&self) -> Vec<Binding<'a>> {
+        self.placement.mounts.iter().map(|mount| mount.binding).collect()
+    }
+
+    /// The nodes where a claim for which no volume is made finds an existing one.
+    pub fn with_existing_volume(&self, claim: &Claim) -> NodeSet {
+        let is_its = |index: usize| {
+            self.placement
+                .mounts
+                .get(index)
+                .and_then(Mount::claim)
+                .is_some_and(|it| it.name() == claim.name())
+        };
+        self.placement.allowed_by(|source| matches!(source, Source::Mount(index, Check::Static | Check::Provisioner) if is_its(*index)))
     }
 
     /// The nodes that pass one check on a mount.

@@ -36,7 +36,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let needed = |driver: &Driver<'_>| {
         let is_it = |found: Option<&Driver<'_>>| found.is_some_and(|found| found.name == driver.name);
         let volumes: Vec<_> = cx.live_volumes().filter(|volume| is_it(cluster.driver_of_volume(volume))).collect();
-        let waiting = cx.unbound_claims().filter_map(|binding| binding.awaiting_class());
+        let waiting = cx.unbound_claims().filter_map(|claim| Binding::of_claim(cluster, claim).awaiting_class());
         let waiting = waiting.filter(|(_, class)| is_it(cluster.driver_of_class(class)));
         let default = cluster.default_class().filter(|class| is_it(cluster.driver_of_class(class)));
         let affected: Vec<Ref> = (volumes.iter().map(|volume| volume.reference()))

@@ -19,8 +19,8 @@ pub(super) const RULE: Rule = Rule {
         "no persistent volumes available for this claim and no storage class is set",
     ],
     needs: &[],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Claim, |cx, _, mount| finding(cx, mount.binding))),
-    scan: Some(|cx| cx.unbound_claims().filter_map(|binding| finding(cx, binding)).collect()),
+    diagnosis: Some(Diagnosis::OfClaim(Stage::Claim, |cx, binding, _| finding(cx, binding))),
+    scan: None,
 };
 
 fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {

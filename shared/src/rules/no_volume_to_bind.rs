@@ -21,14 +21,14 @@ pub(super) const RULE: Rule = Rule {
         "claim Selector is not supported",
     ],
     needs: &[],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Class, diagnose)),
-    scan: Some(|cx| cx.unbound_claims().filter_map(|binding| immediate(cx, binding)).collect()),
+    diagnosis: Some(Diagnosis::OfClaim(Stage::Class, diagnose)),
+    scan: None,
 };
 
-fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
-    let Binding::Delayed { claim, class, .. } = mount.binding else { return immediate(cx, mount.binding) };
-    let why = needs_existing(cx, claim, Some(class))?;
-    let found = case.placement.passing(mount, |check| matches!(check, Check::Static | Check::Provisioner));
+fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>, case: Option<&Case<'a>>) -> Option<Finding> {
+    let Binding::Delayed { claim, class, .. } = binding else { return immediate(cx, binding) };
+    let (case, why) = (case?, needs_existing(cx, claim, Some(class))?);
+    let found = case.with_existing_volume(claim);
     (found.is_empty() && !case.placement.candidates.is_empty()).then(|| finding(cx, claim, &why))
 }
 
@@ -70,8 +70,8 @@ fn named<'a>(cx: &Context<'a>, claim: &'a Claim) -> Option<Finding> {
     let (problem, evidence) = match volumes.named(name) {
         None => ("does not exist", words::nearest(name, volumes.iter().map(Resource::name)).map(|near| format!("did you mean {near}?"))),
         // The controller binds a volume that is reserved for the claim without comparing them.
-        Some(volume) if volume.is_reserved_for(claim) || super::stale_claim_ref::is_stale(volume, claim) => return None,
-        Some(volume) => {
+        Some(volume) if volume.is_reserved_for(claim) => return None,
+Some(volume) => {
             let objections = Some(statics::objections(cx, volume, claim)).filter(|all| !all.is_empty())?;
             ("does not fit it", Some(format!("{} {}", volume.reference(), objections.join("; it "))))
         }

@@ -8,7 +8,7 @@ use super::{Case, Context};
 use crate::analysis::{Finding, Severity};
 use crate::cluster::Cluster;
 use crate::objects::Kind;
-use crate::placement::Mount;
+use crate::placement::{Binding, Mount};
 
 /// One kind of problem: its documentation, and how it is found.
 #[derive(Serialize)]
@@ -54,6 +54,8 @@ type Scan = for<'a> fn(&Context<'a>) -> Vec<Finding>;
 /// How a rule recognises its problem in a pod that has no usable node.
 #[derive(Clone, Copy)]
 pub(crate) enum Diagnosis {
+    /// By a claim that is not bound. It is also asked, without a case, about claims that hold up no pod.
+    OfClaim(Stage, for<'a> fn(&Context<'a>, Binding<'a>, Option<&Case<'a>>) -> Option<Finding>),
     /// By one volume alone.
     OfMount(Stage, for<'a> fn(&Context<'a>, &Case<'a>, &Mount<'a>) -> Option<Finding>),
     /// By the pod's volumes against each other or against the pod, once no volume alone explains it.

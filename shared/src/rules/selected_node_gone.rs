@@ -11,20 +11,15 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Safe: clear the claim's selected node, so that the scheduler chooses again.",
     messages: &["node(s) didn't find available persistent volumes to bind", "failed to get target node"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Claim, diagnose)),
-    scan: Some(scan),
+    diagnosis: Some(Diagnosis::OfClaim(Stage::Claim, diagnose)),
+    scan: None,
 };
 
-fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
-    let (claim, node) = orphaned(cx, mount.binding)?;
-    // The pod moves only if all of its claims let go.
-    let all = case.placement.mounts.iter().filter_map(|mount| orphaned(cx, mount.binding));
+fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>, case: Option<&Case<'a>>) -> Option<Finding> {
+    let (claim, node) = orphaned(cx, binding)?;
+    // A pod moves only if all of its claims let go.
+    let all = case.map_or(vec![binding], Case::bindings).into_iter().filter_map(|it| orphaned(cx, it));
     Some(finding(claim, node, all.map(|(claim, _)| commands::release(claim)).collect()))
-}
-
-fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    let orphans = cx.unused_claims().filter_map(|binding| orphaned(cx, binding));
-    orphans.map(|(claim, node)| finding(claim, node, commands::release(claim).into())).collect()
 }
 
 fn orphaned<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<(&'a Claim, &'a Text)> {

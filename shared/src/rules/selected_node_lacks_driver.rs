@@ -20,28 +20,23 @@ pub(super) const RULE: Rule = Rule {
         "running PreBind plugin \"VolumeBinding\": binding volumes: context deadline exceeded",
     ],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Driver, diagnose)),
-    scan: Some(scan),
+    diagnosis: Some(Diagnosis::OfClaim(Stage::Driver, diagnose)),
+    scan: None,
 };
 
-fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
-    let elsewhere = !case.usable_but_for(&[Check::SelectedNode]).is_empty();
-    // The pod moves only if all of its claims let go of the node.
-    let bindings = case.placement.mounts.iter().map(|mount| mount.binding);
-    finding(cx, mount.binding, &bindings.filter(|_| elsewhere).collect::<Vec<_>>())
-}
-
-fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    cx.unused_claims().filter_map(|binding| finding(cx, binding, &[binding])).collect()
-}
-
-fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>, movable: &[Binding<'a>]) -> Option<Finding> {
+fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>, case: Option<&Case<'a>>) -> Option<Finding> {
     let cluster = cx.cluster;
     let Binding::Delayed { claim, class, selected: Some(name) } = binding else { return None };
     let (node, driver) = (cluster.node_id(name)?, cluster.driver_of_class(class)?);
     if driver.serves.contains(node) || driver.registered.is_empty() {
         return None;
     }
+    // A pod moves only if it has somewhere to go, and all of its claims let go of the node.
+    let movable = match case {
+        Some(case) if case.usable_but_for(&[Check::SelectedNode]).is_empty() => Vec::new(),
+        Some(case) => case.bindings(),
+        None => vec![binding],
+    };
     let admitted = cluster.admitted_by(class);
     let coverage = format!(
         "{} allows {}, {} of them with the driver",
@@ -49,7 +44,7 @@ fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>, movable: &[Binding<'a>]) 
         words::count(admitted.len(), "node"),
         (admitted & &driver.registered).len()
     );
-    let fix = send_elsewhere(cx, node, movable).or_else(|| plugin::tolerate(cluster, driver, node)).unwrap_or_else(|| {
+    let fix = send_elsewhere(cx, node, &movable).or_else(|| plugin::tolerate(cluster, driver, node)).unwrap_or_else(|| {
         let release = commands::patch(&claim.reference(), &commands::annotation(crate::keys::SELECTED_NODE, None));
         let after = [comment("or keep the pod off that node, and then let the scheduler choose again"), release];
         Fix::manual(format!("get the driver running on {name}"), plugin::inspect(cluster, driver, node).into_iter().chain(after))

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::prelude::*;
 use super::support::statics;
-use crate::objects::{Claim, Volume};
+use crate::objects::Volume;
 use crate::placement::{Mismatch, mismatches};
 
 pub(super) const RULE: Rule = Rule {
@@ -16,31 +16,15 @@ pub(super) const RULE: Rule = Rule {
         otherwise the disk may be on its way to deletion.",
     messages: &["volume \"NAME\" already bound to a different claim.", "pod has unbound immediate PersistentVolumeClaims"],
     needs: &[],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Claim, diagnose)),
-    scan: Some(scan),
+    diagnosis: Some(Diagnosis::OfClaim(Stage::Claim, diagnose)),
+    scan: None,
 };
 
-/// Whether a volume is reserved under a claim's name, but for another UID.
-pub(super) fn is_stale(volume: &Volume, claim: &Claim) -> bool {
-    volume.claim() == Some(claim.reference()) && !volume.is_reserved_for(claim)
-}
-
-fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
-    let has_no_other = match mount.binding {
-        Binding::Delayed { .. } => !case.passing(mount, Check::Static).intersects(&case.otherwise),
-        _ => true,
-    };
-    finding(cx, mount.binding).filter(|_| has_no_other)
-}
-
-fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    cx.unbound_claims().filter(|binding| binding.blocks_scheduling()).filter_map(|binding| finding(cx, binding)).collect()
-}
-
-fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
+fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>, case: Option<&Case<'a>>) -> Option<Finding> {
+    let has_no_other = |claim| case.is_some_and(|case| !case.with_existing_volume(claim).intersects(&case.otherwise));
     let (claim, class) = match binding {
-        Binding::Immediate { claim, class } => (claim, class),
-        Binding::Delayed { claim, class, .. } => (claim, Some(class)),
+        Binding::Immediate { claim, class } if !statics::is_about_to_bind(cx, claim) || !claim.spec.volume_name.is_empty() => (claim, class),
+        Binding::Delayed { claim, class, .. } if has_no_other(claim) => (claim, Some(class)),
         _ => return None,
     };
     // A class that provisions gives the claim a new volume, and the old one is just retained.
@@ -53,7 +37,7 @@ fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
         }
     };
     let mut naming = cx.model.volumes_naming(claim.namespace(), claim.name()).iter().copied();
-    let volume = naming.find(|volume| is_stale(volume, claim) && wanted(volume))?;
+    let volume = naming.find(|volume| !volume.is_reserved_for(claim) && wanted(volume))?;
 
     let old = volume.spec.claim_ref.as_ref().map(|old| &old.uid)?;
     let evidence = format!("its claimRef has UID {old}; {} has UID {}", claim.reference(), claim.metadata.uid);

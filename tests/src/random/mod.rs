@@ -12,6 +12,8 @@ mod selectors;
 mod storage;
 mod volumes;
 
+use std::ops::RangeInclusive;
+
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
@@ -100,6 +102,14 @@ pub fn random_cluster(seed: u64, version: &str) -> Result<Vec<Value>> {
     (0..ASSIGNED_PODS).for_each(|_| cluster.add_assigned_pod());
     (0..WAITING_PODS).for_each(|_| cluster.add_waiting_pod());
     Ok(cluster.objects)
+}
+
+/// The seeds that `VOLTOPO_SEEDS` names, as `7` or `1-20`, or else the usual few.
+pub fn seeds(usual: RangeInclusive<u64>) -> Result<RangeInclusive<u64>> {
+    let Ok(text) = std::env::var("VOLTOPO_SEEDS") else { return Ok(usual) };
+    let (first, last) = text.split_once('-').unwrap_or((&text, &text));
+    let seeds = first.parse().ok().zip(last.parse().ok()).map(|(first, last)| first..=last);
+    seeds.filter(|seeds| !seeds.is_empty()).context("VOLTOPO_SEEDS must look like 7 or 1-20")
 }
 
 struct Generator<'a> {

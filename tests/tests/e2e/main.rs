@@ -5,3 +5,4 @@ mod check;
 mod connecting;
 mod harness;
 mod parity;
+mod properties;

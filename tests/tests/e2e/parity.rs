@@ -1,14 +1,14 @@
 //! `explain` gives each waiting pod exactly the nodes that the real scheduler gives it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use voltopo_tests::{
     ControlPlane, Program, Verdict, Verdicts, fixture, qualified_name, random_cluster, read_json,
+    seeds,
 };
 
 /// Words from each kind of refusal. A generator that stops provoking one has lost a filter.
@@ -53,21 +53,13 @@ fn recorded_verdicts() -> Result<()> {
 #[ignore = "needs a control plane"]
 fn random_clusters() -> Result<()> {
     let mut failed = Vec::new();
-    for seed in seeds()? {
+    for seed in seeds(1..=1)? {
         if !agrees_on(seed).with_context(|| format!("seed {seed}"))? {
             failed.push(seed);
         }
     }
     assert!(failed.is_empty(), "the scheduler disagrees on seeds {failed:?}");
     Ok(())
-}
-
-/// `VOLTOPO_SEEDS`, as `7` or `1-20`.
-fn seeds() -> Result<RangeInclusive<u64>> {
-    let text = env::var("VOLTOPO_SEEDS").unwrap_or_else(|_| "1".to_owned());
-    let (first, last) = text.split_once('-').unwrap_or((&text, &text));
-    let seeds = first.parse().ok().zip(last.parse().ok()).map(|(first, last)| first..=last);
-    seeds.filter(|seeds| !seeds.is_empty()).context("VOLTOPO_SEEDS must look like 7 or 1-20")
 }
 
 fn agrees_on(seed: u64) -> Result<bool> {

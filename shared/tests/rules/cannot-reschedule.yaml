@@ -1,0 +1,21 @@
+- about: the claim is being deleted under the running pod
+  from: healthy-beta-labels
+  change:
+    PersistentVolumeClaim/app/data: {metadata: {deletionTimestamp: "2026-12-26T11:00:00Z"}}
+  findings: [warning cannot-reschedule Pod/app/db-0 manual]
+  says: ['"atRisk":true']
+- about: the pod's own room and attachment are freed first
+  from: attach-limit
+  change:
+    Pod/app/db-0: null
+    Pod/app/x: {spec: {containers: [{resources: {requests: {cpu: 7900m}}}]}}
+  findings: []
+- about: its anti-affinity does not keep it from its own place
+  from: immediate-binding-anti-affinity
+  change: {Pod/app/etcd-1: null, StorageClass/fast: {volumeBindingMode: WaitForFirstConsumer}}
+  findings: []
+- about: another node is in the zone
+  from: running-but-cannot-return
+  change:
+    Node/node-b: {metadata: {labels: {topology.ebs.csi.aws.com/zone: eu-west-1a}}}
+  findings: []

@@ -1,0 +1,42 @@
+- about: a mistyped name
+  from: two-volumes-two-zones
+  change:
+    Pod/app/db-0: {spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: dta}}]}}
+  findings: [error claim-not-found PersistentVolumeClaim/app/dta manual]
+  says: [did you mean data]
+- about: the claim is being deleted, and its disk with it
+  from: selector-excludes-volume-zone
+  change:
+    PersistentVolumeClaim/app/data: {metadata: {deletionTimestamp: "2026-12-26T11:00:00Z"}}
+  findings: [error claim-not-found PersistentVolumeClaim/app/data manual]
+  says: ['"atRisk":true', Retain]
+- about: an ephemeral volume's name is taken by another claim
+  from: selector-excludes-volume-zone
+  change:
+    Pod/app/db-0: {spec: {volumes: [{name: tmp, ephemeral: {}}]}}
+    PersistentVolumeClaim/app/db-0-tmp: {spec: {storageClassName: gp3}}
+  findings: [error claim-not-found PersistentVolumeClaim/app/db-0-tmp manual]
+  says: [was not made for pod/db-0]
+- about: claims that may not be listed are not missing
+  from: selector-excludes-volume-zone
+  unread: [PersistentVolumeClaim]
+  findings: []
+  says: [could not be read]
+- about: files that leave the claims out say nothing about them
+  from: selector-excludes-volume-zone
+  change: {PersistentVolumeClaim/app/data: null}
+  findings: []
+  says: [the files hold none]
+- about: a finished pod needs no claim
+  from: two-volumes-two-zones
+  change:
+    Pod/app/db-0: {spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: old}}]}, status: {phase: Succeeded}}
+  findings: []
+- about: a pod that was made seconds ago may get its claim yet
+  from: two-volumes-two-zones
+  change:
+    Pod/app/db-0:
+      metadata: {creationTimestamp: "2026-12-26T11:59:30Z"}
+      spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: new}}]}
+  findings: []
+  says: ['"settling":1']

@@ -1,0 +1,32 @@
+- about: the pod still runs, but would not start again
+  from: in-tree-volume-without-driver
+  change:
+    Pod/app/db-0: {spec: {nodeName: node-1}, status: {phase: Running}}
+  findings: [warning driver-not-installed CSIDriver/pd.csi.storage.gke.io manual]
+- about: a mistyped provisioner
+  from: healthy-not-about-volumes
+  change:
+    StorageClass/gp3: {provisioner: ebs.csi.aws.con}
+  findings: [error driver-not-installed CSIDriver/ebs.csi.aws.con manual]
+  says: [did you mean ebs.csi.aws.com]
+- about: an inline volume needs its driver too
+  from: healthy-local-path
+  change:
+    Pod/app/backup: {spec: {volumes: [{name: keys, csi: {driver: secrets-store.csi.k8s.io}}]}, status: {phase: Pending}}
+  findings: [error driver-not-installed CSIDriver/secrets-store.csi.k8s.io manual]
+- about: a class that the platform ships and nothing uses
+  from: healthy-local-path
+  change:
+    StorageClass/gp2: {provisioner: kubernetes.io/aws-ebs, volumeBindingMode: WaitForFirstConsumer}
+  findings: []
+- about: CSINodes that may not be listed hide the drivers
+  from: healthy-in-tree-translated
+  unread: [CSINode]
+  findings: []
+- about: Fargate mounts EFS without a plugin
+  from: healthy-nfs-immediate
+  change:
+    Node/node-a: &fargate {metadata: {labels: {eks.amazonaws.com/compute-type: fargate}}}
+    Node/node-b: *fargate
+    PersistentVolume/pv-data: {spec: {csi: {driver: efs.csi.aws.com}}}
+  findings: []

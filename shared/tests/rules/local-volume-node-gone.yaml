@@ -1,0 +1,17 @@
+- about: with no pod, and pinned by a driver's own key
+  from: capacity-unreported
+  change:
+    Pod/app/db-0: null
+    PersistentVolume/lv:
+      spec:
+        csi: {driver: topolvm.io}
+        nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: topology.topolvm.io/node, operator: In, values: [older-1]}]}]}}
+      status: {phase: Bound}
+  findings: [warning local-volume-node-gone PersistentVolume/lv manual]
+- about: a released volume on a node that is gone holds nothing that anyone wants
+  from: local-volume-node-deleted
+  change:
+    Pod/app/db-0: null
+    PersistentVolumeClaim/app/data: null
+    PersistentVolume/pv-data: {status: {phase: Released}}
+  findings: []

@@ -1,0 +1,16 @@
+- about: two pods on the node are one finding
+  from: assigned-to-driverless-node
+  change:
+    Pod/app/db-1: {spec: {nodeName: gpu-1, volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}}
+  findings: [error pod-on-driverless-node Node/gpu-1 manual]
+  says: ['"blockedPods":2']
+- about: a pod that is pulling its image has mounted its volumes
+  from: assigned-to-driverless-node
+  change:
+    Pod/app/db-0: {status: {containerStatuses: [{state: {waiting: {reason: ImagePullBackOff}}}]}}
+  findings: []
+- about: a virtual node mounts in its own way
+  from: assigned-to-driverless-node
+  change:
+    Node/gpu-1: {metadata: {labels: {type: virtual-kubelet}}}
+  findings: []

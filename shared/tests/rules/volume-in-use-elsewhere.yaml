@@ -1,0 +1,29 @@
+- about: with two replicas, Recreate would not help
+  from: rollout-deadlock
+  change:
+    Deployment/app/web: {spec: {replicas: 2}}
+  findings: [error volume-in-use-elsewhere PersistentVolumeClaim/app/data manual]
+- about: ReadWriteOncePod keeps the new pod from every node
+  from: rollout-deadlock
+  change:
+    PersistentVolumeClaim/app/data: {spec: {accessModes: [ReadWriteOncePod]}}
+    Pod/app/web-new-1: {spec: {nodeName: null}}
+  findings: [error volume-in-use-elsewhere PersistentVolumeClaim/app/data disruptive]
+  says: [ReadWriteOncePod]
+- about: the old node is down, and still has the disk
+  from: rollout-deadlock
+  change:
+    Pod/app/web-old-1: null
+    Node/node-a: {status: {conditions: [{type: Ready, status: Unknown}]}}
+  findings: [error volume-in-use-elsewhere PersistentVolumeClaim/app/data manual]
+  says: [out-of-service]
+- about: both pods are on one node
+  from: rollout-deadlock
+  change:
+    Pod/app/web-new-1: {spec: {nodeName: node-a}}
+  findings: []
+- about: a driver that does not attach is not locked to one node
+  from: rollout-deadlock
+  change:
+    CSIDriver/ebs.csi.aws.com: {spec: {attachRequired: false}}
+  findings: []

@@ -1,0 +1,14 @@
+- about: lost with no pod is still an error
+  from: claim-and-volume-missing
+  change: {Pod/app/db-0: null, Pod/app/typo: null}
+  findings: [error volume-lost PersistentVolumeClaim/app/data manual]
+- about: the claim itself shows it, even to a user who may not list volumes or nodes
+  from: claim-and-volume-missing
+  change: {Pod/app/typo: null}
+  unread: [PersistentVolume, Node, CSINode, StorageClass]
+  findings: [error volume-lost PersistentVolumeClaim/app/data manual]
+- about: files that leave the volumes out have lost none
+  from: healthy-local-path
+  change: {PersistentVolume/pv-data: null}
+  findings: []
+  says: [kubectl get persistentvolumes]
