@@ -34,3 +34,6 @@ rules:
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
     verbs: [list, watch]
+  - apiGroups: [voltopo.dev]
+    resources: [nodereports]
+    verbs: [list, watch]

@@ -8,6 +8,7 @@ pub mod analysis;
 pub mod autoscaler;
 mod catalog;
 pub mod cluster;
+mod dmi;
 pub mod explain;
 pub mod keys;
 pub mod objects;
@@ -21,6 +22,7 @@ mod version;
 pub mod words;
 
 pub use catalog::Reach;
+pub use dmi::Dmi;
 pub use provider::Provider;
 pub use snapshot::{Gap, Snapshot};
 pub use text::{Text, printable};

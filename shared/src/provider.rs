@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::objects::Node;
 
 /// A cloud, or a kind of machine within one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[expect(missing_docs, reason = "the variants are proper names")]
 pub enum Provider {
     Alibaba,
@@ -13,8 +16,10 @@ pub enum Provider {
     Azure,
     DigitalOcean,
     Gce,
+    #[serde(rename = "hetzner-cloud")]
     HetznerCloud,
     /// A dedicated server, which cannot attach Hetzner Cloud's volumes.
+    #[serde(rename = "hetzner-robot")]
     HetznerRobot,
     Linode,
     OpenStack,

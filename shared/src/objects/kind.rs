@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{
     Attachment, Budget, Capacity, Claim, Class, CsiDriver, CsiNode, Event, Meta, Namespace, Node,
-    NodePool, Pod, Prune, Ref, Table, Volume, Workload,
+    NodePool, NodeReport, Pod, Prune, Ref, Table, Volume, Workload,
 };
 use crate::Text;
 
@@ -267,6 +267,7 @@ resources! {
     Budget => |_| Kind::PodDisruptionBudget,
     Event => |_| Kind::Event,
     NodePool => |_| Kind::NodePool,
+    NodeReport => |_| Kind::NodeReport,
 }
 
 kinds! {
@@ -289,4 +290,5 @@ kinds! {
     PodDisruptionBudget(Budget) in budgets: "policy/v1" "poddisruptionbudgets" "pdb" namespaced=true,
     Event(Event) in events: "v1" "events" "ev" namespaced=true,
     NodePool(NodePool) in node_pools: "karpenter.sh/v1" "nodepools" "" namespaced=false,
+    NodeReport(NodeReport) in reports: "voltopo.dev/v1alpha1" "nodereports" "" namespaced=false,
 }
