@@ -1,7 +1,7 @@
 //! The model behind `kubectl voltopo`. It is pure: no I/O and no clock.
 //!
 //! ```text
-//! objects -> Snapshot -> cluster -> placement -> rules -> analysis -> repair | explain
+//! objects -> Snapshot -> cluster -> placement -> rules -> analysis -> repair | explain | simulate
 //! ```
 
 pub mod analysis;
@@ -9,6 +9,7 @@ pub mod autoscaler;
 mod catalog;
 pub mod cluster;
 mod dmi;
+pub mod expand;
 pub mod explain;
 pub mod keys;
 pub mod objects;
@@ -16,6 +17,7 @@ pub mod placement;
 mod provider;
 pub mod repair;
 pub mod rules;
+pub mod simulate;
 mod snapshot;
 mod text;
 mod version;

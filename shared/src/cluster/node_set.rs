@@ -58,6 +58,13 @@ impl NodeSet {
         self.0.ones().map(NodeId)
     }
 
+    /// The first few nodes after this one, going round to the beginning if need be.
+    pub fn next_after(&self, start: NodeId, few: usize) -> Vec<NodeId> {
+        let mut later = self.clone();
+        later.0.remove_range(..start.0 + 1);
+        later.iter().chain(self.iter().take_while(|node| *node <= start)).take(few).collect()
+    }
+
     /// The node whose name comes first.
     pub fn first(&self) -> Option<NodeId> {
         self.0.minimum().map(NodeId)

@@ -27,6 +27,12 @@ impl Quantity {
         Self(i128::from(units) * 1000)
     }
 
+    /// How many thousandths of `whole` it is. Nothing is a share of nothing.
+    pub fn per_mille_of(self, whole: Self) -> usize {
+        let share = self.0.saturating_mul(1000).checked_div(whole.0);
+        share.and_then(|share| share.try_into().ok()).unwrap_or(0)
+    }
+
     /// The next whole number, which is how everything but CPU is counted.
     pub fn round_up(self) -> Self {
         Self((self.0 + 999).div_euclid(1000) * 1000)

@@ -16,6 +16,7 @@ pruned! {
 
     pub struct WorkloadSpec {
         pub replicas: Option<usize>,
+        pub parallelism: Option<usize>,
         /// Absent from a ReplicaSet that a Deployment controls, which has its own.
         pub template: Option<Box<Pod>>,
         pub strategy: Strategy,
@@ -66,9 +67,23 @@ pub enum CountOrPercent {
     Percent(Text),
 }
 
+impl CountOrPercent {
+    /// The number that it stands for among `total`, rounded up as a budget's is.
+    pub fn of(&self, total: usize) -> usize {
+        match self {
+            Self::Count(count) => *count,
+            Self::Percent(text) => {
+                let percent = text.trim_end_matches('%').parse().unwrap_or(0);
+                total.saturating_mul(percent).div_ceil(100)
+            }
+        }
+    }
+}
+
 impl Workload {
+    /// How many pods it wants at a time. A DaemonSet's number depends on the nodes instead.
     pub fn replicas(&self) -> usize {
-        self.spec.replicas.unwrap_or(1)
+        self.spec.replicas.or(self.spec.parallelism).unwrap_or(1)
     }
 }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::census::Census;
+use super::filters::Room;
 use super::memo::{Changes, Memo};
 use super::requests::{counted, requests};
 use super::slots::{Pool, Slot, Slots};
@@ -24,6 +25,8 @@ pub struct Model<'a> {
     pub present: NodeSet,
     /// The nodes that are marked unschedulable.
     pub cordoned: NodeSet,
+    /// The nodes that a simulation has cordoned, and that would get a cordon's taint.
+    pub(crate) draining: NodeSet,
     pub(super) census: Census<'a>,
     pub(super) slots: Slots<'a>,
     pub(super) unclaimed: Unclaimed<'a>,
@@ -76,11 +79,12 @@ impl<'a> Model<'a> {
             cluster,
             present: nodes.clone(),
             cordoned: cluster.nodes_where(|node| node.spec.unschedulable),
+            draining: cluster.no_nodes(),
             census: Census::new(cluster),
             slots: Slots::new(cluster),
             unclaimed: Unclaimed::new(cluster),
             loads: vec![Load::default(); nodes.len()],
-            changes: Changes { nodes: nodes.clone(), log: Vec::new() },
+            changes: Changes::new(nodes),
             memos: Memos::default(),
             bound: FxHashMap::default(),
         };
@@ -90,7 +94,6 @@ impl<'a> Model<'a> {
             }
         }
         model.slots.count_attachments(cluster);
-        model.changes.log = Vec::new();
         model
     }
 
@@ -101,11 +104,28 @@ impl<'a> Model<'a> {
 
     /// The same, for some nodes only, which is quicker for a few.
     pub fn place_among(&mut self, pod: PodId, candidates: NodeSet) -> Placement<'a> {
+        self.constrain(pod, candidates, Room::Counts)
+    }
+
+    /// Where a pod could go if every node had room, which takes no test of single nodes.
+    pub(crate) fn place_given_room(&mut self, pod: PodId) -> Placement<'a> {
+        self.constrain(pod, self.present.clone(), Room::Assumed)
+    }
+
+    /// Those of some nodes that have room for a pod that is on none of them.
+    pub(crate) fn with_room(&mut self, placement: &Placement<'a>, nodes: NodeSet) -> NodeSet {
+        let (id, pod, mounts) = (placement.id, placement.pod, placement.mounts.clone());
+        let mut placement = Placement { id, pod, mounts, candidates: nodes, constraints: vec![] };
+        filters::room(self, &mut placement);
+        placement.usable()
+    }
+
+    fn constrain(&mut self, pod: PodId, candidates: NodeSet, room: Room) -> Placement<'a> {
         let replacement = self.cluster.pod(pod).state() != PodState::Waiting;
         let mut placement = self.unconstrained(pod, candidates, replacement);
         let home = self.location(pod);
         home.into_iter().for_each(|node| self.shift(pod, node, false));
-        filters::schedule(self, &mut placement);
+        filters::schedule(self, &mut placement, room);
         home.into_iter().for_each(|node| self.shift(pod, node, true));
         placement
     }
@@ -149,6 +169,14 @@ impl<'a> Model<'a> {
         }
     }
 
+    /// Puts a pod back where the cluster has it.
+    pub fn restore(&mut self, pod: PodId) {
+        self.evict(pod);
+        if let Some(home) = self.cluster.node_id(&self.cluster.pod(pod).spec.node_name) {
+            self.shift(pod, home, true);
+        }
+    }
+
     /// The node that a pod is on.
     pub fn location(&self, pod: PodId) -> Option<NodeId> {
         self.census.location(pod)
@@ -162,6 +190,12 @@ impl<'a> Model<'a> {
     /// How much of a resource the pods on a node request.
     pub fn requested(&self, node: NodeId, resource: &str) -> Quantity {
         self.loads[node.0].requested(resource)
+    }
+
+    /// How much of a resource a pod requests.
+    pub(crate) fn request_of(&self, pod: PodId, resource: &str) -> Quantity {
+        let requests = requests(&self.cluster.pod(pod).spec, self.cluster.version);
+        requests.get(resource).copied().unwrap_or_default()
     }
 
     /// How many of a driver's attachments the scheduler counts on a node.
@@ -201,6 +235,6 @@ impl<'a> Model<'a> {
             self.slots.charge(cluster, slot, node, arrives);
         }
         self.census.shift(id, node, arrives);
-        self.changes.log.push(node);
+        self.changes.record(node);
     }
 }

@@ -15,18 +15,24 @@ mod volume_zone;
 
 use super::{Model, Placement, Source};
 
+/// Whether to ask what each node carries already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Room {
+    Counts,
+    Assumed,
+}
+
 /// Constrains a pod that has no node, in the scheduler's order.
-pub(super) fn schedule<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
+pub(super) fn schedule<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>, room: Room) {
     if !placement.pod.spec.scheduling_gates.is_empty() {
         placement.constrain(Source::Gate, model.cluster.no_nodes());
     }
     volume_binding::prefilter(model, placement);
     taint_toleration::filter(model, placement);
     node_affinity::filter(model, placement);
-    node_ports::filter(model, placement);
-    node_resources::filter(model, placement);
-    volume_restrictions::filter(model, placement);
-    node_volume_limits::filter(model, placement);
+    if room == Room::Counts {
+        self::room(model, placement);
+    }
     volume_binding::bound(model, placement);
     let existing = volume_binding::delayed(model, placement);
     volume_zone::filter(model, placement);
@@ -35,6 +41,14 @@ pub(super) fn schedule<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>)
 
     csi_driver::filter(model, placement, &existing);
     multi_attach::filter(model, placement);
+}
+
+/// Constrains a pod by what each node carries already.
+pub(super) fn room<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
+    node_ports::filter(model, placement);
+    node_resources::filter(model, placement);
+    volume_restrictions::filter(model, placement);
+    node_volume_limits::filter(model, placement);
 }
 
 /// Constrains a pod that has a node by what the kubelet and the attach controller check.

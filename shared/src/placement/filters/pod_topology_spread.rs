@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use super::{node_affinity, taint_toleration};
 use crate::cluster::NodeSet;
-use crate::objects::{Operator, Pod, SpreadConstraint};
+use crate::objects::{Operator, Pod, SpreadConstraint, Taint};
 use crate::placement::census::{Matcher, Query};
+use crate::placement::memo::REMEMBERED;
 use crate::placement::{Model, Placement, Source};
 
 pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
@@ -22,6 +23,9 @@ pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
             let counted_on = eligible(model, pod, spread);
             let present = &*counted_on & &model.present;
             let count = || cluster.unordered_values(key, &present).count();
+            if model.memos.domain_counts.len() >= REMEMBERED {
+                model.memos.domain_counts.clear();
+            }
             let domains =
                 *model.memos.domain_counts.entry((key, present.clone())).or_insert_with(count);
 
@@ -57,6 +61,9 @@ fn eligible<'a>(model: &mut Model<'a>, pod: &Pod, spread: &SpreadConstraint) -> 
     }
     if spread.node_taints_policy == "Honor" {
         taint_toleration::untolerated(cluster, spec).for_each(|(_, tainted)| nodes -= tainted);
+        if !Taint::unschedulable().is_tolerated_by(&spec.tolerations) {
+            nodes -= &model.draining;
+        }
     }
     // Thousands of tallies count on the same few sets.
     let shared = model.memos.node_sets.get(&nodes).cloned().unwrap_or_else(|| Rc::new(nodes));

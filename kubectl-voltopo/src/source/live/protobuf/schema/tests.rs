@@ -94,6 +94,7 @@ fn every_kept_field_has_a_number() {
     let in_other_messages = [
         "CsiSource.volumeHandle",
         "WorkloadSpec.ordinals",
+        "WorkloadSpec.parallelism",
         "WorkloadSpec.replicas",
         "WorkloadSpec.strategy",
         "WorkloadSpec.updateStrategy",

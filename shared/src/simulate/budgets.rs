@@ -1,0 +1,107 @@
+//! The evictions that disruption budgets refuse, as the eviction API decides it.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::{Reason, Stuck};
+use crate::cluster::Cluster;
+use crate::objects::{Budget, Pod, PodPhase, Ref, Resource};
+use crate::words;
+
+/// A pod that a drain evicts, and whether its replacement will come up.
+#[derive(Clone, Copy)]
+pub(super) struct Eviction<'a> {
+    pub pod: &'a Pod,
+    pub recovers: bool,
+}
+
+/// The budgets that cover a pod.
+pub(crate) fn covering<'a>(cluster: &Cluster<'a>, pod: &Pod) -> impl Iterator<Item = &'a Budget> {
+    cluster.objects.budgets.in_namespace(pod.namespace()).filter(|budget| budget.covers(pod))
+}
+
+/// How many evictions a budget allows now. For a manifest, that is what its controller would say.
+pub(crate) fn allowance(cluster: &Cluster<'_>, budget: &Budget) -> usize {
+    if let Some(allowed) = budget.status.disruptions_allowed {
+        return allowed.try_into().unwrap_or(0);
+    }
+    let pods = cluster.objects.pods.in_namespace(budget.namespace());
+    let pods = pods.filter(|pod| budget.covers(pod)).collect_vec();
+    let up = |pod: &&&Pod| pod.status.phase == PodPhase::Running && !pod.metadata.is_terminating();
+    let wanted = match (&budget.spec.max_unavailable, &budget.spec.min_available) {
+        (Some(most), _) => pods.len().saturating_sub(most.of(pods.len())),
+        (None, least) => least.as_ref().map_or(0, |least| least.of(pods.len())),
+    };
+    pods.iter().filter(up).count().saturating_sub(wanted)
+}
+
+/// The evictions that a drain would retry for ever.
+///
+/// A drain waits for each replacement, so a budget that allows one eviction allows any number in
+/// turn. Only replacements that never come up use it up.
+pub(super) fn refusals<'a>(
+    cluster: &Cluster<'a>,
+    evictions: impl Iterator<Item = Eviction<'a>>,
+) -> Vec<Stuck> {
+    let (mut refused, mut by_budget) = (Vec::new(), BTreeMap::<Ref, (_, Vec<_>)>::new());
+    let guarded = |it: &Eviction<'_>| {
+        it.pod.status.phase != PodPhase::Pending && !it.pod.metadata.is_terminating()
+    };
+    for eviction in evictions.filter(guarded) {
+        match covering(cluster, eviction.pod).collect_vec().as_slice() {
+            [] => {}
+            [budget] if lets_go(budget, eviction.pod) => {}
+            [budget] => by_budget
+                .entry(budget.reference())
+                .or_insert((*budget, Vec::new()))
+                .1
+                .push(eviction),
+            several @ [first, ..] => refused.push(refusal(eviction.pod, first, overlap(several))),
+        }
+    }
+    for (budget, mut evictions) in by_budget.into_values() {
+        let allowed = allowance(cluster, budget);
+        evictions.sort_by_key(|eviction| eviction.recovers);
+        let Some((gone, held)) = evictions.split_at_checked(allowed) else { continue };
+        if gone.iter().all(|eviction| !eviction.recovers) {
+            let cause = exhausted(budget, gone);
+            refused
+                .extend(held.iter().map(|eviction| refusal(eviction.pod, budget, cause.clone())));
+        }
+    }
+    refused
+}
+
+/// Whether a pod that is not ready may go without counting.
+fn lets_go(budget: &Budget, pod: &Pod) -> bool {
+    let status = &budget.status;
+    !pod.is_ready()
+        && (budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
+            || status.current_healthy >= status.desired_healthy && status.desired_healthy > 0)
+}
+
+pub(super) fn overlap(budgets: &[&Budget]) -> String {
+    let names = words::listed(budgets.iter().map(|budget| budget.reference().short()));
+    format!("{names} all cover it, and a pod with more than one budget cannot be evicted.")
+}
+
+fn exhausted(budget: &Budget, gone: &[Eviction<'_>]) -> String {
+    let (name, status) = (budget.reference().short(), &budget.status);
+    match gone.len() {
+        0 if status.desired_healthy > 0 => {
+            let (healthy, wanted) = (status.current_healthy, status.desired_healthy);
+            format!("{name} allows no disruption: it wants {wanted} healthy and has {healthy}.")
+        }
+        0 => format!("{name} allows no disruption."),
+        allowed => format!(
+            "{name} allows {}, and gets none back after evicting {}, which cannot return.",
+            words::count(allowed, "disruption"),
+            words::listed(gone.iter().map(|eviction| eviction.pod.reference().short())),
+        ),
+    }
+}
+
+fn refusal(pod: &Pod, budget: &Budget, cause: String) -> Stuck {
+    Stuck { by: Some(budget.reference()), ..Stuck::new(pod.reference(), Reason::Budget, cause) }
+}

@@ -1,0 +1,153 @@
+//! Why a pod got no node, and how one that got a node could have fared worse.
+
+use itertools::Itertools;
+
+use super::{Reason, Stuck, data};
+use crate::analysis::{Finding, diagnose};
+use crate::cluster::{NodeSet, PodId};
+use crate::objects::{Quantity, Resource};
+use crate::placement::{Check, Model, Mount, Placement, Source};
+use crate::rules::{self, Diagnosis};
+use crate::{Text, words};
+
+/// Whether more room on some node is all that a pod lacks.
+///
+/// A peer that its anti-affinity, spread or host port clashes with is no matter of room: the pod
+/// waits for as long as that peer runs.
+pub(super) fn reason(model: &Model<'_>, placement: &Placement<'_>) -> Reason {
+    if given_room(model, placement).is_empty() { Reason::NoNode } else { Reason::NoRoom }
+}
+
+/// The nodes that the pod could use if they were empty enough.
+fn given_room(model: &Model<'_>, placement: &Placement<'_>) -> NodeSet {
+    let requests = placement.constraints.iter().filter_map(|it| match &it.source {
+        Source::Resource(name, amount) => Some((name, *amount)),
+        _ => None,
+    });
+    let requests: Vec<(&Text, Quantity)> = requests.collect();
+    let open = placement.allowed_by(|source| !is_room(source));
+    let large_enough = |node: &_| {
+        let allocatable = &model.cluster.node(*node).status.allocatable;
+        requests.iter().all(|(name, amount)| allocatable.get(name).is_some_and(|has| has >= amount))
+    };
+    // One node proves it, and a full cluster would otherwise be walked for every pod.
+    if open.iter().any(|node| large_enough(&node)) { open } else { model.cluster.no_nodes() }
+}
+
+fn is_room(source: &Source<'_>) -> bool {
+    matches!(source, Source::Resource(..) | Source::Mount(_, Check::AttachLimit | Check::Capacity))
+}
+
+/// The cause for a pod that has no usable node in the model as it stands.
+pub(super) fn of_waiting(model: &mut Model<'_>, pod: PodId) -> Stuck {
+    let placement = model.place(pod);
+    let model = &*model;
+    let stuck = Stuck::new(placement.pod.reference(), reason(model, &placement), "");
+    if let Some(finding) = standing_fault(model, &placement) {
+        let Finding { message, evidence, rule, object, .. } = finding;
+        let cause = format!("{}: {message}", object.short());
+        return Stuck { cause, evidence, rule: Some(rule), by: Some(object), ..stuck };
+    }
+    let cut_off = |mount: &Mount<'_>| data::cut_off(model, mount.volume()?, &stuck);
+    placement.mounts.iter().find_map(cut_off).unwrap_or_else(|| excluded(model, &placement, stuck))
+}
+
+/// A fault in one volume's own chain, which is there whichever nodes are taken away.
+fn standing_fault<'a>(model: &Model<'a>, placement: &Placement<'a>) -> Option<Finding> {
+    let of_one_volume = |finding: &Finding| {
+        rules::named(finding.rule)
+            .is_some_and(|it| !matches!(it.diagnosis, Some(Diagnosis::OfPod(_))))
+    };
+    // A volume that only the lost nodes reach needs no rule to explain it, and there can be many.
+    let suspect = placement.mounts.iter().any(|mount| match mount.volume() {
+        Some(volume) => {
+            model.cluster.reach(volume).is_empty()
+                || placement.passing(mount, |check| check == Check::Driver).is_empty()
+        }
+        None => true,
+    });
+    suspect.then(|| diagnose(model, placement))?.into_iter().find(of_one_volume)
+}
+
+/// The nodes that the pod's volumes leave it, and what rules out each.
+fn excluded<'a>(model: &Model<'a>, placement: &Placement<'a>, stuck: Stuck) -> Stuck {
+    let cluster = model.cluster;
+    let reach = placement.allowed_by(|source| source.check().is_some_and(Check::is_location));
+    let holding = placement.mounts.iter().filter(|it| placement.reach(it) != placement.candidates);
+    let holding = holding.collect_vec();
+    let volumes = words::listed(holding.iter().map(|mount| mount.title()));
+    let asked = match stuck.reason {
+        Reason::NoRoom => placement.allowed_by(|source| !is_room(source)),
+        _ if reach.is_empty() => placement.candidates.clone(),
+        _ => reach.clone(),
+    };
+    let obstacles = model.obstacles(placement, &asked);
+    let evidence =
+        obstacles.iter().map(|it| format!("{}: {}", words::nodes(cluster, &it.nodes), it.reason));
+    let evidence = evidence.collect_vec();
+
+    let reasons = obstacles.iter().map(|it| &it.reason).unique().join("; ");
+    let reasons = match reasons.as_str() {
+        "" => "none is left".to_owned(),
+        _ if stuck.reason == Reason::NoNode
+            && !placement.allowed_by(|it| !is_room(it)).is_empty() =>
+        {
+            format!("none is large enough, even when empty ({reasons})")
+        }
+        _ => reasons,
+    };
+    let verb = if holding.len() == 1 { "holds" } else { "hold" };
+    let cause = match stuck.reason {
+        Reason::NoRoom => {
+            format!("No room at present on {}: {reasons}.", words::nodes(cluster, &asked))
+        }
+        _ if holding.is_empty() || placement.candidates.is_empty() => {
+            format!("No node can take it: {reasons}.")
+        }
+        _ if reach.is_empty() && holding.len() > 1 => format!("No node reaches all of {volumes}."),
+        _ if reach.is_empty() => format!("No node can serve {volumes}: {reasons}."),
+        _ => format!("{volumes} {verb} it to {}: {reasons}.", words::nodes(cluster, &reach)),
+    };
+
+    let by_check = obstacles.iter().find_map(|it| rule_of(it.source.check()?));
+    let volumes_decide = !holding.is_empty() && !placement.without_volumes().is_empty();
+    let rule = match by_check {
+        None if reach.is_empty() => (holding.len() > 1).then_some("volumes-in-different-places"),
+        None => volumes_decide.then_some("volume-nodes-excluded"),
+        named => named,
+    };
+    let by = holding
+        .first()
+        .and_then(|mount| mount.volume().map(Resource::reference).or(mount.claim_ref()));
+    Stuck { cause, evidence, rule, by, ..stuck }
+}
+
+fn rule_of(check: Check) -> Option<&'static str> {
+    match check {
+        Check::AttachLimit => Some("attach-limit-reached"),
+        Check::Capacity => Some("no-storage-capacity"),
+        Check::Static => Some("no-volume-to-bind"),
+        Check::Exclusive | Check::SinglePod => Some("volume-in-use-elsewhere"),
+        _ => None,
+    }
+}
+
+/// Warns of the nodes that the scheduler accepts for a pod although its volumes fail there.
+pub(super) fn risk(model: &mut Model<'_>, pod: PodId) -> Option<String> {
+    if !model.cluster.pod(pod).needs_storage() {
+        return None;
+    }
+    let placement = model.place_given_room(pod);
+    let traps = placement.feasible() - &placement.usable();
+    if traps.is_empty() {
+        return None;
+    }
+    let placement = model.place_among(pod, traps);
+    let traps = placement.feasible();
+    let obstacle = model.obstacles(&placement, &traps).into_iter().next()?;
+    let nodes = words::nodes(model.cluster, &obstacle.nodes);
+    Some(format!(
+        "The scheduler could also pick {nodes}, where it would not start: {}.",
+        obstacle.reason
+    ))
+}

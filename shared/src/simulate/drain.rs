@@ -1,0 +1,141 @@
+//! Draining nodes, and losing them.
+
+use rustc_hash::FxHashSet;
+
+use super::budgets::{self, Eviction};
+use super::scenario::{DAEMON, Fate, Scenario};
+use super::{Action, Left, Moved, Outcome, Reason, Simulator, Stuck, cause, gaps};
+use crate::Gap;
+use crate::cluster::{Cluster, NodeSet, PodId};
+use crate::objects::{Kind, Pod, Ref, Resource};
+use crate::placement::Model;
+
+impl Simulator<'_, '_> {
+    /// What `kubectl drain` would do to these nodes.
+    pub fn drain(&mut self, nodes: &NodeSet) -> Outcome {
+        self.run(Action::Drain, nodes)
+    }
+
+    /// What would follow if these nodes were gone.
+    pub fn remove(&mut self, nodes: &NodeSet) -> Outcome {
+        self.run(Action::Remove, nodes)
+    }
+
+    fn run(&mut self, action: Action, nodes: &NodeSet) -> Outcome {
+        let cluster = self.model.cluster;
+        let unasked: &[Kind] =
+            if action == Action::Remove { &[Kind::PodDisruptionBudget] } else { &[] };
+        let mut outcome = Outcome {
+            action,
+            nodes: cluster.names(nodes).cloned().collect(),
+            stranded: Vec::new(),
+            blocked: Vec::new(),
+            moved: Vec::new(),
+            left: Vec::new(),
+            data: self.holdings.only_copies(action, nodes),
+            drain_flags: Vec::new(),
+            elsewhere: 0,
+            not_checked: gaps(cluster, unasked),
+        };
+        let scenario = Scenario::play(self.model, action, nodes);
+        for (pod, fate) in &scenario.fates {
+            outcome.record(scenario.model, nodes, *pod, *fate);
+        }
+        if action == Action::Drain {
+            outcome.drain_flags = drain_flags(cluster, &scenario.fates);
+            outcome.refuse(budgets::refusals(cluster, evictions(cluster, &scenario.fates)));
+        }
+        outcome
+    }
+}
+
+impl Outcome {
+    fn record(&mut self, model: &mut Model<'_>, nodes: &NodeSet, id: PodId, fate: Fate) {
+        let (cluster, pod) = (model.cluster, model.cluster.pod(id).reference());
+        match fate {
+            Fate::Left(cause) => self.left.push(Left { pod, cause }),
+            Fate::Unknown(reason) => self.not_checked.push(Gap::of_object(pod, reason)),
+            Fate::Placed(node) if !nodes.contains(node) => {
+                let node = cluster.node(node).name().clone();
+                self.moved.push(Moved { pod, node, risk: cause::risk(model, id) });
+            }
+            _ => {
+                let stuck = stuck(model, self.action, id, fate);
+                let list = if stuck.reason == Reason::NoNode {
+                    &mut self.stranded
+                } else {
+                    &mut self.blocked
+                };
+                list.push(stuck);
+            }
+        }
+    }
+
+    /// A pod that a budget holds does not move. If it would be stranded, that still needs saying.
+    fn refuse(&mut self, refusals: Vec<Stuck>) {
+        let held: FxHashSet<&Ref> = refusals.iter().map(|refusal| &refusal.object).collect();
+        self.moved.retain(|moved| !held.contains(&moved.pod));
+        self.blocked.extend(refusals);
+        self.blocked.sort_by(|a, b| (&a.object, a.reason).cmp(&(&b.object, b.reason)));
+    }
+}
+
+/// The cause for a pod that does not get away from the nodes.
+pub(super) fn stuck(model: &mut Model<'_>, action: Action, id: PodId, fate: Fate) -> Stuck {
+    let pod = model.cluster.pod(id);
+    let home = &pod.spec.node_name;
+    let (reason, cause) = match (fate, action) {
+        (Fate::Bare, Action::Drain) => (
+            Reason::NoController,
+            "It has no controller: the drain refuses without --force, which deletes it for good."
+                .to_owned(),
+        ),
+        (Fate::Bare, Action::Remove) => {
+            (Reason::NoController, "It has no controller, so nothing makes it again.".to_owned())
+        }
+        (Fate::Pinned, Action::Drain) => (
+            Reason::Returns,
+            format!("Its template sets nodeName, so it comes straight back to {home}."),
+        ),
+        (Fate::Pinned, Action::Remove) => {
+            (Reason::NoNode, format!("Its template sets nodeName, so it can run only on {home}."))
+        }
+        (Fate::Placed(node), _) => {
+            let node = model.cluster.node(node).name();
+            (
+                Reason::Returns,
+                format!(
+                    "It tolerates the cordon and has nowhere else to go, so it comes back to {node}."
+                ),
+            )
+        }
+        _ => return cause::of_waiting(model, id),
+    };
+    Stuck::new(pod.reference(), reason, cause)
+}
+
+fn evictions<'a>(
+    cluster: &Cluster<'a>,
+    fates: &[(PodId, Fate)],
+) -> impl Iterator<Item = Eviction<'a>> {
+    let evicted = fates.iter().filter(|(_, fate)| !matches!(fate, Fate::Left(_)));
+    evicted.map(|(pod, fate)| Eviction {
+        pod: cluster.pod(*pod),
+        recovers: !matches!(fate, Fate::Waiting | Fate::Bare),
+    })
+}
+
+/// What kubectl's own filters demand before they let a drain begin.
+fn drain_flags(cluster: &Cluster<'_>, fates: &[(PodId, Fate)]) -> Vec<&'static str> {
+    let has_scratch = |pod: &Pod| pod.spec.volumes.iter().any(|volume| volume.empty_dir.is_some());
+    let scratch =
+        |(pod, fate): &(PodId, Fate)| !fate.belongs_to_its_node() && has_scratch(cluster.pod(*pod));
+    [
+        ("--ignore-daemonsets", fates.iter().any(|(_, fate)| *fate == DAEMON)),
+        ("--delete-emptydir-data", fates.iter().any(scratch)),
+        ("--force", fates.iter().any(|(_, fate)| *fate == Fate::Bare)),
+    ]
+    .into_iter()
+    .filter_map(|(flag, needed)| needed.then_some(flag))
+    .collect()
+}

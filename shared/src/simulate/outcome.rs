@@ -1,0 +1,155 @@
+//! What a simulation reports.
+
+use serde::Serialize;
+
+use crate::analysis::Severity;
+use crate::objects::{Kind, Ref};
+use crate::{Gap, Text};
+
+/// What happens to the nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    /// They are cordoned and their pods evicted, as by `kubectl drain`.
+    Drain,
+    /// They are gone at once, with all that is on them. No budget has a say.
+    Remove,
+}
+
+/// One possible outcome of draining or removing some nodes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    /// What was simulated.
+    pub action: Action,
+    /// The nodes that it was done to.
+    pub nodes: Vec<Text>,
+    /// The pods that no node could take, however much room it had.
+    pub stranded: Vec<Stuck>,
+    /// The pods that find no room at present, or that cannot be evicted.
+    pub blocked: Vec<Stuck>,
+    /// The pods whose replacements find a node.
+    pub moved: Vec<Moved>,
+    /// The pods that are not replaced, and those that were stuck beforehand.
+    pub left: Vec<Left>,
+    /// The volumes that no other node has or reaches.
+    pub data: Vec<OnlyCopy>,
+    /// The flags without which `kubectl drain` refuses.
+    pub drain_flags: Vec<&'static str>,
+    /// How many stranded pods, blocked pods and lost volumes are outside the namespace reported on.
+    pub elsewhere: usize,
+    /// Never to be taken for safe.
+    pub not_checked: Vec<Gap>,
+}
+
+/// An object that is stranded or blocked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Stuck {
+    /// The object.
+    #[serde(flatten)]
+    pub object: Ref,
+    /// The kind of cause.
+    pub reason: Reason,
+    /// The cause, in a sentence or two.
+    pub cause: String,
+    /// The nodes by what rules each out, with the values wanted and found.
+    pub evidence: Vec<String>,
+    /// The rule that describes the problem, where one does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<&'static str>,
+    /// The volume, claim, class or budget that is in the way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<Ref>,
+}
+
+/// The kinds of cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    /// No node could take the pod.
+    NoNode,
+    /// Some node could, if it had room.
+    NoRoom,
+    /// A disruption budget refuses the eviction.
+    Budget,
+    /// Nothing would make the pod again.
+    NoController,
+    /// The replacement comes straight back to a drained node.
+    Returns,
+}
+
+/// A pod that finds a node.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Moved {
+    /// The pod.
+    #[serde(flatten)]
+    pub pod: Ref,
+    /// One node that it could get.
+    pub node: Text,
+    /// How the scheduler could choose worse.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk: Option<String>,
+}
+
+/// A pod that is neither moved nor held up by what was simulated.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Left {
+    /// The pod.
+    #[serde(flatten)]
+    pub pod: Ref,
+    /// What it is.
+    pub cause: &'static str,
+}
+
+/// Data that only the chosen nodes hold or reach.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct OnlyCopy {
+    /// The claim, or the volume if it has none.
+    #[serde(flatten)]
+    pub object: Ref,
+    /// The volume.
+    pub volume: Text,
+    /// Whether the data goes with the nodes, and is not merely out of reach.
+    pub lost: bool,
+    /// Where it is, and what becomes of it.
+    pub cause: String,
+}
+
+impl Stuck {
+    pub(super) fn new(object: Ref, reason: Reason, cause: impl Into<String>) -> Self {
+        Self { object, reason, cause: cause.into(), evidence: Vec::new(), rule: None, by: None }
+    }
+}
+
+impl Outcome {
+    /// How many pods are stranded or blocked, and volumes lost.
+    pub fn harms(&self) -> usize {
+        self.stranded.len() + self.blocked.len() + self.data.iter().filter(|it| it.lost).count()
+    }
+
+    /// An error if there is harm, and a warning if there can be.
+    pub fn severity(&self) -> Option<Severity> {
+        let risky = self.moved.iter().any(|moved| moved.risk.is_some());
+        severity(self.harms() > 0, risky || self.elsewhere > 0 || !self.not_checked.is_empty())
+    }
+
+    /// Leaves out what is about other namespaces, and counts the harm among that.
+    pub fn narrow(&mut self, namespace: &Text) {
+        let (ours, before) = (|object: &Ref| object.namespace == *namespace, self.harms());
+        self.stranded.retain(|it| ours(&it.object));
+        self.blocked.retain(|it| ours(&it.object));
+        self.moved.retain(|it| ours(&it.pod));
+        self.left.retain(|it| ours(&it.pod));
+        self.data.retain(|it| ours(&it.object));
+        self.not_checked.retain(|gap| !is_about_another(gap, namespace));
+        self.elsewhere += before - self.harms();
+    }
+}
+
+pub(super) fn severity(harmful: bool, doubtful: bool) -> Option<Severity> {
+    harmful.then_some(Severity::Error).or(doubtful.then_some(Severity::Warning))
+}
+
+fn is_about_another(gap: &Gap, namespace: &Text) -> bool {
+    gap.kind == Some(Kind::Pod) && gap.object.as_ref().is_some_and(|it| it.namespace != *namespace)
+}

@@ -1,0 +1,138 @@
+//! The model with some nodes drained or removed, for as long as a scenario lives.
+
+use itertools::Itertools;
+
+use super::{Action, scheduler};
+use crate::cluster::{NodeId, NodeSet, PodId};
+use crate::keys;
+use crate::objects::{Kind, Pod, PodState};
+use crate::placement::{Binding, Model, Mount};
+
+/// What becomes of one pod on those nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fate {
+    /// Its replacement gets this node.
+    Placed(NodeId),
+    /// Its replacement gets none.
+    Waiting,
+    /// Its template names its node, so that its replacement never meets the scheduler.
+    Pinned,
+    /// It has no controller.
+    Bare,
+    /// It belongs to its node, or is nothing to worry about, for this reason.
+    Left(&'static str),
+    /// Where its replacement would go cannot be told, for this reason.
+    Unknown(&'static str),
+}
+
+const MIRROR: Fate = Fate::Left("a mirror pod");
+pub(super) const DAEMON: Fate = Fate::Left("a DaemonSet's pod");
+const LEAVING: Fate = Fate::Left("being deleted already");
+const STUCK_BEFORE: Fate = Fate::Left("stuck already");
+
+/// Dropping it puts every node and pod back.
+pub(super) struct Scenario<'m, 'a> {
+    pub model: &'m mut Model<'a>,
+    /// Each pod that was on the nodes, in order.
+    pub fates: Vec<(PodId, Fate)>,
+    present: NodeSet,
+    cordoned: NodeSet,
+}
+
+impl<'m, 'a> Scenario<'m, 'a> {
+    /// Evicts the nodes' pods all at once, and places their replacements.
+    pub fn play(model: &'m mut Model<'a>, action: Action, nodes: &NodeSet) -> Self {
+        let pods = nodes.iter().flat_map(|node| model.pods_on(node)).copied().sorted_unstable();
+        let mut fates = pods.map(|pod| (pod, foreseen(model, pod))).collect_vec();
+        let replaced = fates.iter().filter(|(_, fate)| *fate == Fate::Waiting);
+        let replaced = replaced.map(|(pod, _)| *pod).collect_vec();
+        let stuck_before =
+            replaced.iter().copied().filter(|pod| is_stuck(model, *pod)).collect_vec();
+
+        let (present, cordoned) = (model.present.clone(), model.cordoned.clone());
+        for (pod, fate) in &fates {
+            if action == Action::Remove || !fate.stays_in_a_drain() {
+                model.evict(*pod);
+            }
+        }
+        match action {
+            Action::Drain => {
+                model.cordoned |= nodes;
+                model.draining = nodes.clone();
+            }
+            Action::Remove => model.present -= nodes,
+        }
+        scheduler::schedule(model, &replaced, nodes);
+
+        for (pod, fate) in fates.iter_mut().filter(|(_, fate)| *fate == Fate::Waiting) {
+            *fate = match model.location(*pod) {
+                Some(_) if has_unread_volumes(model, *pod) => {
+                    Fate::Unknown("its volumes could not be read, and may hold it in place")
+                }
+                Some(node) => Fate::Placed(node),
+                None if stuck_before.binary_search(pod).is_ok() => STUCK_BEFORE,
+                None => Fate::Waiting,
+            };
+        }
+        Self { model, fates, present, cordoned }
+    }
+}
+
+impl Drop for Scenario<'_, '_> {
+    fn drop(&mut self) {
+        self.model.present.clone_from(&self.present);
+        self.model.cordoned.clone_from(&self.cordoned);
+        self.model.draining = self.model.cluster.no_nodes();
+        self.fates.iter().for_each(|(pod, _)| self.model.restore(*pod));
+    }
+}
+
+impl Fate {
+    pub fn belongs_to_its_node(self) -> bool {
+        self == MIRROR || self == DAEMON
+    }
+
+    /// Whether `kubectl drain` leaves the pod where it is, or it is back at once.
+    fn stays_in_a_drain(self) -> bool {
+        self.belongs_to_its_node() || matches!(self, Self::Bare | Self::Pinned)
+    }
+}
+
+/// A pod's fate as far as it follows from the pod alone. `Waiting` leaves it to the scheduler.
+fn foreseen(model: &Model<'_>, id: PodId) -> Fate {
+    let (cluster, pod) = (model.cluster, model.cluster.pod(id));
+    let controller = pod.metadata.controller().map(|owner| owner.kind.as_str());
+    let template = || cluster.workload_of(pod)?.spec.template.as_deref();
+    match controller {
+        _ if pod.metadata.annotations.contains(keys::MIRROR_POD) => MIRROR,
+        Some(kind) if kind == Kind::DaemonSet.name() => DAEMON,
+        // Other controllers have made its replacement already.
+        _ if pod.metadata.is_terminating() && controller != Some(Kind::StatefulSet.name()) => {
+            LEAVING
+        }
+        None => Fate::Bare,
+        _ if template().is_some_and(|it| it.spec.node_name == pod.spec.node_name) => Fate::Pinned,
+        _ => beyond_the_model(pod).map_or(Fate::Waiting, Fate::Unknown),
+    }
+}
+
+/// Why the default scheduler's filters do not say where a pod can go.
+pub(super) fn beyond_the_model(pod: &Pod) -> Option<&'static str> {
+    if !pod.spec.uses_default_scheduler() {
+        return Some("it has another scheduler, whose rules are not known");
+    }
+    (!pod.spec.resource_claims.is_empty()).then_some("it claims devices, which are not modelled")
+}
+
+/// Whether a pod has its node and cannot start there.
+fn is_stuck(model: &Model<'_>, id: PodId) -> bool {
+    let pod = model.cluster.pod(id);
+    pod.state() == PodState::Starting && pod.needs_storage() && model.start(id).usable().is_empty()
+}
+
+pub(super) fn has_unread_volumes(model: &Model<'_>, id: PodId) -> bool {
+    let cluster = model.cluster;
+    !cluster.snapshot.gaps.is_empty()
+        && Mount::all(cluster, cluster.pod(id), false)
+            .any(|mount| matches!(mount.binding, Binding::Unknown { .. }))
+}
