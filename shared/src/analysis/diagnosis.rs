@@ -21,12 +21,10 @@ pub fn diagnose<'a>(model: &'a Model<'a>, placement: &'a Placement<'a>) -> Vec<F
     let of_mount = |stage: Stage, mount: &Mount<'a>| {
         applicable().find_map(|rule| {
             let finding = match rule.diagnosis? {
-                Diagnosis::OfClaim(own, diagnose) if own == stage => {
+                Diagnosis::Claim(own, diagnose) if own == stage => {
                     diagnose(&context, mount.binding, Some(&case))
                 }
-                Diagnosis::OfMount(own, diagnose) if own == stage => {
-                    diagnose(&context, &case, mount)
-                }
+                Diagnosis::Mount(own, diagnose) if own == stage => diagnose(&context, &case, mount),
                 _ => None,
             };
             Some(attribute(rule, finding?, model, placement, std::slice::from_ref(mount)))
@@ -34,7 +32,7 @@ pub fn diagnose<'a>(model: &'a Model<'a>, placement: &'a Placement<'a>) -> Vec<F
     };
     let of_pod = || {
         applicable().find_map(|rule| match rule.diagnosis {
-            Some(Diagnosis::OfPod(diagnose)) => Some(attribute(
+            Some(Diagnosis::Pod(diagnose)) => Some(attribute(
                 rule,
                 diagnose(&context, &case)?,
                 model,
@@ -59,7 +57,7 @@ pub fn diagnose<'a>(model: &'a Model<'a>, placement: &'a Placement<'a>) -> Vec<F
 /// Why an unbound claim will hold up its first pod.
 pub(super) fn foresee<'a>(context: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
     rules::ALL.iter().filter(|rule| rule.can_run(context.cluster)).find_map(|rule| {
-        let Diagnosis::OfClaim(_, diagnose) = rule.diagnosis? else { return None };
+        let Diagnosis::Claim(_, diagnose) = rule.diagnosis? else { return None };
         Some(Finding {
             rule: rule.name,
             severity: Severity::Warning,

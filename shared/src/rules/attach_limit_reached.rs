@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = Rule {
         that linger.",
     messages: &["node(s) exceed max volume count"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::OfPod(diagnose)),
+    diagnosis: Some(Diagnosis::Pod(diagnose)),
     scan: None,
 };
 

@@ -11,7 +11,7 @@ pub(super) const RULE: Rule = Rule {
         next replaced.",
     messages: &["node(s) had volume node affinity conflict"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::OfPod(diagnose)),
+    diagnosis: Some(Diagnosis::Pod(diagnose)),
     scan: None,
 };
 

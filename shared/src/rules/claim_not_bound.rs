@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
         "failed to provision volume with StorageClass",
     ],
     needs: &[],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Provisioner, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Provisioner, diagnose)),
     scan: None,
 };
 

@@ -16,7 +16,7 @@ pub(super) const RULE: Rule = Rule {
         "was not created for pod NAME (pod is not owner)",
     ],
     needs: &[],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Claim, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Claim, diagnose)),
     scan: None,
 };
 

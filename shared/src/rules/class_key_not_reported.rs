@@ -16,7 +16,7 @@ pub(super) const RULE: Rule = Rule {
         Otherwise manual: restrict the pods in place of the class.",
     messages: &["topology from selected node is not in requisite", "selected node is not in allowed topologies"],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Class, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Class, diagnose)),
     scan: Some(|cx| cx.provisioning_classes().filter(|class| class.is_delayed()).filter_map(|class| finding(cx, class)).collect()),
 };
 

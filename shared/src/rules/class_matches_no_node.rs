@@ -11,7 +11,7 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Manual: correct allowedTopologies, which can be patched in place, or add a node there.",
     messages: &["node(s) didn't find available persistent volumes to bind"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Class, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Class, diagnose)),
     scan: Some(|cx| cx.provisioning_classes().filter_map(|class| finding(cx, class)).collect()),
 };
 

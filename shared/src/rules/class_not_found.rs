@@ -13,7 +13,7 @@ pub(super) const RULE: Rule = Rule {
         class cannot be changed.",
     messages: &["pod has unbound immediate PersistentVolumeClaims", "storageclass.storage.k8s.io \"NAME\" not found"],
     needs: &[],
-    diagnosis: Some(Diagnosis::OfClaim(Stage::Claim, |cx, binding, _| finding(cx, binding))),
+    diagnosis: Some(Diagnosis::Claim(Stage::Claim, |cx, binding, _| finding(cx, binding))),
     scan: None,
 };
 

@@ -22,7 +22,7 @@ pub(super) const RULE: Rule = Rule {
         "node(s) had no available volume zone",
     ],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Volume, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Volume, diagnose)),
     scan: Some(scan),
 };
 

@@ -18,7 +18,7 @@ pub(super) const RULE: Rule = Rule {
         "node(s) had volume node affinity conflict",
     ],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Driver, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Driver, diagnose)),
     scan: Some(scan),
 };
 

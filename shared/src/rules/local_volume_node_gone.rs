@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = Rule {
         the claim must be made again and filled from a replica or a backup.",
     messages: &["node(s) had volume node affinity conflict", "node(s) didn't match PersistentVolume's node affinity"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Volume, |cx, _, mount| finding(cx, mount.volume()?))),
+    diagnosis: Some(Diagnosis::Mount(Stage::Volume, |cx, _, mount| finding(cx, mount.volume()?))),
     scan: Some(scan),
 };
 

@@ -19,7 +19,7 @@ pub(super) const RULE: Rule = Rule {
         "no persistent volumes available for this claim and no storage class is set",
     ],
     needs: &[],
-    diagnosis: Some(Diagnosis::OfClaim(Stage::Claim, |cx, binding, _| finding(cx, binding))),
+    diagnosis: Some(Diagnosis::Claim(Stage::Claim, |cx, binding, _| finding(cx, binding))),
     scan: None,
 };
 

@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = Rule {
         driver's provisioner, which publishes the capacity.",
     messages: &["node(s) did not have enough free storage"],
     needs: &[Kind::Node, Kind::CSIStorageCapacity],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Class, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Class, diagnose)),
     scan: None,
 };
 

@@ -21,7 +21,7 @@ pub(super) const RULE: Rule = Rule {
         "claim Selector is not supported",
     ],
     needs: &[],
-    diagnosis: Some(Diagnosis::OfClaim(Stage::Class, diagnose)),
+    diagnosis: Some(Diagnosis::Claim(Stage::Class, diagnose)),
     scan: None,
 };
 

@@ -10,7 +10,7 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Manual: replace nodeName by a nodeSelector on kubernetes.io/hostname.",
     messages: &["waiting for first consumer to be created before binding", "Unable to attach or mount volumes: PVC is not bound"],
     needs: &[],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Claim, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Claim, diagnose)),
     scan: None,
 };
 

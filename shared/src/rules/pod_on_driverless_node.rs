@@ -10,7 +10,7 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Manual: get the driver running on that node, or keep the pod off it and delete the pod.",
     messages: &["driver name NAME not found in the list of registered CSI drivers", "CSINode NODE does not contain driver"],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Driver, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Driver, diagnose)),
     scan: None,
 };
 

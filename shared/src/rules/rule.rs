@@ -55,11 +55,11 @@ type Scan = for<'a> fn(&Context<'a>) -> Vec<Finding>;
 #[derive(Clone, Copy)]
 pub(crate) enum Diagnosis {
     /// By a claim that is not bound. It is also asked, without a case, about claims that hold up no pod.
-    OfClaim(Stage, for<'a> fn(&Context<'a>, Binding<'a>, Option<&Case<'a>>) -> Option<Finding>),
+    Claim(Stage, for<'a> fn(&Context<'a>, Binding<'a>, Option<&Case<'a>>) -> Option<Finding>),
     /// By one volume alone.
-    OfMount(Stage, for<'a> fn(&Context<'a>, &Case<'a>, &Mount<'a>) -> Option<Finding>),
+    Mount(Stage, for<'a> fn(&Context<'a>, &Case<'a>, &Mount<'a>) -> Option<Finding>),
     /// By the pod's volumes against each other or against the pod, once no volume alone explains it.
-    OfPod(for<'a> fn(&Context<'a>, &Case<'a>) -> Option<Finding>),
+    Pod(for<'a> fn(&Context<'a>, &Case<'a>) -> Option<Finding>),
 }
 
 /// The links of a volume's chain. A broken link hides those after it.

@@ -11,7 +11,7 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Safe: clear the claim's selected node, so that the scheduler chooses again.",
     messages: &["node(s) didn't find available persistent volumes to bind", "failed to get target node"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::OfClaim(Stage::Claim, diagnose)),
+    diagnosis: Some(Diagnosis::Claim(Stage::Claim, diagnose)),
     scan: None,
 };
 

@@ -20,7 +20,7 @@ pub(super) const RULE: Rule = Rule {
         "running PreBind plugin \"VolumeBinding\": binding volumes: context deadline exceeded",
     ],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: Some(Diagnosis::OfClaim(Stage::Driver, diagnose)),
+    diagnosis: Some(Diagnosis::Claim(Stage::Driver, diagnose)),
     scan: None,
 };
 

@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = Rule {
         writes to the disk would corrupt it.",
     messages: &["Multi-Attach error for volume \"NAME\" Volume is already exclusively attached to one node and can't be attached to another"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Volume, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Volume, diagnose)),
     scan: Some(|cx| cx.cluster.objects.attachments.iter().filter_map(|attachment| finding(cx, attachment)).collect()),
 };
 

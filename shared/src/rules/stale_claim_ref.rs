@@ -16,7 +16,7 @@ pub(super) const RULE: Rule = Rule {
         otherwise the disk may be on its way to deletion.",
     messages: &["volume \"NAME\" already bound to a different claim.", "pod has unbound immediate PersistentVolumeClaims"],
     needs: &[],
-    diagnosis: Some(Diagnosis::OfClaim(Stage::Claim, diagnose)),
+    diagnosis: Some(Diagnosis::Claim(Stage::Claim, diagnose)),
     scan: None,
 };
 

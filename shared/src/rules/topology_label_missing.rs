@@ -17,7 +17,7 @@ pub(super) const RULE: Rule = Rule {
         kubelet restores the label. voltopo never invents a label's value.",
     messages: &["topology labels from selected node do not match topology keys from CSINode", "topologyKeys were not found on any nodes"],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Driver, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Driver, diagnose)),
     scan: Some(scan),
 };
 

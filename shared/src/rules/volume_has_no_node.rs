@@ -22,7 +22,7 @@ pub(super) const RULE: Rule = Rule {
         "pod didn't trigger scale-up",
     ],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Volume, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Volume, diagnose)),
     scan: Some(scan),
 };
 

@@ -21,7 +21,7 @@ pub(super) const RULE: Rule = Rule {
         "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
     ],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Volume, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Volume, diagnose)),
     scan: None,
 };
 

@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
         "Bound claim has lost its PersistentVolume. Data on the volume is lost!",
     ],
     needs: &[],
-    diagnosis: Some(Diagnosis::OfMount(Stage::Claim, diagnose)),
+    diagnosis: Some(Diagnosis::Mount(Stage::Claim, diagnose)),
     scan: Some(scan),
 };
 

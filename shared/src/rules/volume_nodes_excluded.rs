@@ -19,7 +19,7 @@ pub(super) const RULE: Rule = Rule {
         "MountVolume.NodeAffinity check failed",
     ],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::OfPod(diagnose)),
+    diagnosis: Some(Diagnosis::Pod(diagnose)),
     scan: None,
 };
 

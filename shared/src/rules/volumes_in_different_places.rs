@@ -10,7 +10,7 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Manual: restore one volume's data into a new volume beside the other.",
     messages: &["node(s) had volume node affinity conflict", "node(s) didn't match PersistentVolume's node affinity"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::OfPod(diagnose)),
+    diagnosis: Some(Diagnosis::Pod(diagnose)),
     scan: None,
 };
 

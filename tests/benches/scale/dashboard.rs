@@ -1,0 +1,183 @@
+//! The dashboard in tmux, while pods change.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+use voltopo_tests::{Api, ControlPlane};
+
+use crate::generator::{self, Shape};
+use crate::live::in_parallel;
+use crate::measure::{figure, heading, plugin, target};
+
+const UPDATES_PER_SECOND: u32 = 200;
+const UPDATERS: u32 = 4;
+/// How many incidents are planted while the updates go on, and how far apart.
+const INCIDENTS: usize = 10;
+const PAUSE: Duration = Duration::from_secs(5);
+const IDLE: Duration = Duration::from_secs(30);
+const DEADLINE: Duration = Duration::from_secs(120);
+
+/// A tmux server of its own, which runs the dashboard.
+struct Terminal {
+    socket: PathBuf,
+}
+
+impl Terminal {
+    fn tmux(&self, arguments: &[&str]) -> Result<String> {
+        let output = Command::new("tmux")
+            .args(["-f", "/dev/null", "-S"])
+            .arg(&self.socket)
+            .args(arguments)
+            .output()
+            .context("running tmux")?;
+        ensure!(output.status.success(), "tmux: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(String::from_utf8(output.stdout)?)
+    }
+
+    /// The seconds until the screen passes a test.
+    fn until(&self, test: impl Fn(&str) -> bool) -> Result<f64> {
+        let start = Instant::now();
+        loop {
+            let screen = self.tmux(&["capture-pane", "-p"])?;
+            if test(&screen) {
+                return Ok(start.elapsed().as_secs_f64());
+            }
+            ensure!(start.elapsed() < DEADLINE, "the screen stayed at:\n{screen}");
+            sleep(Duration::from_millis(10));
+        }
+    }
+
+    fn process_file(&self, name: &str) -> Result<String> {
+        let process = self.tmux(&["display-message", "-p", "#{pane_pid}"])?;
+        Ok(fs::read_to_string(format!("/proc/{}/{name}", process.trim()))?)
+    }
+
+    /// A line of the process's status, such as `VmRSS`, in megabytes.
+    fn megabytes(&self, field: &str) -> Result<f64> {
+        let status = self.process_file("status")?;
+        let line = status.lines().find(|line| line.starts_with(field));
+        Ok(line
+            .and_then(|line| line.split_whitespace().nth(1))
+            .context("no such field")?
+            .parse::<f64>()?
+            * 1024.0
+            / 1e6)
+    }
+
+    fn cpu_seconds(&self) -> Result<f64> {
+        let ticks = self
+            .process_file("stat")?
+            .split_whitespace()
+            .skip(13)
+            .take(2)
+            .map(str::parse::<f64>)
+            .sum::<Result<f64, _>>()?;
+        Ok(ticks / 100.0)
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        // It has already gone if the dashboard failed to start.
+        let _ = self.tmux(&["kill-server"]);
+    }
+}
+
+pub fn under_load(plane: &ControlPlane, nodes: usize) -> Result<()> {
+    heading(format_args!("The dashboard on {nodes} nodes"))?;
+    let terminal = Terminal { socket: plane.file("tmux") };
+    let (plugin, kubeconfig) =
+        (plugin()?, format!("--kubeconfig={}", plane.kubeconfig().display()));
+    terminal.tmux(&[
+        "new-session",
+        "-d",
+        "-x",
+        "160",
+        "-y",
+        "50",
+        &plugin.to_string_lossy(),
+        "dashboard",
+        "--grace=0s",
+        &kubeconfig,
+    ])?;
+    let errors = |count: usize| move |screen: &str| screen.contains(&format!(" {count} error"));
+    let planted = Shape::Ordinary.planted(nodes);
+    target("first frame, s", terminal.until(|screen| !screen.trim().is_empty())?, 0.2)?;
+    figure("first findings, s", format_args!("{:.2}", terminal.until(errors(planted))?))?;
+
+    let before = terminal.cpu_seconds()?;
+    sleep(IDLE);
+    target(
+        "CPU when idle, % of a core",
+        (terminal.cpu_seconds()? - before) / IDLE.as_secs_f64() * 100.0,
+        2.0,
+    )?;
+
+    let (done, updates, start) = (AtomicBool::new(false), AtomicU32::new(0), Instant::now());
+    let watch = |api: &Api| -> Result<()> {
+        let (mut change, mut key, mut memory) = (0.0_f64, 0.0_f64, Vec::new());
+        for incident in 1..=INCIDENTS {
+            sleep(PAUSE);
+            api.load(&generator::stranded("team-0", &format!("incident-{incident}-0")))?;
+            change = change.max(terminal.until(errors(planted + incident))?);
+            let unhelped = terminal.tmux(&["capture-pane", "-p"])?.matches(HELP).count();
+            terminal.tmux(&["send-keys", "?"])?;
+            key = key.max(terminal.until(|screen| screen.matches(HELP).count() > unhelped)?);
+            terminal.tmux(&["send-keys", "Escape"])?;
+            memory.push(terminal.megabytes("VmRSS")?);
+        }
+        figure(
+            "pod updates a second",
+            format_args!(
+                "{:.0}",
+                f64::from(updates.load(Ordering::Relaxed)) / start.elapsed().as_secs_f64()
+            ),
+        )?;
+        target("slowest change to reach the screen, s", change, 1.0)?;
+        target("slowest key, s", key, 0.1)?;
+        target("peak memory, MB", terminal.megabytes("VmHWM")?, 200.0)?;
+        Ok(figure("memory over time, MB", format_args!("{memory:.0?}"))?)
+    };
+    in_parallel(1 + UPDATERS as usize, plane, |worker, api| match worker {
+        0 => {
+            let watched = watch(api);
+            done.store(true, Ordering::Relaxed);
+            watched
+        }
+        _ => update_pods(api, nodes, start, &updates, &done),
+    })
+}
+
+/// A word that the help has more often than any other screen.
+const HELP: &str = "Keys";
+
+/// Changes a label, which the dashboard keeps and so must judge again, on one pod after another.
+fn update_pods(
+    api: &Api,
+    nodes: usize,
+    start: Instant,
+    updates: &AtomicU32,
+    done: &AtomicBool,
+) -> Result<()> {
+    while !done.load(Ordering::Relaxed) {
+        let turn = updates.fetch_add(1, Ordering::Relaxed);
+        sleep(
+            (start + Duration::from_secs(1) * turn / UPDATES_PER_SECOND)
+                .saturating_duration_since(Instant::now()),
+        );
+        let (namespace, name) =
+            generator::pod_name(turn as usize % nodes, turn as usize / nodes % 30);
+        api.patch(
+            "Pod",
+            &format!("{namespace}/{name}"),
+            &json!({"metadata": {"labels": {"turn": turn.to_string()}}}),
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,129 @@
+//! Clusters as files.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use tempfile::{NamedTempFile, TempPath};
+use voltopo::Snapshot;
+use voltopo::analysis::{self, Options};
+use voltopo::cluster::Cluster;
+use voltopo::objects::Kind;
+use voltopo::placement::Model;
+
+use crate::generator::{self, Shape};
+use crate::measure::{Cost, figure, heading, plugin, target};
+
+/// A cluster in a file that goes when this does.
+struct Dump(TempPath);
+
+impl Dump {
+    fn write(contents: impl FnOnce(&mut BufWriter<File>) -> Result<()>) -> Result<Self> {
+        let (file, path) = NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR"))?.into_parts();
+        let mut out = BufWriter::new(file);
+        contents(&mut out)?;
+        out.into_inner()?.sync_all()?;
+        Ok(Self(path))
+    }
+
+    fn json(nodes: usize, shape: Shape) -> Result<Self> {
+        Self::write(|out| {
+            for (index, object) in generator::cluster(nodes, shape).enumerate() {
+                out.write_all(if index == 0 {
+                    br#"{"apiVersion":"v1","items":["#
+                } else {
+                    b",\n"
+                })?;
+                serde_json::to_writer(&mut *out, &object)?;
+            }
+            Ok(out.write_all(br#"],"kind":"List"}"#)?)
+        })
+    }
+
+    /// A List in block style, with `padding` bytes in each object that voltopo has no use for.
+    fn yaml(nodes: usize, padding: usize) -> Result<Self> {
+        Self::write(|out| {
+            writeln!(out, "apiVersion: v1\nitems:")?;
+            for mut object in generator::cluster(nodes, Shape::Ordinary) {
+                object["metadata"]["annotations"]["example.com/notes"] = "x".repeat(padding).into();
+                serde_saphyr::to_io_writer(&mut *out, &[object])?;
+            }
+            Ok(writeln!(out, "kind: List")?)
+        })
+    }
+
+    fn path(&self) -> Result<&str> {
+        self.0.to_str().context("the target folder's name is not UTF-8")
+    }
+
+    fn megabytes(&self) -> Result<u64> {
+        Ok(fs::metadata(&self.0)?.len() / 1_000_000)
+    }
+
+    fn check(&self, planted: usize) -> Result<Cost> {
+        Cost::of_check(&["-f", self.path()?], planted)
+    }
+}
+
+pub fn against_jq(nodes: usize) -> Result<()> {
+    let dump = Dump::json(nodes, Shape::Ordinary)?;
+    heading(format_args!("A JSON file of {nodes} nodes, {} MB", dump.megabytes()?))?;
+    let jq = Cost::once("jq".as_ref(), &[".items|length", dump.path()?])?;
+    let check = dump.check(Shape::Ordinary.planted(nodes))?;
+    figure("jq '.items|length'", &jq)?;
+    figure("check -f", &check)?;
+    target("time, as a share of jq's", check.seconds / jq.seconds, 0.2)?;
+    target("memory, MB", check.megabytes, 500.0)?;
+    target("the analysis alone, s", analysis_seconds(nodes, Shape::Ordinary)?, 1.0)?;
+    for each in ["zone", "node"] {
+        let simulate =
+            Cost::of(plugin()?, &["simulate", "remove", "--each", each, "-f", dump.path()?])?;
+        figure(&format!("simulate remove --each {each}"), &simulate)?;
+        target("time, in checks", simulate.seconds / check.seconds, 3.0)?;
+    }
+    Ok(())
+}
+
+/// From objects in memory to the report: the index, the model and every rule.
+fn analysis_seconds(nodes: usize, shape: Shape) -> Result<f64> {
+    let decode = |object: serde_json::Value| {
+        let kind = Kind::recognize("", object["kind"].as_str().unwrap_or_default());
+        Ok(kind.context("the generator made an unknown kind")?.decode(object)?)
+    };
+    let objects = generator::cluster(nodes, shape).map(decode).collect::<Result<_>>()?;
+    let snapshot = Snapshot { objects, ..Snapshot::default() };
+    let start = Instant::now();
+    std::hint::black_box(analysis::analyse(
+        &mut Model::new(&Cluster::new(&snapshot)),
+        &Options::default(),
+    ));
+    Ok(start.elapsed().as_secs_f64())
+}
+
+pub fn yaml(nodes: usize) -> Result<()> {
+    heading(format_args!("A YAML List of {nodes} nodes, then the same objects in more text"))?;
+    let check = |padding| -> Result<Cost> {
+        let dump = Dump::yaml(nodes, padding)?;
+        let cost = dump.check(Shape::Ordinary.planted(nodes))?;
+        figure(&format!("check -f, {} MB", dump.megabytes()?), &cost)?;
+        Ok(cost)
+    };
+    let (plain, padded) = (check(1)?, check(8000)?);
+    Ok(target("memory, as a multiple", padded.megabytes / plain.megabytes, 1.2)?)
+}
+
+pub fn growth(nodes: usize) -> Result<()> {
+    for shape in Shape::ALL {
+        heading(format_args!("Ten times the cluster: {shape:?}"))?;
+        let check = |nodes| -> Result<Cost> {
+            let cost = Dump::json(nodes, shape)?.check(shape.planted(nodes))?;
+            figure(&format!("check -f, {nodes} nodes"), &cost)?;
+            Ok(cost)
+        };
+        let (small, large) = (check(nodes / 10)?, check(nodes)?);
+        target("time, as a multiple", large.seconds / small.seconds, 12.0)?;
+        target("memory, as a multiple", large.megabytes / small.megabytes, 12.0)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+//! The speed and memory targets, each measured beside its baseline in one run. See `tests/bench`.
+
+mod dashboard;
+mod files;
+mod generator;
+mod live;
+mod measure;
+
+use std::env;
+
+use anyhow::{Context, Result, ensure};
+
+const SECTIONS: [&str; 5] = ["file", "yaml", "growth", "live", "dashboard"];
+
+fn size(variable: &str, usual: usize) -> Result<usize> {
+    env::var(variable).map_or(Ok(usual), |text| {
+        text.parse().with_context(|| format!("{variable} must be a number"))
+    })
+}
+
+fn main() -> Result<()> {
+    let asked: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    ensure!(
+        asked.iter().all(|name| SECTIONS.contains(&name.as_str())),
+        "the sections are {SECTIONS:?}"
+    );
+    let wanted = |section: &str| asked.is_empty() || asked.iter().any(|name| name == section);
+    let (file_nodes, live_nodes) = (size("FILE_NODES", 5000)?, size("LIVE_NODES", 200)?);
+
+    if wanted("file") {
+        files::against_jq(file_nodes)?;
+    }
+    if wanted("yaml") {
+        files::yaml(file_nodes / 10)?;
+    }
+    if wanted("growth") {
+        files::growth(file_nodes)?;
+    }
+    if wanted("live") || wanted("dashboard") {
+        let plane = live::loaded(live_nodes)?;
+        if wanted("live") {
+            live::against_curl(&plane, live_nodes)?;
+        }
+        if wanted("dashboard") {
+            dashboard::under_load(&plane, live_nodes)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! Runs a command under GNU time, and prints figures beside their targets.
+
+use std::ffi::OsStr;
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Instant;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+/// How often a command is run. The median counts.
+const RUNS: usize = 3;
+
+/// What one command cost.
+pub struct Cost {
+    pub seconds: f64,
+    pub megabytes: f64,
+    stdout: Vec<u8>,
+}
+
+pub fn plugin() -> Result<PathBuf> {
+    let folder = env::var_os("VOLTOPO_BIN_DIR").context("run the benchmark with tests/bench")?;
+    Ok(PathBuf::from(folder).join("kubectl-voltopo"))
+}
+
+impl Cost {
+    /// The median of a few runs, with the highest peak of memory among them.
+    pub fn of(program: impl AsRef<OsStr>, arguments: &[&str]) -> Result<Self> {
+        let mut runs = (0..RUNS)
+            .map(|_| Self::once(program.as_ref(), arguments))
+            .collect::<Result<Vec<_>>>()?;
+        runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        let megabytes = runs.iter().map(|run| run.megabytes).fold(0.0, f64::max);
+        Ok(Self { megabytes, ..runs.swap_remove(RUNS / 2) })
+    }
+
+    pub fn once(program: &OsStr, arguments: &[&str]) -> Result<Self> {
+        let report = tempfile::NamedTempFile::new()?;
+        let mut command = Command::new("time");
+        command
+            .args(["--quiet", "--format=%M", "--output"])
+            .arg(report.path())
+            .arg(program)
+            .args(arguments);
+        let start = Instant::now();
+        let output = command.output().context("running GNU time")?;
+        let seconds = start.elapsed().as_secs_f64();
+        ensure!(
+            matches!(output.status.code(), Some(0 | 1)),
+            "{command:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        let kibibytes: f64 = fs::read_to_string(report.path())?.trim().parse()?;
+        Ok(Self { seconds, megabytes: kibibytes * 1024.0 / 1e6, stdout: output.stdout })
+    }
+
+    /// A `check` that must find exactly the planted pods, since a quick wrong answer is worth nothing.
+    pub fn of_check(source: &[&str], planted: usize) -> Result<Self> {
+        let cost =
+            Self::of(plugin()?, &[&["check", "--grace=0s", "--output=json"], source].concat())?;
+        let summary = &serde_json::from_slice::<Value>(&cost.stdout)?["summary"];
+        ensure!(
+            summary["blockedPods"] == planted && summary["warnings"] == 0,
+            "{planted} pods were planted, and check says {summary}"
+        );
+        Ok(cost)
+    }
+}
+
+impl Display for Cost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.2} s, {:.0} MB", self.seconds, self.megabytes)
+    }
+}
+
+pub fn heading(text: impl Display) -> io::Result<()> {
+    writeln!(io::stdout(), "\n{text}")
+}
+
+pub fn figure(name: &str, value: impl Display) -> io::Result<()> {
+    writeln!(io::stdout(), "  {name:<44}{value}")
+}
+
+/// A figure that should not exceed its target.
+pub fn target(name: &str, value: f64, limit: f64) -> io::Result<()> {
+    figure(
+        name,
+        format_args!(
+            "{value:<10.2}at most {limit:<6}{}",
+            if value <= limit { "met" } else { "MISSED" }
+        ),
+    )
+}
