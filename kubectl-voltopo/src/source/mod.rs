@@ -122,6 +122,8 @@ impl Flags {
             other if other.starts_with("kubectl ") => &self.kubectl,
             _ => "",
         };
-        format!("{command}{flags}")
+        // What follows `--` is no longer kubectl's.
+        let (own, rest) = command.split_at(command.find(" -- ").unwrap_or(command.len()));
+        format!("{own}{flags}{rest}")
     }
 }

@@ -27,6 +27,10 @@ pub struct Driver<'a> {
     pub serves: NodeSet,
     /// The nodes that lack the label for a key that it registered.
     pub unlabelled: NodeSet,
+    /// The nodes where it is registered, and the agent finds that it does not work.
+    pub failing: NodeSet,
+    /// The nodes where the agent sees it otherwise than CSINode and the labels show it.
+    pub disputed: NodeSet,
     /// Each topology key, with the nodes where it is registered.
     pub keys: BTreeMap<&'a Text, NodeSet>,
     /// Its node plugins.
@@ -164,6 +168,7 @@ pub(super) fn index<'a>(cluster: &Cluster<'a>) -> BTreeMap<Text, Driver<'a>> {
         let exempt =
             virtual_nodes.filter(|node| catalog::mounts_without_plugin(cluster.node(node), name));
         driver.serves = exempt | &unread | &driver.registered;
+        compare_with_reports(cluster, &mut driver);
         (driver.name.clone(), driver)
     };
     names(cluster).into_iter().map(describe).collect()
@@ -188,7 +193,9 @@ fn names<'a>(cluster: &Cluster<'a>) -> BTreeSet<&'a str> {
     let inline = cluster.pods().flat_map(|(_, pod)| &pod.spec.volumes);
     let sources = of_volumes.chain(inline.map(|volume| (volume.csi.as_deref(), volume.in_tree())));
     let needed = sources.filter_map(|(csi, in_tree)| cluster.driver_name(csi, in_tree));
-    registered.chain(declared).chain(of_classes).chain(needed).dedup().collect()
+    let reports = cluster.all_nodes().iter().filter_map(|node| cluster.report(node));
+    let reported = reports.flat_map(|report| &report.drivers).map(|entry| entry.name.as_str());
+    registered.chain(reported).chain(declared).chain(of_classes).chain(needed).dedup().collect()
 }
 
 fn registrations<'a>(cluster: &Cluster<'a>, name: &str) -> Driver<'a> {
@@ -198,6 +205,8 @@ fn registrations<'a>(cluster: &Cluster<'a>, name: &str) -> Driver<'a> {
         registered: cluster.no_nodes(),
         serves: cluster.no_nodes(),
         unlabelled: cluster.no_nodes(),
+        failing: cluster.no_nodes(),
+        disputed: cluster.no_nodes(),
         keys: BTreeMap::new(),
         plugins: plugins(cluster, name),
         reach: catalog::profile_of(name).map(|profile| profile.reach),
@@ -216,6 +225,21 @@ fn registrations<'a>(cluster: &Cluster<'a>, name: &str) -> Driver<'a> {
         }
     }
     driver
+}
+
+fn compare_with_reports(cluster: &Cluster<'_>, driver: &mut Driver<'_>) {
+    for (node, report) in
+        cluster.all_nodes().iter().filter_map(|node| Some((node, cluster.report(node)?)))
+    {
+        let (entry, registered) = (report.driver(&driver.name), driver.registered.contains(node));
+        let failing = registered
+            && entry.map_or(report.kubelet.registry_read, |entry| entry.health.is_failing());
+        let unregistered = !registered && entry.or(report.stray_driver(&driver.name)).is_some();
+        let collides =
+            entry.is_some_and(|entry| entry.collisions(cluster.node(node)).next().is_some());
+        driver.failing.set(node, failing);
+        driver.disputed.set(node, failing || unregistered || collides);
+    }
 }
 
 /// The DaemonSets that register a driver: by the folder of its socket, or else by its image.

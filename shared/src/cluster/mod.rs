@@ -18,7 +18,7 @@ pub use self::node_set::{NodeId, NodeSet};
 pub use self::owners::Manager;
 use crate::objects::{
     Attachment, Claim, Class, Container, CsiNode, Event, Kind, Node, Objects, Pod, PodState, Ref,
-    Resource, Taint,
+    ReportStatus, Resource, Taint,
 };
 use crate::{Snapshot, Text, Version};
 
@@ -36,6 +36,7 @@ pub struct Cluster<'a> {
     pub version: Version,
     nodes: Vec<&'a Node>,
     csi_nodes: Vec<Option<&'a CsiNode>>,
+    reports: Vec<Option<&'a ReportStatus>>,
     node_ids: FxHashMap<&'a str, NodeId>,
     all_nodes: NodeSet,
     labels: LabelIndex<'a>,
@@ -67,6 +68,7 @@ impl<'a> Cluster<'a> {
             objects,
             version: snapshot.version.or_else(|| kubelets.max()).unwrap_or(Version::ASSUMED),
             csi_nodes: nodes.iter().map(|node| objects.csi_nodes.named(node.name())).collect(),
+            reports: nodes.iter().map(|node| fresh_report(snapshot, node)).collect(),
             node_ids: nodes
                 .iter()
                 .enumerate()
@@ -167,6 +169,11 @@ impl<'a> Cluster<'a> {
         self.csi_nodes[id.0]
     }
 
+    /// What a node's agent sees, unless it has none or its report is stale.
+    pub fn report(&self, id: NodeId) -> Option<&'a ReportStatus> {
+        self.reports[id.0]
+    }
+
     /// The names of some nodes, in order.
     pub fn names(&self, nodes: &NodeSet) -> impl Iterator<Item = &'a Text> {
         nodes.iter().map(|id| self.node(id).name())
@@ -238,6 +245,11 @@ impl<'a> Cluster<'a> {
             None => self.default_class.filter(|_| claim.spec.volume_name.is_empty()),
         }
     }
+}
+
+fn fresh_report<'a>(snapshot: &'a Snapshot, node: &Node) -> Option<&'a ReportStatus> {
+    let report = snapshot.objects.reports.named(node.name())?;
+    (!report.is_stale(snapshot.taken)).then_some(&report.status)
 }
 
 /// The newest default wins, and a tie goes to the first name.

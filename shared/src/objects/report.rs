@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use super::{Labels, Meta, Prune};
+use super::{Labels, Meta, Node, Prune};
 use crate::{Provider, Text};
 
 /// Declares structs that have a schema, and whose fields are left out when empty.
@@ -278,6 +278,19 @@ impl ReportStatus {
 
     pub fn mount(&self, pod_uid: &str, volume: &str) -> Option<&PodMount> {
         self.mounts.iter().find(|mount| mount.pod_uid == pod_uid && mount.volume == volume)
+    }
+}
+
+impl DriverReport {
+    /// Each topology key for which the driver reports one value and the node's label has another.
+    pub fn collisions<'r>(
+        &'r self,
+        node: &'r Node,
+    ) -> impl Iterator<Item = (&'r Text, &'r Text, &'r Text)> {
+        let reported = self.node.iter().flat_map(|info| info.topology.iter());
+        reported.filter_map(|(key, value)| {
+            Some((key, value, node.label(key).filter(|label| *label != value)?))
+        })
     }
 }
 

@@ -67,6 +67,8 @@ pub enum Check {
     DriverRequired,
     /// The driver runs on the node.
     Driver,
+    /// The node's agent does not find the driver failing.
+    DriverHealth,
     /// The node has a label for each key of the driver.
     TopologyLabels,
     /// The provisioner accepts the claim for that node.
@@ -78,7 +80,14 @@ pub enum Check {
 impl Check {
     /// Whether kube-scheduler makes this check.
     pub fn is_scheduled(self) -> bool {
-        !matches!(self, Self::Driver | Self::TopologyLabels | Self::Provisioner | Self::Exclusive)
+        !matches!(
+            self,
+            Self::Driver
+                | Self::DriverHealth
+                | Self::TopologyLabels
+                | Self::Provisioner
+                | Self::Exclusive
+        )
     }
 
     /// Whether it is about where the volume is or can be made, and not about what runs there.

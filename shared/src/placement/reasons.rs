@@ -195,6 +195,7 @@ impl<'a> Model<'a> {
                 mount.claim().map(|it| it.size()).unwrap_or_default()
             ),
             Check::Driver | Check::DriverRequired => format!("{driver} does not run there"),
+            Check::DriverHealth => format!("{driver} is registered there, but does not answer"),
             Check::TopologyLabels => format!("a label for a topology key of {driver} is missing"),
             Check::Provisioner
                 if mount.claim().is_some_and(|claim| claim.spec.selector.is_some()) =>

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use super::support::pin;
+use super::support::{agent, pin};
 use crate::objects::{StoragePhase, Volume};
 
 pub(super) const RULE: Rule = Rule {
@@ -23,6 +23,11 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
 
 fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let names = words::listed(pin::gone_nodes(cx.cluster, volume)?);
+    if pin::new_home(cx.cluster, volume).is_some() {
+        return None;
+    }
+    let unwatched = volume.local_path().is_some() && cx.cluster.all_nodes().iter().any(|node| cx.cluster.report(node).is_none());
+    let open = unwatched.then(|| agent::would_tell("whether the folder is on a node that was renamed"));
     let place = volume.local_path().map(|path| format!(" in {path}")).unwrap_or_default();
     let start_afresh = volume.claim().into_iter().flat_map(|claim| {
         [comment("only if the machine is gone for good: start afresh with an EMPTY volume"), comment(words::kubectl("delete", &claim, &[]))]
@@ -31,5 +36,5 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let fix = Fix::manual(format!("bring {names} back, or give up the data and restore it"), steps);
     let data = Data::at_risk(format!("the only copy is on {names}{place}"));
     let wants = volume.affinity().map(|affinity| format!("it wants {}", words::unmet(cx.cluster, affinity, cx.cluster.all_nodes())));
-    Some(Finding::new(volume.reference(), format!("It lives on {names}, which is no longer a node."), data, fix).because(wants).once_settled(volume))
+    Some(Finding::new(volume.reference(), format!("It lives on {names}, which is no longer a node."), data, fix).because(wants).because(open).once_settled(volume))
 }

@@ -24,6 +24,14 @@ pub(super) fn filter<'a>(
         }
         placement.check(&mount, Check::Driver, (serves - &found.nodes) | &found.mountable);
 
+        if let Some(driver) = driver.filter(|driver| !driver.failing.is_empty()) {
+            placement.check(
+                &mount,
+                Check::DriverHealth,
+                (cluster.all_nodes() - &driver.failing) | &found.nodes,
+            );
+        }
+
         let (Binding::Delayed { claim, class, .. }, Some(driver)) = (mount.binding, driver) else {
             continue;
         };

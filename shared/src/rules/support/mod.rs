@@ -1,5 +1,6 @@
 //! Evidence and steps that several rules share.
 
+pub(super) mod agent;
 pub(super) mod commands;
 pub(super) mod eviction;
 pub(super) mod near_miss;

@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::places;
 use crate::catalog::Reach;
-use crate::cluster::Cluster;
-use crate::objects::{Operator, Requirement, Volume};
+use crate::cluster::{Cluster, NodeId};
+use crate::objects::{FolderState, Operator, Requirement, Volume};
 use crate::{Text, keys};
 
 /// The requirements by which a volume names its node.
@@ -35,4 +35,26 @@ pub fn gone_nodes<'v>(cluster: &Cluster<'_>, volume: &'v Volume) -> Option<Vec<&
         cluster.node_is_gone(name) && cluster.with_label(keys::HOSTNAME, [*name]).is_empty()
     };
     (!names.is_empty() && names.iter().all(is_gone)).then_some(names)
+}
+
+/// The one node on which the agent finds a stranded volume's folder, and no other volume claims it.
+pub fn new_home(cluster: &Cluster<'_>, volume: &Volume) -> Option<NodeId> {
+    let path = volume.local_path()?;
+    let holds_it = |node: &NodeId| match cluster.report(*node).map(|report| report.folder(path)) {
+        Some(FolderState::HasData | FolderState::Present) => true,
+        // An empty folder is evidence only if it was made for this volume.
+        Some(FolderState::Empty) => path.contains(volume.metadata.name.as_str()),
+        _ => false,
+    };
+    let node = cluster.all_nodes().iter().filter(holds_it).exactly_one().ok()?;
+    // Static volumes often have one path on every machine, and several may be stranded at once.
+    let mut namesakes = cluster
+        .objects
+        .volumes
+        .iter()
+        .filter(|other| other.local_path() == Some(path) && !std::ptr::eq(*other, volume));
+    let is_rival = |other: &Volume| {
+        cluster.by_affinity(other).is_none_or(|nodes| nodes.is_empty() || nodes.contains(node))
+    };
+    (!namesakes.any(is_rival)).then_some(node)
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use super::commands;
+use super::{agent, commands};
 use crate::cluster::{Cluster, Driver, NodeId};
 use crate::objects::{Kind, Pod, PodState, Ref, Resource, Taint, Toleration, Workload};
 use crate::repair::{Action, Effect, Fix, Plan, Step};
@@ -91,7 +91,12 @@ pub fn absence<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> 
             None => format!("{} admits {name}, but has no pod there", plugin.reference()),
         },
     };
-    [why].into_iter().chain(dedicated).collect()
+    let unexplained = dedicated.is_none()
+        && cluster.report(node).is_none()
+        && (driver.plugins.is_empty() || is_expected(cluster, driver, node));
+    let open =
+        unexplained.then(|| agent::would_tell("whether it runs there and fails to register"));
+    [why].into_iter().chain(dedicated).chain(open).collect()
 }
 
 fn cannot_run(cluster: &Cluster<'_>, driver: &Driver<'_>, node: NodeId) -> bool {

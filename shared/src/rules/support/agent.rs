@@ -1,0 +1,116 @@
+//! What the rules that rest on the agent's reports have in common.
+
+use super::plugin;
+use crate::analysis::{Data, Finding};
+use crate::cluster::{Cluster, Driver, NodeId};
+use crate::objects::{DriverReport, Labels, NodeSelector, Ref, Resource};
+use crate::placement::{Check, Mount};
+use crate::repair::Fix;
+use crate::rules::{Case, Context};
+
+/// Judges one driver on one node whose agent sees it otherwise than the API does.
+pub type Judge = for<'a> fn(&Context<'a>, &Driver<'a>, NodeId) -> Option<Finding>;
+
+/// The fault of a mount's driver on a node that the pod could use if the driver worked there.
+pub fn diagnose<'a>(
+    cx: &Context<'a>,
+    case: &Case<'a>,
+    mount: &Mount<'a>,
+    judge: Judge,
+) -> Option<Finding> {
+    let cluster = cx.cluster;
+    let driver = mount.driver(cluster).filter(|driver| !driver.disputed.is_empty())?;
+    let mut mended = vec![
+        Check::Driver,
+        Check::DriverHealth,
+        Check::TopologyLabels,
+        Check::Affinity,
+        Check::ClassTopology,
+    ];
+    // With the driver on no node, not even an Immediate claim gets its volume.
+    mended.extend(driver.registered.is_empty().then_some(Check::Claim));
+    let demands = match mount.volume() {
+        Some(volume) => cluster.effective_affinity(volume).map(std::borrow::Cow::into_owned),
+        None => mount.binding.awaiting_class().and_then(|(_, class)| class.topology()),
+    };
+    let hopeful = (case.usable_but_for(&mended) & &driver.disputed).filter(|node| {
+        demands.as_ref().is_none_or(|demands| would_match(cluster, driver, node, demands))
+    });
+    hopeful.iter().find_map(|node| judge(cx, driver, node))
+}
+
+/// Whether a node would match once it had the labels that the driver reports there.
+fn would_match(
+    cluster: &Cluster<'_>,
+    driver: &Driver<'_>,
+    node: NodeId,
+    demands: &NodeSelector,
+) -> bool {
+    let entry = cluster
+        .report(node)
+        .and_then(|report| report.driver(&driver.name).or(report.stray_driver(&driver.name)));
+    let reported =
+        entry.iter().filter_map(|entry| entry.node.as_ref()).flat_map(|info| info.topology.iter());
+    let labels: Labels = reported
+        .chain(cluster.node(node).metadata.labels.iter())
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect();
+    demands
+        .node_selector_terms
+        .iter()
+        .any(|term| term.match_expressions.iter().all(|it| it.matches(&labels)))
+}
+
+/// Every such fault, with the pods on its node that use the driver.
+pub fn scan<'a>(cx: &Context<'a>, judge: Judge) -> Vec<Finding> {
+    let cluster = cx.cluster;
+    let users = |driver: &Driver<'a>, node: NodeId| -> Vec<Ref> {
+        let pods = cx.model.pods_on(node).iter().map(|pod| cluster.pod(*pod));
+        let uses = |pod| {
+            Mount::all(cluster, pod, false)
+                .any(|mount| mount.driver(cluster).is_some_and(|it| it.name == driver.name))
+        };
+        pods.filter(|pod| uses(pod)).map(Resource::reference).collect()
+    };
+    let disputes =
+        cluster.drivers().flat_map(|driver| driver.disputed.iter().map(move |node| (driver, node)));
+    disputes
+        .filter_map(|(driver, node)| Some(judge(cx, driver, node)?.affecting(users(driver, node))))
+        .collect()
+}
+
+/// A finding about a driver on a node, held back while the node, the plugin or the fault is new.
+pub fn finding<'a>(
+    cx: &Context<'a>,
+    driver: &Driver<'a>,
+    id: NodeId,
+    entry: Option<&DriverReport>,
+    message: String,
+    fix: Fix,
+) -> Finding {
+    let (node, plugin) = (cx.cluster.node(id), cx.cluster.plugin_pod(driver, id));
+    Finding::new(
+        node.reference(),
+        message,
+        Data::safe("nothing is at risk, but no volume of that driver can be mounted there"),
+        fix,
+    )
+    .once_settled(node)
+    .not_before(plugin.and_then(|pod| pod.waiting_since()))
+    .not_before(entry.and_then(|entry| entry.since))
+}
+
+/// A manual fix that begins with a look at the driver's plugin.
+pub fn look<'a>(
+    cx: &Context<'a>,
+    driver: &Driver<'a>,
+    node: NodeId,
+    summary: impl Into<String>,
+) -> Fix {
+    Fix::manual(summary, plugin::inspect(cx.cluster, driver, node))
+}
+
+/// Says that the agent would answer a question that objects leave open.
+pub fn would_tell(question: &str) -> String {
+    format!("the node agent would show {question}; see `kubectl voltopo agent --help`")
+}
