@@ -56,7 +56,7 @@ pub(super) fn of_waiting(model: &mut Model<'_>, pod: PodId) -> Stuck {
 fn standing_fault<'a>(model: &Model<'a>, placement: &Placement<'a>) -> Option<Finding> {
     let of_one_volume = |finding: &Finding| {
         rules::named(finding.rule)
-            .is_some_and(|it| !matches!(it.diagnosis, Some(Diagnosis::OfPod(_))))
+            .is_some_and(|it| !matches!(it.diagnosis, Some(Diagnosis::Pod(_))))
     };
     // A volume that only the lost nodes reach needs no rule to explain it, and there can be many.
     let suspect = placement.mounts.iter().any(|mount| match mount.volume() {
