@@ -2,7 +2,7 @@
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{Globals, Status, check, explain, rules, snapshot};
+use crate::commands::{Globals, Status, check, explain, nodes, rules, snapshot};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -27,6 +27,7 @@ pub struct Cli {
 enum Command {
     Check(check::Args),
     Explain(explain::Args),
+    Nodes(nodes::Args),
     Snapshot(snapshot::Args),
     Rules(rules::Args),
 }
@@ -37,6 +38,7 @@ impl Cli {
         match self.command {
             Some(Command::Check(args)) => args.run(globals).await,
             Some(Command::Explain(args)) => args.run(globals).await,
+            Some(Command::Nodes(args)) => args.run(globals).await,
             Some(Command::Snapshot(args)) => args.run(globals).await,
             Some(Command::Rules(args)) => args.run(),
             None => {

@@ -13,6 +13,7 @@ pub mod expand;
 pub mod explain;
 pub mod keys;
 pub mod objects;
+pub mod overview;
 pub mod placement;
 mod provider;
 pub mod repair;

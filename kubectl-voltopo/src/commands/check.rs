@@ -1,9 +1,10 @@
 //! `check`: every finding, worst first.
 
-use voltopo::analysis::{self, Severity};
+use voltopo::analysis::{self, Options, Severity};
 use voltopo::cluster::Cluster;
 use voltopo::placement::Model;
 
+use super::selection::Selection;
 use super::{Globals, Status};
 use crate::render::{self, Output, Page};
 
@@ -17,6 +18,9 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+
     /// Output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -37,7 +41,9 @@ impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
         let (source, snapshot) = globals.read().await?;
         let cluster = Cluster::new(&snapshot);
-        let report = analysis::analyse(&mut Model::new(&cluster), &globals.options());
+        let options =
+            Options { scope: self.selection.scope_in(globals, &cluster)?, ..globals.options() };
+        let report = analysis::analyse(&mut Model::new(&cluster), &options);
 
         let mut out = Output::stdout();
         match self.output {

@@ -1,97 +1,136 @@
 //! `explain`: one object's chain, its nodes, and what holds it back.
 
-use anyhow::Context;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::{Context, bail, ensure};
+use itertools::Itertools;
 use jiff::SignedDuration;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use voltopo::Gap;
-use voltopo::analysis::{self, Options, Scope};
+use voltopo::analysis::{self, Finding, Options, Report, Scope};
 use voltopo::cluster::Cluster;
 use voltopo::explain::{Explainer, Explanation};
-use voltopo::objects::{PodState, Ref, Resource};
+use voltopo::objects::{Kind, PodState, Ref, Resource};
 use voltopo::placement::Model;
 
-use super::target::{Lookup, Target};
+use super::selection::{Selection, no_match};
+use super::target::{self, Lookup, Target};
 use super::{Globals, Status};
 use crate::render::{self, Format, Output, Page};
+use crate::source::Source;
 
 const EXAMPLES: &str = "\
 Examples:
-  kubectl voltopo explain                    Every waiting pod
+  kubectl voltopo explain                        Every waiting pod
   kubectl voltopo explain pod/db-0 -n app
-  kubectl voltopo explain pvc data logs -n app";
+  kubectl voltopo explain sts/db -n app          Its pods, and where the next could go
+  kubectl voltopo explain pvc -l app=db -o json
+  kubectl voltopo explain sc/fast node/worker-1";
+
+/// How many explanations JSON and YAML hold in full. More would repeat every node and pod in each.
+const UNABRIDGED: usize = 100;
 
 /// Show an object's chain, which nodes can serve it, and what blocks the others
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Pods or claims [default: every waiting pod]
+    /// Pods, claims, volumes, classes, nodes, workloads, CSI drivers or attachments
+    /// [default: every waiting pod]
     #[arg(value_name = "TYPE/NAME")]
     targets: Vec<String>,
+
+    #[command(flatten)]
+    selection: Selection,
 
     /// Output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Document<'a> {
-    pods: Vec<&'a Explanation>,
-    /// The other kinds.
-    objects: Vec<&'a Explanation>,
-    not_checked: &'a [Gap],
+/// Which objects the arguments ask about.
+enum Request {
+    WaitingPods,
+    Named(Vec<Target>),
+    Labelled(Kind),
 }
 
 impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
-        let targets = Target::parse_all(&self.targets)?;
+        let request = self.request()?;
         let (source, snapshot) = globals.read().await?;
-        let lookup = globals.namespace().map_or(Lookup::Preferring(source.namespace()), Lookup::In);
-        let mut objects: Vec<Ref> = targets
-            .iter()
-            .map(|target| target.resolve(&snapshot, lookup))
-            .collect::<Result<_, _>>()?;
-
         let cluster = Cluster::new(&snapshot);
+        let objects = self.find(&request, globals, &source, &cluster)?;
+
         let mut model = Model::new(&cluster);
         // Whoever asks about an object wants its cause now, however young it is.
         let options =
             Options { grace: SignedDuration::ZERO, scope: Scope::default(), ..globals.options() };
         let report = analysis::analyse(&mut model, &options);
-        if targets.is_empty() {
-            objects = waiting_pods(&cluster, &globals.options().scope);
-        }
         let mut explainer = Explainer::new(&mut model, &report);
-        let explain = |object: &Ref| {
-            explainer
-                .explain(object)
-                .with_context(|| format!("there is nothing to explain about a {}", object.kind))
+        let mut explain = |object: &Ref| {
+            let explanation = explainer.explain(object);
+            explanation.with_context(|| format!("there is nothing to explain about {object}"))
         };
-        let explanations: Vec<Explanation> =
-            objects.iter().map(explain).collect::<Result<_, _>>()?;
-        let relevant = |gap: &&Gap| {
-            gap.object
-                .as_ref()
-                .is_none_or(|object| objects.contains(object) || snapshot.gaps.contains(gap))
-        };
-        let not_checked: Vec<Gap> = report.not_checked.iter().filter(relevant).cloned().collect();
+        let asked: Vec<Explanation> = objects.iter().unique().map(&mut explain).try_collect()?;
+        let gaps = gaps_about(&asked, &report, &cluster);
 
         let mut out = Output::stdout();
-        let (pods, objects) =
-            explanations.iter().partition(|explanation| explanation.placement.is_some());
-        render::write(
-            &mut out,
-            self.output,
-            &Document { pods, objects, not_checked: &not_checked },
-            |out| {
-                Page::new(out, snapshot.taken, source.flags())
-                    .explanations(&explanations, &not_checked)
-            },
-        )?;
+        if self.output == Format::Text {
+            let mut page = Page::new(&mut out, snapshot.taken, source.flags());
+            match request {
+                Request::WaitingPods => page.waiting_pods(&asked, &gaps)?,
+                _ => page.explanations(&asked, &gaps)?,
+            }
+        } else {
+            let named: HashSet<&Ref> = objects.iter().collect();
+            let users = asked.iter().flat_map(|it| &it.pods).filter(|pod| !named.contains(pod));
+            let users: Vec<Explanation> = users.unique().map(explain).try_collect()?;
+            render::write(
+                &mut out,
+                self.output,
+                &Document::new(&asked, &users, &gaps),
+                |_| Ok(()),
+            )?;
+        }
         out.finish()?;
-        Ok(globals.status(
-            explanations.iter().flat_map(|it| &it.findings).map(|finding| finding.severity).max(),
-        ))
+        Ok(globals.status(asked.iter().flat_map(|it| &it.findings).map(|it| it.severity).max()))
+    }
+
+    fn request(&self) -> anyhow::Result<Request> {
+        Ok(match (self.targets.as_slice(), self.selection.selector()) {
+            ([], _) => Request::WaitingPods,
+            (targets, None) => Request::Named(Target::parse_all(targets)?),
+            ([kind], Some(_)) if !kind.contains('/') => Request::Labelled(target::kind(kind)?),
+            _ => bail!("-l goes with a type and no names, as in `explain pvc -l app=db`"),
+        })
+    }
+
+    fn find(
+        &self,
+        request: &Request,
+        globals: &Globals,
+        source: &Source,
+        cluster: &Cluster<'_>,
+    ) -> anyhow::Result<Vec<Ref>> {
+        match request {
+            Request::WaitingPods => {
+                Ok(waiting_pods(cluster, &self.selection.scope_in(globals, cluster)?))
+            }
+            Request::Labelled(kind) => labelled(cluster, *kind, self.selection.scope(globals)),
+            Request::Named(targets) => {
+                let lookup =
+                    globals.namespace().map_or(Lookup::Preferring(source.namespace()), Lookup::In);
+                let resolve = |target: &Target| match target.kind {
+                    // A driver needs no CSIDriver object.
+                    Kind::CSIDriver if cluster.driver(&target.name).is_some() => {
+                        Ok(Ref::cluster_scoped(target.kind, &target.name))
+                    }
+                    _ => target.resolve(cluster.snapshot, lookup),
+                };
+                targets.iter().map(resolve).collect()
+            }
+        }
     }
 }
 
@@ -102,4 +141,58 @@ fn waiting_pods(cluster: &Cluster<'_>, scope: &Scope) -> Vec<Ref> {
         pod.state() == PodState::Waiting || pod.state() == PodState::Starting && pod.needs_storage()
     });
     waiting.map(Resource::reference).collect()
+}
+
+fn labelled(cluster: &Cluster<'_>, kind: Kind, mut scope: Scope) -> anyhow::Result<Vec<Ref>> {
+    scope.namespace.take_if(|_| !kind.is_namespaced());
+    let matching = cluster.objects.of_kind(kind).filter(|object| scope.contains(object.meta()));
+    let found = matching.map(|object| object.reference()).collect_vec();
+    ensure!(!found.is_empty(), no_match(kind.name(), &scope, cluster.sees(kind)));
+    Ok(found)
+}
+
+/// All that could not be read, and what could not be judged about these objects and their pods.
+fn gaps_about(asked: &[Explanation], report: &Report, cluster: &Cluster<'_>) -> Vec<Gap> {
+    let subjects: HashSet<&Ref> = (asked.iter().flat_map(|it| it.pods.iter().chain([&it.object])))
+        .chain(cluster.snapshot.gaps.iter().filter_map(|gap| gap.object.as_ref()))
+        .collect();
+    let relevant = |gap: &&Gap| gap.object.as_ref().is_none_or(|it| subjects.contains(it));
+    report.not_checked.iter().filter(relevant).cloned().collect()
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Document<'a> {
+    pods: Vec<Entry<'a>>,
+    /// The other kinds.
+    objects: Vec<Entry<'a>>,
+    /// Each finding once, and whole.
+    findings: Vec<&'a Arc<Finding>>,
+    abridged: bool,
+    not_checked: &'a [Gap],
+}
+
+/// An explanation that is abridged, if at all, only as it is written.
+struct Entry<'a> {
+    explanation: &'a Explanation,
+    abridged: bool,
+}
+
+impl<'a> Document<'a> {
+    fn new(asked: &'a [Explanation], users: &'a [Explanation], not_checked: &'a [Gap]) -> Self {
+        let (all, abridged) = (asked.iter().chain(users), asked.len() + users.len() > UNABRIDGED);
+        let findings = all.clone().flat_map(|it| &it.findings).unique_by(|it| Arc::as_ptr(it));
+        let entries = all.map(|explanation| Entry { explanation, abridged });
+        let (pods, objects) = entries.partition(|entry| entry.explanation.placement.is_some());
+        Self { pods, objects, findings: findings.collect(), abridged, not_checked }
+    }
+}
+
+impl Serialize for Entry<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.abridged {
+            true => self.explanation.abridged().serialize(serializer),
+            false => self.explanation.serialize(serializer),
+        }
+    }
 }

@@ -3,7 +3,9 @@
 pub mod check;
 pub mod explain;
 mod globals;
+pub mod nodes;
 pub mod rules;
+mod selection;
 pub mod snapshot;
 mod status;
 mod target;

@@ -23,6 +23,15 @@ pub enum Lookup<'a> {
     Preferring(Option<&'a Text>),
 }
 
+/// The kind that kubectl knows by this name.
+pub fn kind(typed: &str) -> anyhow::Result<Kind> {
+    Kind::from_kubectl_name(typed).with_context(|| {
+        format!(
+            "{typed:?} is not a type that voltopo knows; try pod, pvc, pv, sc, node, sts or deploy"
+        )
+    })
+}
+
 impl Target {
     /// Reads `TYPE/NAME...` or `TYPE NAME...`.
     pub fn parse_all(arguments: &[String]) -> anyhow::Result<Vec<Self>> {
@@ -49,10 +58,8 @@ impl Target {
         }
     }
 
-    fn new(kind: &str, name: &str) -> anyhow::Result<Self> {
-        let known = Kind::from_kubectl_name(kind)
-            .with_context(|| format!("{kind:?} is not a type that voltopo knows; try pod, pvc, pv, sc, node, sts or deploy"))?;
-        Ok(Self { kind: known, name: name.into() })
+    fn new(typed: &str, name: &str) -> anyhow::Result<Self> {
+        Ok(Self { kind: kind(typed)?, name: name.into() })
     }
 
     /// The one object that is meant.

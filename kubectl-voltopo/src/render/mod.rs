@@ -1,11 +1,13 @@
 //! Results as text for people, and as data for programs.
 
 mod explanation;
+mod nodes;
 mod output;
 mod page;
 mod report;
 pub mod rules;
 pub mod style;
+mod table;
 
 use std::io::{self, Write};
 

@@ -1,5 +1,6 @@
 //! What a rule reports.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -149,6 +150,29 @@ impl Finding {
     /// Whether it is about this object, as the one at fault or one that is affected.
     pub fn concerns(&self, object: &Ref) -> bool {
         self.object == *object || self.affects.binary_search(object).is_ok()
+    }
+
+    /// Whether it keeps this pod waiting now.
+    pub fn stops(&self, pod: &Ref) -> bool {
+        self.blocked(pod).is_some()
+    }
+
+    fn blocked(&self, pod: &Ref) -> Option<&Blocked> {
+        self.blocks.get(self.blocks.binary_search_by(|blocked| blocked.pod.cmp(pod)).ok()?)
+    }
+
+    /// A copy that affects no objects but these.
+    pub(crate) fn narrowed_to<'r>(&self, objects: impl Iterator<Item = &'r Ref>) -> Self {
+        let objects: BTreeSet<&Ref> = objects.collect();
+        let affected = objects.iter().filter(|object| self.affects.binary_search(object).is_ok());
+        Self {
+            rule: self.rule,
+            severity: self.severity,
+            affects: affected.copied().cloned().collect(),
+            blocks: objects.iter().filter_map(|pod| self.blocked(pod)).cloned().collect(),
+            evidence: self.evidence.clone(),
+            ..Self::new(self.object.clone(), &self.message, self.data.clone(), self.fix.clone())
+        }
     }
 }
 

@@ -138,7 +138,7 @@ impl<'a> Cluster<'a> {
         (self.version >= migration.required).then_some(migration.driver)
     }
 
-    fn csi_node_is_unread(&self, node: NodeId) -> bool {
+    pub(crate) fn csi_node_is_unread(&self, node: NodeId) -> bool {
         !self.would_see(Kind::CSINode, &Text::EMPTY, self.node(node).name())
     }
 }

@@ -1,12 +1,12 @@
-//! The links from a claim down to its driver.
+//! The links of a chain, each with its state in a few words.
 
 use itertools::Itertools;
 
 use super::Link;
 use crate::cluster::{Cluster, Driver};
-use crate::objects::{Claim, Class, Kind, Ref, Resource, Volume};
+use crate::objects::{Attachment, Claim, Class, Kind, Pod, Ref, Resource, Volume};
 use crate::placement::{Binding, Mount};
-use crate::words;
+use crate::{Text, words};
 
 /// A pod's volume, and all behind it.
 pub(super) fn of_mount<'a>(cluster: &Cluster<'a>, mount: &Mount<'a>) -> Vec<Link> {
@@ -33,11 +33,9 @@ pub(super) fn of_mount<'a>(cluster: &Cluster<'a>, mount: &Mount<'a>) -> Vec<Link
 /// A claim's volume, class and driver, each a level below the last.
 pub(super) fn behind_claim<'a>(cluster: &Cluster<'a>, claim: &'a Claim, depth: usize) -> Vec<Link> {
     let absent = |kind: Kind, name| {
-        let seen = cluster.would_see(kind, &crate::Text::EMPTY, name);
-        (
-            Ref::cluster_scoped(kind, name),
-            if seen { "does not exist" } else { "could not be read" }.to_owned(),
-        )
+        let object = Ref::cluster_scoped(kind, name);
+        let detail = absence(cluster, &object).to_owned();
+        (object, detail)
     };
     let volume = Some(&claim.spec.volume_name).filter(|name| !name.is_empty()).map(|name| {
         let found = cluster.objects.volumes.named(name);
@@ -67,6 +65,70 @@ pub(super) fn of_driver(cluster: &Cluster<'_>, driver: &Driver<'_>, depth: usize
         object: Ref::cluster_scoped(Kind::CSIDriver, &driver.name),
         detail: driver_detail(cluster, driver),
     }
+}
+
+pub(super) fn of_pod(pod: &Pod, depth: usize) -> Link {
+    let place = match pod.spec.node_name.as_str() {
+        "" => String::new(),
+        node => format!(" on {node}"),
+    };
+    Link::new(depth, pod.reference(), format!("{:?}{place}", pod.status.phase))
+}
+
+pub(super) fn of_claim(claim: &Claim, depth: usize) -> Link {
+    Link::new(depth, claim.reference(), claim_detail(claim))
+}
+
+pub(super) fn of_volume(cluster: &Cluster<'_>, volume: &Volume, depth: usize) -> Link {
+    Link::new(depth, volume.reference(), volume_detail(cluster, volume))
+}
+
+pub(super) fn of_class(class: &Class, depth: usize) -> Link {
+    Link::new(depth, class.reference(), class_detail(class))
+}
+
+pub(super) fn of_attachment(attachment: &Attachment, depth: usize) -> Link {
+    Link::new(depth, attachment.reference(), attachment_detail(attachment))
+}
+
+pub(super) fn of_node(cluster: &Cluster<'_>, name: &Text, depth: usize) -> Link {
+    let object = Ref::cluster_scoped(Kind::Node, name);
+    let Some(node) = cluster.objects.nodes.named(name) else {
+        return of_missing(cluster, object, depth);
+    };
+    let zone = node.zone().map(|zone| format!(", zone {zone}")).unwrap_or_default();
+    Link::new(
+        depth,
+        object,
+        format!("{}{zone}", if node.is_ready() { "Ready" } else { "NotReady" }),
+    )
+}
+
+pub(super) fn of_missing(cluster: &Cluster<'_>, object: Ref, depth: usize) -> Link {
+    let detail = absence(cluster, &object);
+    Link::new(depth, object, detail)
+}
+
+/// Why an object is not in the snapshot.
+pub(super) fn absence(cluster: &Cluster<'_>, object: &Ref) -> &'static str {
+    let would_see = |kind| cluster.would_see(kind, &object.namespace, &object.name);
+    if object.known_kind().is_some_and(would_see) { "does not exist" } else { "could not be read" }
+}
+
+pub(super) fn attachment_detail(attachment: &Attachment) -> String {
+    let (spec, status) = (&attachment.spec, &attachment.status);
+    let state = match (attachment.metadata.is_terminating(), status.attached) {
+        (true, _) => "is being detached from",
+        (false, true) => "is attached to",
+        (false, false) => "waits to be attached to",
+    };
+    let volume = match spec.source.persistent_volume_name.as_str() {
+        "" => "an inline volume".to_owned(),
+        name => format!("pv/{name}"),
+    };
+    let errors = status.attach_error.iter().chain(&status.detach_error);
+    let errors: String = errors.map(|error| format!("; {}", error.message)).collect();
+    format!("{volume} {state} {}{errors}", spec.node_name)
 }
 
 pub(super) fn claim_detail(claim: &Claim) -> String {

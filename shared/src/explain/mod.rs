@@ -2,81 +2,34 @@
 
 mod chain;
 mod claim;
+mod driver;
+mod explanation;
+mod names;
+mod node;
 mod pod;
+mod storage;
+mod workload;
 
+use std::sync::Arc;
+
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 
+pub use self::explanation::{Explanation, Link, NextPod, NodeGroup, PodNodes};
+pub use self::names::NodeNames;
 use crate::Text;
 use crate::analysis::{Finding, Report};
 use crate::cluster::{Cluster, NodeSet};
-use crate::objects::{Kind, PodState, Ref};
+use crate::objects::{Kind, Ref};
 use crate::placement::Model;
-
-/// What there is to say about one object.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Explanation {
-    /// The object.
-    #[serde(flatten)]
-    pub object: Ref,
-    /// Its situation in one sentence.
-    pub verdict: String,
-    /// For a pod, the model's answer.
-    #[serde(flatten)]
-    pub placement: Option<PodNodes>,
-    /// What it depends on, as a tree in reading order.
-    pub chain: Vec<Link>,
-    /// The nodes, by whether they serve it and why not.
-    pub nodes: Vec<NodeGroup>,
-    /// Single obstacles without which some node would be usable.
-    pub unblock: Vec<String>,
-    /// The findings that concern it or its chain.
-    pub findings: Vec<Finding>,
-}
-
-/// Where a pod can go, or where its replacement could.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PodNodes {
-    /// How far it has come.
-    pub state: PodState,
-    /// The nodes that kube-scheduler's default filters accept.
-    pub feasible_nodes: Vec<Text>,
-    /// Those where its volumes can also be provisioned, attached and mounted.
-    pub usable_nodes: Vec<Text>,
-    /// What the scheduler last said.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub scheduler_message: Option<Text>,
-}
-
-/// One object in a chain.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Link {
-    /// How many links lie between it and the explained object.
-    pub depth: usize,
-    /// The object, which may not exist.
-    pub object: Ref,
-    /// Its state in a few words.
-    pub detail: String,
-}
-
-/// Nodes that share a verdict.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct NodeGroup {
-    /// Whether they can be used.
-    pub usable: bool,
-    /// Why, or why not.
-    pub reason: String,
-    /// Their names.
-    pub nodes: Vec<Text>,
-}
+use crate::words::count;
 
 /// Explains objects of one cluster.
 pub struct Explainer<'m, 'a> {
     model: &'m mut Model<'a>,
     cluster: &'a Cluster<'a>,
-    findings: &'m [Finding],
+    node_names: Arc<[Text]>,
+    findings: Vec<Arc<Finding>>,
     /// For each object, the findings that concern it.
     concerns: FxHashMap<&'m Ref, Vec<usize>>,
 }
@@ -84,43 +37,61 @@ pub struct Explainer<'m, 'a> {
 impl<'m, 'a> Explainer<'m, 'a> {
     /// An explainer that takes its findings from this report.
     pub fn new(model: &'m mut Model<'a>, report: &'m Report) -> Self {
-        let findings = report.findings.iter().enumerate();
-        let concerns = crate::cluster::group(
-            findings.flat_map(|(at, finding)| finding.objects().map(move |object| (object, at))),
-        );
-        Self { cluster: model.cluster, model, findings: &report.findings, concerns }
+        Self::with(model, &report.findings)
     }
 
-    /// Explains an object, unless it does not exist or its kind has no story.
+    fn with(model: &'m mut Model<'a>, findings: &'m [Finding]) -> Self {
+        let (cluster, numbered) = (model.cluster, findings.iter().enumerate());
+        Self {
+            model,
+            cluster,
+            node_names: cluster.names(cluster.all_nodes()).cloned().collect(),
+            findings: findings.iter().cloned().map(Arc::new).collect(),
+            concerns: crate::cluster::group(
+                numbered.flat_map(|(at, finding)| finding.objects().map(move |it| (it, at))),
+            ),
+        }
+    }
+
+    /// Explains an object, unless its kind has no story.
+    ///
+    /// Chains and findings name objects that are missing, so those have a short story too.
     pub fn explain(&mut self, object: &Ref) -> Option<Explanation> {
-        let objects = self.cluster.objects;
+        let (cluster, objects, kind) = (self.cluster, self.cluster.objects, object.known_kind()?);
         let Ref { namespace, name, .. } = object;
-        let mut explanation = match object.known_kind()? {
-            Kind::Pod => self.pod(objects.pods.get(namespace, name)?),
-            Kind::PersistentVolumeClaim => self.claim(objects.claims.get(namespace, name)?),
-            _ => return None,
+        let found = match kind {
+            Kind::Pod => objects.pods.get(namespace, name).map(|it| self.pod(it)),
+            Kind::PersistentVolumeClaim => {
+                objects.claims.get(namespace, name).map(|it| self.claim(it))
+            }
+            Kind::PersistentVolume => objects.volumes.named(name).map(|it| self.volume(it)),
+            Kind::StorageClass => objects.classes.named(name).map(|it| self.class(it)),
+            Kind::VolumeAttachment => objects.attachments.named(name).map(|it| self.attachment(it)),
+            Kind::CSIDriver => cluster.driver(name).map(|it| self.driver(it)),
+            Kind::Node | Kind::CSINode | Kind::NodeReport => {
+                cluster.node_id(name).map(|it| self.node(it))
+            }
+            _ => objects.workloads(kind)?.get(namespace, name).map(|it| self.workload(it)),
         };
+        let mut explanation = found.unwrap_or_else(|| {
+            Explanation::new(object.clone(), format!("It {}.", chain::absence(cluster, object)))
+        });
         explanation.findings = self.findings_for(&explanation);
         Some(explanation)
     }
 
-    /// The findings that concern the object, and the warnings about the classes behind it.
-    fn findings_for(&self, explanation: &Explanation) -> Vec<Finding> {
+    /// The findings about the object and its parts, and the warnings about the classes behind it.
+    fn findings_for(&self, explanation: &Explanation) -> Vec<Arc<Finding>> {
         let about = |object: &Ref| self.concerns.get(object).into_iter().flatten().copied();
-        let classes = explanation
-            .chain
-            .iter()
-            .map(|link| &link.object)
-            .filter(|object| object.kind == Kind::StorageClass.name());
-        let of_classes = classes.flat_map(about).filter(|at| self.findings[*at].blocks.is_empty());
-        let mut indexes: Vec<usize> = about(&explanation.object).chain(of_classes).collect();
-        indexes.sort_unstable();
-        indexes.dedup();
-        indexes.into_iter().map(|at| self.findings[at].clone()).collect()
+        let own = [&explanation.object].into_iter().chain(&explanation.parts).flat_map(about);
+        let classes = explanation.links().filter(|it| it.kind == Kind::StorageClass.name());
+        let warnings = classes.flat_map(about).filter(|at| self.findings[*at].blocks.is_empty());
+        let indexes = own.chain(warnings).sorted_unstable().dedup();
+        indexes.map(|at| Arc::clone(&self.findings[at])).collect()
     }
 
-    fn names(&self, nodes: &NodeSet) -> Vec<Text> {
-        self.cluster.names(nodes).cloned().collect()
+    fn names(&self, nodes: NodeSet) -> NodeNames {
+        NodeNames::new(&self.node_names, nodes)
     }
 
     /// A group, unless it has no node.
@@ -128,14 +99,26 @@ impl<'m, 'a> Explainer<'m, 'a> {
         (!nodes.is_empty()).then(|| NodeGroup {
             usable,
             reason: reason.into(),
-            nodes: self.names(nodes),
+            count: nodes.len(),
+            nodes: self.names(nodes.clone()),
         })
     }
-}
 
-impl Explanation {
-    fn new(object: Ref, verdict: impl Into<String>) -> Self {
-        let (chain, nodes, unblock, findings) = Default::default();
-        Self { object, verdict: verdict.into(), placement: None, chain, nodes, unblock, findings }
+    /// `2 of 3 nodes`.
+    fn share(&self, groups: &[NodeGroup]) -> String {
+        let usable: usize = groups.iter().filter(|it| it.usable).map(|it| it.count).sum();
+        format!("{usable} of {}", count(self.node_names.len(), "node"))
+    }
+
+    /// What to say in place of any verdict about nodes, if they could not be read.
+    fn nodes_unread(&self) -> Option<String> {
+        let unread = !self.cluster.sees(Kind::Node);
+        unread.then(|| "Not checked: the nodes could not be read.".to_owned())
+    }
+
+    /// What to add to a verdict about nodes that takes a driver's presence on trust.
+    fn driver_caveat(&self, needs_driver: bool) -> &'static str {
+        let unread = needs_driver && !self.cluster.sees(Kind::CSINode);
+        if unread { " Not checked: whether its driver runs there." } else { "" }
     }
 }

@@ -11,8 +11,8 @@ impl<'a> Explainer<'_, 'a> {
         let Some(id) = self.cluster.pod_id(pod.namespace(), pod.name()) else {
             let placement = Some(PodNodes {
                 state,
-                feasible_nodes: Vec::new(),
-                usable_nodes: Vec::new(),
+                feasible_nodes: self.names(self.cluster.no_nodes()),
+                usable_nodes: self.names(self.cluster.no_nodes()),
                 scheduler_message,
             });
             return Explanation {
@@ -22,7 +22,7 @@ impl<'a> Explainer<'_, 'a> {
         };
         let placement = self.model.assess(id);
         let (feasible_nodes, usable_nodes) =
-            (self.names(&placement.feasible()), self.names(&placement.usable()));
+            (self.names(placement.feasible()), self.names(placement.usable()));
         Explanation {
             placement: Some(PodNodes { state, feasible_nodes, usable_nodes, scheduler_message }),
             chain: placement
@@ -96,7 +96,7 @@ impl<'a> Explainer<'_, 'a> {
     }
 
     /// The obstacles that are the only one on some node, and that a user can lift.
-    fn single_obstacles(&self, placement: &Placement<'a>) -> Vec<String> {
+    pub(super) fn single_obstacles(&self, placement: &Placement<'a>) -> Vec<String> {
         if !placement.usable().is_empty() {
             return Vec::new();
         }

@@ -2,7 +2,7 @@
 
 mod context;
 mod rule;
-mod support;
+pub(crate) mod support;
 
 pub(crate) use self::context::{Case, Context, has_settled};
 pub(crate) use self::rule::{Diagnosis, Stage};

@@ -6,7 +6,7 @@ pub(super) mod eviction;
 pub(super) mod near_miss;
 pub(super) mod pin;
 pub(super) mod places;
-pub(super) mod plugin;
+pub(crate) mod plugin;
 pub(super) mod restriction;
 pub(super) mod statics;
 pub(super) mod whereabouts;

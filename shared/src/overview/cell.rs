@@ -1,0 +1,110 @@
+//! One driver on one node.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::agent::{AgentView, fresh_report};
+use crate::Text;
+use crate::cluster::{Driver, NodeId};
+use crate::objects::{Health, Kind};
+use crate::placement::Model;
+
+/// The kinds from which the scheduler counts attachments.
+const COUNTED: [Kind; 4] =
+    [Kind::Pod, Kind::PersistentVolumeClaim, Kind::PersistentVolume, Kind::VolumeAttachment];
+
+/// What is known of one driver on one node.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DriverOnNode {
+    /// The driver's name.
+    pub name: Text,
+    /// What the node's CSINode says.
+    pub state: Presence,
+    /// The driver's own name for the node.
+    #[serde(rename = "nodeID")]
+    pub node_id: Option<Text>,
+    /// The topology keys that it registered there.
+    pub topology_keys: Vec<Text>,
+    /// Those for which the node has no label.
+    pub missing_labels: Vec<Text>,
+    /// How many attachments the scheduler counts there.
+    pub attachments: Option<usize>,
+    /// How many the driver allows, if it says.
+    pub limit: Option<usize>,
+    /// What the agent sees, where its report is fresh.
+    pub agent: Option<AgentView>,
+}
+
+/// Whether a driver is on a node, by the API's account.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Presence {
+    /// The node's CSINode lists it.
+    Registered,
+    /// The platform mounts its volumes there without a plugin.
+    BuiltIn,
+    /// It is not there.
+    Absent,
+    /// The node's CSINode could not be read.
+    Unknown,
+}
+
+impl DriverOnNode {
+    pub(crate) fn of(model: &Model<'_>, driver: &Driver<'_>, id: NodeId) -> Self {
+        let (cluster, node) = (model.cluster, model.cluster.node(id));
+        let entry = cluster.csi_node(id).and_then(|csi_node| csi_node.registration(&driver.name));
+        let state = match entry {
+            Some(_) => Presence::Registered,
+            None if cluster.csi_node_is_unread(id) => Presence::Unknown,
+            None if driver.serves.contains(id) => Presence::BuiltIn,
+            None => Presence::Absent,
+        };
+        let topology_keys = entry.map(|entry| entry.topology_keys.clone()).unwrap_or_default();
+        let unlabelled = topology_keys.iter().filter(|key| node.label(key).is_none());
+        let countable = COUNTED.iter().all(|kind| cluster.sees(*kind));
+        Self {
+            name: driver.name.clone(),
+            state,
+            node_id: entry.map(|entry| entry.node_id.clone()),
+            missing_labels: unlabelled.cloned().collect(),
+            topology_keys,
+            attachments: countable.then(|| model.attachments_used(id, &driver.name)),
+            limit: cluster.attach_limit(id, &driver.name),
+            agent: fresh_report(cluster, id).map(|report| AgentView::of(report, &driver.name)),
+        }
+    }
+
+    /// Attachments used, of the limit if there is one: `3/16`, `3`, `?/16`.
+    pub fn usage(&self) -> String {
+        let used = self.attachments.map_or_else(|| "?".to_owned(), |used| used.to_string());
+        self.limit.map_or_else(|| used.clone(), |limit| format!("{used}/{limit}"))
+    }
+
+    /// The agent's view, where that is not what the API leads one to expect.
+    pub fn disagreement(&self) -> Option<Health> {
+        let health = self.agent.as_ref()?.health;
+        let expected = match self.state {
+            Presence::Registered => !health.is_failing(),
+            _ => matches!(health, Health::Gone | Health::Unknown),
+        };
+        (!expected).then_some(health)
+    }
+
+    /// Whether no further volume can be attached.
+    pub fn is_full(&self) -> bool {
+        self.attachments.zip(self.limit).is_some_and(|(used, limit)| used >= limit)
+    }
+}
+
+impl fmt::Display for Presence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Registered => "registered",
+            Self::BuiltIn => "built-in",
+            Self::Absent => "absent",
+            Self::Unknown => "unknown",
+        })
+    }
+}
