@@ -19,7 +19,7 @@ fn taken_earlier() -> Snapshot {
     Snapshot {
         objects: cluster(LIST).objects,
         gaps: vec![Gap::of_kind(Kind::VolumeAttachment, "forbidden")],
-        version: Some(Version(32)),
+        version: Some(Version::minor(32)),
         taken: "2026-01-05T08:00:00Z".parse().unwrap(),
     }
 }
