@@ -9,6 +9,8 @@ mod commands;
 #[allow(dead_code)]
 mod connection;
 mod render;
+#[allow(dead_code, unused_imports)]
+mod repair;
 mod source;
 
 use std::io::Write;

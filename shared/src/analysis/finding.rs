@@ -9,6 +9,9 @@ use serde::Serialize;
 use crate::objects::{Ref, Resource};
 use crate::repair::Fix;
 
+/// A rule, and its object unless the cause is the same throughout the cluster.
+pub(crate) type Cause = (&'static str, Option<Ref>);
+
 /// How urgent a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -140,6 +143,10 @@ impl Finding {
     pub(crate) fn cluster_wide(mut self) -> Self {
         self.cluster_wide = true;
         self
+    }
+
+    pub(crate) fn cause(&self) -> Cause {
+        (self.rule, (!self.cluster_wide).then(|| self.object.clone()))
     }
 
     /// The object at fault, then those affected.

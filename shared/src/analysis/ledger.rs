@@ -7,14 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::scope::Reach;
-use super::{Finding, Options, Report, Summary};
+use super::{Cause, Finding, Options, Report, Summary};
 use crate::cluster::Cluster;
 use crate::objects::{Kind, Pod, Ref, Resource};
 use crate::repair::Safety;
 use crate::{Gap, keys, rules, words};
-
-/// A rule, and its object unless the cause is the same throughout the cluster.
-type Cause = (&'static str, Option<Ref>);
 
 /// How many lines of evidence a finding may grow to by merging.
 const MERGED_EVIDENCE: usize = 8;
@@ -29,6 +26,7 @@ pub(super) struct Ledger<'a> {
     /// What ignored diagnoses were about, so that the same rule's scan stays quiet as well.
     excused: BTreeSet<(&'static str, Ref)>,
     gaps: Vec<Gap>,
+    heeds_annotations: bool,
 }
 
 impl<'a> Ledger<'a> {
@@ -42,7 +40,13 @@ impl<'a> Ledger<'a> {
             settling: BTreeSet::new(),
             excused: BTreeSet::new(),
             gaps: cluster.snapshot.gaps.clone(),
+            heeds_annotations: true,
         }
+    }
+
+    /// A ledger that no annotation can silence.
+    pub fn heedless(self) -> Self {
+        Self { heeds_annotations: false, ..self }
     }
 
     /// Takes a finding about one pod. Any object in its chain can silence it.
@@ -96,7 +100,7 @@ impl<'a> Ledger<'a> {
         if !self.reach.hears(self.cluster, &finding) {
             return;
         }
-        let cause = (finding.rule, (!finding.cluster_wide).then(|| finding.object.clone()));
+        let cause = finding.cause();
         if ignored || self.options.ignore.iter().any(|rule| rule == finding.rule) {
             self.ignored.insert(cause);
         } else if !self.has_settled(finding.since) {
@@ -125,6 +129,7 @@ impl<'a> Ledger<'a> {
         let namespace = objects.namespaces.named(&object.namespace).map(Resource::meta);
         let lists = [found.as_ref().map(Resource::meta), workload, namespace].into_iter().flatten();
         lists
+            .filter(|_| self.heeds_annotations)
             .filter_map(|meta| meta.annotations.get(keys::IGNORE))
             .any(|list| list.split(',').any(|name| name.trim() == rule))
     }

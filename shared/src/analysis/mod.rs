@@ -13,6 +13,7 @@ use jiff::SignedDuration;
 use rustc_hash::FxHashSet;
 
 pub use self::diagnosis::diagnose;
+pub(crate) use self::finding::Cause;
 pub use self::finding::{Blocked, Data, Finding, Severity};
 use self::ledger::Ledger;
 pub use self::report::{Report, Summary};
@@ -36,8 +37,17 @@ pub struct Options {
 
 /// Runs every rule. The model is as it was afterwards.
 pub fn analyse(model: &mut Model<'_>, options: &Options) -> Report {
+    fill(Ledger::new(model.cluster, options), model, options)
+}
+
+/// Every finding, whatever a grace, a scope or an annotation would keep quiet.
+pub(crate) fn everything(model: &mut Model<'_>) -> Vec<Finding> {
+    let options = Options::default();
+    fill(Ledger::new(model.cluster, &options).heedless(), model, &options).findings
+}
+
+fn fill(mut ledger: Ledger<'_>, model: &mut Model<'_>, options: &Options) -> Report {
     let cluster = model.cluster;
-    let mut ledger = Ledger::new(cluster, options);
     let mut diagnosed = FxHashSet::default();
     let judged = cluster.pods().filter(|(_, pod)| {
         pod.needs_storage()

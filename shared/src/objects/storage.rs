@@ -104,6 +104,12 @@ impl Claim {
 }
 
 impl Volume {
+    /// The finalizer that holds a volume while it is Bound.
+    pub const PROTECTION: &str = "kubernetes.io/pv-protection";
+    /// The finalizers that hold it until its disk is deleted.
+    pub const DELETERS: [&str; 2] =
+        ["external-provisioner.volume.kubernetes.io/finalizer", "kubernetes.io/pv-controller"];
+
     pub fn class_name(&self) -> &Text {
         self.metadata.annotations.get(keys::BETA_CLASS).unwrap_or(&self.spec.storage_class_name)
     }
@@ -135,9 +141,10 @@ impl Volume {
 
     /// Whether a provisioner still holds it in order to delete its disk.
     pub fn has_deletion_finalizer(&self) -> bool {
-        let deleters =
-            ["external-provisioner.volume.kubernetes.io/finalizer", "kubernetes.io/pv-controller"];
-        self.metadata.finalizers.iter().any(|finalizer| deleters.contains(&finalizer.as_str()))
+        self.metadata
+            .finalizers
+            .iter()
+            .any(|finalizer| Self::DELETERS.contains(&finalizer.as_str()))
     }
 
     /// The claim that it is bound to or reserved for.

@@ -177,6 +177,11 @@ impl<'a> Model<'a> {
         }
     }
 
+    /// The existing volumes that a pod's delayed claims took when it was assigned.
+    pub(crate) fn taken_by(&self, pod: PodId) -> &[&'a Volume] {
+        self.bound.get(&pod).map_or(&[], Vec::as_slice)
+    }
+
     /// The node that a pod is on.
     pub fn location(&self, pod: PodId) -> Option<NodeId> {
         self.census.location(pod)

@@ -1,5 +1,28 @@
 //! Repairs as data: what to change, in which order, and what is expected to follow.
+//!
+//! ```text
+//! rules -> Plan -> prove (hazards, change, harm, ownership) -> Proposal -> Agenda
+//!                                                                 `-> Expectation
+//! ```
 
+mod agenda;
+mod change;
+mod expectation;
+mod harm;
+mod hazards;
+mod ownership;
 mod plan;
+mod proof;
+mod proposal;
+mod simulation;
 
+pub use self::agenda::{Agenda, Selection};
+pub use self::change::{Change, touched};
+pub use self::expectation::{Expectation, Observation, observe};
+pub use self::harm::stranded_by;
+pub use self::hazards::hazard;
+pub use self::ownership::field_manager;
 pub use self::plan::{Action, Effect, Fix, Plan, Safety, Step};
+pub use self::proof::{prove, prove_again};
+pub use self::proposal::{Proposal, Reason, Terms, Withheld};
+pub use self::simulation::simulate;

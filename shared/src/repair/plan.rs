@@ -64,7 +64,7 @@ pub struct Step {
 pub enum Action {
     /// Patch it in place.
     Patch(Value),
-    /// Patch it in place, in a way that the server does not let anyone take back.
+    /// Patch it in place, in a way that cannot be taken back.
     PatchForGood(Value),
     /// Delete the class and create it again, patched.
     RecreateClass(Value),
@@ -150,6 +150,24 @@ impl Step {
     pub(crate) fn assuming(mut self, effects: impl IntoIterator<Item = Effect>) -> Self {
         self.assumes.extend(effects);
         self
+    }
+}
+
+impl Action {
+    /// The merge patch, unless the object is only deleted.
+    pub fn patch(&self) -> Option<&Value> {
+        match self {
+            Self::Patch(patch)
+            | Self::PatchForGood(patch)
+            | Self::RecreateClass(patch)
+            | Self::ReplaceVolume(patch) => Some(patch),
+            Self::RestartPod => None,
+        }
+    }
+
+    /// Whether `undo` can take it back.
+    pub fn is_reversible(&self) -> bool {
+        !matches!(self, Self::PatchForGood(_) | Self::RestartPod)
     }
 }
 

@@ -79,17 +79,20 @@ fn finding(cx: &Context<'_>, volume: &Volume, kept_out: &NodeSet) -> Finding {
 fn fix(cluster: &Cluster<'_>, volume: &Volume, kept_out: &NodeSet, missing: &[Requirement]) -> Fix {
     let renames = missing.iter().any(|it| keys::ga_of(&it.key).is_some());
     let rename = renames.then(|| rename(volume)).flatten();
-    if matches!(&rename, Some(Step { action: Action::PatchForGood(_), .. })) && cluster.version < Version::minor(27) {
+    let for_good = rename.as_ref().is_some_and(|step| !step.action.is_reversible());
+    if for_good && cluster.version < Version::minor(27) {
         return Fix::manual("give those nodes the beta labels; only from 1.27 can a volume's keys be renamed", [commands::show(&volume.reference())]);
     }
     let wanted = twinned(cluster, volume);
     let needed = keys::BETA_TO_GA.iter().filter(|(beta, ga)| wanted.iter().any(|it| it.key == *ga || renames && it.key == *beta));
+    // A volume that is renamed for good needs the new labels for good.
+    let action = if for_good { Action::PatchForGood } else { Action::Patch };
     let labelled = (kept_out | &cluster.reach(volume)).iter().filter_map(|node| {
         let node = cluster.node(node);
         let copies = needed.clone().filter(|(_, ga)| node.label(ga).is_none());
         let labels: Map<String, Value> = copies.filter_map(|(beta, ga)| Some(((*ga).to_owned(), json!(node.label(beta)?)))).collect();
         let summary = format!("give {} its own beta value under {}", node.reference(), words::listed(labels.keys()));
-        (!labels.is_empty()).then(|| Step::new(node.reference(), Action::Patch(json!({"metadata": {"labels": labels}})), summary))
+        (!labels.is_empty()).then(|| Step::new(node.reference(), action(json!({"metadata": {"labels": labels}})), summary))
     }).collect_vec();
     let summary = match (labelled.is_empty(), &rename) {
         (true, _) => "rename the volume's beta keys to GA",

@@ -2,8 +2,10 @@ use serde_json::json;
 
 use super::prelude::*;
 use super::support::statics;
-use crate::objects::Volume;
+use crate::keys;
+use crate::objects::{Claim, Volume};
 use crate::placement::{Mismatch, mismatches};
+use crate::repair::Effect;
 
 pub(super) const RULE: Rule = Rule {
     name: "stale-claim-ref",
@@ -44,13 +46,21 @@ fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>, case: Option<&Case<'a>>)
     let message = format!("It is {:?}, and reserved for an earlier claim named {}.", volume.phase(), claim.name());
     let (data, fix) = if is_kept(volume) {
         let step = Step::new(volume.reference(), Action::PatchForGood(json!({"spec": {"claimRef": {"uid": null, "resourceVersion": null}}})), "drop the old claim's UID");
-        let plan = Plan::from(step).caveat("The new claim gets the earlier claim's data.");
+        let plan = Plan::from(step.assuming(bound(claim, volume))).caveat("The new claim gets the earlier claim's data.");
         (Data::safe("the earlier claim's data is still on the volume"), Fix::disruptive("drop the old UID, so that the claim binds this volume", plan))
     } else {
         let steps = commands::retain(volume).into_iter().chain([commands::describe(&volume.reference())]);
         (Data::at_risk("the volume is marked for deletion, and its disk may be gone"), Fix::manual("retain the volume, and check that its disk still exists", steps))
     };
     Some(Finding::new(volume.reference(), message, data, fix).because([evidence]).affecting([claim.reference()]).once_settled(claim))
+}
+
+/// What the volume controller does once the old UID is gone.
+fn bound(claim: &Claim, volume: &Volume) -> [Effect; 2] {
+    let status = json!({"phase": "Bound"});
+    let of_claim = json!({"metadata": {"annotations": {keys::BIND_COMPLETED: "yes"}}, "spec": {"volumeName": volume.name()}, "status": status});
+    let of_volume = json!({"spec": {"claimRef": {"uid": claim.metadata.uid}}, "status": status});
+    [Effect::Changed(claim.reference(), of_claim), Effect::Changed(volume.reference(), of_volume)]
 }
 
 fn is_kept(volume: &Volume) -> bool {

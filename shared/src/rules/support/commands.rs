@@ -43,10 +43,14 @@ pub fn annotation(key: &str, value: Option<&str>) -> Value {
     json!({"metadata": {"annotations": {key: value}}})
 }
 
-/// Lets the scheduler choose a claim's node again.
+/// Lets the scheduler choose a claim's node again. Its new choice is not ours to take back.
 pub fn release(claim: &Claim) -> Step {
     let summary = format!("clear the selected node of {}", claim.reference());
-    Step::new(claim.reference(), Action::Patch(annotation(keys::SELECTED_NODE, None)), summary)
+    Step::new(
+        claim.reference(),
+        Action::PatchForGood(annotation(keys::SELECTED_NODE, None)),
+        summary,
+    )
 }
 
 /// Gives a volume another affinity, which takes a new object.

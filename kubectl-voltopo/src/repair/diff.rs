@@ -1,0 +1,65 @@
+//! A change as lines of YAML.
+
+use serde::Serialize;
+use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
+use voltopo::Text;
+use voltopo::repair::{Change, touched};
+
+/// One line of a diff, without its sign.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Line {
+    Same(Text),
+    Removed(Text),
+    Added(Text),
+}
+
+/// The fields that a change touches, before and after. A restart has none.
+pub fn diff(change: &Change) -> Vec<Line> {
+    let before = serde_json::to_value(&change.before).unwrap_or_default();
+    change.step.action.patch().map(|patch| diff_of(&before, patch)).unwrap_or_default()
+}
+
+/// The same for any object and merge patch.
+pub fn diff_of(object: &Value, patch: &Value) -> Vec<Line> {
+    let (before, after) = (yaml(touched(patch, object)), yaml(patch.clone()));
+    let line = |change: similar::Change<&str>| {
+        let text = change.value().trim_end().into();
+        match change.tag() {
+            ChangeTag::Equal => Line::Same(text),
+            ChangeTag::Delete => Line::Removed(text),
+            ChangeTag::Insert => Line::Added(text),
+        }
+    };
+    TextDiff::from_lines(&before, &after).iter_all_changes().map(line).collect()
+}
+
+/// Absent fields are left out. Their parents stay, as the lines that say where the change is.
+fn yaml(mut value: Value) -> String {
+    fn drop_nulls(value: &mut Value) {
+        if let Value::Object(fields) = value {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+    }
+    drop_nulls(&mut value);
+    let text = serde_saphyr::to_string(&value).unwrap_or_else(|_| format!("{value:#}\n"));
+    let lines = text.lines().filter(|line| line.trim() != "{}");
+    lines.map(|line| format!("{}\n", line.strip_suffix(" {}").unwrap_or(line))).collect()
+}
+
+impl std::fmt::Display for Line {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Same(text) => write!(f, "  {text}"),
+            Self::Removed(text) => write!(f, "- {text}"),
+            Self::Added(text) => write!(f, "+ {text}"),
+        }
+    }
+}
+
+impl Serialize for Line {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

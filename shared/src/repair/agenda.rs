@@ -1,0 +1,79 @@
+//! Many fixes in one order, each proved on what those before it leave.
+
+use std::collections::BTreeSet;
+
+use super::proof::World;
+use super::{Proposal, Reason, Terms, Withheld};
+use crate::analysis::{Cause, Finding, Severity};
+use crate::objects::{Kind, Ref};
+use crate::{Snapshot, Text};
+
+/// The findings that the user asks to have fixed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selection {
+    /// Only those that concern one of these objects, if there are any.
+    pub objects: Vec<Ref>,
+    /// Only those of these rules, if there are any.
+    pub rules: Vec<Text>,
+}
+
+/// What can be done about a selection, and what cannot.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Agenda {
+    /// To be applied in this order.
+    pub proposals: Vec<Proposal>,
+    /// What is left afterwards.
+    pub withheld: Vec<Withheld>,
+}
+
+impl Selection {
+    fn includes(&self, finding: &Finding) -> bool {
+        (self.objects.is_empty() || self.objects.iter().any(|object| finding.concerns(object)))
+            && (self.rules.is_empty() || self.rules.iter().any(|rule| rule == finding.rule))
+            && (finding.severity > Severity::Info || self.names(finding))
+    }
+
+    /// Naming a pod does not name all that affects it.
+    fn names(&self, finding: &Finding) -> bool {
+        !self.rules.is_empty() || self.objects.contains(&finding.object)
+    }
+}
+
+impl Agenda {
+    /// Plans every selected fix. Those that fail are tried again whenever another has succeeded.
+    pub fn plan(snapshot: &Snapshot, selection: &Selection, terms: &Terms) -> Self {
+        let mut world = World::new(snapshot.clone());
+        let mut resolved = BTreeSet::<Cause>::new();
+        let mut agenda = Self::default();
+        let mut asked: Option<BTreeSet<Cause>> = None;
+        loop {
+            let mut findings = world.heard(terms);
+            findings.retain(|it| selection.includes(it) && !resolved.contains(&it.cause()));
+            // What shows only between a write and its assumed effect is not a finding.
+            let asked = asked.get_or_insert_with(|| findings.iter().map(Finding::cause).collect());
+            findings.retain(|finding| asked.contains(&finding.cause()));
+            findings.sort_by_key(releases_a_claim);
+
+            agenda.withheld.clear();
+            let proof = findings.into_iter().find_map(|finding| {
+                let only_named = finding.fix.plan.as_ref().is_some_and(|it| it.only_when_named);
+                let verdict = if only_named && !selection.names(&finding) {
+                    Err(Withheld { finding, reason: Reason::Unnamed, changes: Vec::new() })
+                } else {
+                    world.prove(&finding, terms).map_err(|withheld| *withheld)
+                };
+                verdict.map_err(|withheld| agenda.withheld.push(withheld)).ok()
+            });
+            let Some(proof) = proof else { return agenda };
+            resolved.extend(proof.resolves.into_iter().chain([proof.proposal.finding.cause()]));
+            agenda.proposals.push(proof.proposal);
+            world = proof.written;
+        }
+    }
+}
+
+/// The scheduler chooses again at once, so classes and nodes must be right by then.
+fn releases_a_claim(finding: &Finding) -> bool {
+    let mut steps = finding.fix.plan.iter().flat_map(|plan| &plan.steps);
+    steps.any(|step| step.object.known_kind() == Some(Kind::PersistentVolumeClaim))
+}

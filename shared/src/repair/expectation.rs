@@ -1,0 +1,112 @@
+//! What must be seen in the cluster before a fix counts as done.
+
+use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
+
+use super::hazards;
+use crate::analysis::{self, Finding, Options};
+use crate::cluster::Cluster;
+use crate::objects::{PodState, Ref, Resource};
+use crate::placement::{Binding, Model};
+use crate::{Snapshot, Text, words};
+
+/// A finding is gone, and what it held up has moved on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Expectation {
+    /// The finding's rule.
+    pub rule: Text,
+    /// The finding's object.
+    pub object: Ref,
+    /// The pods that get a node.
+    pub pods: Vec<Ref>,
+    /// The claims that bind.
+    pub claims: Vec<Ref>,
+}
+
+/// How far an expectation is met.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Observation {
+    /// What has happened.
+    pub seen: Vec<String>,
+    /// What has yet to. The expectation is met when this is empty.
+    pub awaited: Vec<String>,
+    /// Claims that a controller or the scheduler could act on by now, and has not.
+    pub overlooked: Vec<Ref>,
+}
+
+/// Compares a snapshot with each expectation.
+pub fn observe(
+    snapshot: &Snapshot,
+    options: &Options,
+    expectations: &[Expectation],
+) -> Vec<Observation> {
+    let cluster = Cluster::new(snapshot);
+    let mut model = Model::new(&cluster);
+    // A replacement pod with the same problem is new, and the grace would hide it.
+    let options = Options { grace: SignedDuration::ZERO, ..options.clone() };
+    let findings = analysis::analyse(&mut model, &options).findings;
+    let observe = |expected: &Expectation| {
+        let mut observation = Observation::default();
+        observation.awaited.extend(hazards::blind_spot(snapshot));
+        expected.claims.iter().for_each(|claim| observation.of_claim(&cluster, claim));
+        expected.pods.iter().for_each(|pod| observation.of_pod(&mut model, pod));
+        let is_it = |it: &&Finding| expected.rule == it.rule && expected.object == it.object;
+        match findings.iter().find(is_it) {
+            Some(it) => observation.awaited.push(format!("the finding remains: {}", it.message)),
+            None if observation.seen.is_empty() => {
+                observation.seen.push("the finding is gone".into())
+            }
+            None => {}
+        }
+        observation
+    };
+    expectations.iter().map(observe).collect()
+}
+
+impl Observation {
+    fn of_claim(&mut self, cluster: &Cluster<'_>, name: &Ref) {
+        match cluster.objects.claims.get(&name.namespace, &name.name) {
+            Some(claim) if claim.is_bound() && !claim.is_lost() => {
+                self.seen.push(format!("{name} is bound to pv/{}", claim.spec.volume_name));
+            }
+            Some(_) => {
+                self.awaited.push(format!("{name} is not bound"));
+                self.overlooked.push(name.clone());
+            }
+            None => self.awaited.push(format!("{name} is gone")),
+        }
+    }
+
+    fn of_pod(&mut self, model: &mut Model<'_>, name: &Ref) {
+        let cluster = model.cluster;
+        let Some(id) = cluster.pod_id(&name.namespace, &name.name) else {
+            return self.seen.push(format!("{name} no longer exists"));
+        };
+        let (pod, placement) = (cluster.pod(id), model.assess(id));
+        let (node, usable) = (&pod.spec.node_name, placement.usable());
+        let selected = placement.mounts.iter().find_map(|mount| match mount.binding {
+            Binding::Delayed { selected, .. } => Some((mount.title(), selected?)),
+            _ => None,
+        });
+        match (pod.state(), selected) {
+            (PodState::Running, _) => self.seen.push(format!("{name} is running on {node}")),
+            (PodState::Starting, _) if !usable.is_empty() => {
+                self.seen.push(format!("{name} is scheduled on {node}"));
+            }
+            (PodState::Waiting, Some((claim, node))) if !usable.is_empty() => self.seen.push(format!(
+                "the scheduler chose {node} for {name}; the driver runs there, and has yet to make the volume of {claim}"
+            )),
+            _ if usable.is_empty() => {
+                let cause = analysis::diagnose(model, &placement).into_iter().next();
+                let cause = cause.map(|it| format!(" ({}: {})", it.rule, it.message));
+                self.awaited.push(format!("{name} has no usable node{}", cause.unwrap_or_default()));
+            }
+            _ => {
+                let nodes = words::nodes(cluster, &usable);
+                self.awaited.push(format!("{name} can use {nodes}, but is not scheduled"));
+                let claim = placement.mounts.iter().find_map(|mount| mount.claim());
+                self.overlooked.extend(claim.map(Resource::reference));
+            }
+        }
+    }
+}

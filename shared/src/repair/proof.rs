@@ -1,0 +1,218 @@
+//! A plan is applied to a copy of the objects, and the model is asked again.
+
+use std::cell::OnceCell;
+
+use super::{
+    Action, Change, Expectation, Plan, Proposal, Reason, Safety, Terms, Withheld, change, harm,
+    hazards, ownership,
+};
+use crate::analysis::{self, Cause, Finding};
+use crate::cluster::Cluster;
+use crate::objects::{PodState, Ref, Resource};
+use crate::placement::{Binding, Check, Model, Placement, Source};
+use crate::{Snapshot, words};
+
+/// How many plans one merged finding may need.
+const ROUNDS: usize = 8;
+
+/// A snapshot with all of its findings, which are worked out once.
+pub(super) struct World {
+    pub snapshot: Snapshot,
+    findings: OnceCell<Vec<Finding>>,
+}
+
+/// A proposal, and where it leads.
+pub(super) struct Proof {
+    pub proposal: Proposal,
+    /// The objects after its writes, without anything that is only assumed.
+    pub written: World,
+    /// Every finding that it ends.
+    pub resolves: Vec<Cause>,
+}
+
+/// Proves the fix of one of a snapshot's findings.
+pub fn prove(
+    snapshot: &Snapshot,
+    finding: &Finding,
+    terms: &Terms,
+) -> Result<Proposal, Box<Withheld>> {
+    World::new(snapshot.clone()).prove(finding, terms).map(|proof| proof.proposal)
+}
+
+/// Plans and proves a proposal's finding on newer objects. `None` if the finding is gone.
+pub fn prove_again(
+    snapshot: &Snapshot,
+    proposal: &Proposal,
+    terms: &Terms,
+) -> Option<Result<Proposal, Box<Withheld>>> {
+    let world = World::new(snapshot.clone());
+    let cause = proposal.finding.cause();
+    match world.heard(terms).into_iter().find(|finding| finding.cause() == cause) {
+        Some(finding) => Some(world.prove(&finding, terms).map(|proof| proof.proposal)),
+        // A finding that cannot be seen is not gone.
+        None => hazards::blind_spot(snapshot).map(|why| {
+            let (finding, reason) = (proposal.finding.clone(), Reason::Unproved(why));
+            Err(Box::new(Withheld { finding, reason, changes: Vec::new() }))
+        }),
+    }
+}
+
+impl World {
+    pub fn new(snapshot: Snapshot) -> Self {
+        Self { snapshot, findings: OnceCell::new() }
+    }
+
+    /// The findings that the user is told of.
+    pub fn heard(&self, terms: &Terms) -> Vec<Finding> {
+        analysis::analyse(&mut Model::new(&Cluster::new(&self.snapshot)), &terms.options).findings
+    }
+
+    fn findings(&self) -> &[Finding] {
+        let all = || analysis::everything(&mut Model::new(&Cluster::new(&self.snapshot)));
+        self.findings.get_or_init(all)
+    }
+
+    fn has(&self, cause: &Cause) -> bool {
+        self.findings().iter().any(|finding| finding.cause() == *cause)
+    }
+
+    pub fn prove(&self, finding: &Finding, terms: &Terms) -> Result<Proof, Box<Withheld>> {
+        let withheld =
+            |reason, changes| Box::new(Withheld { finding: finding.clone(), reason, changes });
+        let plan = finding.fix.plan.clone().ok_or_else(|| withheld(Reason::Manual, Vec::new()))?;
+        if finding.fix.safety == Safety::Disruptive && !terms.disruptive {
+            return Err(withheld(Reason::Disruptive, Vec::new()));
+        }
+        let mut proof = (self.test(finding, plan, terms))
+            .map_err(|why| withheld(Reason::Unproved(why), Vec::new()))?;
+
+        let Proposal { changes, caveats, .. } = &mut proof.proposal;
+        for change in changes.iter() {
+            let Some(manager) = ownership::manager(change, terms) else { continue };
+            let object = &change.step.object;
+            if manager.reconciles && !terms.force_managed {
+                return Err(withheld(Reason::Managed(object.clone(), manager), changes.clone()));
+            }
+            caveats.push(format!(
+                "{manager} manages {object}: make this change in its source too, or it is lost."
+            ));
+        }
+        Ok(proof)
+    }
+
+    fn test(&self, finding: &Finding, plan: Plan, terms: &Terms) -> Result<Proof, String> {
+        hazards::blind_spot(&self.snapshot).map_or(Ok(()), Err)?;
+        let Trial { plan, changes, written, hoped } = self.complete(finding, plan, terms)?;
+        let (earlier, later) = (Cluster::new(&self.snapshot), Cluster::new(&hoped.snapshot));
+        plan.steps.iter().find_map(|step| hazards::hazard(&earlier, step)).map_or(Ok(()), Err)?;
+
+        let mut model = Model::new(&later);
+        let losses = harm::losses(&mut Model::new(&earlier), &mut model);
+        losses.into_iter().next().map_or(Ok(()), Err)?;
+        if let Some(Finding { rule, object, message, .. }) =
+            harm::worse(self.findings(), hoped.findings())
+        {
+            return Err(format!("it would lead to {rule} on {object}: {message}"));
+        }
+        let mut caveats = plan.caveats;
+        let pods = freed(&mut model, finding, hoped.findings(), &mut caveats)?;
+        let bound = later.objects.claims.iter().filter(|claim| {
+            let was = earlier.objects.claims.get(claim.namespace(), claim.name());
+            claim.is_bound() && was.is_some_and(|was| !was.is_bound())
+        });
+        let expectation = Expectation {
+            rule: finding.rule.into(),
+            object: finding.object.clone(),
+            pods,
+            claims: bound.map(Resource::reference).collect(),
+        };
+        let causes = self.findings().iter().map(Finding::cause);
+        let resolves = causes.filter(|cause| !hoped.has(cause)).collect();
+        let written = if written == hoped.snapshot { hoped } else { Self::new(written) };
+        let proposal = Proposal { finding: finding.clone(), changes, caveats, expectation };
+        Ok(Proof { proposal, written, resolves })
+    }
+
+    /// Tries a plan until the finding is gone. A merged finding carries the plan for one of its
+    /// parts, so the plans for the others are added.
+    fn complete(&self, finding: &Finding, mut plan: Plan, terms: &Terms) -> Result<Trial, String> {
+        let cause = finding.cause();
+        for _ in 0..ROUNDS {
+            let mut written = self.snapshot.clone();
+            let changes = change::write(&mut written, &plan.steps)?;
+            let mut hoped = written.clone();
+            change::assume(&mut hoped, &plan.steps)?;
+            let hoped = Self::new(hoped);
+            let heard = if hoped.has(&cause) { hoped.heard(terms) } else { Vec::new() };
+            let Some(rest) = heard.into_iter().find(|it| it.cause() == cause) else {
+                return Ok(Trial { plan, changes, written, hoped });
+            };
+            // A patch that was planned on assumed values could write one of them.
+            let guessed = plan.steps.iter().any(|step| !step.assumes.is_empty());
+            let more = rest.fix.plan.filter(|more| {
+                rest.fix.safety <= finding.fix.safety
+                    && more.steps.iter().any(|step| !plan.steps.contains(step))
+                    && (!guessed || more.steps.iter().all(|it| it.action == Action::RestartPod))
+            });
+            plan = plan.then(more.ok_or(format!("the finding would remain: {}", rest.message))?);
+        }
+        Err("the finding would remain".to_owned())
+    }
+}
+
+struct Trial {
+    plan: Plan,
+    changes: Vec<Change>,
+    written: Snapshot,
+    hoped: World,
+}
+
+/// The blocked pods that get a node. One that does not must be held by something else.
+fn freed(
+    model: &mut Model<'_>,
+    finding: &Finding,
+    remaining: &[Finding],
+    caveats: &mut Vec<String>,
+) -> Result<Vec<Ref>, String> {
+    let cluster = model.cluster;
+    let (mut freed, mut held) = (Vec::new(), Vec::new());
+    let mut traps = cluster.no_nodes();
+    for pod in finding.blocks.iter().map(|blocked| &blocked.pod) {
+        let Some(id) = cluster.pod_id(&pod.namespace, &pod.name) else { continue };
+        let placement = model.assess(id);
+        let has_other_cause = remaining.iter().any(|it| it.blocks.iter().any(|it| it.pod == *pod));
+        let nodes = placement.allowed_by(|source| !awaits_provisioner(&placement, source));
+        match nodes.first() {
+            Some(node) if !has_other_cause => {
+                if placement.pod.state() == PodState::Waiting {
+                    traps |= &(placement.feasible() - &placement.usable());
+                    // The next pod gets only the room that this one leaves.
+                    model.assign(id, node);
+                }
+                freed.push(pod.clone());
+            }
+            _ if has_other_cause || !freed.is_empty() || placement.without_volumes().is_empty() => {
+                held.push(pod);
+            }
+            _ => return Err(format!("{pod} would still have no usable node")),
+        }
+    }
+    if !held.is_empty() {
+        caveats.push(format!("Something else still holds up {}.", words::listed(held)));
+    }
+    if !traps.is_empty() {
+        let nodes = words::nodes(cluster, &traps);
+        caveats
+            .push(format!("The scheduler may yet choose {nodes}, where the volume is unusable."));
+    }
+    Ok(freed)
+}
+
+/// An Immediate claim holds its pod back only until its class has made a volume.
+fn awaits_provisioner(placement: &Placement<'_>, source: &Source<'_>) -> bool {
+    let Source::Mount(index, Check::Claim) = source else { return false };
+    placement.mounts.get(*index).is_some_and(|mount| {
+        matches!(mount.binding, Binding::Immediate { .. })
+            && mount.binding.awaiting_class().is_some_and(|(_, class)| class.provisions())
+    })
+}

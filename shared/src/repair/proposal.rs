@@ -1,0 +1,125 @@
+//! What the proof makes of a finding.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::{Action, Change, Expectation};
+use crate::analysis::{Finding, Options};
+use crate::cluster::Manager;
+use crate::objects::Ref;
+use crate::words::kubectl;
+
+/// What the user sees and allows.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Terms {
+    /// Decides which findings are fixed. It never limits the search for harm.
+    pub options: Options,
+    /// Whether disruptive fixes are allowed.
+    pub disruptive: bool,
+    /// Whether objects that a tool reconciles may be changed.
+    pub force_managed: bool,
+    /// The managers that only the full objects give away.
+    pub managers: BTreeMap<Ref, Manager>,
+}
+
+/// A fix that holds on the model.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Proposal {
+    /// What it repairs.
+    pub finding: Finding,
+    /// To be made in this order.
+    pub changes: Vec<Change>,
+    /// What the user should know before agreeing.
+    pub caveats: Vec<String>,
+    /// What must be seen afterwards, such as the pods that it unblocks.
+    pub expectation: Expectation,
+}
+
+/// A fix that is not offered.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Withheld {
+    /// What stays as it is.
+    pub finding: Finding,
+    /// Why.
+    pub reason: Reason,
+    /// What the fix would have changed, where that is known.
+    pub changes: Vec<Change>,
+}
+
+/// Why a fix is not offered.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// Only a person can make it.
+    Manual,
+    /// It is disruptive, and that was not allowed.
+    Disruptive,
+    /// It is made only when its object or rule is named.
+    Unnamed,
+    /// A tool would revert the change to this object.
+    Managed(Ref, Manager),
+    /// It does not hold on the model, or the model lacks something.
+    Unproved(String),
+}
+
+impl Proposal {
+    /// Whether `undo` can take it back, in words.
+    pub fn reversibility(&self) -> String {
+        let numbered = (1..).zip(&self.changes);
+        let lasting: Vec<usize> = numbered
+            .filter(|(_, change)| !change.step.action.is_reversible())
+            .map(|(number, _)| number)
+            .collect();
+        match lasting.len() {
+            0 => "can be undone".to_owned(),
+            all if all == self.changes.len() => "cannot be undone".to_owned(),
+            1 => format!("can be undone, except step {}", crate::words::listed(lasting)),
+            _ => format!("can be undone, except steps {}", crate::words::listed(lasting)),
+        }
+    }
+}
+
+impl Withheld {
+    /// The way forward, as lines for a shell.
+    pub fn commands(&self) -> Vec<String> {
+        let fix = &self.finding.fix;
+        match (&self.reason, &fix.plan) {
+            (Reason::Managed(..), _) => {
+                fix.commands.iter().map(|command| format!("{command} -o patch")).collect()
+            }
+            (Reason::Unproved(_), Some(plan)) => {
+                let by_hand = plan.steps.iter().flat_map(|step| {
+                    let command = match &step.action {
+                        Action::Patch(patch) | Action::PatchForGood(patch) => kubectl(
+                            "patch",
+                            &step.object,
+                            &["--type=merge", "-p", &patch.to_string()],
+                        ),
+                        Action::RestartPod => kubectl("delete", &step.object, &[]),
+                        // Pasted in haste, a deletion could cost a disk.
+                        Action::RecreateClass(_) | Action::ReplaceVolume(_) => {
+                            kubectl("get", &step.object, &["-o", "yaml"])
+                        }
+                    };
+                    [format!("# {}", step.summary), command]
+                });
+                by_hand.collect()
+            }
+            _ => fix.commands.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Manual => write!(f, "only a person can make this fix"),
+            Self::Disruptive => write!(f, "it is disruptive, and needs --disruptive"),
+            Self::Unnamed => write!(f, "it is made only when its object or rule is named"),
+            Self::Managed(object, manager) => write!(
+                f,
+                "{manager} manages {object} and would revert it: change its source, or add --force-managed"
+            ),
+            Self::Unproved(why) => write!(f, "it fails its proof: {why}"),
+        }
+    }
+}
