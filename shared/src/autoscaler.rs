@@ -51,9 +51,7 @@ pub enum Blocker {
 impl Settings {
     /// The flags of the autoscaler's pod where that is visible, and otherwise the defaults.
     pub fn of(cluster: &Cluster<'_>) -> Self {
-        let found = cluster.pods().find_map(|(_, pod)| {
-            Some((pod, pod.spec.containers.iter().find(|it| it.is_autoscaler())?))
-        });
+        let found = cluster.infrastructure().find(|(_, container)| container.is_autoscaler());
         let absent = Container::default();
         let flags = found.map_or(&absent, |(_, container)| container);
         let timeout = flags

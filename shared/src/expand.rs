@@ -135,7 +135,7 @@ fn mount(cluster: &Cluster<'_>, pod: &mut Pod, template: &ClaimTemplate) -> Opti
         persistent_volume_claim: Some(ClaimSource { claim_name: claim_name.clone() }),
         ..PodVolume::default()
     });
-    let exists = cluster.objects.claims.get(pod.namespace(), &claim_name).is_some();
+    let exists = cluster.claim(pod.namespace(), &claim_name).is_some();
     (!exists).then(|| claim_for(cluster, pod, claim_name, template))
 }
 

@@ -55,6 +55,8 @@ impl Globals {
         if let Some(namespace) = self.namespace() {
             ensure_exists(namespace, &snapshot)?;
         }
+        // Freeing a large cluster object by object would add a tenth to the run, just before its end.
+        std::mem::forget(snapshot.objects.clone());
         Ok((source, snapshot))
     }
 }

@@ -49,11 +49,9 @@ pub(crate) fn everything(model: &mut Model<'_>) -> Vec<Finding> {
 fn fill(mut ledger: Ledger<'_>, model: &mut Model<'_>, options: &Options) -> Report {
     let cluster = model.cluster;
     let mut diagnosed = FxHashSet::default();
-    let judged = cluster.pods().filter(|(_, pod)| {
-        pod.needs_storage()
-            && !pod.metadata.is_terminating()
-            && pod.spec.scheduling_gates.is_empty()
-    });
+    let judged = cluster
+        .pods_with_storage()
+        .filter(|(_, pod)| !pod.metadata.is_terminating() && pod.spec.scheduling_gates.is_empty());
     for (id, pod) in judged {
         if pod.state() == PodState::Waiting && !pod.spec.uses_default_scheduler() {
             let reason = format!(

@@ -190,7 +190,7 @@ fn names<'a>(cluster: &Cluster<'a>) -> BTreeSet<&'a str> {
     });
     let of_volumes =
         objects.volumes.iter().map(|volume| (volume.spec.csi.as_deref(), volume.spec.in_tree()));
-    let inline = cluster.pods().flat_map(|(_, pod)| &pod.spec.volumes);
+    let inline = cluster.pods_with_storage().flat_map(|(_, pod)| &pod.spec.volumes);
     let sources = of_volumes.chain(inline.map(|volume| (volume.csi.as_deref(), volume.in_tree())));
     let needed = sources.filter_map(|(csi, in_tree)| cluster.driver_name(csi, in_tree));
     let reports = cluster.all_nodes().iter().filter_map(|node| cluster.report(node));

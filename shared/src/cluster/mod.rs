@@ -6,6 +6,7 @@ mod drivers;
 mod labels;
 mod node_set;
 mod owners;
+mod pods;
 mod volumes;
 
 use std::collections::BTreeMap;
@@ -16,15 +17,13 @@ pub use self::drivers::Driver;
 use self::labels::LabelIndex;
 pub use self::node_set::{NodeId, NodeSet};
 pub use self::owners::Manager;
+pub use self::pods::PodId;
+use self::pods::PodIndex;
 use crate::objects::{
-    Attachment, Claim, Class, Container, CsiNode, Event, Kind, Node, Objects, Pod, PodState, Ref,
-    ReportStatus, Resource, Taint,
+    Attachment, Claim, Class, CsiNode, Event, Kind, Node, Objects, Ref, ReportStatus, Resource,
+    Taint, Volume,
 };
 use crate::{Snapshot, Text, Version};
-
-/// A pod's place in its [`Cluster`], where pods are in order of namespace and name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct PodId(pub(crate) usize);
 
 /// A snapshot's objects, and the links between them.
 pub struct Cluster<'a> {
@@ -44,9 +43,11 @@ pub struct Cluster<'a> {
     drivers: BTreeMap<Text, Driver<'a>>,
     migrating: FxHashMap<&'static str, NodeSet>,
     default_class: Option<&'a Class>,
-    pods: Vec<&'a Pod>,
-    provisioners: Vec<(&'a Pod, &'a Container)>,
-    claim_users: FxHashMap<(Text, Text), Vec<PodId>>,
+    pods: PodIndex<'a>,
+    claims: FxHashMap<(&'a Text, &'a Text), &'a Claim>,
+    volumes: FxHashMap<&'a Text, &'a Volume>,
+    unreachable: Vec<&'a Volume>,
+    attachments_by_node: FxHashMap<&'a Text, Vec<&'a Attachment>>,
     attachments: FxHashMap<&'a str, Vec<&'a Attachment>>,
     events: FxHashMap<(&'a str, &'a str, &'a str), Vec<&'a Event>>,
     unread_kinds: Vec<(Kind, Option<&'a Text>)>,
@@ -58,8 +59,6 @@ impl<'a> Cluster<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let objects = &snapshot.objects;
         let nodes: Vec<&Node> = objects.nodes.iter().collect();
-        let pods: Vec<&Pod> =
-            objects.pods.iter().filter(|pod| pod.state() != PodState::Finished).collect();
         let kubelets =
             nodes.iter().filter_map(|node| node.status.node_info.kubelet_version.parse().ok());
         let whole_kinds = snapshot.gaps.iter().filter(|gap| gap.object.is_none());
@@ -80,15 +79,17 @@ impl<'a> Cluster<'a> {
             drivers: BTreeMap::new(),
             migrating: FxHashMap::default(),
             default_class: winning_default(objects),
-            provisioners: pods
+            pods: PodIndex::new(objects),
+            claims: objects
+                .claims
                 .iter()
-                .filter_map(|pod| {
-                    Some((*pod, pod.spec.containers.iter().find(|it| it.is_provisioner())?))
-                })
+                .map(|claim| ((claim.namespace(), claim.name()), claim))
                 .collect(),
-            claim_users: group(pods.iter().enumerate().flat_map(|(id, pod)| {
-                pod.claim_names().map(move |name| ((pod.namespace().clone(), name), PodId(id)))
-            })),
+            volumes: objects.volumes.iter().map(|volume| (volume.name(), volume)).collect(),
+            unreachable: Vec::new(),
+            attachments_by_node: group(
+                objects.attachments.iter().map(|it| (&it.spec.node_name, it)),
+            ),
             attachments: group(objects.attachments.iter().map(|attachment| {
                 (attachment.spec.source.persistent_volume_name.as_str(), attachment)
             })),
@@ -101,10 +102,11 @@ impl<'a> Cluster<'a> {
                 .collect(),
             unread_objects: snapshot.gaps.iter().filter_map(|gap| gap.object.as_ref()).collect(),
             nodes,
-            pods,
         };
         cluster.migrating = drivers::index_migrations(&cluster);
         cluster.drivers = drivers::index(&cluster);
+        cluster.unreachable =
+            objects.volumes.iter().filter(|volume| cluster.reach(volume).is_empty()).collect();
         cluster
     }
 
@@ -184,33 +186,24 @@ impl<'a> Cluster<'a> {
         &self.taints
     }
 
-    /// The pods that have not finished.
-    pub fn pods(&self) -> impl ExactSizeIterator<Item = (PodId, &'a Pod)> {
-        self.pods.iter().enumerate().map(|(id, pod)| (PodId(id), *pod))
+    /// The claim with this name.
+    pub fn claim(&self, namespace: &Text, name: &Text) -> Option<&'a Claim> {
+        self.claims.get(&(namespace, name)).copied()
     }
 
-    /// One of this cluster's pods.
-    pub fn pod(&self, id: PodId) -> &'a Pod {
-        self.pods[id.0]
+    /// The volume with this name.
+    pub fn volume(&self, name: &Text) -> Option<&'a Volume> {
+        self.volumes.get(name).copied()
     }
 
-    /// The unfinished pod with this name.
-    pub fn pod_id(&self, namespace: &Text, name: &Text) -> Option<PodId> {
-        self.pods
-            .binary_search_by_key(&(namespace, name), |pod| (pod.namespace(), pod.name()))
-            .ok()
-            .map(PodId)
+    /// The volumes that match no node.
+    pub(crate) fn unreachable_volumes(&self) -> &[&'a Volume] {
+        &self.unreachable
     }
 
-    /// The pods of one namespace, which are next to each other.
-    pub(crate) fn pod_range(&self, namespace: &Text) -> std::ops::Range<PodId> {
-        PodId(self.pods.partition_point(|pod| pod.namespace() < namespace))
-            ..PodId(self.pods.partition_point(|pod| pod.namespace() <= namespace))
-    }
-
-    /// The unfinished pods that name a claim.
-    pub fn users_of(&self, namespace: &Text, claim: &Text) -> &[PodId] {
-        self.claim_users.get(&(namespace.clone(), claim.clone())).map_or(&[], Vec::as_slice)
+    /// The attachments to a node, finished or not.
+    pub fn attachments_to(&self, node: &Text) -> &[&'a Attachment] {
+        self.attachments_by_node.get(node).map_or(&[], Vec::as_slice)
     }
 
     /// A volume's attachments, finished or not.

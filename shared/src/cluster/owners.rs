@@ -107,18 +107,19 @@ impl<'a> Cluster<'a> {
         &self,
         driver: &Driver<'_>,
     ) -> impl Iterator<Item = (&'a Pod, &'a Container)> {
-        self.provisioners.iter().copied().filter(|(pod, _)| driver.runs_in(pod))
+        self.infrastructure()
+            .filter(|(pod, container)| container.is_provisioner() && driver.runs_in(pod))
     }
 
     /// The pod of a driver's DaemonSet that is on a node.
     pub fn plugin_pod(&self, driver: &Driver<'_>, node: NodeId) -> Option<&'a Pod> {
-        driver.plugins.iter().find_map(|plugin| {
-            self.objects.pods.in_namespace(plugin.namespace()).find(|pod| {
-                pod.spec.node_name == *self.node(node).name()
-                    && pod.metadata.controller().is_some_and(|owner| {
-                        owner.kind == Kind::DaemonSet.name() && owner.name == *plugin.name()
-                    })
-            })
-        })
+        let is_its = |pod: &&Pod| {
+            let owner = pod.metadata.controller().map(|owner| &owner.name);
+            driver
+                .plugins
+                .iter()
+                .any(|plugin| (plugin.namespace(), Some(plugin.name())) == (pod.namespace(), owner))
+        };
+        self.daemons_on(self.node(node).name()).iter().copied().find(is_its)
     }
 }

@@ -13,7 +13,7 @@ impl<'a> Cluster<'a> {
     /// The claim that a volume is bound to.
     pub fn claim_of(&self, volume: &Volume) -> Option<&'a Claim> {
         let bound = volume.spec.claim_ref.as_ref()?;
-        let claim = self.objects.claims.get(&bound.namespace, &bound.name)?;
+        let claim = self.claim(&bound.namespace, &bound.name)?;
         (claim.spec.volume_name == volume.metadata.name && !volume.is_released()).then_some(claim)
     }
 

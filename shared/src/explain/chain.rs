@@ -38,7 +38,7 @@ pub(super) fn behind_claim<'a>(cluster: &Cluster<'a>, claim: &'a Claim, depth: u
         (object, detail)
     };
     let volume = Some(&claim.spec.volume_name).filter(|name| !name.is_empty()).map(|name| {
-        let found = cluster.objects.volumes.named(name);
+        let found = cluster.volume(name);
         found.map_or_else(
             || absent(Kind::PersistentVolume, name),
             |volume| (volume.reference(), volume_detail(cluster, volume)),

@@ -61,7 +61,7 @@ impl<'a> Explainer<'_, 'a> {
     pub(super) fn attachment(&self, attachment: &'a Attachment) -> Explanation {
         let (cluster, spec) = (self.cluster, &attachment.spec);
         let name = Some(&spec.source.persistent_volume_name).filter(|name| !name.is_empty());
-        let volume = name.and_then(|name| cluster.objects.volumes.named(name));
+        let volume = name.and_then(|name| cluster.volume(name));
         let missing =
             |name| chain::of_missing(cluster, Ref::cluster_scoped(Kind::PersistentVolume, name), 0);
         let users = volume.into_iter().flat_map(|volume| cluster.users_of_volume(volume));

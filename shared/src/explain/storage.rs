@@ -26,7 +26,7 @@ impl<'a> Explainer<'_, 'a> {
             chain::volume_detail(cluster, volume)
         );
         let named = volume.claim().map(|named| {
-            let found = cluster.objects.claims.get(&named.namespace, &named.name);
+            let found = cluster.claim(&named.namespace, &named.name);
             found.map_or_else(|| chain::of_missing(cluster, named, 0), |it| chain::of_claim(it, 0))
         });
         let pods = cluster.users_of_volume(volume).iter().map(|pod| cluster.pod(*pod));

@@ -1,6 +1,7 @@
 //! Containers: what they request, and the few flags that tell how storage is set up.
 
 use super::Resources;
+use super::environment::SocketVariables;
 use crate::Text;
 
 pruned! {
@@ -13,15 +14,10 @@ pruned! {
         /// Only the known flags, each as `--name=value`.
         pub args: Vec<Text>,
         /// Read to resolve a socket path in `args`, then dropped.
-        pub env: Vec<Variable>,
+        pub env: SocketVariables,
         pub resources: ResourceRequirements,
         pub ports: Vec<Port>,
         pub restart_policy: Text,
-    }
-
-    pub struct Variable {
-        pub name: Text,
-        pub value: Text,
     }
 
     pub struct ResourceRequirements {
@@ -122,7 +118,7 @@ impl Port {
     }
 }
 
-fn known_flags<'a>(args: impl Iterator<Item = &'a Text>, env: &'a [Variable]) -> Vec<Text> {
+fn known_flags<'a>(args: impl Iterator<Item = &'a Text>, env: &'a SocketVariables) -> Vec<Text> {
     // Splitting on spaces also finds the flags inside `sh -c`.
     let mut words = args.flat_map(|arg| arg.split_ascii_whitespace());
     let mut flags = Vec::new();
@@ -136,16 +132,9 @@ fn known_flags<'a>(args: impl Iterator<Item = &'a Text>, env: &'a [Variable]) ->
         };
         let value = value.or_else(|| if takes_value { words.next() } else { Some("true") });
         let value = value.unwrap_or_default();
-        flags.push(format!("--{name}={}", socket_in(env, value).unwrap_or(value)).into());
+        flags.push(format!("--{name}={}", env.resolve(value).unwrap_or(value)).into());
     }
     flags
-}
-
-/// The socket path that `$(NAME)` stands for. No other variable's value is ever taken.
-fn socket_in<'a>(env: &'a [Variable], reference: &str) -> Option<&'a str> {
-    let name = reference.strip_prefix("$(")?.strip_suffix(')')?;
-    let value = &env.iter().find(|variable| variable.name == name)?.value;
-    (value.starts_with('/') && value.contains("/plugins/")).then_some(value)
 }
 
 #[cfg(test)]

@@ -40,6 +40,7 @@ macro_rules! pruned {
 mod by_name;
 mod container;
 mod csi;
+mod environment;
 mod event;
 mod kind;
 mod map;

@@ -33,9 +33,14 @@ pub struct Model<'a> {
     pub(super) loads: Vec<Load>,
     pub(super) changes: Changes,
     pub(super) memos: Memos<'a>,
+    /// Each pod's mounts and their slots, looked up once since pods move many times.
+    needs: Vec<Box<[Need<'a>]>>,
     /// The existing volumes that assigned pods' delayed claims have taken.
     bound: FxHashMap<PodId, Vec<&'a Volume>>,
 }
+
+/// A mount, and the attachment slot that it takes.
+type Need<'a> = (Mount<'a>, Option<Slot<'a>>);
 
 /// What one node carries.
 #[derive(Clone, Default)]
@@ -75,7 +80,14 @@ impl<'a> Model<'a> {
     /// The cluster as it stands.
     pub fn new(cluster: &'a Cluster<'a>) -> Self {
         let nodes = cluster.all_nodes();
+        let mut needs = vec![Box::default(); cluster.pods().len()];
+        for (id, pod) in cluster.pods_with_storage() {
+            needs[id.0] = Mount::all(cluster, pod, false)
+                .map(|mount| (mount, Slot::of(cluster, &mount)))
+                .collect();
+        }
         let mut model = Self {
+            needs,
             cluster,
             present: nodes.clone(),
             cordoned: cluster.nodes_where(|node| node.spec.unschedulable),
@@ -162,7 +174,7 @@ impl<'a> Model<'a> {
     pub fn assign(&mut self, pod: PodId, node: NodeId) {
         self.evict(pod);
         self.shift(pod, node, true);
-        for mount in Mount::all(self.cluster, self.cluster.pod(pod), false) {
+        for (mount, _) in &self.needs[pod.0] {
             if let Binding::Delayed { claim, class, selected: None } = mount.binding {
                 self.bound.entry(pod).or_default().extend(self.unclaimed.take(claim, class, node));
             }
@@ -220,7 +232,13 @@ impl<'a> Model<'a> {
 
     fn unconstrained(&self, id: PodId, candidates: NodeSet, replacement: bool) -> Placement<'a> {
         let pod = self.cluster.pod(id);
-        let mounts = Mount::all(self.cluster, pod, replacement).collect();
+        let present = || self.needs[id.0].iter().map(|(mount, _)| *mount);
+        let renewed = replacement && present().any(|mount| mount.source.ephemeral.is_some());
+        let mounts = if renewed {
+            Mount::all(self.cluster, pod, true).collect()
+        } else {
+            present().collect()
+        };
         Placement { id, pod, mounts, candidates, constraints: Vec::new() }
     }
 
@@ -236,7 +254,7 @@ impl<'a> Model<'a> {
             let amount = counted(resource, *amount);
             load.request(resource, if arrives { amount } else { Quantity::ZERO - amount });
         }
-        for slot in Mount::all(cluster, pod, false).filter_map(|mount| Slot::of(cluster, &mount)) {
+        for slot in self.needs[id.0].iter().filter_map(|(_, slot)| *slot) {
             self.slots.charge(cluster, slot, node, arrives);
         }
         self.census.shift(id, node, arrives);

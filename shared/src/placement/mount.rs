@@ -102,7 +102,7 @@ impl<'a> Binding<'a> {
     pub fn of_claim(cluster: &Cluster<'a>, claim: &'a Claim) -> Self {
         let unknown = Self::Unknown { claim: Some(claim) };
         let volume_name = &claim.spec.volume_name;
-        let volume = cluster.objects.volumes.named(volume_name);
+        let volume = cluster.volume(volume_name);
         if claim.is_lost() {
             return Self::Lost { claim };
         }
@@ -138,7 +138,7 @@ impl<'a> Binding<'a> {
         let owned = |claim: &Claim| {
             claim.metadata.controller().is_some_and(|owner| owner.uid == pod.metadata.uid)
         };
-        match cluster.objects.claims.get(pod.namespace(), &name) {
+        match cluster.claim(pod.namespace(), &name) {
             None if cluster.would_see(Kind::PersistentVolumeClaim, pod.namespace(), &name) => {
                 Self::Missing
             }

@@ -38,7 +38,7 @@ impl<'a> Slot<'a> {
             Binding::Inline => return Self::of_disk(None, mount.source.in_tree(), ""),
             Binding::Delayed { claim, .. } => return Self::of_unbound(cluster, claim),
             Binding::Bound { volume, .. } => Some(volume),
-            _ => cluster.objects.volumes.named(&mount.claim()?.spec.volume_name),
+            _ => cluster.volume(&mount.claim()?.spec.volume_name),
         };
         match volume {
             Some(volume) => Self::of_disk(
@@ -163,8 +163,7 @@ impl<'a> Slots<'a> {
             return;
         }
         for attachment in cluster.objects.attachments.iter() {
-            let volume =
-                cluster.objects.volumes.named(&attachment.spec.source.persistent_volume_name);
+            let volume = cluster.volume(&attachment.spec.source.persistent_volume_name);
             let csi = volume.and_then(|volume| volume.spec.csi.as_deref());
             if let (Some(csi), Some(node)) = (csi, cluster.node_id(&attachment.spec.node_name)) {
                 let slot = Slot {

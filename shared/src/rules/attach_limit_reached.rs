@@ -24,8 +24,8 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     let driver = mount.driver(cluster).map_or("its driver", |driver| &driver.name);
     let usage = |node: NodeId| {
         let (name, limit) = (cluster.node(node).name(), cluster.attach_limit(node, driver)?);
-        let idle = cluster.objects.attachments.iter().filter(|it| it.spec.node_name == *name && it.spec.attacher == driver).filter(|it| {
-            let volume = cluster.objects.volumes.named(&it.spec.source.persistent_volume_name);
+        let idle = cluster.attachments_to(name).iter().filter(|it| it.spec.attacher == driver).filter(|it| {
+            let volume = cluster.volume(&it.spec.source.persistent_volume_name);
             volume.is_some_and(|volume| cluster.users_of_volume(volume).iter().all(|pod| cx.model.location(*pod) != Some(node)))
         });
         let idle = Some(idle.count()).filter(|idle| *idle > 0).map(|idle| format!(", {idle} of them by no pod there"));

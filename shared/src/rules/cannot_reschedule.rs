@@ -23,7 +23,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     let reach = case.joint_reach();
     let asked = if reach.is_empty() { cx.cluster.nodes_named([&case.pod.spec.node_name]) } else { reach };
     let doomed = case.placement.mounts.iter().find_map(|mount| match mount.binding {
-        Binding::Terminating { claim } => cx.cluster.objects.volumes.named(&claim.spec.volume_name).filter(|volume| volume.deletes_its_disk()),
+        Binding::Terminating { claim } => cx.cluster.volume(&claim.spec.volume_name).filter(|volume| volume.deletes_its_disk()),
         _ => None,
     });
     let (data, fix) = match doomed {

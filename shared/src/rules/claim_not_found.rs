@@ -55,7 +55,7 @@ fn missing<'a>(cx: &Context<'a>, mount: &Mount<'a>, claim: Ref) -> Finding {
 
 fn terminating(cx: &Context<'_>, claim: &Claim) -> Finding {
     let cluster = cx.cluster;
-    let volume = cluster.objects.volumes.named(&claim.spec.volume_name);
+    let volume = cluster.volume(&claim.spec.volume_name);
     let holders = cluster.objects.pods.in_namespace(claim.namespace());
     let holders = holders.filter(|pod| !pod.spec.node_name.is_empty() && pod.claim_names().any(|name| name == *claim.name()));
     let held = format!("pods that hold it back: {}", words::some_of(holders.map(|pod| pod.reference().short())));

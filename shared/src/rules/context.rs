@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::cluster::{Cluster, NodeSet};
-use crate::objects::{Claim, Class, Pod, PodState, Ref, Resource, Volume};
+use crate::objects::{Claim, Class, Pod, PodState, Ref, Resource, StoragePhase, Volume};
 use crate::placement::{Binding, Check, Model, Mount, Placement, Source};
 use crate::words;
 
@@ -57,6 +57,14 @@ impl<'a> Context<'a> {
             .volumes
             .iter()
             .filter(|volume| !volume.is_released() && !volume.metadata.is_terminating())
+    }
+
+    /// The bound volumes that match no node.
+    pub fn stranded_volumes(&self) -> impl Iterator<Item = &'a Volume> + use<'a> {
+        let unreachable = self.cluster.unreachable_volumes().iter().copied();
+        unreachable.filter(|volume| {
+            volume.phase() == StoragePhase::Bound && !volume.metadata.is_terminating()
+        })
     }
 
     /// A claim and its pods.

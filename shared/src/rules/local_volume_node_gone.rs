@@ -1,6 +1,6 @@
 use super::prelude::*;
 use super::support::{agent, pin};
-use crate::objects::{StoragePhase, Volume};
+use crate::objects::Volume;
 
 pub(super) const RULE: Rule = Rule {
     name: "local-volume-node-gone",
@@ -17,8 +17,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    let bound = cx.live_volumes().filter(|volume| volume.phase() == StoragePhase::Bound);
-    bound.filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume)))).collect()
+    cx.stranded_volumes().filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume)))).collect()
 }
 
 fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {

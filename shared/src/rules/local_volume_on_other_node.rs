@@ -1,6 +1,6 @@
 use super::prelude::*;
 use super::support::pin;
-use crate::objects::{Requirement, StoragePhase, Volume};
+use crate::objects::{Requirement, Volume};
 use crate::keys;
 
 pub(super) const RULE: Rule = Rule {
@@ -19,8 +19,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    let bound = cx.live_volumes().filter(|volume| volume.local_path().is_some() && volume.phase() == StoragePhase::Bound);
-    bound.filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume)))).collect()
+    cx.stranded_volumes().filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume)))).collect()
 }
 
 fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {

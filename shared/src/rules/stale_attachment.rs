@@ -27,7 +27,7 @@ fn finding(cx: &Context<'_>, attachment: &Attachment) -> Option<Finding> {
     if !cx.cluster.node_is_gone(node) {
         return None;
     }
-    let volume = cx.cluster.objects.volumes.named(name);
+    let volume = cx.cluster.volume(name);
     let disk = volume.and_then(|volume| volume.spec.csi.as_ref()).map_or(name, |csi| &csi.volume_handle);
     let release = commands::patch(&attachment.reference(), &serde_json::json!({"metadata": {"finalizers": null}}));
     let steps = [

@@ -4,7 +4,7 @@ use super::prelude::*;
 use super::support::{near_miss, pin, plugin};
 use crate::cluster::{Cluster, NodeId};
 use crate::keys;
-use crate::objects::{Event, NodeSelector, Requirement, StoragePhase, Volume};
+use crate::objects::{Event, NodeSelector, Requirement, Volume};
 
 pub(super) const RULE: Rule = Rule {
     name: "volume-has-no-node",
@@ -34,10 +34,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let cluster = cx.cluster;
-    let parked = cx.live_volumes().filter(|volume| {
-        volume.phase() == StoragePhase::Bound
-            && cluster.reach(volume).is_empty()
-            && cluster.users_of_volume(volume).is_empty()
+    let parked = cx.stranded_volumes().filter(|volume| {cluster.users_of_volume(volume).is_empty()
             && pin::gone_nodes(cluster, volume).is_none()
     });
     parked.filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume)).into_info())).collect()

@@ -31,7 +31,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
 
 fn finding(cx: &Context<'_>, claim: &Claim) -> Finding {
     let name = &claim.spec.volume_name;
-    let (message, fix) = match cx.cluster.objects.volumes.named(name) {
+    let (message, fix) = match cx.cluster.volume(name) {
         Some(volume) => {
             let holder = volume.claim().filter(|_| !volume.is_reserved_for(claim)).map(|holder| format!(", which names another {holder}"));
             let steps = commands::retain(volume).into_iter().chain([commands::show(&volume.reference())]);

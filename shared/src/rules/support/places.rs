@@ -9,11 +9,15 @@ use crate::objects::{Labels, Volume};
 
 /// How many different combinations of these labels some nodes have.
 pub fn count(cluster: &Cluster<'_>, keys: &[&Text], nodes: &NodeSet) -> usize {
-    nodes
-        .iter()
-        .map(|node| keys.iter().map(|key| cluster.node(node).label(key)).collect_vec())
-        .unique()
-        .count()
+    let Some((key, rest)) = keys.split_first().filter(|_| !nodes.is_empty()) else {
+        return usize::from(!nodes.is_empty());
+    };
+    let domains =
+        cluster.unordered_values(key, nodes).map(|value| cluster.with_label(key, [value]) & nodes);
+    domains
+        .chain([nodes - &cluster.labelled(key)])
+        .map(|domain| count(cluster, rest, &domain))
+        .sum()
 }
 
 /// The fewest of a driver's keys that tell apart all the places of some nodes. None if they share one.

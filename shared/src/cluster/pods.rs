@@ -1,0 +1,104 @@
+//! The unfinished pods, and the few among them that a question is usually about.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::Cluster;
+use crate::Text;
+use crate::objects::{Container, Kind, Objects, Pod, PodState, Resource};
+
+/// A pod's place in its [`Cluster`], where pods are in order of namespace and name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PodId(pub(crate) usize);
+
+/// Made in one pass, since walking over all pods again costs more than any test of them.
+#[derive(Default)]
+pub(super) struct PodIndex<'a> {
+    all: Vec<&'a Pod>,
+    namespaces: FxHashMap<&'a Text, Range<PodId>>,
+    with_storage: Vec<PodId>,
+    claim_users: FxHashMap<(&'a Text, Text), Vec<PodId>>,
+    /// The containers whose image was kept: those beside a CSI sidecar or the autoscaler.
+    infrastructure: Vec<(&'a Pod, &'a Container)>,
+    /// DaemonSets' pods, by node.
+    daemons: FxHashMap<&'a Text, Vec<&'a Pod>>,
+}
+
+impl<'a> PodIndex<'a> {
+    pub fn new(objects: &'a Objects) -> Self {
+        let mut index = Self::default();
+        index.claim_users.reserve(objects.claims.len());
+        objects
+            .pods
+            .iter()
+            .filter(|pod| pod.state() != PodState::Finished)
+            .for_each(|pod| index.push(pod));
+        index
+    }
+
+    fn push(&mut self, pod: &'a Pod) {
+        let (id, next) = (PodId(self.all.len()), PodId(self.all.len() + 1));
+        self.all.push(pod);
+        self.namespaces.entry(pod.namespace()).or_insert(id..next).end = next;
+        self.with_storage.extend(pod.needs_storage().then_some(id));
+        for claim in pod.claim_names() {
+            self.claim_users
+                .entry((pod.namespace(), claim))
+                .or_insert_with(|| Vec::with_capacity(1))
+                .push(id);
+        }
+        self.infrastructure.extend(
+            pod.spec.containers.iter().filter(|it| !it.image.is_empty()).map(|it| (pod, it)),
+        );
+        if pod.metadata.controller().is_some_and(|owner| owner.kind == Kind::DaemonSet.name()) {
+            self.daemons.entry(&pod.spec.node_name).or_default().push(pod);
+        }
+    }
+}
+
+impl<'a> Cluster<'a> {
+    /// The pods that have not finished.
+    pub fn pods(&self) -> impl ExactSizeIterator<Item = (PodId, &'a Pod)> {
+        self.pods.all.iter().enumerate().map(|(id, pod)| (PodId(id), *pod))
+    }
+
+    /// Those of them that have a claim, or an inline volume of a driver.
+    pub fn pods_with_storage(&self) -> impl Iterator<Item = (PodId, &'a Pod)> {
+        self.pods.with_storage.iter().map(|id| (*id, self.pod(*id)))
+    }
+
+    /// One of this cluster's pods.
+    pub fn pod(&self, id: PodId) -> &'a Pod {
+        self.pods.all[id.0]
+    }
+
+    /// The unfinished pod with this name.
+    pub fn pod_id(&self, namespace: &Text, name: &Text) -> Option<PodId> {
+        self.pods
+            .all
+            .binary_search_by_key(&(namespace, name), |pod| (pod.namespace(), pod.name()))
+            .ok()
+            .map(PodId)
+    }
+
+    /// The pods of one namespace, which are next to each other.
+    pub(crate) fn pod_range(&self, namespace: &Text) -> Range<PodId> {
+        self.pods.namespaces.get(namespace).cloned().unwrap_or(PodId(0)..PodId(0))
+    }
+
+    /// The unfinished pods that name a claim.
+    pub fn users_of<'s>(&'s self, namespace: &'s Text, claim: &Text) -> &'s [PodId] {
+        self.pods.claim_users.get(&(namespace, claim.clone())).map_or(&[], Vec::as_slice)
+    }
+
+    /// The containers of the pods that run a CSI sidecar or the autoscaler.
+    pub(crate) fn infrastructure(&self) -> impl Iterator<Item = (&'a Pod, &'a Container)> {
+        self.pods.infrastructure.iter().copied()
+    }
+
+    /// The DaemonSets' pods on a node.
+    pub(super) fn daemons_on(&self, node: &Text) -> &[&'a Pod] {
+        self.pods.daemons.get(node).map_or(&[], Vec::as_slice)
+    }
+}
