@@ -22,6 +22,10 @@ use self::cli::Cli;
 use self::commands::Status;
 use self::render::style::{self, Paint};
 
+/// Reading a cluster is millions of small allocations on several threads, which musl serialises.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let cli = Cli::parse();
     match run(cli) {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
 /// The folder with the workspace's programs: `VOLTOPO_BIN_DIR`, or a build made once per test run.
-pub(crate) fn workspace_folder() -> Result<&'static Path> {
+pub fn workspace_folder() -> Result<&'static Path> {
     static FOLDER: LazyLock<Result<PathBuf>> =
         LazyLock::new(|| match env::var_os("VOLTOPO_BIN_DIR") {
             Some(folder) => Ok(path::absolute(folder)?),

@@ -16,6 +16,7 @@ mod verdicts;
 mod wait;
 
 pub use api::Api;
+pub use binaries::workspace_folder;
 pub use control_plane::{ControlPlane, VOLUME_CONTROLLERS, free_port};
 pub use fixtures::{fixture, objects, qualified_name, read_json, read_objects};
 pub use process::{Outcome, Process};

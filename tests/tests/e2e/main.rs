@@ -4,5 +4,6 @@
 mod check;
 mod connecting;
 mod harness;
+mod krew;
 mod parity;
 mod properties;
