@@ -2,7 +2,7 @@
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{Globals, Status, check, explain, nodes, rules, snapshot};
+use crate::commands::{Globals, Status, check, explain, fix, nodes, rules, snapshot, undo};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -27,6 +27,8 @@ pub struct Cli {
 enum Command {
     Check(check::Args),
     Explain(explain::Args),
+    Fix(fix::Args),
+    Undo(undo::Args),
     Nodes(nodes::Args),
     Snapshot(snapshot::Args),
     Rules(rules::Args),
@@ -38,6 +40,8 @@ impl Cli {
         match self.command {
             Some(Command::Check(args)) => args.run(globals).await,
             Some(Command::Explain(args)) => args.run(globals).await,
+            Some(Command::Fix(args)) => args.run(globals).await,
+            Some(Command::Undo(args)) => args.run(globals).await,
             Some(Command::Nodes(args)) => args.run(globals).await,
             Some(Command::Snapshot(args)) => args.run(globals).await,
             Some(Command::Rules(args)) => args.run(),

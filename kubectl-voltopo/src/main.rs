@@ -9,7 +9,6 @@ mod commands;
 #[allow(dead_code)]
 mod connection;
 mod render;
-#[allow(dead_code, unused_imports)]
 mod repair;
 mod source;
 

@@ -1,7 +1,9 @@
 //! One file for each command: its flags, and the wiring from a source to a renderer.
 
 pub mod check;
+mod console;
 pub mod explain;
+pub mod fix;
 mod globals;
 pub mod nodes;
 pub mod rules;
@@ -9,6 +11,7 @@ mod selection;
 pub mod snapshot;
 mod status;
 mod target;
+pub mod undo;
 
 pub use self::globals::Globals;
 pub use self::status::Status;

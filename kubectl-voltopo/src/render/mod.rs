@@ -1,9 +1,12 @@
 //! Results as text for people, and as data for programs.
 
 mod explanation;
+pub mod fixes;
+pub mod journal;
 mod nodes;
 mod output;
 mod page;
+pub mod patches;
 mod report;
 pub mod rules;
 pub mod style;

@@ -10,6 +10,8 @@ pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 pub const INFO: Style = AnsiColor::Blue.on_default().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const COMMAND: Style = AnsiColor::Cyan.on_default();
+pub const ADDED: Style = AnsiColor::Green.on_default();
+pub const REMOVED: Style = AnsiColor::Red.on_default();
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 

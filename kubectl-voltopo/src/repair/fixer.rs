@@ -89,8 +89,7 @@ impl Fixer {
                 Some(Err(error)) => (Verdict::Failed, error.to_string()),
                 None => (Verdict::Failed, "not begun, after the failure before it".to_owned()),
             };
-            let Expectation { rule, object, .. } = proposal.expectation.clone();
-            Some(Outcome { rule, object, verdict, details: vec![detail.into()] })
+            Some(Outcome::of(proposal, verdict, detail))
         };
         receipt.outcomes = proposals.iter().enumerate().filter_map(outcome).collect();
         receipt
@@ -123,7 +122,7 @@ impl Fixer {
         }
         receipt.id = (!run.entry.writes.is_empty()).then(|| run.entry.id.clone());
         receipt.can_be_undone = run.entry.can_be_undone();
-        receipt.is_interrupted = run.entry.is_open();
+        receipt.half_made = run.entry.in_flight().map(|write| write.state());
         Ok(written)
     }
 
@@ -186,9 +185,7 @@ fn replan(
 }
 
 async fn make(run: &mut Run<'_>, proposal: Proposal) -> Result<Expectation, Error> {
-    for change in &proposal.changes {
-        preflight::rehearse(run.api, &change.step).await?;
-    }
+    preflight::rehearse_all(run.api, &proposal).await?;
     run.entry.expectation = Some(proposal.expectation.clone());
     for Change { step, before, .. } in &proposal.changes {
         let read = run.api.get(&step.object).await?;

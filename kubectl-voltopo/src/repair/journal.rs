@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 use voltopo::Text;
-use voltopo::repair::{Expectation, Step};
+use voltopo::repair::{Action, Expectation, Step};
 
 use super::{Api, Error};
 
@@ -198,6 +198,28 @@ impl Entry {
 
     pub fn can_be_undone(&self) -> bool {
         self.undoes.is_none() && self.made().any(|write| write.step.action.is_reversible())
+    }
+}
+
+impl Write {
+    /// What a step that is half made may have left, in words.
+    pub fn state(&self) -> String {
+        let object = &self.step.object;
+        match (&self.step.action, self.stage) {
+            (Action::ReplaceVolume(_), Stage::Begun) => {
+                format!("{object} may have policy Retain, and is otherwise as it was.")
+            }
+            (Action::ReplaceVolume(_), Stage::Deleting) => format!(
+                "{object} may be deleted and its claim Lost. The disk is retained; keep the claim."
+            ),
+            (Action::ReplaceVolume(_), _) => {
+                format!("{object} has been made again, and may still have policy Retain.")
+            }
+            (Action::RecreateClass(_), _) => {
+                format!("{object} may be deleted, and then serves no new claim.")
+            }
+            _ => format!("The change to {object} may or may not have arrived."),
+        }
     }
 }
 

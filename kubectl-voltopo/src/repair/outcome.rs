@@ -3,6 +3,7 @@
 use serde::Serialize;
 use voltopo::Text;
 use voltopo::objects::Ref;
+use voltopo::repair::{Expectation, Proposal};
 
 /// A line of news.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +22,8 @@ pub enum Progress {
 pub enum Verdict {
     /// It was made, and its effect was seen.
     Fixed,
+    /// A dry run found nothing against it.
+    Valid,
     /// The finding had gone, so nothing was written.
     Unneeded,
     /// It was made, and its effect was not seen in time.
@@ -50,13 +53,21 @@ pub struct Receipt {
     pub id: Option<String>,
     /// Whether `undo` has anything to take back.
     pub can_be_undone: bool,
-    /// Whether a step is half made, so that `fix` must be run again.
-    pub is_interrupted: bool,
+    /// The state of a step that is half made, so that `fix` must be run again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub half_made: Option<String>,
+}
+
+impl Outcome {
+    pub fn of(proposal: &Proposal, verdict: Verdict, detail: impl ToString) -> Self {
+        let Expectation { rule, object, .. } = proposal.expectation.clone();
+        Self { rule, object, verdict, details: vec![detail.to_string().into()] }
+    }
 }
 
 impl Receipt {
     pub fn succeeded(&self) -> bool {
-        let good = |it: &Outcome| matches!(it.verdict, Verdict::Fixed | Verdict::Unneeded);
-        !self.is_interrupted && self.outcomes.iter().all(good)
+        let bad = |it: &Outcome| matches!(it.verdict, Verdict::Unverified | Verdict::Failed);
+        self.half_made.is_none() && !self.outcomes.iter().any(bad)
     }
 }

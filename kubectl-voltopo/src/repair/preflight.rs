@@ -57,6 +57,13 @@ pub async fn permissions(api: &Api, steps: &[&Step]) -> Result<(), Error> {
     Ok(())
 }
 
+pub async fn rehearse_all(api: &Api, proposal: &Proposal) -> Result<(), Error> {
+    for change in &proposal.changes {
+        rehearse(api, &change.step).await?;
+    }
+    Ok(())
+}
+
 /// Has the server validate and admit each write of a step, and store nothing.
 pub async fn rehearse(api: &Api, step: &Step) -> Result<(), Error> {
     let (api, object) = (api.dry(), &step.object);

@@ -71,6 +71,12 @@ impl Limits {
         self.interrupted.load(Ordering::Relaxed)
     }
 
+    pub async fn interruption(&self) {
+        while !self.is_interrupted() {
+            sleep(POLL).await;
+        }
+    }
+
     pub(super) fn check(&self) -> Result<(), Error> {
         if self.is_interrupted() { Err(Error::Interrupted) } else { Ok(()) }
     }

@@ -61,9 +61,9 @@ impl Reversal {
     }
 
     /// Makes the steps, if they are still what was shown, and marks the entry as undone.
-    pub async fn apply(&self, run: &mut Run<'_>, entry: &Entry) -> Result<(), Error> {
+    pub async fn apply(&self, mut run: Run<'_>, entry: &Entry) -> Result<(), Error> {
         run.entry.undoes = Some(entry.id.clone());
-        let made = self.make(run, entry).await;
+        let made = self.make(&mut run, entry).await;
         made.and(run.close())?;
         let mut undone = entry.clone();
         undone.state = State::Undone;

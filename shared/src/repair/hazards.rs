@@ -18,7 +18,7 @@ const DECISIVE: [Kind; 9] = [
 ];
 
 /// What a proof needs and the snapshot lacks.
-pub(super) fn blind_spot(snapshot: &Snapshot) -> Option<String> {
+pub fn blind_spot(snapshot: &Snapshot) -> Option<String> {
     let decisive = |gap: &&Gap| gap.kind.is_none_or(|kind| DECISIVE.contains(&kind));
     let gaps: Vec<&Gap> = snapshot.gaps.iter().filter(decisive).collect();
     let subject = |gap: &&Gap| match (&gap.object, gap.kind) {

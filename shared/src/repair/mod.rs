@@ -20,7 +20,7 @@ pub use self::agenda::{Agenda, Selection};
 pub use self::change::{Change, touched};
 pub use self::expectation::{Expectation, Observation, observe};
 pub use self::harm::stranded_by;
-pub use self::hazards::hazard;
+pub use self::hazards::{blind_spot, hazard};
 pub use self::ownership::field_manager;
 pub use self::plan::{Action, Effect, Fix, Plan, Safety, Step};
 pub use self::proof::{prove, prove_again};

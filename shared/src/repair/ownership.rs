@@ -19,7 +19,7 @@ const RECONCILERS: [(&str, &str); 7] = [
 
 /// The tool that would revert a change, or that should be told of it.
 pub(super) fn manager(change: &Change, terms: &Terms) -> Option<Manager> {
-    let labelled = Manager::of(change.before.meta()).filter(|_| is_declared(&change.step));
+    let labelled = Manager::of(change.before.meta()).filter(|_| change.step.is_declared());
     let managers = labelled.into_iter().chain(terms.managers.get(&change.step.object).cloned());
     managers.rev().max_by_key(|manager| manager.reconciles)
 }
@@ -34,16 +34,18 @@ pub fn field_manager(step: &Step, object: &Value) -> Option<Manager> {
         // A controller that only adds a finalizer or a label does not hold the object's source.
         let holds_source = fields.as_object()?.keys().any(|field| field != "f:metadata");
         let name = if tool.is_empty() { writer } else { tool };
-        (is_declared(step) && holds_source || overlaps(fields, patch))
+        (step.is_declared() && holds_source || overlaps(fields, patch))
             .then(|| Manager { name: name.into(), reconciles: true })
     })
 }
 
-/// Whether a step changes what a manifest states. A node's labels and a claim's selected node are
-/// written by the cluster, whoever made the object, and a restart changes no manifest.
-fn is_declared(step: &Step) -> bool {
-    step.action != Action::RestartPod
-        && !matches!(step.object.known_kind(), Some(Kind::Node | Kind::PersistentVolumeClaim))
+impl Step {
+    /// Whether it changes what a manifest states. A node's labels and a claim's selected node are
+    /// written by the cluster, whoever made the object, and a restart changes no manifest.
+    pub fn is_declared(&self) -> bool {
+        self.action != Action::RestartPod
+            && !matches!(self.object.known_kind(), Some(Kind::Node | Kind::PersistentVolumeClaim))
+    }
 }
 
 fn overlaps(fields: &Value, patch: &Value) -> bool {

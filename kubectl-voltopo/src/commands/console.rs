@@ -1,0 +1,181 @@
+//! What `fix` and `undo` share: asking first, telling progress, and stopping at a safe point.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, bail};
+use jiff::{SignedDuration, Timestamp};
+use voltopo::Text;
+
+use super::globals::duration;
+use crate::render::{Output, Page};
+use crate::repair::journal::{Entry, Journal};
+use crate::repair::{Api, Direction, Limits, Progress, Run};
+use crate::source::{Flags, Source};
+
+/// What a shell reports for a process that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Do not ask for confirmation
+    #[arg(short, long)]
+    pub yes: bool,
+
+    /// Have the server validate the changes, and make none
+    #[arg(long)]
+    pub dry_run: bool,
+
+    /// How long to wait for each thing that the cluster must do
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration)]
+    timeout: SignedDuration,
+}
+
+pub struct Console {
+    pub out: Output,
+    pub limits: Limits,
+    /// Every warning so far, for the outputs that are data.
+    pub warnings: Vec<Text>,
+    flags: Flags,
+    yes: bool,
+    is_text: bool,
+    is_writing: Arc<AtomicBool>,
+}
+
+/// While this lives, the first signal only asks the work to stop.
+pub struct Writing(Arc<AtomicBool>);
+
+impl Console {
+    pub fn new(source: &Source, consent: &Consent, is_text: bool) -> anyhow::Result<Self> {
+        let limits = Limits::new(consent.timeout.unsigned_abs());
+        let (flags, is_writing) = (source.flags(), Arc::<AtomicBool>::default());
+        let signals = Signals::new().context("could not listen for Ctrl-C")?;
+        tokio::spawn(signals.obey(limits.clone(), is_writing.clone(), flags.clone()));
+        let (out, yes, warnings) = (Output::stdout(), consent.yes, Vec::new());
+        Ok(Self { out, limits, warnings, flags, yes, is_text, is_writing })
+    }
+
+    /// Writes text for people at once, unless the output is data.
+    pub fn show(&mut self, text: impl FnOnce(&mut Page) -> io::Result<()>) -> anyhow::Result<()> {
+        let mut page = Page::new(&mut self.out, Timestamp::now(), self.flags.clone());
+        let shown = if self.is_text { text(&mut page) } else { Ok(()) };
+        shown.and_then(|()| self.out.flush()).context("could not write to standard output")
+    }
+
+    pub fn say(&mut self, sentence: &str) -> anyhow::Result<()> {
+        self.show(|page| page.out.hanging("", 0, sentence))
+    }
+
+    /// A command in backquotes that reaches the same cluster.
+    pub fn command(&self, command: &str) -> String {
+        format!("`{}`", self.flags.complete(command))
+    }
+
+    /// Whether the user could both read a plan and answer.
+    pub fn can_confirm(&self) -> bool {
+        self.yes || self.is_text && io::stdin().is_terminal() && io::stdout().is_terminal()
+    }
+
+    pub fn confirm(&mut self, question: &str) -> anyhow::Result<bool> {
+        if !self.can_confirm() {
+            let why = if self.is_text { "there is no terminal to ask on" } else { "-o cannot ask" };
+            bail!(
+                "nothing was changed, since {why}. Add --yes to go ahead, or --dry-run to validate"
+            );
+        }
+        if self.yes {
+            return Ok(true);
+        }
+        self.show(|page| write!(page.out, "{question} [y/N] "))?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer).context("could not read the answer")?;
+        let agreed = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+        if !agreed {
+            self.say("Nothing was changed.")?;
+        }
+        Ok(agreed)
+    }
+
+    pub fn writing(&self) -> Writing {
+        self.is_writing.store(true, Ordering::Relaxed);
+        Writing(self.is_writing.clone())
+    }
+
+    pub fn progress(&mut self, progress: Progress) {
+        // A half-made step matters more than a line that cannot be shown.
+        self.show(|page| page.progress(&progress)).ok();
+        if let Progress::Warning(warning) = progress {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// Brings an interrupted entry to an end.
+    pub async fn recover(
+        &mut self,
+        (api, journal): (&Api, &Journal),
+        entry: &Entry,
+        direction: Direction,
+    ) -> anyhow::Result<Entry> {
+        let (_writing, limits) = (self.writing(), self.limits.clone());
+        let again = self.command("kubectl voltopo fix");
+        let mut listener = |progress| self.progress(progress);
+        let mut run = Run::start(api, journal, &limits, &mut listener).await?;
+        run.recover(&entry.id, direction).await.with_context(|| {
+            let path = journal.path(entry);
+            format!(
+                "{} is still half made; {again} tries again, and its originals are in {}",
+                entry.id,
+                path.display()
+            )
+        })
+    }
+}
+
+impl Drop for Writing {
+    fn drop(&mut self) {
+        self.0.store(false, Ordering::Relaxed);
+    }
+}
+
+/// Ctrl-C, and on Unix a plain `kill` or a closed terminal.
+struct Signals {
+    #[cfg(unix)]
+    streams: [tokio::signal::unix::Signal; 3],
+}
+
+impl Signals {
+    #[cfg(unix)]
+    fn new() -> io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        let (interrupt, terminate) = (SignalKind::interrupt(), SignalKind::terminate());
+        Ok(Self {
+            streams: [signal(interrupt)?, signal(terminate)?, signal(SignalKind::hangup())?],
+        })
+    }
+
+    #[cfg(not(unix))]
+    fn new() -> io::Result<Self> {
+        Ok(Self {})
+    }
+
+    async fn next(&mut self) {
+        #[cfg(unix)]
+        futures::future::select_all(self.streams.iter_mut().map(|it| Box::pin(it.recv()))).await;
+        #[cfg(not(unix))]
+        tokio::signal::ctrl_c().await.ok();
+    }
+
+    async fn obey(mut self, limits: Limits, is_writing: Arc<AtomicBool>, flags: Flags) {
+        self.next().await;
+        if is_writing.load(Ordering::Relaxed) {
+            limits.interrupt();
+            writeln!(io::stderr(), "\nStopping at the next safe point. Ctrl-C again stops now.")
+                .ok();
+            self.next().await;
+            let again = flags.complete("kubectl voltopo fix");
+            writeln!(io::stderr(), "\nA step may be half made. `{again}` finishes it.").ok();
+        }
+        std::process::exit(INTERRUPTED);
+    }
+}

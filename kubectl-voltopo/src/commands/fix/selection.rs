@@ -1,0 +1,48 @@
+//! From the names on the command line to the findings that are meant.
+
+use itertools::Itertools;
+use voltopo::Snapshot;
+use voltopo::analysis;
+use voltopo::cluster::Cluster;
+use voltopo::objects::{Ref, Resource};
+use voltopo::placement::Model;
+use voltopo::repair::Selection;
+
+use super::Args;
+use crate::commands::Globals;
+use crate::commands::target::{Lookup, Target};
+use crate::source::Source;
+
+pub(super) fn of(
+    args: &Args,
+    globals: &Globals,
+    source: &Source,
+    snapshot: &Snapshot,
+) -> anyhow::Result<Selection> {
+    let rules = args.rules.clone();
+    if args.targets.is_empty() {
+        return Ok(Selection { objects: Vec::new(), rules });
+    }
+    let cluster = Cluster::new(snapshot);
+    let lookup = globals.namespace().map_or(Lookup::Preferring(source.namespace()), Lookup::In);
+    let existing = |words: &[String]| -> anyhow::Result<Vec<Ref>> {
+        Target::parse_all(words)?.iter().map(|target| target.resolve(snapshot, lookup)).collect()
+    };
+    // The object at fault may be missing, or of a kind that is not read.
+    let at_fault = |word: &String| {
+        let findings = analysis::analyse(&mut Model::new(&cluster), &globals.options()).findings;
+        let objects = findings.into_iter().map(|finding| finding.object);
+        let named = objects.filter(|it| it.short() == *word && snapshot.objects.get(it).is_none());
+        named.unique().exactly_one().ok().map(|object| vec![object])
+    };
+    let mut objects = if args.targets.iter().all(|word| word.contains('/')) {
+        let one = |word| existing(std::slice::from_ref(word)).or_else(|e| at_fault(word).ok_or(e));
+        args.targets.iter().map(one).flatten_ok().try_collect()?
+    } else {
+        existing(&args.targets)?
+    };
+    let pods = cluster.pods().map(|(_, pod)| pod);
+    let owned = pods.filter(|pod| objects.contains(&cluster.owner_of(pod)));
+    objects.extend(owned.map(Resource::reference).collect_vec());
+    Ok(Selection { objects, rules })
+}

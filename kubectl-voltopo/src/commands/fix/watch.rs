@@ -1,0 +1,149 @@
+//! `fix --watch`: one safe fix at a time, for as long as it runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::time::Duration;
+
+use itertools::Itertools;
+use tokio::time::{Instant, sleep};
+use voltopo::objects::Ref;
+use voltopo::repair::{self, Agenda, Proposal, Reason};
+
+use super::{Format, Job};
+use crate::commands::Status;
+use crate::connection::Connection;
+use crate::render::fixes::Document;
+use crate::repair::journal::Journal;
+use crate::repair::{Api, Direction, Fixer, Progress, preflight};
+
+/// How often an object may need a fix within [`MEMORY`] before something is taken to revert it.
+const PATIENCE: usize = 3;
+const MEMORY: Duration = Duration::from_secs(3600);
+/// Findings outlast the grace without any change, so the cluster is also looked at this often.
+const TICK: Duration = Duration::from_secs(5);
+
+/// What the watch remembers.
+#[derive(Default)]
+struct Memory {
+    attempts: BTreeMap<Ref, Vec<Instant>>,
+    given_up: BTreeSet<Ref>,
+    /// The warnings of the last round, which are not repeated.
+    told: BTreeSet<String>,
+    has_failed: bool,
+}
+
+impl Job<'_> {
+    pub(super) async fn watch(
+        mut self,
+        connection: &Connection,
+        api: &Api,
+        journal: &Journal,
+    ) -> anyhow::Result<Status> {
+        let fixer = self.fixer(connection);
+        let (mut views, mut memory) = (fixer.views(), Memory::default());
+        fixer.snapshot().await?;
+        self.console.say("Watching for safe fixes. Ctrl-C ends it.")?;
+        while !fixer.limits.is_interrupted() {
+            views.mark_unchanged();
+            let (began, mut warnings) = (Instant::now(), BTreeSet::new());
+            let next = self.next_fix(&fixer, (api, journal), &mut memory, &mut warnings).await;
+            let next = next.unwrap_or_else(|error| {
+                warnings.insert(format!("{error:#}"));
+                None
+            });
+            warnings.difference(&memory.told).try_for_each(|warning| self.warn(warning))?;
+            memory.told = warnings;
+            // However busy the cluster is, planning takes a small share of the time.
+            let mut rest = began.elapsed() * 4;
+            if let Some(proposal) = next {
+                memory.has_failed |= !self.make(&fixer, proposal).await?;
+                rest = rest.max(self.args.interval.unsigned_abs());
+            }
+            let _writing = self.console.writing();
+            let pause = async {
+                sleep(rest).await;
+                tokio::time::timeout(TICK, views.changed()).await.ok();
+            };
+            tokio::select! {
+                () = pause => {}
+                () = fixer.limits.interruption() => {}
+            }
+        }
+        Ok(if memory.has_failed { Status::Findings } else { Status::Clean })
+    }
+
+    async fn next_fix(
+        &mut self,
+        fixer: &Fixer,
+        (api, journal): (&Api, &Journal),
+        memory: &mut Memory,
+        warnings: &mut BTreeSet<String>,
+    ) -> anyhow::Result<Option<Proposal>> {
+        for entry in journal.interrupted()? {
+            self.console.show(|page| page.interrupted(&entry))?;
+            self.console.recover((api, journal), &entry, Direction::Forward).await?;
+        }
+        let snapshot = fixer.snapshot().await?;
+        warnings
+            .extend(repair::blind_spot(&snapshot).map(|why| format!("nothing is fixed: {why}")));
+        let agenda = preflight::agenda(api, &snapshot, &self.selection, &mut self.terms).await?;
+        let withheld = (agenda.withheld.iter())
+            .filter(|it| matches!(it.reason, Reason::Managed(..) | Reason::Unproved(_)));
+        warnings.extend(withheld.map(|it| {
+            format!("{} on {} is not fixed: {}", it.finding.rule, it.finding.object, it.reason)
+        }));
+        // Each is proved by itself, since those before it may have been given up on.
+        let alone = |proposal| repair::prove_again(&snapshot, proposal, &self.terms)?.ok();
+        let next = agenda.proposals.iter().filter_map(alone).find(|it| memory.may_try(it));
+        warnings.extend(memory.given_up.iter().map(|object| {
+            format!(
+                "giving up on {object}: {PATIENCE} fixes within an hour failed or were reverted"
+            )
+        }));
+        Ok(next)
+    }
+
+    /// Returns whether the fix succeeded.
+    async fn make(&mut self, fixer: &Fixer, proposal: Proposal) -> anyhow::Result<bool> {
+        let agenda = Agenda { proposals: vec![proposal], withheld: Vec::new() };
+        self.console.show(|page| writeln!(page.out).and_then(|()| page.agenda(&agenda)))?;
+        let receipt = self.apply(fixer, &agenda.proposals).await?;
+        let warnings = std::mem::take(&mut self.console.warnings);
+        let source = self.source.clone();
+        self.line(&Document::new(&source, &agenda, &receipt, &warnings))?;
+        Ok(receipt.succeeded())
+    }
+
+    fn warn(&mut self, warning: &str) -> anyhow::Result<()> {
+        self.console.show(|page| page.progress(&Progress::Warning(warning.into())))?;
+        self.line(&serde_json::json!({"warnings": [warning]}))
+    }
+
+    fn line(&mut self, data: &impl serde::Serialize) -> anyhow::Result<()> {
+        if self.args.output == Format::Json {
+            writeln!(self.console.out, "{}", serde_json::to_string(data)?)?;
+        }
+        self.console.show(|_| Ok(()))
+    }
+}
+
+impl Memory {
+    /// Counts an attempt on each of a proposal's objects, unless one has had too many.
+    fn may_try(&mut self, proposal: &Proposal) -> bool {
+        self.attempts.retain(|_, times| {
+            times.retain(|time| time.elapsed() < MEMORY);
+            !times.is_empty()
+        });
+        let objects = proposal.changes.iter().map(|it| &it.step.object).unique().collect_vec();
+        let worn =
+            |object: &&&Ref| self.attempts.get(**object).is_some_and(|it| it.len() >= PATIENCE);
+        self.given_up.extend(objects.iter().filter(worn).map(|object| (*object).clone()));
+        if objects.iter().any(|object| self.given_up.contains(object)) {
+            return false;
+        }
+        for object in objects {
+            self.attempts.entry(object.clone()).or_default().push(Instant::now());
+        }
+        true
+    }
+}

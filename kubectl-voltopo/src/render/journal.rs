@@ -1,0 +1,143 @@
+//! The journal and `undo`, as text and as data.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde::Serialize;
+use voltopo::Text;
+
+use super::fixes::StepView;
+use super::style::{self, Paint};
+use super::{Output, Page, table};
+use crate::repair::journal::{Entry, State};
+use crate::repair::undo::Reversal;
+use crate::repair::{Error, diff_of};
+
+/// `undo --list` as data. The originals stay in the private files.
+#[derive(Serialize)]
+pub struct Listing {
+    entries: Vec<Row>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Row {
+    id: Text,
+    started: Timestamp,
+    state: &'static str,
+    can_be_undone: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undoes: Option<String>,
+    changes: Vec<Text>,
+}
+
+/// One run of `undo`.
+#[derive(Serialize)]
+pub struct Undoing {
+    id: Text,
+    undone: bool,
+    steps: Vec<StepView>,
+    /// The changes that cannot be taken back.
+    lasting: Vec<Text>,
+    /// What pods lose by it.
+    losses: Vec<String>,
+    warnings: Vec<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+impl Listing {
+    pub fn of(entries: &[Entry]) -> Self {
+        Self { entries: entries.iter().map(Row::of).collect() }
+    }
+}
+
+impl Row {
+    fn of(entry: &Entry) -> Self {
+        let state = match entry.state {
+            State::Open => "unfinished",
+            State::Undone => "undone",
+            State::Closed if entry.made().next().is_none() => "rolled-back",
+            State::Closed => "applied",
+        };
+        Self {
+            id: entry.id.as_str().into(),
+            started: entry.started,
+            state,
+            can_be_undone: entry.state != State::Undone && entry.can_be_undone(),
+            undoes: entry.undoes.clone(),
+            changes: entry.writes.iter().map(|it| it.step.summary.as_str().into()).collect(),
+        }
+    }
+}
+
+pub fn list(out: &mut Output, entries: &[Entry]) -> io::Result<()> {
+    if entries.is_empty() {
+        return writeln!(out, "No fix of this cluster is in your journal.");
+    }
+    let row = |row: Row| {
+        let undo = if row.can_be_undone { "yes" } else { "no" };
+        vec![row.id.to_string(), row.state.into(), undo.into(), row.changes.iter().join("; ")]
+    };
+    let rows = entries.iter().map(Row::of).map(row).collect_vec();
+    table::write(out, &["ID", "STATE", "UNDOABLE", "CHANGES"].map(String::from), &rows)
+}
+
+impl Undoing {
+    pub fn new(entry: &Entry) -> Self {
+        Self {
+            id: entry.id.as_str().into(),
+            undone: entry.state == State::Undone,
+            steps: Vec::new(),
+            lasting: Vec::new(),
+            losses: Vec::new(),
+            warnings: Vec::new(),
+            error: None,
+        }
+    }
+
+    pub fn plan(&mut self, reversal: &Reversal, losses: Vec<String>) {
+        let steps = reversal.steps.iter().map(|(step, replaced)| {
+            let diff = step.action.patch().map(|patch| diff_of(replaced, patch));
+            StepView::new(step, diff.unwrap_or_default())
+        });
+        self.steps = steps.collect();
+        self.lasting = reversal.lasting.iter().map(|it| it.as_str().into()).collect();
+        self.losses = losses;
+    }
+
+    pub fn end(&mut self, error: Option<&Error>, warnings: &[Text]) {
+        self.undone = error.is_none();
+        self.error = error.map(Error::to_string);
+        self.warnings = warnings.to_vec();
+    }
+}
+
+impl Page<'_> {
+    pub fn interrupted(&mut self, entry: &Entry) -> io::Result<()> {
+        let id = Text::from(entry.id.as_str());
+        writeln!(self.out, "{}  {}", "interrupted".paint(style::WARNING), id.paint(style::STRONG))?;
+        self.field("made", entry.made().map(|write| voltopo::printable(&write.step.summary)))?;
+        self.field(
+            "begun",
+            entry.in_flight().map(|write| voltopo::printable(&write.step.summary)),
+        )?;
+        self.field("state", entry.in_flight().map(|write| write.state()))?;
+        writeln!(self.out)
+    }
+
+    pub fn undoing(&mut self, undoing: &Undoing) -> io::Result<()> {
+        writeln!(
+            self.out,
+            "{}  {}",
+            "undo".paint(style::WARNING),
+            undoing.id.paint(style::STRONG)
+        )?;
+        self.steps(&undoing.steps)?;
+        self.field("plan", undoing.steps.is_empty().then_some("nothing is left to take back"))?;
+        self.field("stays", &undoing.lasting)?;
+        self.field("effect", &undoing.losses)?;
+        writeln!(self.out)
+    }
+}

@@ -1,0 +1,118 @@
+//! `fix -o patch`: the changes as Kustomize patches, for the source that a tool applies.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::Context;
+use itertools::Itertools;
+use serde_json::{Value, json};
+use voltopo::objects::Ref;
+use voltopo::repair::{Action, Agenda, Step};
+
+/// Every change to one object.
+struct Patch<'a> {
+    object: &'a Ref,
+    steps: Vec<&'a Step>,
+}
+
+/// One stream of YAML documents.
+pub fn print(out: &mut impl Write, agenda: &Agenda) -> io::Result<()> {
+    remarks(out, agenda)?;
+    patches(agenda).try_for_each(|patch| {
+        writeln!(out, "---\n# {}", patch.file_name())?;
+        patch.write(out)
+    })
+}
+
+/// One new file for each object.
+pub fn save(out: &mut impl Write, agenda: &Agenda, folder: &Path) -> anyhow::Result<()> {
+    remarks(out, agenda)?;
+    for patch in patches(agenda) {
+        let path = folder.join(patch.file_name());
+        let saved =
+            fs::create_dir_all(folder).and_then(|()| patch.write(&mut File::create_new(&path)?));
+        saved.with_context(|| format!("could not create {}", path.display()))?;
+        writeln!(out, "{}", path.display())?;
+    }
+    Ok(())
+}
+
+/// What no commit can do, as comments.
+fn remarks(out: &mut impl Write, agenda: &Agenda) -> io::Result<()> {
+    if agenda.proposals.is_empty() && agenda.withheld.is_empty() {
+        writeln!(out, "# Nothing to fix.")?;
+    }
+    for withheld in &agenda.withheld {
+        let finding = &withheld.finding;
+        writeln!(out, "# Left out, {} on {}: {}", finding.rule, finding.object, withheld.reason)?;
+    }
+    steps(agenda).filter(|step| !step.is_declared()).try_for_each(|step| {
+        writeln!(
+            out,
+            "# In no manifest, so run `kubectl voltopo fix` after the sync: {}",
+            step.summary
+        )
+    })
+}
+
+fn steps(agenda: &Agenda) -> impl Iterator<Item = &Step> {
+    agenda.proposals.iter().flat_map(|proposal| &proposal.changes).map(|change| &change.step)
+}
+
+fn patches(agenda: &Agenda) -> impl Iterator<Item = Patch<'_>> {
+    let mut by_object = BTreeMap::<&Ref, Vec<&Step>>::new();
+    for step in steps(agenda).filter(|step| step.is_declared()) {
+        by_object.entry(&step.object).or_default().push(step);
+    }
+    by_object.into_iter().map(|(object, steps)| Patch { object, steps })
+}
+
+impl Patch<'_> {
+    fn file_name(&self) -> String {
+        let Ref { kind, namespace, name } = self.object;
+        let stem = [kind, namespace, name].into_iter().filter(|it| !it.is_empty()).join("_");
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+        format!("{}.yaml", stem.to_lowercase().replace(|c| !is_plain(c), "-"))
+    }
+
+    fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        let Ref { kind, namespace, name } = self.object;
+        let api_version = self.object.known_kind().map(|kind| kind.api_version());
+        let mut document =
+            json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
+        if !namespace.is_empty() {
+            document["metadata"]["namespace"] = json!(namespace);
+        }
+        for step in &self.steps {
+            writeln!(out, "# {}", step.summary)?;
+            let warning = match step.action {
+                Action::RecreateClass(_) => Some("the class must be deleted and created again"),
+                Action::ReplaceVolume(_) => {
+                    Some("a tool that replaces the volume can DESTROY ITS DISK, so pause the sync")
+                }
+                _ => None,
+            };
+            if let Some(warning) = warning {
+                writeln!(out, "# This field is immutable: {warning}.")?;
+                writeln!(
+                    out,
+                    "# `kubectl voltopo fix --disruptive --force-managed` makes the change safely."
+                )?;
+            }
+            step.action.patch().into_iter().for_each(|patch| overlay(&mut document, patch));
+        }
+        super::yaml(out, &document)
+    }
+}
+
+/// Merges as a patch does, but keeps the nulls that remove fields.
+fn overlay(document: &mut Value, patch: &Value) {
+    match (document, patch) {
+        (Value::Object(fields), Value::Object(more)) => more
+            .iter()
+            .for_each(|(name, value)| overlay(fields.entry(name).or_insert(Value::Null), value)),
+        (document, _) => document.clone_from(patch),
+    }
+}
