@@ -1,14 +1,24 @@
 //! Whether the cluster autoscaler may evict a pod, by its drainability rules in their order.
 
+use std::fmt;
+
 use jiff::SignedDuration;
+use serde::Serialize;
 
 use crate::cluster::Cluster;
 use crate::objects::{Container, Kind, Owner, Pod, PodPhase, PodVolume, Ref, Resource};
-use crate::{Text, Version, keys};
+use crate::{Text, Version, keys, words};
 
 /// The autoscaler's flags that decide what it may evict.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Settings {
+    /// `--scale-down-enabled`
+    pub enabled: bool,
+    /// `--scale-down-utilization-threshold`
+    pub utilization_threshold: f64,
+    /// `--ignore-daemonsets-utilization`
+    pub ignore_daemon_utilization: bool,
     /// `--skip-nodes-with-custom-controller-pods`
     pub skip_custom_controllers: bool,
     /// `--skip-nodes-with-system-pods`
@@ -58,6 +68,14 @@ impl Settings {
             .flag("blocking-system-pod-distruption-timeout")
             .and_then(|text| text.parse().ok());
         Self {
+            enabled: flags.switch("scale-down-enabled").unwrap_or(true),
+            utilization_threshold: flags
+                .flag("scale-down-utilization-threshold")
+                .and_then(|text| text.parse().ok())
+                .unwrap_or(0.5),
+            ignore_daemon_utilization: flags
+                .switch("ignore-daemonsets-utilization")
+                .unwrap_or(false),
             skip_custom_controllers: flags
                 .switch("skip-nodes-with-custom-controller-pods")
                 .unwrap_or(true),
@@ -78,20 +96,21 @@ impl Settings {
         }
     }
 
+    /// Whether the autoscaler acts as if a pod were not there.
+    pub(crate) fn disregards(&self, cluster: &Cluster<'_>, pod: &Pod) -> bool {
+        let grace = pod.spec.termination_grace_period_seconds.unwrap_or(30);
+        let patience = SignedDuration::from_secs(grace.saturating_add(30));
+        let overdue = |deleted| cluster.snapshot.taken.duration_since(deleted) > patience;
+        pod.spec.priority < self.priority_cutoff
+            || pod.metadata.deletion_timestamp.is_some_and(overdue)
+    }
+
     /// The first rule that forbids evicting a pod, unless an earlier one allows it.
     pub fn blocker(&self, cluster: &Cluster<'_>, pod: &Pod) -> Option<Blocker> {
         let now = cluster.snapshot.taken;
         let annotations = &pod.metadata.annotations;
         let controller = pod.metadata.controller();
-        let patience = SignedDuration::from_secs(
-            pod.spec.termination_grace_period_seconds.unwrap_or(30).saturating_add(30),
-        );
-        let long_gone =
-            pod.metadata.deletion_timestamp.is_some_and(|at| now.duration_since(at) > patience);
-        if pod.spec.priority < self.priority_cutoff
-            || annotations.contains(keys::MIRROR_POD)
-            || long_gone
-        {
+        if self.disregards(cluster, pod) || annotations.contains(keys::MIRROR_POD) {
             return None;
         }
         if let Some(blocker) =
@@ -116,13 +135,7 @@ impl Settings {
             }
             Some(_) => {}
         }
-        let budgets = || {
-            cluster
-                .objects
-                .budgets
-                .in_namespace(pod.namespace())
-                .filter(|budget| budget.covers(pod))
-        };
+        let budgets = || cluster.budgets_of(pod);
         if self.skip_system_pods && pod.namespace() == "kube-system" && budgets().next().is_none() {
             let age = pod.metadata.creation_timestamp.map(|born| now.duration_since(born));
             let outlived =
@@ -137,8 +150,7 @@ impl Settings {
         if self.skip_local_storage && !unlisted.is_empty() {
             return Some(Blocker::LocalStorage(unlisted));
         }
-        let exhausted = budgets()
-            .find(|budget| budget.status.disruptions_allowed.is_some_and(|allowed| allowed < 1));
+        let exhausted = budgets().find(|budget| cluster.disruptions_allowed(budget) == 0);
         exhausted.map(|budget| Blocker::Budget(budget.reference()))
     }
 
@@ -148,12 +160,10 @@ impl Settings {
         pod: &Pod,
         owner: &Owner,
     ) -> Option<Blocker> {
-        let built_in = replicated_kind(owner)
-            .or((owner.kind == Kind::DaemonSet.name()).then_some(Kind::DaemonSet));
-        let kind = built_in.filter(|_| self.skip_custom_controllers)?;
+        let kind = looked_up(pod, owner).filter(|_| self.skip_custom_controllers)?;
         let reference = Ref::new(kind, pod.namespace(), &owner.name);
         let counted = matches!(kind, Kind::ReplicaSet | Kind::ReplicationController);
-        match cluster.objects.workload(pod.namespace(), owner) {
+        match cluster.objects.workloads(kind)?.get(pod.namespace(), &owner.name) {
             Some(found) => (counted && found.replicas() < self.min_replica_count)
                 .then_some(Blocker::TooFewReplicas(reference)),
             // Files often leave out a whole kind of controller.
@@ -167,10 +177,28 @@ impl Settings {
 
 /// Whether the autoscaler evicts a pod without looking at its volumes.
 pub fn is_exempt(pod: &Pod) -> bool {
-    let annotations = &pod.metadata.annotations;
+    is_daemon(pod) || pod.metadata.annotations.has(keys::SAFE_TO_EVICT, "true")
+}
+
+/// Whether the autoscaler takes a pod for a DaemonSet's, which needs no other node.
+pub(crate) fn is_daemon(pod: &Pod) -> bool {
     pod.metadata.controller().is_some_and(|owner| owner.kind == Kind::DaemonSet.name())
-        || annotations.has(keys::DAEMONSET_POD, "true")
-        || annotations.has(keys::SAFE_TO_EVICT, "true")
+        || pod.metadata.annotations.has(keys::DAEMONSET_POD, "true")
+}
+
+/// The kind under which the autoscaler checks that a pod's controller exists.
+///
+/// It spares the DaemonSets and StatefulSets of other API groups, but not their Jobs or ReplicaSets.
+fn looked_up(pod: &Pod, owner: &Owner) -> Option<Kind> {
+    let built_in = |kind| {
+        Some(kind).filter(|_| Kind::recognize(&owner.api_version, &owner.kind) == Some(kind))
+    };
+    match replicated_kind(owner) {
+        Some(Kind::ReplicationController) => Some(Kind::ReplicationController),
+        _ if is_daemon(pod) => built_in(Kind::DaemonSet),
+        Some(Kind::StatefulSet) => built_in(Kind::StatefulSet),
+        other => other,
+    }
 }
 
 /// The local volumes that `safe-to-evict-local-volumes` does not name. Spaces are not trimmed.
@@ -184,4 +212,40 @@ pub fn unlisted_local_volumes(pod: &Pod) -> impl Iterator<Item = &PodVolume> {
 fn replicated_kind(owner: &Owner) -> Option<Kind> {
     let known = [Kind::ReplicaSet, Kind::ReplicationController, Kind::Job, Kind::StatefulSet];
     known.into_iter().find(|kind| owner.kind == kind.name())
+}
+
+impl fmt::Display for Blocker {
+    /// The cause, with the flag or annotation that lifts it.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ControllerMissing(owner) => {
+                write!(f, "Its controller {} does not exist.", owner.short())
+            }
+            Self::TooFewReplicas(owner) => {
+                write!(f, "{} has fewer replicas than --min-replica-count.", owner.short())
+            }
+            Self::AwaitsCompletion => {
+                write!(f, "It is marked safe-to-evict=on-completion, and has not completed.")
+            }
+            Self::NoController => write!(
+                f,
+                "It is not replicated: it has no controller, and is not marked safe-to-evict."
+            ),
+            Self::CustomController(kind) => write!(
+                f,
+                "It is not replicated by a known kind: its controller is a {kind} (--skip-nodes-with-custom-controller-pods)."
+            ),
+            Self::SystemPod => write!(
+                f,
+                "It is in kube-system and has no disruption budget (--skip-nodes-with-system-pods)."
+            ),
+            Self::NotSafeToEvict => write!(f, "It is marked safe-to-evict=false."),
+            Self::LocalStorage(volumes) => write!(
+                f,
+                "It has local storage that safe-to-evict-local-volumes does not list: {} (--skip-nodes-with-local-storage).",
+                words::listed(volumes)
+            ),
+            Self::Budget(budget) => write!(f, "{} allows no disruption.", budget.short()),
+        }
+    }
 }

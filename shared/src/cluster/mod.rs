@@ -2,6 +2,7 @@
 //!
 //! To ask "what if", change a copy of the snapshot and index it again.
 
+mod budgets;
 mod drivers;
 mod labels;
 mod node_set;

@@ -16,26 +16,6 @@ pub(super) struct Eviction<'a> {
     pub recovers: bool,
 }
 
-/// The budgets that cover a pod.
-pub(crate) fn covering<'a>(cluster: &Cluster<'a>, pod: &Pod) -> impl Iterator<Item = &'a Budget> {
-    cluster.objects.budgets.in_namespace(pod.namespace()).filter(|budget| budget.covers(pod))
-}
-
-/// How many evictions a budget allows now. For a manifest, that is what its controller would say.
-pub(crate) fn allowance(cluster: &Cluster<'_>, budget: &Budget) -> usize {
-    if let Some(allowed) = budget.status.disruptions_allowed {
-        return allowed.try_into().unwrap_or(0);
-    }
-    let pods = cluster.objects.pods.in_namespace(budget.namespace());
-    let pods = pods.filter(|pod| budget.covers(pod)).collect_vec();
-    let up = |pod: &&&Pod| pod.status.phase == PodPhase::Running && !pod.metadata.is_terminating();
-    let wanted = match (&budget.spec.max_unavailable, &budget.spec.min_available) {
-        (Some(most), _) => pods.len().saturating_sub(most.of(pods.len())),
-        (None, least) => least.as_ref().map_or(0, |least| least.of(pods.len())),
-    };
-    pods.iter().filter(up).count().saturating_sub(wanted)
-}
-
 /// The evictions that a drain would retry for ever.
 ///
 /// A drain waits for each replacement, so a budget that allows one eviction allows any number in
@@ -49,7 +29,7 @@ pub(super) fn refusals<'a>(
         it.pod.status.phase != PodPhase::Pending && !it.pod.metadata.is_terminating()
     };
     for eviction in evictions.filter(guarded) {
-        match covering(cluster, eviction.pod).collect_vec().as_slice() {
+        match cluster.budgets_of(eviction.pod).collect_vec().as_slice() {
             [] => {}
             [budget] if lets_go(budget, eviction.pod) => {}
             [budget] => by_budget
@@ -61,7 +41,7 @@ pub(super) fn refusals<'a>(
         }
     }
     for (budget, mut evictions) in by_budget.into_values() {
-        let allowed = allowance(cluster, budget);
+        let allowed = cluster.disruptions_allowed(budget);
         evictions.sort_by_key(|eviction| eviction.recovers);
         let Some((gone, held)) = evictions.split_at_checked(allowed) else { continue };
         if gone.iter().all(|eviction| !eviction.recovers) {
@@ -86,7 +66,7 @@ pub(super) fn overlap(budgets: &[&Budget]) -> String {
     format!("{names} all cover it, and a pod with more than one budget cannot be evicted.")
 }
 
-fn exhausted(budget: &Budget, gone: &[Eviction<'_>]) -> String {
+pub(super) fn exhausted(budget: &Budget, gone: &[Eviction<'_>]) -> String {
     let (name, status) = (budget.reference().short(), &budget.status);
     match gone.len() {
         0 if status.desired_healthy > 0 => {
@@ -102,6 +82,6 @@ fn exhausted(budget: &Budget, gone: &[Eviction<'_>]) -> String {
     }
 }
 
-fn refusal(pod: &Pod, budget: &Budget, cause: String) -> Stuck {
-    Stuck { by: Some(budget.reference()), ..Stuck::new(pod.reference(), Reason::Budget, cause) }
+pub(super) fn refusal(pod: &Pod, budget: &Budget, cause: String) -> Stuck {
+    Stuck { by: Some(budget.reference()), ..Stuck::pod(pod, Reason::Budget, cause) }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Reason, Stuck, data};
 use crate::analysis::{Finding, diagnose};
-use crate::cluster::{NodeSet, PodId};
+use crate::cluster::PodId;
 use crate::objects::{Quantity, Resource};
 use crate::placement::{Check, Model, Mount, Placement, Source};
 use crate::rules::{self, Diagnosis};
@@ -14,24 +14,18 @@ use crate::{Text, words};
 ///
 /// A peer that its anti-affinity, spread or host port clashes with is no matter of room: the pod
 /// waits for as long as that peer runs.
-pub(super) fn reason(model: &Model<'_>, placement: &Placement<'_>) -> Reason {
-    if given_room(model, placement).is_empty() { Reason::NoNode } else { Reason::NoRoom }
-}
-
-/// The nodes that the pod could use if they were empty enough.
-fn given_room(model: &Model<'_>, placement: &Placement<'_>) -> NodeSet {
+fn reason(model: &Model<'_>, placement: &Placement<'_>) -> Reason {
     let requests = placement.constraints.iter().filter_map(|it| match &it.source {
         Source::Resource(name, amount) => Some((name, *amount)),
         _ => None,
     });
     let requests: Vec<(&Text, Quantity)> = requests.collect();
-    let open = placement.allowed_by(|source| !is_room(source));
-    let large_enough = |node: &_| {
-        let allocatable = &model.cluster.node(*node).status.allocatable;
+    let large_enough = |node| {
+        let allocatable = &model.cluster.node(node).status.allocatable;
         requests.iter().all(|(name, amount)| allocatable.get(name).is_some_and(|has| has >= amount))
     };
-    // One node proves it, and a full cluster would otherwise be walked for every pod.
-    if open.iter().any(|node| large_enough(&node)) { open } else { model.cluster.no_nodes() }
+    let given_room = placement.allowed_by(|source| !is_room(source));
+    if given_room.iter().any(large_enough) { Reason::NoRoom } else { Reason::NoNode }
 }
 
 fn is_room(source: &Source<'_>) -> bool {
@@ -39,17 +33,15 @@ fn is_room(source: &Source<'_>) -> bool {
 }
 
 /// The cause for a pod that has no usable node in the model as it stands.
-pub(super) fn of_waiting(model: &mut Model<'_>, pod: PodId) -> Stuck {
-    let placement = model.place(pod);
-    let model = &*model;
-    let stuck = Stuck::new(placement.pod.reference(), reason(model, &placement), "");
-    if let Some(finding) = standing_fault(model, &placement) {
+pub(super) fn of_waiting<'a>(model: &Model<'a>, placement: &Placement<'a>) -> Stuck {
+    let stuck = Stuck::pod(placement.pod, reason(model, placement), "");
+    if let Some(finding) = standing_fault(model, placement) {
         let Finding { message, evidence, rule, object, .. } = finding;
         let cause = format!("{}: {message}", object.short());
         return Stuck { cause, evidence, rule: Some(rule), by: Some(object), ..stuck };
     }
     let cut_off = |mount: &Mount<'_>| data::cut_off(model, mount.volume()?, &stuck);
-    placement.mounts.iter().find_map(cut_off).unwrap_or_else(|| excluded(model, &placement, stuck))
+    placement.mounts.iter().find_map(cut_off).unwrap_or_else(|| excluded(model, placement, stuck))
 }
 
 /// A fault in one volume's own chain, which is there whichever nodes are taken away.

@@ -30,7 +30,7 @@ impl<'a> Holdings<'a> {
     }
 
     /// The volumes that no node but these has or reaches, and whether each is on the nodes' own disks.
-    pub fn confined_to(&self, nodes: &NodeSet) -> impl Iterator<Item = (&'a Volume, bool)> {
+    fn confined_to(&self, nodes: &NodeSet) -> impl Iterator<Item = (&'a Volume, bool)> {
         let near = nodes.iter().filter_map(|node| self.by_first_node.get(&node)).flatten();
         near.filter_map(|volume| {
             let holders = holders(self.cluster, volume);

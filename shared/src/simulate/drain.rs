@@ -13,21 +13,34 @@ use crate::placement::Model;
 impl Simulator<'_, '_> {
     /// What `kubectl drain` would do to these nodes.
     pub fn drain(&mut self, nodes: &NodeSet) -> Outcome {
-        self.run(Action::Drain, nodes)
+        let cluster = self.model.cluster;
+        let mut outcome = self.outline(Action::Drain, nodes);
+        outcome.not_checked = gaps(cluster, &[]);
+        let scenario = Scenario::play(self.model, Action::Drain, nodes);
+        for (pod, fate) in &scenario.fates {
+            outcome.record(scenario.model, nodes, *pod, *fate);
+        }
+        outcome.drain_flags = drain_flags(cluster, &scenario.fates);
+        outcome.refuse(budgets::refusals(cluster, evictions(cluster, &scenario.fates)));
+        outcome
     }
 
     /// What would follow if these nodes were gone.
     pub fn remove(&mut self, nodes: &NodeSet) -> Outcome {
-        self.run(Action::Remove, nodes)
+        let mut outcome = self.outline(Action::Remove, nodes);
+        outcome.not_checked = gaps(self.model.cluster, &[Kind::PodDisruptionBudget]);
+        let scenario = Scenario::play(self.model, Action::Remove, nodes);
+        for (pod, fate) in &scenario.fates {
+            outcome.record(scenario.model, nodes, *pod, *fate);
+        }
+        outcome
     }
 
-    fn run(&mut self, action: Action, nodes: &NodeSet) -> Outcome {
-        let cluster = self.model.cluster;
-        let unasked: &[Kind] =
-            if action == Action::Remove { &[Kind::PodDisruptionBudget] } else { &[] };
-        let mut outcome = Outcome {
+    /// An outcome that says nothing of pods yet.
+    pub(super) fn outline(&self, action: Action, nodes: &NodeSet) -> Outcome {
+        Outcome {
             action,
-            nodes: cluster.names(nodes).cloned().collect(),
+            nodes: self.model.cluster.names(nodes).cloned().collect(),
             stranded: Vec::new(),
             blocked: Vec::new(),
             moved: Vec::new(),
@@ -35,22 +48,13 @@ impl Simulator<'_, '_> {
             data: self.holdings.only_copies(action, nodes),
             drain_flags: Vec::new(),
             elsewhere: 0,
-            not_checked: gaps(cluster, unasked),
-        };
-        let scenario = Scenario::play(self.model, action, nodes);
-        for (pod, fate) in &scenario.fates {
-            outcome.record(scenario.model, nodes, *pod, *fate);
+            not_checked: Vec::new(),
         }
-        if action == Action::Drain {
-            outcome.drain_flags = drain_flags(cluster, &scenario.fates);
-            outcome.refuse(budgets::refusals(cluster, evictions(cluster, &scenario.fates)));
-        }
-        outcome
     }
 }
 
 impl Outcome {
-    fn record(&mut self, model: &mut Model<'_>, nodes: &NodeSet, id: PodId, fate: Fate) {
+    pub(super) fn record(&mut self, model: &mut Model<'_>, nodes: &NodeSet, id: PodId, fate: Fate) {
         let (cluster, pod) = (model.cluster, model.cluster.pod(id).reference());
         match fate {
             Fate::Left(cause) => self.left.push(Left { pod, cause }),
@@ -59,15 +63,7 @@ impl Outcome {
                 let node = cluster.node(node).name().clone();
                 self.moved.push(Moved { pod, node, risk: cause::risk(model, id) });
             }
-            _ => {
-                let stuck = stuck(model, self.action, id, fate);
-                let list = if stuck.reason == Reason::NoNode {
-                    &mut self.stranded
-                } else {
-                    &mut self.blocked
-                };
-                list.push(stuck);
-            }
+            _ => stuck(model, self.action, id, fate).file(&mut self.stranded, &mut self.blocked),
         }
     }
 
@@ -109,9 +105,12 @@ pub(super) fn stuck(model: &mut Model<'_>, action: Action, id: PodId, fate: Fate
                 ),
             )
         }
-        _ => return cause::of_waiting(model, id),
+        _ => {
+            let placement = model.place(id);
+            return cause::of_waiting(model, &placement);
+        }
     };
-    Stuck::new(pod.reference(), reason, cause)
+    Stuck::pod(pod, reason, cause)
 }
 
 fn evictions<'a>(

@@ -7,16 +7,23 @@
 //!
 //! Which node a replacement gets is one possible outcome. That a pod is stranded seldom depends on it.
 
+mod apply;
 mod budgets;
 mod cause;
 mod data;
 mod drain;
+mod each;
+mod karpenter;
 mod outcome;
+mod scale_down;
 mod scenario;
 mod scheduler;
 
+pub use self::apply::{Applied, apply};
 use self::data::Holdings;
+pub use self::each::{Loss, Survey, Unit, zones};
 pub use self::outcome::{Action, Left, Moved, OnlyCopy, Outcome, Reason, Stuck};
+pub use self::scale_down::{Autoscaler, NodeVerdict, ScaleDown};
 use crate::Gap;
 use crate::cluster::Cluster;
 use crate::objects::Kind;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::analysis::Severity;
-use crate::objects::{Kind, Ref};
+use crate::objects::{Kind, Pod, Ref, Resource};
 use crate::{Gap, Text};
 
 /// What happens to the nodes.
@@ -48,6 +48,9 @@ pub struct Stuck {
     /// The object.
     #[serde(flatten)]
     pub object: Ref,
+    /// The node that it is on now, if any.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub node: Text,
     /// The kind of cause.
     pub reason: Reason,
     /// The cause, in a sentence or two.
@@ -76,6 +79,12 @@ pub enum Reason {
     NoController,
     /// The replacement comes straight back to a drained node.
     Returns,
+    /// One of an autoscaler's own rules or marks forbids it.
+    Autoscaler,
+    /// The first new pod of a rollout does not fit beside the old ones.
+    Rollout,
+    /// The server would refuse the change.
+    Immutable,
 }
 
 /// A pod that finds a node.
@@ -117,7 +126,17 @@ pub struct OnlyCopy {
 
 impl Stuck {
     pub(super) fn new(object: Ref, reason: Reason, cause: impl Into<String>) -> Self {
-        Self { object, reason, cause: cause.into(), evidence: Vec::new(), rule: None, by: None }
+        let (node, cause) = (Text::EMPTY, cause.into());
+        Self { object, node, reason, cause, evidence: Vec::new(), rule: None, by: None }
+    }
+
+    pub(super) fn pod(pod: &Pod, reason: Reason, cause: impl Into<String>) -> Self {
+        Self { node: pod.spec.node_name.clone(), ..Self::new(pod.reference(), reason, cause) }
+    }
+
+    /// Adds it to the list that its reason calls for.
+    pub(super) fn file(self, stranded: &mut Vec<Self>, blocked: &mut Vec<Self>) {
+        if self.reason == Reason::NoNode { stranded } else { blocked }.push(self);
     }
 }
 
@@ -150,6 +169,6 @@ pub(super) fn severity(harmful: bool, doubtful: bool) -> Option<Severity> {
     harmful.then_some(Severity::Error).or(doubtful.then_some(Severity::Warning))
 }
 
-fn is_about_another(gap: &Gap, namespace: &Text) -> bool {
+pub(super) fn is_about_another(gap: &Gap, namespace: &Text) -> bool {
     gap.kind == Some(Kind::Pod) && gap.object.as_ref().is_some_and(|it| it.namespace != *namespace)
 }

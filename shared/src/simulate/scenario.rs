@@ -28,7 +28,11 @@ pub(super) enum Fate {
 const MIRROR: Fate = Fate::Left("a mirror pod");
 pub(super) const DAEMON: Fate = Fate::Left("a DaemonSet's pod");
 const LEAVING: Fate = Fate::Left("being deleted already");
-const STUCK_BEFORE: Fate = Fate::Left("stuck already");
+const DISREGARDED: Fate = Fate::Left("disregarded");
+const STUCK_BEFORE: Fate = Fate::Left(STUCK_ALREADY);
+
+pub(super) const STUCK_ALREADY: &str = "stuck already";
+pub(super) const UNREAD_VOLUMES: &str = "its volumes could not be read, and may hold it in place";
 
 /// Dropping it puts every node and pod back.
 pub(super) struct Scenario<'m, 'a> {
@@ -42,8 +46,21 @@ pub(super) struct Scenario<'m, 'a> {
 impl<'m, 'a> Scenario<'m, 'a> {
     /// Evicts the nodes' pods all at once, and places their replacements.
     pub fn play(model: &'m mut Model<'a>, action: Action, nodes: &NodeSet) -> Self {
+        Self::play_without(model, action, nodes, |_| false)
+    }
+
+    /// The same, except that some pods are not replaced.
+    pub fn play_without(
+        model: &'m mut Model<'a>,
+        action: Action,
+        nodes: &NodeSet,
+        disregarded: impl Fn(&Pod) -> bool,
+    ) -> Self {
+        let foreseen = |pod| {
+            if disregarded(model.cluster.pod(pod)) { DISREGARDED } else { foreseen(model, pod) }
+        };
         let pods = nodes.iter().flat_map(|node| model.pods_on(node)).copied().sorted_unstable();
-        let mut fates = pods.map(|pod| (pod, foreseen(model, pod))).collect_vec();
+        let mut fates = pods.map(|pod| (pod, foreseen(pod))).collect_vec();
         let replaced = fates.iter().filter(|(_, fate)| *fate == Fate::Waiting);
         let replaced = replaced.map(|(pod, _)| *pod).collect_vec();
         let stuck_before =
@@ -66,9 +83,7 @@ impl<'m, 'a> Scenario<'m, 'a> {
 
         for (pod, fate) in fates.iter_mut().filter(|(_, fate)| *fate == Fate::Waiting) {
             *fate = match model.location(*pod) {
-                Some(_) if has_unread_volumes(model, *pod) => {
-                    Fate::Unknown("its volumes could not be read, and may hold it in place")
-                }
+                Some(_) if has_unread_volumes(model, *pod) => Fate::Unknown(UNREAD_VOLUMES),
                 Some(node) => Fate::Placed(node),
                 None if stuck_before.binary_search(pod).is_ok() => STUCK_BEFORE,
                 None => Fate::Waiting,

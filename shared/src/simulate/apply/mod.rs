@@ -1,0 +1,205 @@
+//! What applying manifests would break or mend.
+//!
+//! ```text
+//! merge (the server) -> rollout (the controllers) -> binding (the provisioners) -> placing
+//!                                                          '-> findings, against those before
+//! ```
+
+mod binding;
+mod merge;
+mod placing;
+mod rollout;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use jiff::SignedDuration;
+use serde::Serialize;
+
+use self::rollout::{Rollout, owner_of};
+use super::outcome::severity;
+use super::{Left, Moved, Reason, Stuck, gaps};
+use crate::analysis::{self, Finding, Options, Scope, Severity};
+use crate::cluster::Cluster;
+use crate::expand::{self, Replica};
+use crate::objects::{Kind, Object, Objects, Pod, Ref, Resource};
+use crate::placement::Model;
+use crate::{Gap, Snapshot};
+
+/// What a change would do.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Applied {
+    /// The new pods that no node could take.
+    pub stranded: Vec<Stuck>,
+    /// The new pods that find no room, and the objects that the server would refuse to change.
+    pub blocked: Vec<Stuck>,
+    /// The new pods that find a node.
+    pub moved: Vec<Moved>,
+    /// The new pods that are stuck in place of old ones that were.
+    pub left: Vec<Left>,
+    /// The other findings that the change brings about or makes worse.
+    pub broken: Vec<Finding>,
+    /// The findings that it ends.
+    pub mended: Vec<Finding>,
+    /// Never to be taken for safe.
+    pub not_checked: Vec<Gap>,
+}
+
+impl Applied {
+    /// The worst that the change does or can do.
+    pub fn severity(&self) -> Option<Severity> {
+        let stuck = !self.stranded.is_empty() || !self.blocked.is_empty();
+        let doubtful =
+            !self.not_checked.is_empty() || self.moved.iter().any(|it| it.risk.is_some());
+        severity(stuck, doubtful).max(self.broken.iter().map(|finding| finding.severity).max())
+    }
+}
+
+/// Applies manifests to a copy of a snapshot, and compares. Of the options, only `ignore` counts.
+pub fn apply(snapshot: &Snapshot, manifests: &Objects, options: &Options) -> Applied {
+    let before = Cluster::new(snapshot);
+    let mut applied =
+        Applied { not_checked: gaps(&before, &[Kind::PodDisruptionBudget]), ..Applied::default() };
+    let mut changed = snapshot.clone();
+    let accepted = store(&mut changed, manifests, &mut applied.blocked);
+    let rollouts = roll_out(&before, &mut changed, &accepted);
+    let bound = binding::bind_immediate(&before, &Cluster::new(&changed));
+    changed.objects.extend(bound);
+
+    let mut model_before = Model::new(&before);
+    placing::place(
+        &mut model_before,
+        &mut Model::new(&Cluster::new(&changed)),
+        &rollouts,
+        &mut applied,
+    );
+    for rollout in rollouts.iter().filter(|rollout| rollout.surges) {
+        rollout.old.iter().for_each(|pod| delete(&before, &mut changed.objects, before.pod(*pod)));
+    }
+
+    // What the change makes is new by definition, so no grace can apply.
+    let options = Options {
+        grace: SignedDuration::ZERO,
+        scope: Scope::default(),
+        ignore: options.ignore.clone(),
+    };
+    let after = Cluster::new(&changed);
+    let (was, is) =
+        (findings(&mut model_before, &options), findings(&mut Model::new(&after), &options));
+    applied.compare(&after, was, is);
+    applied
+}
+
+/// Does what the server does. Returns the objects that it accepted.
+fn store(snapshot: &mut Snapshot, manifests: &Objects, refused: &mut Vec<Stuck>) -> Vec<Object> {
+    let mut accepted = Vec::new();
+    for manifest in manifests.iter() {
+        let reference = manifest.reference();
+        let stored = match snapshot.objects.get(&reference) {
+            Some(live) => merge::updated(&live, manifest),
+            None => Ok(merge::created(manifest, snapshot.taken)),
+        };
+        match stored {
+            Ok(object) => accepted.push(object),
+            Err(field) => {
+                let cause = format!(
+                    "The server refuses to change {field}; the live object stays as it is."
+                );
+                refused.push(Stuck::new(reference, Reason::Immutable, cause));
+            }
+        }
+    }
+    snapshot.objects.extend(accepted.iter().cloned());
+    accepted
+}
+
+/// Does what admission and the workload controllers do, but keeps the old pods that outlast a new one.
+fn roll_out(before: &Cluster<'_>, snapshot: &mut Snapshot, accepted: &[Object]) -> Vec<Rollout> {
+    let stored = snapshot.clone();
+    let after = Cluster::new(&stored);
+    let mut rollouts = Vec::new();
+    for object in accepted {
+        let is_new = before.objects.get(&object.reference()).is_none();
+        let workloads = stored.objects.workloads(object.kind());
+        match (object, workloads.and_then(|all| all.get(object.namespace(), object.name()))) {
+            (_, Some(workload)) => rollouts.push(Rollout::of(before, &after, workload)),
+            (Object::Pod(pod), _) if is_new => rollouts.push(Rollout::of_pod(&after, pod)),
+            (Object::PersistentVolumeClaim(claim), _) if is_new => {
+                let claim = expand::admitted(&after, (**claim).clone());
+                snapshot.objects.insert(Object::PersistentVolumeClaim(Arc::new(claim)));
+            }
+            _ => {}
+        }
+    }
+    for rollout in &rollouts {
+        let gone = rollout.old.iter().filter(|_| !rollout.surges);
+        gone.for_each(|pod| delete(before, &mut snapshot.objects, before.pod(*pod)));
+        snapshot.objects.extend(rollout.new.iter().cloned().flat_map(Replica::into_objects));
+    }
+    rollouts
+}
+
+/// Takes a pod away, with the attachments that it has on its node.
+fn delete(before: &Cluster<'_>, objects: &mut Objects, pod: &Pod) {
+    objects.remove(&pod.reference());
+    let claims =
+        pod.claim_names().filter_map(|name| before.objects.claims.get(pod.namespace(), &name));
+    let attachments = claims.flat_map(|claim| before.attachments_of(&claim.spec.volume_name));
+    for attachment in attachments.filter(|it| it.spec.node_name == pod.spec.node_name) {
+        objects.remove(&attachment.reference());
+    }
+}
+
+/// A finding's rule and object. A pod stands for its workload, since a rollout renames it.
+type Cause = (&'static str, Ref);
+
+fn findings(model: &mut Model<'_>, options: &Options) -> BTreeMap<Cause, Finding> {
+    let cluster = model.cluster;
+    let all = analysis::analyse(model, options).findings.into_iter();
+    let real =
+        all.filter(|it| it.severity > Severity::Info && !binding::is_imagined(&it.object.name));
+    real.rev().map(|finding| ((finding.rule, subject(cluster, &finding.object)), finding)).collect()
+}
+
+fn subject(cluster: &Cluster<'_>, object: &Ref) -> Ref {
+    let pod = cluster
+        .objects
+        .pods
+        .get(&object.namespace, &object.name)
+        .filter(|_| object.kind == Kind::Pod.name());
+    pod.map_or_else(|| object.clone(), |pod| owner_of(cluster, pod))
+}
+
+impl Applied {
+    fn compare(
+        &mut self,
+        after: &Cluster<'_>,
+        mut was: BTreeMap<Cause, Finding>,
+        is: BTreeMap<Cause, Finding>,
+    ) {
+        let stuck = self.stranded.iter().chain(&self.blocked).map(|it| &it.object);
+        let stuck: BTreeSet<&Ref> = stuck.chain(self.left.iter().map(|it| &it.pod)).collect();
+        let placed: BTreeSet<&Ref> = self.moved.iter().map(|it| &it.pod).collect();
+        // The analysis takes each new pod alone, and what became of it among the others is known.
+        let told = |finding: &Finding| {
+            !finding.blocks.is_empty()
+                && finding
+                    .blocks
+                    .iter()
+                    .all(|it| stuck.contains(&it.pod) || placed.contains(&it.pod))
+        };
+        for (cause, finding) in is {
+            let worse = was.remove(&cause).is_none_or(|old| old.severity < finding.severity);
+            self.broken.extend((worse && !told(&finding)).then_some(finding));
+        }
+        self.broken.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+
+        // A workload that is stuck for a new reason has not been mended.
+        let still_stuck: BTreeSet<Ref> =
+            stuck.iter().map(|object| subject(after, object)).collect();
+        let mended = was.into_iter().filter(|((_, subject), _)| !still_stuck.contains(subject));
+        self.mended = mended.map(|(_, finding)| finding).collect_vec();
+    }
+}

@@ -1,0 +1,118 @@
+//! Which pods a changed workload loses, and which it gains.
+
+use itertools::Itertools;
+
+use crate::cluster::{Cluster, PodId};
+use crate::expand::{self, Replica};
+use crate::objects::{CountOrPercent, Kind, Pod, PodState, Ref, Resource, Workload};
+
+/// How many new pods of one workload are placed. A manifest can ask for billions.
+pub(super) const MOST_REPLICAS: usize = 10_000;
+
+/// One workload's change.
+pub(super) struct Rollout {
+    pub workload: Ref,
+    /// The pods that go, in the cluster before the change.
+    pub old: Vec<PodId>,
+    pub new: Vec<Replica>,
+    /// Whether more were asked for than `new` holds.
+    pub truncated: bool,
+    /// Whether no old pod goes before a new one is up.
+    pub surges: bool,
+}
+
+impl Rollout {
+    /// `after` has the manifests' objects, and none of the pods that they make.
+    pub fn of(before: &Cluster<'_>, after: &Cluster<'_>, workload: &Workload) -> Self {
+        let live = before
+            .objects
+            .workloads(workload.kind)
+            .and_then(|all| all.get(workload.namespace(), workload.name()));
+        let mut old = pods_of(before, workload);
+        let replicas = expand::replicas(after, workload);
+        let rolls = live.is_none_or(|live| replaces_pods(live, workload));
+        let kept = match live {
+            _ if rolls => 0,
+            Some(live) if live.kind != Kind::DaemonSet => live.replicas().min(replicas.len()),
+            _ => replicas.len(),
+        };
+        if !rolls {
+            let surplus =
+                live.map_or(0, |live| live.replicas().saturating_sub(workload.replicas()));
+            old.sort_by_key(|pod| leaving_order(workload, before.pod(*pod)));
+            old.truncate(surplus);
+        }
+        let truncated = replicas.len() - kept > MOST_REPLICAS;
+        Self {
+            workload: workload.reference(),
+            surges: rolls && !old.is_empty() && surges(workload),
+            old,
+            new: replicas.skip(kept).take(MOST_REPLICAS).collect(),
+            truncated,
+        }
+    }
+
+    /// A pod that is applied as it is.
+    pub fn of_pod(after: &Cluster<'_>, pod: &Pod) -> Self {
+        let new = vec![Replica::of(after, pod.clone())];
+        Self { workload: pod.reference(), old: Vec::new(), new, truncated: false, surges: false }
+    }
+}
+
+/// The workload that a pod belongs to, even if the ReplicaSet between them is not in the files.
+pub(super) fn owner_of(cluster: &Cluster<'_>, pod: &Pod) -> Ref {
+    let owner = cluster.owner_of(pod);
+    let hash = pod
+        .metadata
+        .labels
+        .get("pod-template-hash")
+        .filter(|_| owner.kind == Kind::ReplicaSet.name());
+    let deployment =
+        hash.and_then(|hash| owner.name.strip_suffix(hash.as_str())?.strip_suffix('-'));
+    deployment.map_or_else(
+        || owner.clone(),
+        |name| Ref::new(Kind::Deployment, &owner.namespace, &name.into()),
+    )
+}
+
+fn pods_of(cluster: &Cluster<'_>, workload: &Workload) -> Vec<PodId> {
+    let (reference, range) = (workload.reference(), cluster.pod_range(workload.namespace()));
+    let named_after_it = |pod: &Pod| {
+        pod.metadata.controller().is_some_and(|it| it.name.starts_with(workload.name().as_str()))
+    };
+    let is_ours = |pod: &Pod| named_after_it(pod) && owner_of(cluster, pod) == reference;
+    (range.start.0..range.end.0).map(PodId).filter(|pod| is_ours(cluster.pod(*pod))).collect_vec()
+}
+
+/// Whether the template differs in what voltopo reads, for a kind that then replaces its pods.
+fn replaces_pods(live: &Workload, new: &Workload) -> bool {
+    let template = |workload: &Workload| {
+        let mut template = workload.spec.template.clone()?;
+        template.spec.termination_grace_period_seconds.get_or_insert(30);
+        Some(template)
+    };
+    matches!(new.kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet)
+        && (template(live) != template(new) || live.spec.ordinals != new.spec.ordinals)
+}
+
+/// A StatefulSet gives up its highest ordinals first, and the others their pods that do not run.
+fn leaving_order(workload: &Workload, pod: &Pod) -> usize {
+    match workload.kind {
+        Kind::StatefulSet => {
+            let ordinal = pod.name().rsplit('-').next().and_then(|it| it.parse().ok());
+            usize::MAX - ordinal.unwrap_or(0)
+        }
+        _ => usize::from(pod.state() == PodState::Running),
+    }
+}
+
+/// A Deployment's `maxUnavailable` is a quarter by default, and is rounded down.
+fn surges(workload: &Workload) -> bool {
+    let strategy = &workload.spec.strategy;
+    let quarter = CountOrPercent::Percent("25%".into());
+    let none_may_go = match strategy.rolling_update.max_unavailable.as_ref().unwrap_or(&quarter) {
+        CountOrPercent::Count(count) => *count == 0,
+        percent => percent.of(workload.replicas().saturating_mul(100)) < 100,
+    };
+    workload.kind == Kind::Deployment && strategy.r#type != "Recreate" && none_may_go
+}

@@ -1,0 +1,145 @@
+//! Single points of failure: the loss of each zone, or of each node, in turn.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::outcome::{is_about_another, severity};
+use super::scenario::{Fate, Scenario};
+use super::{Action, OnlyCopy, Simulator, Stuck, gaps};
+use crate::analysis::Severity;
+use crate::cluster::{Cluster, NodeSet};
+use crate::objects::{Kind, Resource};
+use crate::{Gap, Text, keys, words};
+
+/// What is lost at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unit {
+    /// All the nodes of one zone.
+    Zone,
+    /// One node.
+    Node,
+}
+
+/// What the loss of each zone or node would do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Survey {
+    /// What was taken away at a time.
+    pub each: Unit,
+    /// One for each zone or node, worst first.
+    pub scenarios: Vec<Loss>,
+    /// Never to be taken for safe.
+    pub not_checked: Vec<Gap>,
+}
+
+/// What the loss of one zone or node would do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Loss {
+    /// The zone or the node.
+    pub name: Text,
+    /// How many nodes that is.
+    pub node_count: usize,
+    /// How many pods find another node.
+    pub moved_count: usize,
+    /// The pods that no node could take.
+    pub stranded: Vec<Stuck>,
+    /// The pods that find no room, or that nothing makes again.
+    pub blocked: Vec<Stuck>,
+    /// The volumes that no other node has or reaches.
+    pub data: Vec<OnlyCopy>,
+}
+
+impl Loss {
+    /// How many volumes go with the nodes.
+    pub fn lost_volumes(&self) -> usize {
+        self.data.iter().filter(|copy| copy.lost).count()
+    }
+
+    /// Whether it is a single point of failure.
+    pub fn is_harmful(&self) -> bool {
+        self.harm() != (0, 0, 0)
+    }
+
+    /// An outage ends, and a loss of data does not.
+    fn harm(&self) -> (usize, usize, usize) {
+        (self.lost_volumes(), self.stranded.len(), self.blocked.len())
+    }
+}
+
+impl Survey {
+    /// An error if any loss does harm, and a warning if one might.
+    pub fn severity(&self) -> Option<Severity> {
+        severity(self.scenarios.iter().any(Loss::is_harmful), !self.not_checked.is_empty())
+    }
+}
+
+/// Each zone with its nodes.
+pub fn zones<'a>(cluster: &Cluster<'a>) -> BTreeMap<&'a Text, NodeSet> {
+    let mut zones = BTreeMap::new();
+    for node in cluster.all_nodes().iter() {
+        if let Some(zone) = cluster.node(node).zone() {
+            zones.entry(zone).or_insert_with(|| cluster.no_nodes()).set(node, true);
+        }
+    }
+    zones
+}
+
+impl Simulator<'_, '_> {
+    /// Removes each zone or node in turn, and reports on one namespace or on all.
+    pub fn each(&mut self, unit: Unit, namespace: Option<&Text>) -> Survey {
+        let cluster = self.model.cluster;
+        let mut not_checked = gaps(cluster, &[Kind::PodDisruptionBudget]);
+        let mut lose = |name, nodes: &NodeSet| self.lose(name, nodes, namespace, &mut not_checked);
+        let mut scenarios: Vec<Loss> = match unit {
+            Unit::Zone => zones(cluster).iter().map(|(zone, nodes)| lose(*zone, nodes)).collect(),
+            Unit::Node => {
+                let nodes = cluster.all_nodes().iter();
+                nodes.map(|node| lose(cluster.node(node).name(), &cluster.set_of([node]))).collect()
+            }
+        };
+        scenarios.sort_by_cached_key(|loss| Reverse((loss.harm(), loss.data.len())));
+        not_checked.retain(|gap| namespace.is_none_or(|ours| !is_about_another(gap, ours)));
+        not_checked.extend((unit == Unit::Zone).then(|| zoneless(cluster)).flatten());
+        Survey { each: unit, scenarios, not_checked }
+    }
+
+    fn lose(
+        &mut self,
+        name: &Text,
+        nodes: &NodeSet,
+        namespace: Option<&Text>,
+        not_checked: &mut Vec<Gap>,
+    ) -> Loss {
+        let (mut outcome, mut moved_count) = (self.outline(Action::Remove, nodes), 0);
+        let scenario = Scenario::play(self.model, Action::Remove, nodes);
+        let cluster = scenario.model.cluster;
+        for (pod, fate) in &scenario.fates {
+            match fate {
+                _ if namespace.is_some_and(|ours| ours != cluster.pod(*pod).namespace()) => {}
+                Fate::Placed(_) => moved_count += 1,
+                Fate::Left(_) => {}
+                _ => outcome.record(scenario.model, nodes, *pod, *fate),
+            }
+        }
+        namespace.into_iter().for_each(|namespace| outcome.narrow(namespace));
+        not_checked.append(&mut outcome.not_checked);
+        let (stranded, blocked, data) = (outcome.stranded, outcome.blocked, outcome.data);
+        Loss { name: name.clone(), node_count: nodes.len(), moved_count, stranded, blocked, data }
+    }
+}
+
+fn zoneless(cluster: &Cluster<'_>) -> Option<Gap> {
+    let nodes = cluster.nodes_where(|node| node.zone().is_none());
+    let reason =
+        format!("the loss of {}, without a label {}", words::nodes(cluster, &nodes), keys::ZONE);
+    (!nodes.is_empty()).then(|| Gap {
+        kind: None,
+        object: None,
+        except_namespace: None,
+        reason: reason.into(),
+    })
+}
