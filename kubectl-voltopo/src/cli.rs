@@ -2,7 +2,9 @@
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{Globals, Status, check, explain, fix, nodes, rules, snapshot, undo};
+use crate::commands::{
+    Globals, Status, check, explain, fix, nodes, rules, simulate, snapshot, undo,
+};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -29,6 +31,7 @@ enum Command {
     Explain(explain::Args),
     Fix(fix::Args),
     Undo(undo::Args),
+    Simulate(simulate::Args),
     Nodes(nodes::Args),
     Snapshot(snapshot::Args),
     Rules(rules::Args),
@@ -42,6 +45,7 @@ impl Cli {
             Some(Command::Explain(args)) => args.run(globals).await,
             Some(Command::Fix(args)) => args.run(globals).await,
             Some(Command::Undo(args)) => args.run(globals).await,
+            Some(Command::Simulate(args)) => args.run(globals).await,
             Some(Command::Nodes(args)) => args.run(globals).await,
             Some(Command::Snapshot(args)) => args.run(globals).await,
             Some(Command::Rules(args)) => args.run(),

@@ -1,17 +1,13 @@
 //! `nodes`: provider, topology, drivers and attachments, node by node.
 
-use anyhow::{bail, ensure};
 use serde::Serialize;
 use voltopo::Gap;
-use voltopo::analysis::Scope;
-use voltopo::cluster::{Cluster, NodeSet};
-use voltopo::objects::Kind;
+use voltopo::cluster::Cluster;
 use voltopo::overview::Overview;
 use voltopo::placement::Model;
 
-use super::selection::{Selection, no_match};
-use super::target::{Lookup, Target};
-use super::{Globals, Status};
+use super::selection::Selection;
+use super::{Globals, Status, node_choice};
 use crate::render::{self, Output, Page};
 
 const EXAMPLES: &str = "\
@@ -56,7 +52,8 @@ impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
         let (source, snapshot) = globals.read().await?;
         let cluster = Cluster::new(&snapshot);
-        let overview = Overview::of(&Model::new(&cluster), &self.chosen(&cluster)?);
+        let chosen = node_choice::choose(&cluster, &self.names, self.selection.selector())?;
+        let overview = Overview::of(&Model::new(&cluster), &chosen);
 
         let mut out = Output::stdout();
         let document = Document { overview: &overview, not_checked: &snapshot.gaps };
@@ -70,28 +67,5 @@ impl Args {
         }
         out.finish()?;
         Ok(Status::Clean)
-    }
-
-    fn chosen(&self, cluster: &Cluster<'_>) -> anyhow::Result<NodeSet> {
-        let mut gaps = cluster.snapshot.gaps.iter();
-        if let Some(gap) = gaps.find(|gap| gap.kind == Some(Kind::Node) && gap.object.is_none()) {
-            bail!("the nodes could not be read: {}", gap.reason);
-        }
-        if let Some(selector) = self.selection.selector() {
-            let selected = cluster.selected_by(selector);
-            let scope = Scope { namespace: None, selector: Some(selector.clone()) };
-            ensure!(!selected.is_empty(), no_match("node", &scope, true));
-            return Ok(selected);
-        }
-        if self.names.is_empty() {
-            return Ok(cluster.all_nodes().clone());
-        }
-        let resolve = |name: &String| {
-            let name = name.strip_prefix("node/").unwrap_or(name).into();
-            let target = Target { kind: Kind::Node, name };
-            Ok(target.resolve(cluster.snapshot, Lookup::Preferring(None))?.name)
-        };
-        let names = self.names.iter().map(resolve).collect::<anyhow::Result<Vec<_>>>()?;
-        Ok(cluster.nodes_named(&names))
     }
 }

@@ -9,6 +9,7 @@ mod page;
 pub mod patches;
 mod report;
 pub mod rules;
+mod simulation;
 pub mod style;
 mod table;
 

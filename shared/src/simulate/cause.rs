@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::{Reason, Stuck, data};
 use crate::analysis::{Finding, diagnose};
-use crate::cluster::PodId;
+use crate::cluster::{Cluster, PodId};
 use crate::objects::{Quantity, Resource};
-use crate::placement::{Check, Model, Mount, Placement, Source};
+use crate::placement::{Check, Model, Mount, Obstacle, Placement, Source};
 use crate::rules::{self, Diagnosis};
 use crate::{Text, words};
 
@@ -67,51 +67,41 @@ fn excluded<'a>(model: &Model<'a>, placement: &Placement<'a>, stuck: Stuck) -> S
     let reach = placement.allowed_by(|source| source.check().is_some_and(Check::is_location));
     let holding = placement.mounts.iter().filter(|it| placement.reach(it) != placement.candidates);
     let holding = holding.collect_vec();
-    let volumes = words::listed(holding.iter().map(|mount| mount.title()));
-    let asked = match stuck.reason {
-        Reason::NoRoom => placement.allowed_by(|source| !is_room(source)),
-        _ if reach.is_empty() => placement.candidates.clone(),
-        _ => reach.clone(),
-    };
-    let obstacles = model.obstacles(placement, &asked);
-    let evidence =
-        obstacles.iter().map(|it| format!("{}: {}", words::nodes(cluster, &it.nodes), it.reason));
-    let evidence = evidence.collect_vec();
+    let given_room = placement.allowed_by(|source| !is_room(source));
+    let asked = [&given_room, &reach].into_iter().find(|nodes| !nodes.is_empty());
+    let obstacles = model.obstacles(placement, asked.unwrap_or(&placement.candidates));
 
-    let reasons = obstacles.iter().map(|it| &it.reason).unique().join("; ");
-    let reasons = match reasons.as_str() {
-        "" => "none is left".to_owned(),
-        _ if stuck.reason == Reason::NoNode
-            && !placement.allowed_by(|it| !is_room(it)).is_empty() =>
-        {
-            format!("none is large enough, even when empty ({reasons})")
-        }
-        _ => reasons,
-    };
+    let (volumes, reasons) =
+        (words::listed(holding.iter().map(|it| it.title())), in_words(cluster, &obstacles));
     let verb = if holding.len() == 1 { "holds" } else { "hold" };
+    let held = match holding.is_empty() {
+        true => String::new(),
+        false => format!("{volumes} {verb} it to {}. ", words::nodes(cluster, &reach)),
+    };
     let cause = match stuck.reason {
-        Reason::NoRoom => {
-            format!("No room at present on {}: {reasons}.", words::nodes(cluster, &asked))
-        }
-        _ if holding.is_empty() || placement.candidates.is_empty() => {
-            format!("No node can take it: {reasons}.")
-        }
-        _ if reach.is_empty() && holding.len() > 1 => format!("No node reaches all of {volumes}."),
-        _ if reach.is_empty() => format!("No node can serve {volumes}: {reasons}."),
-        _ => format!("{volumes} {verb} it to {}: {reasons}.", words::nodes(cluster, &reach)),
+        Reason::NoRoom => format!("{held}No room at present: {reasons}."),
+        _ if placement.candidates.is_empty() => "No node is left.".to_owned(),
+        _ if reach.is_empty() => format!("No node reaches {volumes}: {reasons}."),
+        _ if given_room.is_empty() => format!("{held}No node can take it: {reasons}."),
+        _ => format!("{held}No node is large enough, even when empty: {reasons}."),
     };
 
-    let by_check = obstacles.iter().find_map(|it| rule_of(it.source.check()?));
     let volumes_decide = !holding.is_empty() && !placement.without_volumes().is_empty();
-    let rule = match by_check {
+    let rule = match obstacles.iter().find_map(|it| rule_of(it.source.check()?)) {
         None if reach.is_empty() => (holding.len() > 1).then_some("volumes-in-different-places"),
         None => volumes_decide.then_some("volume-nodes-excluded"),
         named => named,
     };
-    let by = holding
-        .first()
-        .and_then(|mount| mount.volume().map(Resource::reference).or(mount.claim_ref()));
-    Stuck { cause, evidence, rule, by, ..stuck }
+    let by = holding.first().and_then(|it| it.volume().map(Resource::reference).or(it.claim_ref()));
+    Stuck { cause, rule, by, ..stuck }
+}
+
+/// `cordoned (a); too many pods (b and c)`.
+fn in_words(cluster: &Cluster<'_>, obstacles: &[Obstacle<'_>]) -> String {
+    obstacles
+        .iter()
+        .map(|it| format!("{} ({})", it.reason, words::nodes(cluster, &it.nodes)))
+        .join("; ")
 }
 
 fn rule_of(check: Check) -> Option<&'static str> {

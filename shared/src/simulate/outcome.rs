@@ -1,5 +1,6 @@
 //! What a simulation reports.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::analysis::Severity;
@@ -55,7 +56,7 @@ pub struct Stuck {
     pub reason: Reason,
     /// The cause, in a sentence or two.
     pub cause: String,
-    /// The nodes by what rules each out, with the values wanted and found.
+    /// The values wanted and found, where the cause does not hold them all.
     pub evidence: Vec<String>,
     /// The rule that describes the problem, where one does.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -141,9 +142,14 @@ impl Stuck {
 }
 
 impl Outcome {
+    /// How many pods are blocked. One can be so for two reasons.
+    pub fn blocked_pods(&self) -> usize {
+        self.blocked.iter().map(|it| &it.object).dedup().count()
+    }
+
     /// How many pods are stranded or blocked, and volumes lost.
     pub fn harms(&self) -> usize {
-        self.stranded.len() + self.blocked.len() + self.data.iter().filter(|it| it.lost).count()
+        self.stranded.len() + self.blocked_pods() + self.data.iter().filter(|it| it.lost).count()
     }
 
     /// An error if there is harm, and a warning if there can be.

@@ -50,7 +50,6 @@ pub fn parse(name: &str, bytes: &[u8], now: Timestamp) -> Result<Snapshot, Error
 }
 
 /// Reads objects that are yet to be applied. Those that name no namespace go into `namespace`.
-#[allow(dead_code, reason = "no command applies manifests yet")]
 pub fn read_manifests(paths: &[PathBuf], namespace: &Text) -> Result<Contents, Error> {
     load(&input::find(paths)?, Some(namespace))
 }

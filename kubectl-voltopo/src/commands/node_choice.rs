@@ -1,0 +1,92 @@
+//! Nodes as users choose them: by name, by labels or by zone.
+
+use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
+use voltopo::analysis::Scope;
+use voltopo::cluster::{Cluster, NodeSet};
+use voltopo::objects::{Kind, LabelSelector, Operator, Requirement};
+use voltopo::{Text, keys, simulate, words};
+
+use super::globals::suggestion;
+use super::selection::no_match;
+use super::target::{Lookup, Target};
+
+/// The nodes that have these labels or these names, and all nodes if given neither.
+pub fn choose(
+    cluster: &Cluster<'_>,
+    names: &[String],
+    selector: Option<&LabelSelector>,
+) -> Result<NodeSet> {
+    let mut gaps = cluster.snapshot.gaps.iter();
+    if let Some(gap) = gaps.find(|gap| gap.kind == Some(Kind::Node) && gap.object.is_none()) {
+        bail!("the nodes could not be read: {}", gap.reason);
+    }
+    if let Some(selector) = selector {
+        let selected = cluster.selected_by(selector);
+        let scope = Scope { namespace: None, selector: Some(selector.clone()) };
+        let hint = || selector.match_expressions.iter().find_map(|it| near_miss(cluster, it));
+        ensure!(
+            !selected.is_empty(),
+            "{}{}",
+            no_match("node", &scope, true),
+            hint().unwrap_or_default()
+        );
+        return Ok(selected);
+    }
+    if names.is_empty() {
+        return Ok(cluster.all_nodes().clone());
+    }
+    let resolve = |name: &String| {
+        let name = name.strip_prefix("node/").unwrap_or(name).into();
+        let target = Target { kind: Kind::Node, name };
+        Ok(target.resolve(cluster.snapshot, Lookup::Preferring(None))?.name)
+    };
+    Ok(cluster.nodes_named(&names.iter().map(resolve).collect::<Result<Vec<_>>>()?))
+}
+
+/// The nodes of some zones, each of which must exist.
+pub fn in_zones(cluster: &Cluster<'_>, names: &[String]) -> Result<NodeSet> {
+    let zones = ensure_zones(cluster)?;
+    names.iter().try_fold(cluster.no_nodes(), |chosen, name| {
+        let Some((_, nodes)) = zones.iter().find(|(zone, _)| *zone == name.as_str()) else {
+            let known = zones.iter().map(|(zone, _)| zone);
+            let hint = suggestion(words::nearest(name, known.clone()));
+            bail!("no node is in zone {name}; the zones are {}{hint}", words::listed(known));
+        };
+        Ok(chosen | nodes)
+    })
+}
+
+/// Each zone with its nodes, if there is any.
+pub fn ensure_zones(cluster: &Cluster<'_>) -> Result<Vec<(Text, NodeSet)>> {
+    choose(cluster, &[], None)?;
+    let zones = simulate::zones(cluster)
+        .into_iter()
+        .map(|(zone, nodes)| (zone.clone(), nodes))
+        .collect_vec();
+    ensure!(
+        !zones.is_empty(),
+        "no node has the label {}; choose nodes by another with -l",
+        keys::ZONE
+    );
+    Ok(zones)
+}
+
+/// What the nodes have in place of a key or a value that none has.
+fn near_miss(cluster: &Cluster<'_>, wanted: &Requirement) -> Option<String> {
+    let Requirement { key, operator, values } = wanted;
+    let found = cluster.values(key, cluster.all_nodes());
+    if found.is_empty() && !wanted.accepts(None) {
+        let labels = cluster.objects.nodes.iter().flat_map(|node| node.metadata.labels.iter());
+        let keys = labels.map(|(key, _)| key).unique().collect_vec();
+        let unprefixed =
+            || keys.iter().copied().filter(|known| known.rsplit('/').next() == Some(key)).max();
+        let meant = words::nearest(key, keys.iter().copied()).or_else(unprefixed);
+        return Some(format!("; no node has the label {key}{}", suggestion(meant)));
+    }
+    let meant = values.iter().find_map(|value| words::nearest(value, found.iter().copied()));
+    let unmet = *operator == Operator::In && !found.iter().any(|value| values.contains(value));
+    unmet.then(|| {
+        format!("; the values of {key} are {}{}", words::listed(&found), suggestion(meant))
+    })
+}

@@ -1,0 +1,47 @@
+//! `simulate drain`.
+
+use anyhow::ensure;
+use voltopo::cluster::Cluster;
+use voltopo::placement::Model;
+use voltopo::simulate::Simulator;
+
+use super::show;
+use crate::commands::selection::Selection;
+use crate::commands::{Globals, Status, node_choice};
+use crate::render::Format;
+
+const EXAMPLES: &str = "\
+Examples:
+  kubectl voltopo simulate drain worker-1 worker-2
+  kubectl voltopo simulate drain -l pool=old && kubectl drain -l pool=old --ignore-daemonsets";
+
+/// Cordon nodes and evict their pods, as `kubectl drain` would
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The nodes to drain, all at once
+    #[arg(value_name = "NODE", conflicts_with = "selector")]
+    names: Vec<String>,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Args {
+    pub async fn run(self, globals: &Globals, format: Format) -> anyhow::Result<Status> {
+        let selector = self.selection.selector();
+        ensure!(
+            !self.names.is_empty() || selector.is_some(),
+            "say which nodes to drain: NODE... or -l SELECTOR"
+        );
+        let read = globals.read().await?;
+        let cluster = Cluster::new(&read.1);
+        let nodes = node_choice::choose(&cluster, &self.names, selector)?;
+        let mut outcome = Simulator::new(&mut Model::new(&cluster)).drain(&nodes);
+        if let Some(namespace) = globals.namespace() {
+            outcome.narrow(namespace);
+        }
+        show(&read, format, &outcome, |page, outcome| page.outcome(outcome))?;
+        Ok(globals.status(outcome.severity()))
+    }
+}
