@@ -145,8 +145,7 @@ published! {
         pub watched: bool,
         /// The state of the registration socket. A registered driver works on without it.
         pub registrar: Health,
-        /// The driver's own socket, as the registrar names it. Absent if that never answered:
-        /// `health` is then the registrar's.
+        /// The driver's own socket, if it is known. Without it, `health` is the registrar's.
         pub endpoint: Text,
         pub health: Health,
         /// What went wrong, if it is not healthy.

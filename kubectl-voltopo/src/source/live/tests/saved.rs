@@ -15,6 +15,8 @@ fn a_snapshot_and_kubectl_output_equal_the_live_cluster() -> Result<()> {
     let plane = ControlPlane::start()?;
     plane.load_file(fixture("live/every-field.yaml"))?;
     plane.load_yaml(NODE_POOLS)?;
+    plane.load_yaml(include_str!("../../../../../deploy/crd.yaml"))?;
+    plane.load_yaml(include_str!("../../../../../agent/tests/report-v1alpha1.json"))?;
     let live = Client::open(plane.kubeconfig(), &[])?.read(None)?;
     assert_eq!(live.gaps.len(), 1);
 

@@ -1,0 +1,103 @@
+//! The command line.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::Context;
+use jiff::SignedDuration;
+use tokio::net::TcpListener;
+use voltopo::{Text, words};
+
+const AFTER_HELP: &str = "\
+The cluster is the one in KUBECONFIG, or else the one that the agent's pod runs in.
+
+Exit status: 0 after --once or SIGTERM, 2 could not run.";
+
+/// Reports what CSI drivers and volumes are really on this node
+#[derive(Debug, clap::Parser)]
+#[command(version, after_help = AFTER_HELP, max_term_width = 100)]
+pub struct Cli {
+    /// The Node to report on
+    #[arg(long, env = "NODE_NAME", value_name = "NAME", value_parser = node_name, required_unless_present = "once")]
+    pub node_name: Option<Text>,
+
+    /// The kubelet's root folder, as the host names it [default: found on the host]
+    #[arg(long, env = "KUBELET_DIR", value_name = "PATH")]
+    pub kubelet_dir: Option<PathBuf>,
+
+    /// Where the host's root folder is mounted
+    #[arg(long, env = "HOST_ROOT", value_name = "PATH", default_value = "/")]
+    pub host_root: PathBuf,
+
+    /// Where to serve /metrics, /healthz and /readyz
+    #[arg(long, env = "LISTEN", value_name = "[IP]:PORT", default_value = ":9847")]
+    pub listen: Listen,
+
+    /// How often to probe the drivers and look at the mounts
+    #[arg(long, env = "INTERVAL", value_name = "DURATION", default_value = "2s")]
+    #[arg(value_parser = |text: &str| duration(text, Duration::from_millis(100)))]
+    pub interval: Duration,
+
+    /// How often to write the report while nothing changes
+    #[arg(long, env = "HEARTBEAT", value_name = "DURATION", default_value = "10m")]
+    #[arg(value_parser = |text: &str| duration(text, Duration::from_secs(1)))]
+    pub heartbeat: Duration,
+
+    /// The least level to log: error, warn, info or debug
+    #[arg(long, env = "LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
+    pub log_level: tracing::Level,
+
+    /// Print the report as JSON and exit, without contacting a cluster
+    #[arg(long)]
+    pub once: bool,
+}
+
+/// The addresses to try, in order.
+#[derive(Clone, Debug)]
+pub struct Listen(Vec<SocketAddr>);
+
+impl Listen {
+    pub async fn bind(&self) -> anyhow::Result<TcpListener> {
+        TcpListener::bind(self.0.as_slice()).await.with_context(|| {
+            format!("cannot listen on {}; choose another --listen", words::listed(&self.0))
+        })
+    }
+}
+
+impl FromStr for Listen {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let on = |host| Some((host, text.rsplit_once(':')?.1.parse().ok()?).into());
+        let addresses = match text.rsplit_once(':') {
+            // IPv6 takes IPv4 connections too, but a host can have it switched off.
+            Some(("", _)) => [Ipv6Addr::UNSPECIFIED.into(), Ipv4Addr::UNSPECIFIED.into()]
+                .into_iter()
+                .map(on)
+                .collect(),
+            Some(("localhost", _)) => {
+                on(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST)).map(|it| vec![it])
+            }
+            _ => text.parse().ok().map(|address| vec![address]),
+        };
+        addresses.map(Self).ok_or("expected an address such as :9847 or 127.0.0.1:9847")
+    }
+}
+
+fn node_name(text: &str) -> Result<Text, &'static str> {
+    let fits = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-');
+    let begins_well = text.starts_with(|first: char| first.is_ascii_alphanumeric());
+    (begins_well && text.len() <= 253 && text.bytes().all(fits))
+        .then(|| text.into())
+        .ok_or("expected a name that `kubectl get nodes` lists")
+}
+
+fn duration(text: &str, least: Duration) -> Result<Duration, String> {
+    const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+    let parsed = text.parse::<SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
+    parsed
+        .filter(|duration| (least..=DAY).contains(duration))
+        .ok_or_else(|| format!("expected a duration such as 5s or 10m, from {least:?} to 24h"))
+}

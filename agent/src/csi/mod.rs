@@ -1,0 +1,33 @@
+//! The kubelet's plugin registration and CSI, spoken over Unix sockets.
+//!
+//! ```text
+//! monitor (one socket over time) -> protocol (the four calls) -> grpc (one connection)
+//! ```
+
+mod grpc;
+mod monitor;
+mod protocol;
+
+use voltopo::Text;
+use voltopo::objects::Health;
+
+pub use self::monitor::Monitor;
+
+/// Why a socket gave no good answer.
+#[derive(Clone, Debug)]
+struct Fault {
+    health: Health,
+    detail: Text,
+}
+
+impl Fault {
+    fn new(health: Health, detail: impl std::fmt::Display) -> Self {
+        Self { health, detail: bounded(&detail.to_string()) }
+    }
+}
+
+/// What a plugin says is kept short, so that it cannot bloat the report.
+fn bounded(text: &str) -> Text {
+    const LONGEST: usize = 320;
+    format!("{text:.LONGEST$}").into()
+}

@@ -1,0 +1,128 @@
+//! Everything that the agent knows, and the report that follows from it.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use tokio::sync::watch;
+use tokio::time::Instant;
+use voltopo::objects::{
+    DriverReport, FolderState, Health, Kubelet, Labels, Machine, MountState, Node, ReportStatus,
+    ReportSummary,
+};
+use voltopo::{Dmi, Provider, Text, keys, words};
+
+use crate::host::{Folders, Mounts};
+
+/// Each part has one writer, and is absent until that has first looked.
+#[derive(Debug, Default)]
+pub struct Facts {
+    pub findings: Option<Findings>,
+    pub folders: Option<Folders>,
+    pub node: Option<Node>,
+    /// The UID of the report in the cluster, by which its deletion is noticed.
+    pub report_uid: Option<Text>,
+    pub writes: Writes,
+}
+
+pub type Shared = watch::Sender<Facts>;
+
+/// What one round found on the host.
+#[derive(Debug)]
+pub struct Findings {
+    pub at: Instant,
+    pub dmi: Dmi,
+    pub kubelet: Kubelet,
+    pub drivers: Vec<DriverReport>,
+    pub mounts: Mounts,
+}
+
+/// How publishing has gone.
+#[derive(Debug, Default)]
+pub struct Writes {
+    pub succeeded: u64,
+    pub failed: u64,
+    pub last_succeeded: bool,
+}
+
+impl Writes {
+    pub fn count(&mut self, succeeded: bool) {
+        *if succeeded { &mut self.succeeded } else { &mut self.failed } += 1;
+        self.last_succeeded = succeeded;
+    }
+}
+
+impl Facts {
+    /// The report, without its heartbeat, once the host has been looked at.
+    pub fn status(&self, heartbeat: Duration) -> Option<ReportStatus> {
+        let Findings { dmi, kubelet, drivers, mounts, .. } = self.findings.as_ref()?;
+        let node = self.node.as_ref();
+        let folders = (self.folders.clone())
+            .unwrap_or_else(|| Folders::unknown("the cluster's volumes have not been listed yet"));
+        let mut status = ReportStatus {
+            heartbeat: None,
+            heartbeat_seconds: heartbeat.as_secs().try_into().unwrap_or(u32::MAX),
+            agent_version: crate::VERSION.into(),
+            summary: ReportSummary::default(),
+            machine: Machine {
+                vendor: dmi.sys_vendor.as_str().into(),
+                product: dmi.product_name.as_str().into(),
+                hardware: dmi.hardware(),
+                provider_by_dmi: dmi.provider(),
+                provider_id: node.map(|node| node.spec.provider_id.clone()).unwrap_or_default(),
+                provider_by_id: node.and_then(Provider::of),
+            },
+            topology_labels: node.map(|node| topology_labels(node, drivers)).unwrap_or_default(),
+            kubelet: kubelet.clone(),
+            drivers: drivers.clone(),
+            folders: folders.found,
+            folders_error: folders.error,
+            mounts: mounts.found.clone(),
+            mounts_error: mounts.error.clone(),
+        };
+        status.summary = summary(&status);
+        Some(status)
+    }
+}
+
+fn topology_labels(node: &Node, drivers: &[DriverReport]) -> Labels {
+    let is_wanted = |key: &str| {
+        [keys::HOSTNAME, keys::BETA_ZONE, keys::BETA_REGION].contains(&key)
+            || key.starts_with("topology.")
+            || key.starts_with("instance.hetzner.cloud/")
+            || drivers.iter().flat_map(|driver| &driver.node).any(|it| it.topology.contains(key))
+    };
+    let labels = node.metadata.labels.iter().filter(|(key, _)| is_wanted(key));
+    labels.map(|(key, value)| (key.clone(), value.clone())).collect()
+}
+
+/// Each driver's entry that counts: the one that the kubelet sees, or else a stray one.
+pub fn leading_entries(status: &ReportStatus) -> impl Iterator<Item = &DriverReport> {
+    let names = status.drivers.iter().map(|entry| &entry.name).unique();
+    names.filter_map(|name| status.driver(name).or_else(|| status.stray_driver(name)))
+}
+
+fn summary(status: &ReportStatus) -> ReportSummary {
+    let (working, others): (Vec<_>, Vec<_>) =
+        leading_entries(status).partition(|it| it.watched && it.health == Health::Healthy);
+    let of_drivers = others.iter().map(|driver| match driver.watched {
+        true => format!("{} {}", driver.name, driver.health),
+        false => format!("{} in {}", driver.name, driver.kubelet_dir),
+    });
+    let unmounted = status.mounts.iter().filter(|it| it.state == MountState::NotMounted).count();
+    let missing = status.folders.iter().filter(|it| it.state == FolderState::Missing).count();
+    let counted = [(unmounted, "volume", "not mounted"), (missing, "folder", "missing")]
+        .into_iter()
+        .filter(|(number, ..)| *number > 0)
+        .map(|(number, noun, state)| format!("{} {state}", words::count(number, noun)));
+    let unread = (!status.kubelet.registry_read).then(|| "registry not read".to_owned());
+
+    let provider = status.machine.provider_by_dmi.or(status.machine.provider_by_id);
+    ReportSummary {
+        provider: provider.map_or("unknown".into(), |provider| provider.to_string().into()),
+        drivers: match status.kubelet.registry_read {
+            true => format!("{}/{}", working.len(), working.len() + others.len()).into(),
+            false => "unknown".into(),
+        },
+        problems: words::listed(unread.into_iter().chain(of_drivers).chain(counted)).into(),
+    }
+}

@@ -1,0 +1,155 @@
+//! Which folder is the kubelet's.
+
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use voltopo::objects::FoundBy;
+
+use super::{Root, registry_in};
+
+const DEFAULT_DIR: &str = "/var/lib/kubelet";
+
+/// The default, k0s, MicroK8s and early k3s. Today's k3s, RKE2 and Talos use the default.
+const KNOWN_DIRS: [&str; 4] = [
+    DEFAULT_DIR,
+    "/var/lib/k0s/kubelet",
+    "/var/snap/microk8s/common/var/lib/kubelet",
+    "/var/lib/rancher/k3s/agent/kubelet",
+];
+
+/// What only a kubelet makes. A misconfigured driver's host mounts make the folders beside them.
+const OWN_FILES: [&str; 4] =
+    ["cpu_manager_state", "memory_manager_state", "pod-resources/kubelet.sock", "pki"];
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct KubeletDirs {
+    pub watched: PathBuf,
+    pub found_by: FoundBy,
+    /// The other folders in which a plugin may have registered.
+    pub others: Vec<PathBuf>,
+}
+
+impl KubeletDirs {
+    pub fn find(root: &Root, stated: Option<(PathBuf, FoundBy)>) -> io::Result<Self> {
+        let known = || KNOWN_DIRS.into_iter().map(Path::new);
+        let by_files = || Some((most_lived_in(root, known())?.to_owned(), FoundBy::Files));
+        let (watched, found_by) = stated.or_else(by_files).ok_or_else(|| {
+            io::Error::other("none of the usual ones exists; set --kubelet-dir or --host-root")
+        })?;
+        // A link or a bind mount gives one registry a second name.
+        let identity =
+            |dir: &Path| root.metadata(registry_in(dir)).ok().map(|it| (it.dev(), it.ino()));
+        let own = identity(&watched);
+        let others = known()
+            .filter_map(|dir| Some((dir, identity(dir).filter(|it| Some(*it) != own)?)))
+            .unique_by(|(_, identity)| *identity)
+            .map(|(dir, _)| dir.to_owned())
+            .collect();
+        Ok(Self { watched, found_by, others })
+    }
+}
+
+fn most_lived_in<'a>(root: &Root, dirs: impl Iterator<Item = &'a Path>) -> Option<&'a Path> {
+    let exists = |path: PathBuf| root.resolve(path).is_ok();
+    dirs.filter(|dir| exists(registry_in(dir)) || exists(dir.join("pods"))).max_by_key(|dir| {
+        let pods = dir.join("pods");
+        // Of two kubelets' folders, the one that an earlier installation left has the older pods.
+        let last_used = (OWN_FILES.iter().any(|file| exists(dir.join(file))))
+            .then(|| root.metadata(&pods).and_then(|it| it.modified()).ok());
+        let has_pods = root.list(&pods).ok().map(|mut pods| pods.next().is_some());
+        // Drivers make the default folder by mistake, and hardly ever a distribution's.
+        (last_used, has_pods, *dir != Path::new(DEFAULT_DIR))
+    })
+}
+
+/// The folder of a kubelet that is a process of its own. k3s and MicroK8s embed theirs.
+pub fn dir_of_running_kubelet(root: &Root) -> io::Result<Option<PathBuf>> {
+    let names = root.list("/proc")?.flatten().filter_map(|it| it.file_name().into_string().ok());
+    Ok(names.filter(|name| name.parse::<u32>().is_ok()).find_map(|id| {
+        let file = |name| root.text(format!("/proc/{id}/{name}")).ok();
+        if file("comm")?.trim_end() != "kubelet"
+            || is_contained(&file("status").unwrap_or_default())
+        {
+            return None;
+        }
+        let command = file("cmdline").filter(|command| !command.is_empty())?;
+        Some(root_dir(&command).unwrap_or(DEFAULT_DIR).into())
+    }))
+}
+
+/// Whether a process has a second ID, as the kubelet of a cluster inside a pod has.
+fn is_contained(status: &str) -> bool {
+    let ids = status.lines().find_map(|line| line.strip_prefix("NSpid:"));
+    ids.is_some_and(|ids| ids.split_whitespace().count() > 1)
+}
+
+fn root_dir(command: &str) -> Option<&str> {
+    let pairs = command.split('\0').chain([""]).tuple_windows();
+    pairs
+        .filter_map(|(word, next)| match word {
+            "--root-dir" => Some(next),
+            _ => word.strip_prefix("--root-dir="),
+        })
+        .last()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::root::scratch;
+    use super::*;
+
+    #[test]
+    fn a_folder_that_a_driver_made_is_not_taken_for_the_kubelets() {
+        for own in ["plugins_registry/", "pods/uid/", "cpu_manager_state"] {
+            let (_folder, root) = scratch(&[
+                ("var/lib/kubelet/plugins_registry/", ""),
+                ("var/lib/k0s/kubelet/plugins_registry/", ""),
+                (&format!("var/lib/k0s/kubelet/{own}"), ""),
+            ]);
+            let KubeletDirs { watched, others, .. } = KubeletDirs::find(&root, None).unwrap();
+            assert_eq!(
+                (watched, others),
+                (KNOWN_DIRS[1].into(), vec![DEFAULT_DIR.into()]),
+                "{own}"
+            );
+        }
+        let (_folder, root) = scratch(&[
+            ("var/lib/kubelet/pods/uid/", ""),
+            ("var/lib/k0s/kubelet/pods/", ""),
+            ("var/lib/k0s/kubelet/plugins_registry/", ""),
+        ]);
+        assert_eq!(KubeletDirs::find(&root, None).unwrap().watched, Path::new(DEFAULT_DIR));
+    }
+
+    #[test]
+    fn a_link_to_the_kubelets_folder_is_no_second_folder() {
+        let (folder, root) = scratch(&[
+            ("var/snap/microk8s/common/var/lib/kubelet/plugins_registry/", ""),
+            ("var/lib/", ""),
+        ]);
+        std::os::unix::fs::symlink(KNOWN_DIRS[2], folder.path().join("var/lib/kubelet")).unwrap();
+        let KubeletDirs { watched, others, .. } = KubeletDirs::find(&root, None).unwrap();
+        assert_eq!((watched, others), (KNOWN_DIRS[2].into(), vec![]));
+    }
+
+    #[test]
+    fn only_the_hosts_own_kubelet_names_the_folder() {
+        let commands = [
+            ("kubelet\0--root-dir=/data/k\0", "NSpid:\t7\n", Some("/data/k")),
+            ("kubelet\0--root-dir\0/data/k\0--v=2\0", "NSpid:\t7\n", Some("/data/k")),
+            ("kubelet\0--v=2\0", "NSpid:\t7\n", Some(DEFAULT_DIR)),
+            ("kubelet\0--root-dir=/data/k\0", "NSpid:\t7\t1\n", None),
+            ("", "NSpid:\t7\n", None),
+        ];
+        for (command, status, dir) in commands {
+            let (_folder, root) = scratch(&[
+                ("proc/7/comm", "kubelet\n"),
+                ("proc/7/status", status),
+                ("proc/7/cmdline", command),
+            ]);
+            assert_eq!(dir_of_running_kubelet(&root).unwrap(), dir.map(PathBuf::from), "{command}");
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The host's files, which are only ever read.
+//!
+//! Any path can lead into a hung mount, and a thread that enters one cannot be called back. So a
+//! [`Root`] is handed out only by [`Host::look`], on another thread and with a deadline.
+
+mod folders;
+mod kubelet;
+mod machine;
+mod mounts;
+mod registry;
+mod root;
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use voltopo::Text;
+
+pub use self::folders::{Folders, MOST_FOLDERS, folder_state};
+pub use self::kubelet::{KubeletDirs, dir_of_running_kubelet};
+pub use self::machine::dmi;
+pub use self::mounts::Mounts;
+pub use self::registry::{Identity, Socket, registry_in, sockets};
+pub use self::root::Root;
+
+const DEADLINE: Duration = Duration::from_secs(2);
+/// How many threads may be lost to hung mounts.
+const MOST_STUCK: usize = 16;
+
+/// The way to the host's files.
+#[derive(Clone)]
+pub struct Host {
+    root: Arc<Root>,
+    /// The looks that missed their deadline and have not returned since.
+    stuck: Arc<Mutex<Stuck>>,
+}
+
+type Stuck = HashMap<String, tokio::task::AbortHandle>;
+
+impl Host {
+    pub fn at(root: &Path) -> io::Result<Self> {
+        Ok(Self { root: Arc::new(Root::at(root)?), stuck: Arc::default() })
+    }
+
+    /// The same host with threads of its own to lose, for paths that hang more readily.
+    pub fn apart(&self) -> Self {
+        Self { root: self.root.clone(), stuck: Arc::default() }
+    }
+
+    /// Runs `read`, unless an earlier look at the same `place` is still stuck.
+    pub async fn look<T: Send + 'static>(
+        &self,
+        place: impl Display,
+        read: impl FnOnce(&Root) -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        let place = place.to_string();
+        let hung = io::Error::new(io::ErrorKind::TimedOut, "the file system does not answer");
+        let explained =
+            |error: io::Error| io::Error::new(error.kind(), format!("{place}: {error}"));
+        if !self.may_look_at(&place) {
+            return Err(explained(hung));
+        }
+        let root = self.root.clone();
+        let mut thread = tokio::task::spawn_blocking(move || read(&root));
+        let Ok(outcome) = tokio::time::timeout(DEADLINE, &mut thread).await else {
+            self.stuck().insert(place.clone(), thread.abort_handle());
+            return Err(explained(hung));
+        };
+        outcome?.map_err(explained)
+    }
+
+    fn may_look_at(&self, place: &str) -> bool {
+        let mut stuck = self.stuck();
+        stuck.retain(|_, thread| !thread.is_finished());
+        stuck.len() < MOST_STUCK && !stuck.contains_key(place)
+    }
+
+    fn stuck(&self) -> MutexGuard<'_, Stuck> {
+        self.stuck.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A path as a report has it.
+pub fn text(path: &Path) -> Text {
+    path.to_string_lossy().as_ref().into()
+}
+
+/// Whether an error only says that nothing has the path.
+pub fn is_absence(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_hung_place_costs_one_thread_and_holds_up_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let host = Host::at(folder.path()).unwrap();
+        let (release, hang) = mpsc::channel::<()>();
+
+        let error = host.look("/mnt/nfs", move |_| Ok(hang.recv())).await.unwrap_err();
+        assert_eq!(error.to_string(), "/mnt/nfs: the file system does not answer");
+        assert!(host.look("/mnt/nfs", |_| Ok(())).await.is_err(), "a second thread went in");
+        assert!(host.look("/mnt/disk", |_| Ok(())).await.is_ok());
+
+        drop(release);
+        while host.look("/mnt/nfs", |_| Ok(())).await.is_err() {
+            tokio::task::yield_now().await;
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Whether the pods' CSI volumes are mounted. Mount tables tell, so no mounted volume is touched.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use voltopo::Text;
+use voltopo::objects::{MountState, PodMount};
+
+use super::{Host, Root, is_absence, text};
+
+const MOST_MOUNTS: usize = 500;
+const CSI_VOLUMES: &str = "volumes/kubernetes.io~csi";
+
+/// A pod's UID and a volume's name.
+type Key = (Text, Text);
+
+#[derive(Clone, Debug, Default)]
+pub struct Mounts {
+    pub found: Vec<PodMount>,
+    pub error: Text,
+}
+
+impl Mounts {
+    pub fn unknown(reason: &str) -> Self {
+        Self { found: Vec::new(), error: reason.into() }
+    }
+
+    pub async fn refresh(&mut self, host: &Host, kubelet_dir: &Path) {
+        let pods = kubelet_dir.join("pods");
+        *self = match host.look(text(&pods), move |root| read(root, &pods)).await {
+            Ok(found) => self.followed_by(found),
+            Err(error) => Self::unknown(&error.to_string()),
+        };
+    }
+
+    fn followed_by(&self, mut found: Vec<PodMount>) -> Self {
+        // Those that are not mounted come first, and so survive the limit.
+        let rank = |mount: &PodMount| mount.state != MountState::NotMounted;
+        found.sort_by(|a, b| {
+            (rank(a), &a.pod_uid, &a.volume).cmp(&(rank(b), &b.pod_uid, &b.volume))
+        });
+        let error = (found.len() > MOST_MOUNTS).then(|| format!("only {MOST_MOUNTS} are listed"));
+        found.truncate(MOST_MOUNTS);
+        for mount in found.iter_mut().filter(|mount| mount.state == MountState::NotMounted) {
+            let is_same = |it: &&PodMount| it.pod_uid == mount.pod_uid && it.volume == mount.volume;
+            mount.since =
+                self.found.iter().find(is_same).and_then(|it| it.since).or(Some(crate::now()));
+        }
+        Self { found, error: error.unwrap_or_default().into() }
+    }
+}
+
+fn read(root: &Root, pods: &Path) -> io::Result<Vec<PodMount>> {
+    let volumes = volume_folders(root, pods)?;
+    let mounted = if volumes.is_empty() { HashSet::new() } else { mounted(root)? };
+    let judge = |(key, folder): (Key, PathBuf)| {
+        let state = match mounted.contains(&key) {
+            true => MountState::Mounted,
+            false => match folder.join("mount").symlink_metadata() {
+                Ok(target) if target.is_dir() => MountState::NotMounted,
+                // The driver has yet to make it, or has removed it.
+                Err(error) if is_absence(&error) => return None,
+                _ => MountState::Unknown,
+            },
+        };
+        Some(PodMount { pod_uid: key.0, volume: key.1, state, since: None })
+    };
+    Ok(volumes.into_iter().filter_map(judge).collect())
+}
+
+fn volume_folders(root: &Root, pods: &Path) -> io::Result<Vec<(Key, PathBuf)>> {
+    let mut folders = Vec::new();
+    for pod in root.list(pods)? {
+        let pod = pod?;
+        let volumes = match pod.path().join(CSI_VOLUMES).read_dir() {
+            Err(error) if is_absence(&error) => continue,
+            volumes => volumes?,
+        };
+        for volume in volumes {
+            let volume = volume?;
+            let key = (text(pod.file_name().as_ref()), text(volume.file_name().as_ref()));
+            folders.push((key, volume.path()));
+        }
+    }
+    Ok(folders)
+}
+
+/// The volumes in the host's table or in the agent's own.
+///
+/// Some systems keep Kubernetes' mounts out of the first. The second has what the container
+/// runtime sees, since the host's mounts propagate to the agent.
+fn mounted(root: &Root) -> io::Result<HashSet<Key>> {
+    let of_host = root.resolve("/proc/1/mountinfo").and_then(|table| volumes_in(&table));
+    match (of_host, volumes_in(Path::new("/proc/self/mountinfo"))) {
+        (Ok(of_host), Ok(own)) => Ok(&of_host | &own),
+        (Ok(only), _) | (_, Ok(only)) => Ok(only),
+        (Err(error), _) => Err(io::Error::other(format!("no mount table can be read: {error}"))),
+    }
+}
+
+fn volumes_in(table: &Path) -> io::Result<HashSet<Key>> {
+    let lines = BufReader::new(File::open(table)?).split(b'\n');
+    lines
+        .filter_map(|line| line.map(|it| volume_at(&String::from_utf8_lossy(&it))).transpose())
+        .collect()
+}
+
+/// Only the end of the mount point counts, since links and mounts give the kubelet's folder many names.
+fn volume_at(line: &str) -> Option<Key> {
+    let mount_point = line.split(' ').nth(4)?;
+    let (rest, volume) = mount_point.strip_suffix("/mount")?.rsplit_once('/')?;
+    let (_, pod) = rest.strip_suffix(CSI_VOLUMES)?.strip_suffix('/')?.rsplit_once('/')?;
+    Some((pod.into(), volume.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::super::root::scratch;
+    use super::*;
+
+    #[test]
+    fn only_a_plain_folder_is_not_mounted() {
+        let table = "\
+            90 25 8:16 / /data/k/pods/a/volumes/kubernetes.io~csi/disk/mount rw shared:7 - ext4 /dev/sdb rw\n\
+            91 25 8:1 /k/pods/b/volumes/kubernetes.io~csi/disk/mount /elsewhere rw - ext4 /dev/sda1 rw\n";
+        let (_folder, root) = scratch(&[
+            ("proc/1/mountinfo", table),
+            ("k/pods/a/volumes/kubernetes.io~csi/disk/mount/", ""),
+            ("k/pods/b/volumes/kubernetes.io~csi/disk/mount/", ""),
+            ("k/pods/c/volumes/kubernetes.io~csi/disk/vol_data.json", "{}"),
+            ("k/pods/d/volumes/kubernetes.io~csi/disk/mount", "a file"),
+            ("k/pods/e/volumes/kubernetes.io~empty-dir/cache/", ""),
+        ]);
+        let look =
+            |earlier: &Mounts| earlier.followed_by(read(&root, Path::new("/k/pods")).unwrap());
+        let mut first = look(&Mounts::default());
+        let states: Vec<_> =
+            first.found.iter().map(|it| format!("{} {}", it.pod_uid, it.state)).collect();
+        assert_eq!(states, ["b not mounted", "a mounted", "d unknown"]);
+
+        first.found[0].since = Some(Timestamp::UNIX_EPOCH);
+        assert_eq!(look(&first).found, first.found);
+    }
+}

@@ -1,0 +1,139 @@
+//! Prometheus metrics. Each scrape makes them anew, so what is gone leaves no series behind.
+
+use std::time::Duration;
+
+use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry, Result, TextEncoder};
+use voltopo::objects::{FolderState, Health, MountState, ReportStatus};
+
+use crate::facts::{Facts, leading_entries};
+
+pub fn render(facts: &Facts) -> Result<String> {
+    let scrape = Scrape(Registry::new_custom(Some("voltopo_agent".to_owned()), None)?);
+    scrape.gauge("build_info", "The agent's version.", ["version"], [([crate::VERSION], 1)])?;
+    let published = [([""; 0], facts.writes.last_succeeded.into())];
+    scrape.gauge(
+        "report_published",
+        "Whether the last write of the report succeeded.",
+        [],
+        published,
+    )?;
+
+    let writes =
+        IntCounterVec::new(Opts::new("report_writes_total", "Writes of the report."), &["result"])?;
+    writes.get_metric_with_label_values(&["success"])?.inc_by(facts.writes.succeeded);
+    writes.get_metric_with_label_values(&["failure"])?.inc_by(facts.writes.failed);
+    scrape.0.register(Box::new(writes))?;
+
+    if let Some(status) = facts.status(Duration::ZERO) {
+        scrape.node(&status)?;
+        scrape.drivers(&status)?;
+        scrape.volumes(&status)?;
+    }
+    TextEncoder::new().encode_to_string(&scrape.0.gather())
+}
+
+struct Scrape(Registry);
+
+impl Scrape {
+    fn node(&self, status: &ReportStatus) -> Result<()> {
+        let hardware = format!("{:?}", status.machine.hardware);
+        let node = [status.summary.provider.as_str(), &hardware, &status.kubelet.dir];
+        self.gauge(
+            "node_info",
+            "What the node is.",
+            ["provider", "hardware", "kubelet_dir"],
+            [(node, 1)],
+        )?;
+        let checks = [
+            (["registry"], status.kubelet.registry_read.into()),
+            (["mounts"], status.mounts_error.is_empty().into()),
+            (["folders"], status.folders_error.is_empty().into()),
+        ];
+        self.gauge(
+            "check_complete",
+            "Whether the agent could see all that a check needs.",
+            ["check"],
+            checks,
+        )
+    }
+
+    fn drivers(&self, status: &ReportStatus) -> Result<()> {
+        let drivers = || leading_entries(status);
+        let up = drivers()
+            .filter(|it| it.health != Health::Unknown)
+            .map(|it| ([&it.name], (it.health == Health::Healthy).into()));
+        self.gauge("driver_up", "Whether the driver answers and is ready.", ["driver"], up)?;
+
+        let watched = drivers().map(|it| ([&it.name], it.watched.into()));
+        self.gauge(
+            "driver_watched",
+            "Whether it registers where the kubelet looks.",
+            ["driver"],
+            watched,
+        )?;
+
+        let states = drivers().map(|it| {
+            let [health, registrar] = [it.health, it.registrar].map(|state| format!("{state:?}"));
+            ([it.name.to_string(), it.version.to_string(), health, registrar], 1)
+        });
+        self.gauge(
+            "driver_info",
+            "The driver's version and state.",
+            ["driver", "version", "health", "registrar"],
+            states,
+        )?;
+
+        let limits =
+            drivers().filter_map(|it| Some(([&it.name], it.node.as_ref()?.max_volumes?.into())));
+        self.gauge(
+            "driver_max_volumes",
+            "How many of its volumes the node can have.",
+            ["driver"],
+            limits,
+        )?;
+
+        let disagreeing =
+            drivers().filter(|_| !status.topology_labels.is_empty()).filter_map(|it| {
+                let segments = it.node.as_ref()?.topology.iter();
+                let differing =
+                    segments.filter(|(key, value)| !status.topology_labels.has(key, value));
+                Some(([&it.name], differing.count() as i64))
+            });
+        let help = "The driver's topology keys whose node label is missing or has another value.";
+        self.gauge("driver_topology_mismatches", help, ["driver"], disagreeing)
+    }
+
+    fn volumes(&self, status: &ReportStatus) -> Result<()> {
+        fn tally<S: PartialEq + std::fmt::Debug>(
+            state: S,
+            all: impl Iterator<Item = S>,
+        ) -> ([String; 1], i64) {
+            ([format!("{state:?}")], all.filter(|found| *found == state).count() as i64)
+        }
+
+        let mounts = [MountState::Mounted, MountState::NotMounted, MountState::Unknown]
+            .map(|state| tally(state, status.mounts.iter().map(|it| it.state)));
+        self.gauge("pod_volumes", "Pods' CSI file-system volumes.", ["state"], mounts)?;
+
+        use FolderState::{Empty, HasData, Missing, Present, Unknown};
+        let folders = [HasData, Empty, Present, Missing, Unknown]
+            .map(|state| tally(state, status.folders.iter().map(|it| it.state)));
+        self.gauge("local_folders", "Paths of local and hostPath volumes.", ["state"], folders)
+    }
+
+    fn gauge<const N: usize>(
+        &self,
+        name: &str,
+        help: &str,
+        labels: [&str; N],
+        series: impl IntoIterator<Item = ([impl AsRef<str>; N], i64)>,
+    ) -> Result<()> {
+        let gauge = IntGaugeVec::new(Opts::new(name, help), &labels)?;
+        for (values, value) in series {
+            gauge
+                .get_metric_with_label_values(&values.each_ref().map(AsRef::<str>::as_ref))?
+                .set(value);
+        }
+        self.0.register(Box::new(gauge))
+    }
+}

@@ -1,0 +1,13 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t voltopo-agent .
+FROM rust:1.95-alpine AS build
+RUN apk add --no-cache musl-dev
+WORKDIR /src
+COPY . .
+# Alpine's Rust targets musl, which links statically.
+RUN cargo build --release --locked --package voltopo-agent
+
+FROM scratch
+COPY --from=build /src/target/release/voltopo-agent /voltopo-agent
+COPY LICENSE /LICENSE
+EXPOSE 9847
+ENTRYPOINT ["/voltopo-agent"]
