@@ -3,7 +3,7 @@
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    Globals, Status, check, explain, fix, nodes, rules, simulate, snapshot, undo,
+    Globals, Status, agent, check, explain, fix, nodes, rules, simulate, snapshot, undo,
 };
 
 const AFTER_HELP: &str = "\
@@ -34,6 +34,7 @@ enum Command {
     Simulate(simulate::Args),
     Nodes(nodes::Args),
     Snapshot(snapshot::Args),
+    Agent(agent::Args),
     Rules(rules::Args),
 }
 
@@ -48,6 +49,7 @@ impl Cli {
             Some(Command::Simulate(args)) => args.run(globals).await,
             Some(Command::Nodes(args)) => args.run(globals).await,
             Some(Command::Snapshot(args)) => args.run(globals).await,
+            Some(Command::Agent(args)) => args.run(globals).await,
             Some(Command::Rules(args)) => args.run(),
             None => {
                 Self::command().print_help()?;

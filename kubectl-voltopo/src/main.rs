@@ -4,6 +4,7 @@
 //! cli -> commands -> source (connection, files) -> the voltopo library -> render
 //! ```
 
+mod agent;
 mod cli;
 mod commands;
 #[allow(dead_code)]

@@ -1,5 +1,6 @@
 //! One file for each command: its flags, and the wiring from a source to a renderer.
 
+pub mod agent;
 pub mod check;
 mod console;
 pub mod explain;

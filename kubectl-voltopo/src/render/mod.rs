@@ -2,6 +2,7 @@
 
 mod explanation;
 pub mod fixes;
+mod fleet;
 pub mod journal;
 mod nodes;
 mod output;

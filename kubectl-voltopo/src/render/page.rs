@@ -18,7 +18,7 @@ const VALUES: usize = 12;
 /// Text for people, about one moment of one source.
 pub struct Page<'o> {
     pub out: &'o mut Output,
-    now: Timestamp,
+    pub now: Timestamp,
     pub flags: Flags,
 }
 

@@ -5,9 +5,9 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::Text;
 use crate::cluster::{Cluster, NodeId};
-use crate::objects::{Health, Kind, Labels, ReportStatus, Resource};
+use crate::objects::{Health, Kind, Labels, Node, ReportStatus, Resource};
+use crate::{Text, catalog, keys};
 
 /// The agent on one node.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -61,7 +61,13 @@ pub(super) fn fresh_report<'a>(cluster: &Cluster<'a>, node: NodeId) -> Option<&'
 }
 
 impl Agent {
-    pub(super) fn of(cluster: &Cluster<'_>, node: NodeId) -> Self {
+    /// Whether the agent's DaemonSet is meant for a node.
+    pub fn can_run_on(node: &Node) -> bool {
+        node.label(keys::OS).is_none_or(|os| os == "linux") && !catalog::is_virtual(node)
+    }
+
+    /// The agent on a node.
+    pub fn of(cluster: &Cluster<'_>, node: NodeId) -> Self {
         let (name, fresh) = (cluster.node(node).name(), fresh_report(cluster, node));
         let report = cluster.objects.reports.named(name).map(|report| &report.status);
         let state = match (fresh, report) {

@@ -1,0 +1,71 @@
+//! How far the agents have come, node by node.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use voltopo::Text;
+use voltopo::cluster::Cluster;
+use voltopo::objects::{Pod, Ref, Resource};
+use voltopo::overview::{Agent, AgentState};
+
+use super::manifests::NAME;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fleet {
+    pub daemon_set: Option<Ref>,
+    /// The nodes that can run an agent.
+    pub nodes: Vec<Member>,
+}
+
+#[derive(Serialize)]
+pub struct Member {
+    pub name: Text,
+    pub agent: Agent,
+    /// The state of its pod, if it has one.
+    pub pod: Option<Text>,
+    /// What its report finds wrong, if that is fresh.
+    pub problems: Option<Text>,
+}
+
+impl Fleet {
+    pub fn of(cluster: &Cluster<'_>) -> Self {
+        let objects = cluster.objects;
+        let daemon_set = objects.daemon_sets.iter().find(|it| it.name() == NAME);
+        let is_agent = |pod: &&Pod| pod.metadata.controller().is_some_and(|it| it.name == NAME);
+        let pods: BTreeMap<_, _> =
+            objects.pods.iter().filter(is_agent).map(|pod| (&pod.spec.node_name, pod)).collect();
+        let member = |id| {
+            let name = cluster.node(id).name();
+            Member {
+                name: name.clone(),
+                agent: Agent::of(cluster, id),
+                pod: pods.get(name).copied().map(pod_state),
+                problems: cluster.report(id).map(|report| report.summary.problems.clone()),
+            }
+        };
+        let nodes = cluster.all_nodes().iter().filter(|id| Agent::can_run_on(cluster.node(*id)));
+        Self { daemon_set: daemon_set.map(Resource::reference), nodes: nodes.map(member).collect() }
+    }
+
+    pub fn reporting(&self) -> usize {
+        self.nodes.iter().filter(|node| node.agent.state == AgentState::Fresh).count()
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.daemon_set.is_none()
+            && self.nodes.iter().all(|node| node.agent.state == AgentState::None)
+    }
+
+    pub fn is_complete(&self) -> bool {
+        !self.is_absent() && self.reporting() == self.nodes.len()
+    }
+}
+
+fn pod_state(pod: &Pod) -> Text {
+    let waiting = pod.status.container_statuses.iter().find_map(|it| it.state.waiting.as_ref());
+    match waiting {
+        Some(waiting) => waiting.reason.clone(),
+        None => if pod.is_ready() { "Ready" } else { "NotReady" }.into(),
+    }
+}

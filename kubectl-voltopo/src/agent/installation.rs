@@ -1,0 +1,234 @@
+//! The agent's objects in one cluster. Only those that bear install's mark are changed or deleted.
+
+use std::fmt;
+
+use anyhow::{Context, Result, bail};
+use futures::future::try_join_all;
+use http::header::CONTENT_TYPE;
+use http::{Method, Request, StatusCode};
+use serde_json::{Value, json};
+
+use super::manifests::{self, DEFAULT_IMAGE, DEFAULT_NAMESPACE, NAME};
+use crate::connection::Connection;
+
+const NAME_LABEL: &str = "app.kubernetes.io/name";
+const MARK: &str = "app.kubernetes.io/managed-by";
+const MANAGER: &str = "kubectl-voltopo";
+const BINDINGS: &str = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
+
+pub struct Installation {
+    connection: Connection,
+    pub namespace: String,
+    pub image: String,
+    parts: Vec<Part>,
+}
+
+struct Part {
+    wanted: Value,
+    found: Option<Value>,
+}
+
+/// What became of one object.
+pub struct Step {
+    object: String,
+    outcome: Outcome,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Created,
+    Configured,
+    Unchanged,
+    Deleted,
+    Left,
+}
+
+impl Installation {
+    /// Reads what is there. The namespace and the image default to those already in use.
+    pub async fn find(
+        connection: &Connection,
+        namespace: Option<&str>,
+        image: Option<&str>,
+    ) -> Result<Self> {
+        let binding = get(connection, &format!("{BINDINGS}/{NAME}")).await?.unwrap_or_default();
+        let is_ours = binding["metadata"]["labels"][NAME_LABEL] == NAME;
+        let in_use = binding["subjects"][0]["namespace"].as_str().filter(|_| is_ours);
+        if let Some((given, in_use)) =
+            namespace.zip(in_use).filter(|(given, in_use)| given != in_use)
+        {
+            bail!(
+                "the agent is in the namespace {in_use}, not {given}; leave out -n, and uninstall it before moving it"
+            );
+        }
+        let namespace = in_use.or(namespace).unwrap_or(DEFAULT_NAMESPACE).to_owned();
+
+        let paths: Vec<_> =
+            manifests::objects(&namespace, DEFAULT_IMAGE)?.iter().map(path).collect();
+        let found = try_join_all(paths.iter().map(|path| get(connection, path))).await?;
+        let running = found
+            .iter()
+            .flatten()
+            .find_map(|it| it.pointer("/spec/template/spec/containers/0/image")?.as_str());
+        let image = image.or(running).unwrap_or(DEFAULT_IMAGE).to_owned();
+        let parts = manifests::objects(&namespace, &image)?.into_iter().zip(found);
+        let parts = parts.map(|(wanted, found)| Part { wanted, found }).collect();
+        Ok(Self { connection: connection.clone(), namespace, image, parts })
+    }
+
+    /// Has the server try every object first, so that a refusal leaves nothing half made.
+    pub async fn install(
+        &self,
+        dry_run: bool,
+        mut done: impl FnMut(Step) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(part) = self.parts.iter().find(|part| part.is_a_namesake()) {
+            bail!(
+                "{part} exists and is not the agent's; nothing was changed. Rename or delete it first"
+            );
+        }
+        for part in &self.parts {
+            let tried = self.apply(part, true).await;
+            let outcome =
+                tried.with_context(|| format!("{part} was refused, so nothing was changed"))?;
+            if dry_run {
+                done(part.step(outcome))?;
+            }
+        }
+        for part in self.parts.iter().filter(|_| !dry_run) {
+            let outcome = self.apply(part, false).await;
+            done(
+                part.step(
+                    outcome.with_context(|| {
+                        format!("could not apply {part}; install again to finish")
+                    })?,
+                ),
+            )?;
+        }
+        Ok(())
+    }
+
+    async fn apply(&self, part: &Part, dry_run: bool) -> Result<Outcome> {
+        if part.found.is_some() && !part.is_marked() {
+            return Ok(Outcome::Left);
+        }
+        let mut object = part.wanted.clone();
+        object["metadata"]["labels"][MARK] = json!(MANAGER);
+        let dry_run = if dry_run { "&dryRun=All" } else { "" };
+        let url = format!("{}?fieldManager={MANAGER}&force=true{dry_run}", path(&object));
+        let applied =
+            self.send(Method::PATCH, &url, "application/apply-patch+yaml", &object).await?;
+        let settings =
+            |object: &Value| ["spec", "rules", "subjects"].map(|field| object[field].clone());
+        Ok(match &part.found {
+            None => Outcome::Created,
+            Some(found) if settings(found) == settings(&applied) => Outcome::Unchanged,
+            Some(_) => Outcome::Configured,
+        })
+    }
+
+    /// Deletes in reverse order. The reports go with their definition.
+    pub async fn uninstall(
+        &self,
+        dry_run: bool,
+        mut done: impl FnMut(Step) -> Result<()>,
+    ) -> Result<()> {
+        for (part, found) in
+            self.parts.iter().rev().filter_map(|part| Some((part, part.found.as_ref()?)))
+        {
+            if !part.is_marked() {
+                done(part.step(Outcome::Left))?;
+                continue;
+            }
+            let options = json!({
+                "preconditions": {"uid": found["metadata"]["uid"]},
+                "propagationPolicy": "Background",
+                "dryRun": dry_run.then_some(["All"]),
+            });
+            let deleted =
+                self.send(Method::DELETE, &path(&part.wanted), "application/json", &options).await;
+            deleted
+                .with_context(|| format!("could not delete {part}; uninstall again to finish"))?;
+            done(part.step(Outcome::Deleted))?;
+        }
+        Ok(())
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.parts.iter().all(|part| part.found.is_none())
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        url: &str,
+        media_type: &str,
+        body: &Value,
+    ) -> Result<Value> {
+        let request = Request::builder().method(method).uri(url).header(CONTENT_TYPE, media_type);
+        let reply = self.connection.send(request.body(body.to_string().into_bytes())?).await?;
+        Ok(serde_json::from_slice(&reply.bytes().await?)?)
+    }
+}
+
+async fn get(connection: &Connection, path: &str) -> Result<Option<Value>> {
+    match connection.get(path).await {
+        Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => Ok(None),
+        reply => {
+            let object = serde_json::from_slice(&reply?).ok().filter(Value::is_object);
+            let not_kubernetes =
+                || format!("{} does not answer like a Kubernetes API server", connection.server());
+            object.with_context(not_kubernetes).map(Some)
+        }
+    }
+}
+
+fn path(object: &Value) -> String {
+    let [version, kind, namespace, name] =
+        ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"]
+            .map(|field| object.pointer(field).and_then(Value::as_str).unwrap_or_default());
+    let root = if version.contains('/') { "apis" } else { "api" };
+    let scope =
+        if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
+    let plural = format!("{}s", kind.to_lowercase()).replace("policys", "policies");
+    format!("/{root}/{version}{scope}/{plural}/{name}")
+}
+
+impl Part {
+    fn has_label(&self, key: &str, value: &str) -> bool {
+        self.found.as_ref().is_some_and(|found| found["metadata"]["labels"][key] == value)
+    }
+
+    fn is_marked(&self) -> bool {
+        self.has_label(MARK, MANAGER)
+    }
+
+    /// Whether something that did not come from these manifests has its name.
+    fn is_a_namesake(&self) -> bool {
+        self.found.is_some() && !self.has_label(NAME_LABEL, NAME)
+    }
+
+    fn step(&self, outcome: Outcome) -> Step {
+        Step { object: self.to_string(), outcome }
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [kind, name] = [&self.wanted["kind"], &self.wanted["metadata"]["name"]]
+            .map(|it| it.as_str().unwrap_or_default());
+        write!(f, "{}/{name}", kind.to_lowercase())
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let outcome = match self.outcome {
+            Outcome::Created => "created",
+            Outcome::Configured => "configured",
+            Outcome::Unchanged => "unchanged",
+            Outcome::Deleted => "deleted",
+            Outcome::Left => "left as it is: `agent install` did not make it",
+        };
+        write!(f, "{} {outcome}", self.object)
+    }
+}

@@ -1,0 +1,160 @@
+//! `agent`: the DaemonSet that reports what is really on each node.
+
+use std::io::Write;
+
+use anyhow::{Result, bail, ensure};
+use voltopo::analysis::Severity;
+use voltopo::cluster::Cluster;
+use voltopo::objects::Kind;
+
+use super::{Globals, Status};
+use crate::agent::manifests::{self, DEFAULT_IMAGE, DEFAULT_NAMESPACE};
+use crate::agent::{Fleet, Installation, Step};
+use crate::render::{self, Format, Output, Page};
+use crate::source::{Origin, Source};
+
+const EXAMPLES: &str = "\
+The agent runs in kube-system, unless -n names another namespace that exists. No image of it is
+published: build deploy/Dockerfile, and push the image where your nodes can pull it.
+
+Examples:
+  kubectl voltopo agent install --image registry.example/voltopo-agent:1
+  kubectl voltopo agent status
+  kubectl voltopo agent manifest --image registry.example/voltopo-agent:1 > agent.yaml";
+
+/// Install the node agent, which sees dead drivers and unmounted volumes
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Print the agent's objects as YAML, without contacting a cluster
+    Manifest {
+        /// The agent's container image
+        #[arg(long, value_parser = image, default_value = DEFAULT_IMAGE)]
+        image: String,
+    },
+    /// Create the agent's objects, or bring them up to date
+    Install {
+        /// The agent's container image [default: the installed one, or voltopo-agent:VERSION]
+        #[arg(long, value_parser = image)]
+        image: Option<String>,
+
+        /// Have the server check the objects, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Show which nodes have a current report; exit with 1 unless all do
+    Status {
+        /// Output format
+        #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+        output: Format,
+    },
+    /// Delete the objects that install made, and the reports
+    Uninstall {
+        /// Show what would be deleted, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+impl Args {
+    pub async fn run(self, globals: &Globals) -> Result<Status> {
+        let (mut out, mut status) = (Output::stdout(), Status::Clean);
+        match self.action {
+            Action::Manifest { image } => {
+                let namespace = namespace(globals)?.unwrap_or(DEFAULT_NAMESPACE);
+                write!(out, "{}", manifests::text(namespace, &image))?;
+            }
+            Action::Install { image, dry_run } => {
+                install(globals, image, dry_run, &mut out).await?
+            }
+            Action::Status { output } => status = show_status(globals, output, &mut out).await?,
+            Action::Uninstall { dry_run } => {
+                let (_, installation) = find(globals, None).await?;
+                if installation.is_absent() {
+                    writeln!(out, "The agent is not installed.")?;
+                }
+                installation.uninstall(dry_run, |step| show(&mut out, &step, dry_run)).await?;
+            }
+        }
+        out.finish()?;
+        Ok(status)
+    }
+}
+
+async fn install(
+    globals: &Globals,
+    image: Option<String>,
+    dry_run: bool,
+    out: &mut Output,
+) -> Result<()> {
+    let (source, installation) = find(globals, image.as_deref()).await?;
+    installation.install(dry_run, |step| show(out, &step, dry_run)).await?;
+    if installation.image == DEFAULT_IMAGE {
+        let note = format!(
+            "No registry serves {DEFAULT_IMAGE}. Unless the nodes already have it, build deploy/Dockerfile, push the image, and install again with --image."
+        );
+        writeln!(out)?;
+        out.hanging("", 0, &note)?;
+    }
+    if !dry_run {
+        let next = source.flags().complete("kubectl voltopo agent status");
+        writeln!(out, "\nSee the agents in {} start with `{next}`.", installation.namespace)?;
+    }
+    Ok(())
+}
+
+async fn show_status(globals: &Globals, format: Format, out: &mut Output) -> Result<Status> {
+    let (source, snapshot) = globals.read().await?;
+    let is_needed = |kind| matches!(kind, Kind::Node | Kind::NodeReport);
+    if let Some(gap) =
+        snapshot.gaps.iter().find(|gap| gap.object.is_none() && gap.kind.is_some_and(is_needed))
+    {
+        bail!("the nodes and their reports could not be read: {}", gap.reason);
+    }
+    let fleet = Fleet::of(&Cluster::new(&snapshot));
+    render::write(out, format, &fleet, |out| {
+        Page::new(out, snapshot.taken, source.flags()).fleet(&fleet)
+    })?;
+    Ok(globals.status((!fleet.is_complete()).then_some(Severity::Error)))
+}
+
+async fn find(globals: &Globals, image: Option<&str>) -> Result<(Source, Installation)> {
+    let source = Source::open(&globals.source).await?;
+    let Origin::Live(connection) = &source.origin else {
+        bail!(
+            "this changes a cluster, so it takes neither -f nor --demo; `agent manifest` prints the objects"
+        );
+    };
+    let installation = Installation::find(connection, namespace(globals)?, image).await?;
+    Ok((source, installation))
+}
+
+/// Each line is shown at once, so that an interrupted run has told what it did.
+fn show(out: &mut Output, step: &Step, dry_run: bool) -> Result<()> {
+    writeln!(out, "{step}{}", if dry_run { " (dry run)" } else { "" })?;
+    Ok(out.flush()?)
+}
+
+fn namespace(globals: &Globals) -> Result<Option<&str>> {
+    let Some(name) = globals.namespace() else { return Ok(None) };
+    let fits = name.len() <= 63
+        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    ensure!(
+        fits,
+        "{name:?} cannot be a namespace: use up to 63 lower-case letters, digits and dashes"
+    );
+    Ok(Some(name))
+}
+
+fn image(given: &str) -> Result<String, &'static str> {
+    let fits = |c: char| c.is_ascii_alphanumeric() || "._-:/@[]".contains(c);
+    (!given.is_empty() && given.chars().all(fits))
+        .then(|| given.to_owned())
+        .ok_or("expected an image such as registry.example/voltopo-agent:1")
+}
