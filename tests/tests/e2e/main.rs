@@ -1,6 +1,7 @@
 //! End-to-end tests: one program, to link once, with a module for each area.
 #![cfg(test)]
 
+mod agent;
 mod check;
 mod connecting;
 mod harness;
