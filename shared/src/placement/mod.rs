@@ -12,6 +12,7 @@ mod census;
 mod constraint;
 mod filters;
 mod memo;
+mod mismatch;
 mod model;
 mod mount;
 mod reasons;
@@ -20,7 +21,7 @@ mod slots;
 mod unclaimed;
 
 pub use self::constraint::{Check, Constraint, Placement, Source};
+pub(crate) use self::mismatch::{Mismatch, mismatches};
 pub use self::model::Model;
 pub use self::mount::{Binding, Mount};
 pub use self::reasons::Obstacle;
-pub(crate) use self::unclaimed::{Mismatch, mismatches};

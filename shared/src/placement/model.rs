@@ -13,7 +13,7 @@ use super::unclaimed::Unclaimed;
 use super::{Binding, Mount, Placement, filters};
 use crate::Text;
 use crate::cluster::{Cluster, NodeId, NodeSet, PodId};
-use crate::objects::{PodState, Port, Quantity, Volume};
+use crate::objects::{Claim, PodState, Port, Quantity, Volume};
 
 /// A cluster's pods on its nodes, as the scheduler's cache holds them.
 ///
@@ -223,6 +223,11 @@ impl<'a> Model<'a> {
     /// The volumes whose `claimRef` has this claim's name, whatever their UID.
     pub(crate) fn volumes_naming(&self, namespace: &'a Text, claim: &'a Text) -> &[&'a Volume] {
         self.unclaimed.naming(namespace, claim)
+    }
+
+    /// Whether an existing volume of a class suits a claim, on whichever node.
+    pub(crate) fn has_volume_for(&self, claim: &'a Claim, class: &Text) -> bool {
+        self.unclaimed.has_one_for(claim, class)
     }
 
     /// The volumes of a class that name no claim, smallest first.

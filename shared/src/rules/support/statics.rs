@@ -23,11 +23,7 @@ pub fn class_name<'a>(context: &Context<'a>, claim: &'a Claim) -> Text {
 
 /// Whether the volume controller has a volume for a claim, and is about to bind it.
 pub fn is_about_to_bind<'a>(context: &Context<'a>, claim: &'a Claim) -> bool {
-    let reserved = context.model.volumes_naming(claim.namespace(), claim.name()).iter();
-    let open = context.model.unclaimed_volumes(&class_name(context, claim)).iter().rev();
-    reserved
-        .chain(open.take_while(|volume| volume.size() >= claim.size()))
-        .any(|volume| mismatches(volume, claim).next().is_none())
+    context.model.has_volume_for(claim, &class_name(context, claim))
 }
 
 /// Everything that keeps a claim from a volume.

@@ -1,0 +1,88 @@
+//! Why a volume does not suit a claim, as `FindMatchingVolume` decides it.
+
+use std::fmt;
+
+use itertools::Itertools;
+
+use crate::objects::{Claim, StoragePhase, Volume};
+
+/// One reason why a volume does not suit a claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mismatch {
+    Reserved,
+    Terminating,
+    NotAvailable,
+    TooSmall,
+    VolumeMode,
+    AttributesClass,
+    Selector,
+    AccessModes,
+}
+
+/// Why a volume of the right class does not suit a claim, wherever the pod runs.
+pub(crate) fn mismatches(volume: &Volume, claim: &Claim) -> impl Iterator<Item = Mismatch> {
+    let (offer, want) = (&volume.spec, &claim.spec);
+    // A volume reserved for the claim is spared the checks of phase, selector and access modes.
+    let open = !volume.is_reserved_for(claim);
+    let selected =
+        want.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels));
+    [
+        (Mismatch::Reserved, open && offer.claim_ref.is_some()),
+        (Mismatch::Terminating, volume.metadata.is_terminating()),
+        (
+            Mismatch::NotAvailable,
+            offer.claim_ref.is_none() && volume.phase() != StoragePhase::Available,
+        ),
+        (Mismatch::TooSmall, volume.size() < claim.size()),
+        (Mismatch::VolumeMode, offer.volume_mode != want.volume_mode),
+        (
+            Mismatch::AttributesClass,
+            offer.volume_attributes_class_name != want.volume_attributes_class_name,
+        ),
+        (Mismatch::Selector, open && !selected),
+        (
+            Mismatch::AccessModes,
+            open && !want.access_modes.iter().all(|mode| offer.access_modes.contains(mode)),
+        ),
+    ]
+    .into_iter()
+    .filter_map(|(mismatch, found)| found.then_some(mismatch))
+}
+
+impl Mismatch {
+    /// The values wanted and found.
+    pub fn describe<'v>(self, volume: &'v Volume, claim: &'v Claim) -> impl fmt::Display + 'v {
+        let (offer, want) = (&volume.spec, &claim.spec);
+        fmt::from_fn(move |f| match self {
+            Self::Reserved => {
+                let holder = volume.claim().map(|holder| holder.to_string()).unwrap_or_default();
+                write!(f, "is {:?} and belongs to {holder}", volume.phase())
+            }
+            Self::Terminating => write!(f, "is being deleted"),
+            Self::NotAvailable => write!(f, "is {:?}, not Available", volume.phase()),
+            Self::TooSmall => {
+                write!(f, "has {}, and the claim wants {}", volume.size(), claim.size())
+            }
+            Self::VolumeMode => write!(
+                f,
+                "has volumeMode {:?}, and the claim wants {:?}",
+                offer.volume_mode, want.volume_mode
+            ),
+            Self::AttributesClass => {
+                let (found, wanted) =
+                    (&offer.volume_attributes_class_name, &want.volume_attributes_class_name);
+                write!(f, "has volumeAttributesClassName {found:?}, and the claim wants {wanted:?}")
+            }
+            Self::Selector => write!(
+                f,
+                "lacks the labels that the claim selects: {}",
+                want.selector.iter().format("")
+            ),
+            Self::AccessModes => {
+                let (found, wanted) =
+                    (offer.access_modes.iter().format(", "), want.access_modes.iter().format(", "));
+                write!(f, "offers {found:?}, and the claim wants {wanted:?}")
+            }
+        })
+    }
+}
