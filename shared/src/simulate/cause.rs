@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Reason, Stuck, data};
 use crate::analysis::{Finding, diagnose};
-use crate::cluster::{Cluster, PodId};
+use crate::cluster::PodId;
 use crate::objects::{Quantity, Resource};
 use crate::placement::{Check, Model, Mount, Obstacle, Placement, Source};
 use crate::rules::{self, Diagnosis};
@@ -68,11 +68,14 @@ fn excluded<'a>(model: &Model<'a>, placement: &Placement<'a>, stuck: Stuck) -> S
     let holding = placement.mounts.iter().filter(|it| placement.reach(it) != placement.candidates);
     let holding = holding.collect_vec();
     let given_room = placement.allowed_by(|source| !is_room(source));
-    let asked = [&given_room, &reach].into_iter().find(|nodes| !nodes.is_empty());
-    let obstacles = model.obstacles(placement, asked.unwrap_or(&placement.candidates));
+    // A disk that another pod holds is as much the cause as the lack of room beside that pod.
+    let wanting = placement.allowed_by(|it| !is_room(it) && it.check() != Some(Check::Exclusive));
+    let asked = if given_room.is_empty() { &reach } else { &wanting };
+    let asked = if asked.is_empty() { &placement.candidates } else { asked };
+    let obstacles = model.obstacles(placement, asked);
 
     let (volumes, reasons) =
-        (words::listed(holding.iter().map(|it| it.title())), in_words(cluster, &obstacles));
+        (words::listed(holding.iter().map(|it| it.title())), in_words(model, &obstacles));
     let verb = if holding.len() == 1 { "holds" } else { "hold" };
     let held = match holding.is_empty() {
         true => String::new(),
@@ -97,11 +100,16 @@ fn excluded<'a>(model: &Model<'a>, placement: &Placement<'a>, stuck: Stuck) -> S
 }
 
 /// `cordoned (a); too many pods (b and c)`.
-fn in_words(cluster: &Cluster<'_>, obstacles: &[Obstacle<'_>]) -> String {
-    obstacles
-        .iter()
-        .map(|it| format!("{} ({})", it.reason, words::nodes(cluster, &it.nodes)))
-        .join("; ")
+fn in_words(model: &Model<'_>, obstacles: &[Obstacle<'_>]) -> String {
+    let describe = |Obstacle { source, nodes, reason }: &Obstacle<'_>| {
+        let ours = matches!(source, Source::Cordon) && nodes.is_subset(&model.draining);
+        format!(
+            "{} ({})",
+            if ours { "being drained" } else { reason },
+            words::nodes(model.cluster, nodes)
+        )
+    };
+    obstacles.iter().map(describe).join("; ")
 }
 
 fn rule_of(check: Check) -> Option<&'static str> {

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::{Action, OnlyCopy, Stuck};
-use crate::cluster::{Cluster, NodeId, NodeSet, group};
+use crate::cluster::{Cluster, NodeId, NodeSet, PodId, group};
 use crate::objects::{Resource, StoragePhase, Volume};
-use crate::placement::Model;
+use crate::placement::{Model, Mount};
 use crate::{Reach, keys, words};
 
 /// The volumes that hold data and that not every node reaches, each under the first node that does.
@@ -89,9 +89,23 @@ pub(super) fn cut_off(model: &Model<'_>, volume: &Volume, stuck: &Stuck) -> Opti
     Some(Stuck { cause, rule: Some(rule), by: Some(name), ..stuck.clone() })
 }
 
+/// Warns of a pod that moves although its data does not.
+pub(super) fn left_behind(cluster: &Cluster<'_>, pod: PodId) -> Option<String> {
+    let mut mounts = Mount::all(cluster, cluster.pod(pod), true);
+    let folder = mounts.find(|mount| mount.volume().is_some_and(is_unpinned_folder))?;
+    Some(format!(
+        "{} is a folder that names no node, so on another the pod may find it empty.",
+        folder.title()
+    ))
+}
+
+fn is_unpinned_folder(volume: &Volume) -> bool {
+    volume.local_path().is_some() && volume.affinity().is_none()
+}
+
 /// The nodes that reach a volume. A folder that names no node has its data where its pods run.
 fn holders(cluster: &Cluster<'_>, volume: &Volume) -> NodeSet {
-    if volume.local_path().is_some() && volume.affinity().is_none() {
+    if is_unpinned_folder(volume) {
         let users = cluster.users_of_volume(volume).iter();
         return cluster.nodes_named(users.map(|pod| &cluster.pod(*pod).spec.node_name));
     }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::budgets::{self, Eviction};
 use super::scenario::{DAEMON, Fate, Scenario};
-use super::{Action, Left, Moved, Outcome, Reason, Simulator, Stuck, cause, gaps};
+use super::{Action, Left, Moved, Outcome, Reason, Simulator, Stuck, cause, data, gaps};
 use crate::Gap;
 use crate::cluster::{Cluster, NodeSet, PodId};
 use crate::objects::{Kind, Pod, Ref, Resource};
@@ -61,7 +61,11 @@ impl Outcome {
             Fate::Unknown(reason) => self.not_checked.push(Gap::of_object(pod, reason)),
             Fate::Placed(node) if !nodes.contains(node) => {
                 let node = cluster.node(node).name().clone();
-                self.moved.push(Moved { pod, node, risk: cause::risk(model, id) });
+                self.moved.push(Moved {
+                    pod,
+                    node,
+                    risk: cause::risk(model, id).or_else(|| data::left_behind(cluster, id)),
+                });
             }
             _ => stuck(model, self.action, id, fate).file(&mut self.stranded, &mut self.blocked),
         }

@@ -96,7 +96,7 @@ pub struct Moved {
     pub pod: Ref,
     /// One node that it could get.
     pub node: Text,
-    /// How the scheduler could choose worse.
+    /// What can go wrong all the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub risk: Option<String>,
 }

@@ -112,6 +112,13 @@ impl Simulator<'_, '_> {
         for (pod, fate) in scenario.fates.iter().copied() {
             let reference = cluster.pod(pod).reference();
             match fate {
+                // A bare pod that it may evict must still have somewhere to go, although it never does.
+                Fate::Bare
+                    if blocked.iter().all(|it| it.object != reference)
+                        && autoscaler.notices(scenario.model, pod, &alone) =>
+                {
+                    blocked.push(drain::stuck(scenario.model, Action::Drain, pod, Fate::Waiting));
+                }
                 Fate::Left(_) | Fate::Bare => {}
                 Fate::Unknown(reason) => report.not_checked.push(Gap::of_object(reference, reason)),
                 Fate::Placed(to) if to != id => {

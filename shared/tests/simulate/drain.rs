@@ -1,0 +1,269 @@
+//! Drains, removals, and the loss of each zone or node.
+
+use voltopo::analysis::Severity;
+use voltopo::keys;
+use voltopo::objects::Kind;
+use voltopo::simulate::{Outcome, Unit};
+
+use crate::world::{DRIVER, World, apart, brief, cpu, mounts, owned_by};
+
+fn drain(world: &World, nodes: &str) -> Outcome {
+    world.ask(nodes, |simulator, nodes| simulator.drain(nodes))
+}
+
+fn remove(world: &World, nodes: &str) -> Outcome {
+    world.ask(nodes, |simulator, nodes| simulator.remove(nodes))
+}
+
+/// Every pod that does not simply stay, as `name node` or `name reason rule`.
+fn fates(outcome: &Outcome) -> Vec<String> {
+    let moved = outcome.moved.iter().map(|it| format!("{} {}", it.pod.name, it.node));
+    brief(&outcome.stranded).into_iter().chain(brief(&outcome.blocked)).chain(moved).collect()
+}
+
+#[test]
+fn a_disk_holds_its_pod_to_its_zone() {
+    let world = World::new().disk("data", "a").pod("db-0", "a1", &mounts("data"));
+    assert_eq!(fates(&drain(&world, "a1")), ["db-0 a2"]);
+    assert_eq!(drain(&world, "a1").severity(), None);
+    assert_eq!(fates(&drain(&world, "a1 a2")), ["db-0 NoNode volume-nodes-excluded"]);
+
+    let lost = remove(&world, "a1 a2");
+    assert_eq!(fates(&lost), ["db-0 NoNode volume-has-no-node"]);
+    assert_eq!(
+        lost.stranded[0].cause,
+        "pv/data is in topology.kubernetes.io/zone=a, where no node is left."
+    );
+    assert!(!lost.data[0].lost);
+}
+
+#[test]
+fn a_removal_loses_local_data_even_if_no_pod_uses_it() {
+    let world = World::new().local("idle", "a1");
+    let (drained, removed) = (drain(&world, "a1"), remove(&world, "a1"));
+    assert_eq!((drained.data[0].lost, drained.severity()), (false, None));
+    assert_eq!((removed.data[0].lost, removed.severity()), (true, Some(Severity::Error)));
+    assert_eq!(remove(&world, "a2").data, []);
+}
+
+#[test]
+fn a_folder_without_affinity_is_left_behind_by_its_pod() {
+    let world = World::new().local("data", "a1").pod("db-0", "a1", &mounts("data"));
+    let world =
+        world.set("pv/data", "spec: {local: null, nodeAffinity: null, hostPath: {path: /srv}}");
+    let outcome = drain(&world, "a1");
+    assert!(outcome.data[0].cause.contains("on a1 in /srv"));
+    assert!(outcome.moved[0].risk.as_ref().unwrap().contains("empty"));
+}
+
+#[test]
+fn replacements_compete_for_room_and_attachments() {
+    let world = World::new().pod("web-0", "a1", &cpu("3")).pod("web-1", "a2", &cpu("3"));
+    assert_eq!(fates(&drain(&world, "a1 a2")), ["web-1 NoRoom", "web-0 b1"]);
+
+    let one_slot = format!("spec: {{drivers: [{{name: {DRIVER}, allocatable: {{count: 1}}}}]}}");
+    let world = World::new().set("CSINode/a2", &one_slot).disk("d0", "a").disk("d1", "a");
+    let world = world.pod("db-0", "a1", &mounts("d0")).pod("db-1", "a1", &mounts("d1"));
+    assert_eq!(fates(&drain(&world, "a1")), ["db-1 NoRoom attach-limit-reached", "db-0 a2"]);
+}
+
+#[test]
+fn a_pod_larger_than_every_node_left_is_stranded() {
+    let world = World::new().set("Node/a1", "status: {allocatable: {cpu: '16'}}").pod(
+        "big-0",
+        "a1",
+        &cpu("8"),
+    );
+    let outcome = drain(&world, "a1");
+    assert_eq!(fates(&outcome), ["big-0 NoNode"]);
+    assert!(outcome.stranded[0].cause.contains("even when empty"));
+}
+
+#[test]
+fn peers_that_stay_strand_a_pod_that_avoids_them() {
+    let peers = [("db-0", "a1"), ("db-1", "a2"), ("db-2", "b1")].into_iter();
+    let outcome = drain(
+        &peers.fold(World::new(), |world, (pod, node)| world.pod(pod, node, &apart("db"))),
+        "a1",
+    );
+    assert_eq!(fates(&outcome), ["db-0 NoNode"]);
+    assert!(outcome.stranded[0].cause.contains("avoids pod/db-1"));
+}
+
+#[test]
+fn a_pod_with_one_choice_is_not_crowded_out_by_one_with_two() {
+    let anywhere = format!("{}, {}", cpu("3"), apart("any"));
+    let only_in_a = format!("{}, {}", cpu("2"), mounts("data"));
+    let world =
+        World::new().disk("data", "a").pod("any-0", "a1", &anywhere).pod("db-0", "a1", &only_in_a);
+    assert_eq!(fates(&drain(&world, "a1")), ["any-0 b1", "db-0 a2"]);
+}
+
+#[test]
+fn a_pod_follows_the_one_that_it_must_be_near() {
+    let term =
+        format!("{{topologyKey: {}, labelSelector: {{matchLabels: {{app: db}}}}}}", keys::HOSTNAME);
+    let near = format!(
+        "affinity: {{podAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}"
+    );
+    let world = World::new().pod("cache-0", "a1", &near).pod("db-0", "a1", "");
+    assert_eq!(fates(&drain(&world, "a1")), ["cache-0 a2", "db-0 a2"]);
+}
+
+#[test]
+fn a_cordoned_zone_still_sets_the_spread_minimum_and_a_removed_one_does_not() {
+    let world = |policy: &str| {
+        let rule = format!("topologyKey: {}, maxSkew: 1, nodeTaintsPolicy: {policy}", keys::ZONE);
+        let spread = format!(
+            "topologySpreadConstraints: [{{{rule}, labelSelector: {{matchLabels: {{app: web}}}}}}]"
+        );
+        World::new().pod("web-0", "a1", &spread).pod("web-1", "b1", &spread)
+    };
+    assert_eq!(fates(&drain(&world("Ignore"), "b1")), ["web-1 NoNode"]);
+    assert_eq!(fates(&remove(&world("Ignore"), "b1")), ["web-1 a2"]);
+    assert_eq!(fates(&drain(&world("Honor"), "b1")), ["web-1 a2"]);
+}
+
+#[test]
+fn a_node_without_the_driver_is_no_place_but_is_a_risk() {
+    let world = World::new().set("CSINode/a2", "spec: null").disk("data", "a").pod(
+        "db-0",
+        "a1",
+        &mounts("data"),
+    );
+    assert!(
+        drain(&world, "a1").stranded[0].cause.contains("ebs.csi.aws.com does not run there (a2)")
+    );
+
+    let outcome = drain(&world.node("a3"), "a1");
+    assert_eq!(
+        (fates(&outcome), outcome.severity()),
+        (vec!["db-0 a3".to_owned()], Some(Severity::Warning))
+    );
+    assert!(outcome.moved[0].risk.as_ref().unwrap().contains("could also pick a2"));
+}
+
+#[test]
+fn daemon_mirror_and_bare_pods_are_treated_as_kubectl_treats_them() {
+    let world = (World::new()
+        .pod("agent-0", "a1", "")
+        .set("Pod/agent-0", &owned_by("apps/v1", "DaemonSet", "agent")))
+    .pod("static-0", "a1", "volumes: [{name: tmp, emptyDir: {}}]")
+    .annotate("Pod/static-0", keys::MIRROR_POD, "hash")
+    .set("Pod/debug", "spec: {nodeName: a1}");
+    let outcome = drain(&world, "a1");
+    assert_eq!(fates(&outcome), ["debug NoController"]);
+    assert_eq!(
+        (outcome.left.len(), outcome.drain_flags),
+        (2, vec!["--ignore-daemonsets", "--force"])
+    );
+}
+
+#[test]
+fn a_pod_that_comes_straight_back_blocks_a_drain() {
+    let anything = format!("tolerations: [{{operator: Exists}}], {}", mounts("data"));
+    let world =
+        World::new().local("data", "a1").pod("db-0", "a1", &anything).pod("web-0", "a1", "");
+    let world = world.set("sts/web", "spec: {template: {spec: {nodeName: a1}}}");
+    assert_eq!(fates(&drain(&world, "a1")), ["db-0 Returns", "web-0 Returns"]);
+    assert_eq!(
+        fates(&remove(&world, "a1")),
+        ["db-0 NoNode local-volume-node-gone", "web-0 NoNode"]
+    );
+}
+
+#[test]
+fn pods_that_were_stuck_already_are_not_the_drains_doing() {
+    let world = World::new().pod("db-0", "", &mounts("gone")).pod("db-1", "a1", &mounts("gone"));
+    let outcome =
+        drain(&world.set("Pod/db-0", "status: null").set("Pod/db-1", "status: null"), "a1");
+    assert_eq!((outcome.harms(), outcome.left[0].cause), (0, "stuck already"));
+}
+
+#[test]
+fn a_budget_blocks_only_if_it_is_used_up_for_good() {
+    let world = World::new().pod("db-0", "a1", "").pod("db-1", "a1", "");
+    assert_eq!(
+        fates(&drain(&world.clone().budget("db", "db", 0), "a1")),
+        ["db-0 Budget", "db-1 Budget"]
+    );
+    assert_eq!(remove(&world.clone().budget("db", "db", 0), "a1").harms(), 0);
+
+    let world = world.budget("db", "db", 1);
+    assert_eq!(drain(&world, "a1").harms(), 0);
+    let stalled = drain(&world.local("data", "a1").pod("db-1", "a1", &mounts("data")), "a1");
+    assert_eq!(fates(&stalled), ["db-1 NoNode volume-nodes-excluded", "db-0 Budget"]);
+    assert_eq!(stalled.blocked[0].by.as_ref().unwrap().name, "db");
+}
+
+#[test]
+fn a_budget_without_a_status_is_worked_out() {
+    for (rule, harms) in [
+        ("minAvailable: 1", 0),
+        ("minAvailable: 51%", 1),
+        ("maxUnavailable: 1%", 0),
+        ("maxUnavailable: 0", 1),
+    ] {
+        let world = World::new().pod("db-0", "a1", "").pod("db-1", "a2", "");
+        let world = world
+            .set("pdb/db", &format!("spec: {{selector: {{matchLabels: {{app: db}}}}, {rule}}}"));
+        assert_eq!(drain(&world, "a1").harms(), harms, "{rule}");
+    }
+}
+
+#[test]
+fn what_could_not_be_read_is_never_safe() {
+    let world = World::new().disk("data", "a").pod("db-0", "a1", &mounts("data"));
+    for (world, moved) in [
+        (world.clone().unread(Kind::PersistentVolume), 0),
+        (world.clone().unread(Kind::PersistentVolumeClaim), 0),
+        (world.clone().unread(Kind::PodDisruptionBudget), 1),
+        (world.clone().set("Pod/db-0", "spec: {schedulerName: stork}"), 0),
+    ] {
+        let outcome = drain(&world, "a1");
+        assert_eq!((outcome.severity(), outcome.moved.len()), (Some(Severity::Warning), moved));
+    }
+}
+
+#[test]
+fn each_ranks_lost_data_above_an_outage() {
+    let world =
+        World::new().local("idle", "a2").disk("data", "b").pod("db-0", "b1", &mounts("data"));
+    let ranking = |unit| {
+        world
+            .ask("", |simulator, _| simulator.each(unit, None))
+            .scenarios
+            .into_iter()
+            .map(|it| it.name)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(ranking(Unit::Node), ["a2", "b1", "a1"]);
+    assert_eq!(ranking(Unit::Zone), ["a", "b"]);
+}
+
+/// There are more nodes than are sampled, and too little room, so that every cache is in play.
+#[test]
+fn no_scenario_leaves_a_trace() {
+    let node = |index: usize| format!("{}{index}", if index < 10 { "a" } else { "b" });
+    for stride in [1, 5, 8] {
+        let mut world = (0..12).fold(World::empty(), |world, index| world.node(&node(index)));
+        for index in 0..30 {
+            let (name, home) = (format!("app{}-{index}", index % 3), node(index * stride % 11));
+            let need = &[apart("app0"), mounts(&name), String::new()][index % 3];
+            let spec = format!("{}, {need}", cpu(["1", "2"][index % 2]));
+            world = world.disk(&name, &home[..1]).pod(&name, &home, &spec);
+        }
+        let survey = world.ask("a0 a1 b10", |simulator, nodes| {
+            simulator.drain(nodes);
+            simulator.each(Unit::Node, None)
+        });
+        assert!(survey.scenarios[0].is_harmful());
+        for loss in survey.scenarios {
+            let alone = remove(&world, &loss.name);
+            assert_eq!(
+                (loss.stranded, loss.blocked, loss.moved_count),
+                (alone.stranded, alone.blocked, alone.moved.len())
+            );
+        }
+    }
+}
