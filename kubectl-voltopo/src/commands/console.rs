@@ -44,7 +44,10 @@ pub struct Console {
 }
 
 /// While this lives, the first signal only asks the work to stop.
-pub struct Writing(Arc<AtomicBool>);
+pub struct Writing {
+    flag: Arc<AtomicBool>,
+    before: bool,
+}
 
 impl Console {
     pub fn new(source: &Source, consent: &Consent, is_text: bool) -> anyhow::Result<Self> {
@@ -98,8 +101,10 @@ impl Console {
     }
 
     pub fn writing(&self) -> Writing {
-        self.is_writing.store(true, Ordering::Relaxed);
-        Writing(self.is_writing.clone())
+        Writing {
+            flag: self.is_writing.clone(),
+            before: self.is_writing.swap(true, Ordering::Relaxed),
+        }
     }
 
     pub fn progress(&mut self, progress: Progress) {
@@ -134,7 +139,7 @@ impl Console {
 
 impl Drop for Writing {
     fn drop(&mut self) {
-        self.0.store(false, Ordering::Relaxed);
+        self.flag.store(self.before, Ordering::Relaxed);
     }
 }
 

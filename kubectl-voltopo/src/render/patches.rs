@@ -79,9 +79,7 @@ impl Patch<'_> {
 
     fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let Ref { kind, namespace, name } = self.object;
-        let api_version = self.object.known_kind().map(|kind| kind.api_version());
-        let mut document =
-            json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
+        let mut document = json!({"metadata": {"name": name}});
         if !namespace.is_empty() {
             document["metadata"]["namespace"] = json!(namespace);
         }
@@ -103,7 +101,11 @@ impl Patch<'_> {
             }
             step.action.patch().into_iter().for_each(|patch| overlay(&mut document, patch));
         }
-        super::yaml(out, &document)
+        // Written apart, so that each comes where a reader looks for it.
+        let api_version = self.object.known_kind().map(|kind| kind.api_version());
+        let metadata = document.as_object_mut().and_then(|fields| fields.remove("metadata"));
+        super::yaml(out, &json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}))?;
+        if document == json!({}) { Ok(()) } else { super::yaml(out, &document) }
     }
 }
 

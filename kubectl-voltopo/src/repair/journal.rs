@@ -236,3 +236,24 @@ fn state_folder() -> Result<PathBuf, Error> {
 fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::Journal { path: path.to_owned(), cause: cause.to_string() }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SAMPLE: &str = include_str!("samples/journal-v1.json");
+
+    #[test]
+    fn version_1_is_read_and_written_alike() {
+        let entry = Entry::parse(SAMPLE.as_bytes()).unwrap();
+        assert!(matches!(entry.made().next().unwrap().step.action, Action::ReplaceVolume(_)));
+        assert_eq!(serde_json::json!(entry), SAMPLE.parse::<Value>().unwrap());
+    }
+
+    #[test]
+    fn a_newer_version_is_refused() {
+        let newer = SAMPLE.replacen(r#""version": 1"#, r#""version": 2"#, 1);
+        let error = Entry::parse(newer.as_bytes()).unwrap_err();
+        assert_eq!(error.to_string(), "version 2 needs a newer voltopo");
+    }
+}

@@ -267,7 +267,8 @@ impl<'a> Run<'a> {
     /// An object that an interrupted run left half changed is no original to start from.
     fn ensure_untangled(&self, object: &Ref) -> Result<(), Error> {
         let tangled = |entry: &Entry| entry.in_flight().is_some_and(|it| it.step.object == *object);
-        match self.journal.entries()?.into_iter().filter(Entry::is_open).find(tangled) {
+        let is_left_open = |entry: &Entry| entry.is_open() && entry.id != self.entry.id;
+        match self.journal.entries()?.into_iter().filter(is_left_open).find(tangled) {
             Some(Entry { id, .. }) => Err(Error::Declined(format!(
                 "{id} was interrupted while it changed {object}; `kubectl voltopo fix` finishes it"
             ))),

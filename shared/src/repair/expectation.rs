@@ -21,6 +21,8 @@ pub struct Expectation {
     pub pods: Vec<Ref>,
     /// The claims that bind.
     pub claims: Vec<Ref>,
+    /// What the fix leaves as it is, though one might hope otherwise.
+    pub remarks: Vec<String>,
 }
 
 /// How far an expectation is met.
@@ -58,6 +60,7 @@ pub fn observe(
             }
             None => {}
         }
+        observation.seen.extend(expected.remarks.iter().cloned());
         observation
     };
     expectations.iter().map(observe).collect()

@@ -2,9 +2,12 @@
 
 use std::cell::OnceCell;
 
+use itertools::Itertools;
+use jiff::SignedDuration;
+
 use super::{
-    Action, Change, Expectation, Plan, Proposal, Reason, Safety, Terms, Withheld, change, harm,
-    hazards, ownership,
+    Action, Change, Expectation, Plan, Proposal, Reason, Safety, Step, Terms, Withheld, change,
+    harm, hazards, ownership,
 };
 use crate::analysis::{self, Cause, Finding};
 use crate::cluster::Cluster;
@@ -47,14 +50,17 @@ pub fn prove_again(
 ) -> Option<Result<Proposal, Box<Withheld>>> {
     let world = World::new(snapshot.clone());
     let cause = proposal.finding.cause();
-    match world.heard(terms).into_iter().find(|finding| finding.cause() == cause) {
-        Some(finding) => Some(world.prove(&finding, terms).map(|proof| proof.proposal)),
-        // A finding that cannot be seen is not gone.
-        None => hazards::blind_spot(snapshot).map(|why| {
-            let (finding, reason) = (proposal.finding.clone(), Reason::Unproved(why));
-            Err(Box::new(Withheld { finding, reason, changes: Vec::new() }))
-        }),
+    let find = |terms| world.heard(terms).into_iter().find(|finding| finding.cause() == cause);
+    if let Some(finding) = find(terms) {
+        return Some(world.prove(&finding, terms).map(|proof| proof.proposal));
     }
+    // A finding that cannot be seen is not gone.
+    let mut at_once = terms.clone();
+    at_once.options.grace = SignedDuration::ZERO;
+    let young =
+        || find(&at_once).map(|_| "it now involves an object younger than the grace".into());
+    let reason = Reason::Unproved(hazards::blind_spot(snapshot).or_else(young)?);
+    Some(Err(Box::new(Withheld { finding: proposal.finding.clone(), reason, changes: Vec::new() })))
 }
 
 impl World {
@@ -125,6 +131,11 @@ impl World {
             object: finding.object.clone(),
             pods,
             claims: bound.map(Resource::reference).collect(),
+            remarks: plan
+                .steps
+                .iter()
+                .filter_map(|it| unmoved(&later, it, hoped.findings()))
+                .collect(),
         };
         let causes = self.findings().iter().map(Finding::cause);
         let resolves = causes.filter(|cause| !hoped.has(cause)).collect();
@@ -134,7 +145,8 @@ impl World {
     }
 
     /// Tries a plan until the finding is gone. A merged finding carries the plan for one of its
-    /// parts, so the plans for the others are added.
+    /// parts, so the plans for the others are added. So is the safe patch that keeps a changed
+    /// object from having a new finding.
     fn complete(&self, finding: &Finding, mut plan: Plan, terms: &Terms) -> Result<Trial, String> {
         let cause = finding.cause();
         for _ in 0..ROUNDS {
@@ -144,20 +156,48 @@ impl World {
             change::assume(&mut hoped, &plan.steps)?;
             let hoped = Self::new(hoped);
             let heard = if hoped.has(&cause) { hoped.heard(terms) } else { Vec::new() };
-            let Some(rest) = heard.into_iter().find(|it| it.cause() == cause) else {
-                return Ok(Trial { plan, changes, written, hoped });
-            };
-            // A patch that was planned on assumed values could write one of them.
-            let guessed = plan.steps.iter().any(|step| !step.assumes.is_empty());
-            let more = rest.fix.plan.filter(|more| {
-                rest.fix.safety <= finding.fix.safety
-                    && more.steps.iter().any(|step| !plan.steps.contains(step))
-                    && (!guessed || more.steps.iter().all(|it| it.action == Action::RestartPod))
-            });
-            plan = plan.then(more.ok_or(format!("the finding would remain: {}", rest.message))?);
+            if let Some(rest) = heard.iter().find(|it| it.cause() == cause) {
+                let more = addition(&plan, rest).filter(|_| rest.fix.safety <= finding.fix.safety);
+                plan =
+                    plan.then(more.ok_or(format!("the finding would remain: {}", rest.message))?);
+                continue;
+            }
+            let is_ours = |step: &Step| plan.steps.iter().any(|it| it.object == step.object);
+            let guard = harm::worse(self.findings(), hoped.findings())
+                .filter(|new| new.fix.safety == Safety::Safe)
+                .and_then(|new| addition(&plan, new))
+                .filter(|guard| guard.steps.iter().all(is_ours));
+            match guard {
+                Some(guard) => plan = guard.then(plan),
+                None => return Ok(Trial { plan, changes, written, hoped }),
+            }
         }
         Err("the finding would remain".to_owned())
     }
+}
+
+/// The plan of a finding that was made on what another plan leaves, if it may join that one.
+fn addition(plan: &Plan, finding: &Finding) -> Option<Plan> {
+    // A patch that was planned on assumed values could write one of them.
+    let guessed = plan.steps.iter().any(|step| !step.assumes.is_empty());
+    finding.fix.plan.clone().filter(|more| {
+        more.steps.iter().any(|step| !plan.steps.contains(step))
+            && (!guessed || more.steps.iter().all(|step| step.action == Action::RestartPod))
+    })
+}
+
+/// What a recreated class does not repair.
+fn unmoved(cluster: &Cluster<'_>, step: &Step, remaining: &[Finding]) -> Option<String> {
+    let volumes = cluster.objects.volumes.iter().filter(|volume| {
+        matches!(step.action, Action::RecreateClass(_)) && *volume.class_name() == step.object.name
+    });
+    let volumes: Vec<Ref> = volumes.map(Resource::reference).collect();
+    let stranding = remaining.iter().filter(|it| volumes.iter().any(|volume| it.concerns(volume)));
+    let mut pods = stranding.flat_map(|it| &it.blocks).map(|it| &it.pod).unique().peekable();
+    let stranded = pods.peek().is_some().then(|| format!("; still stuck: {}", words::listed(pods)));
+    let existing = words::count(volumes.len(), "existing volume");
+    (!volumes.is_empty())
+        .then(|| format!("its {existing} did not move{}", stranded.unwrap_or_default()))
 }
 
 struct Trial {

@@ -43,6 +43,7 @@ impl Job<'_> {
         let (mut views, mut memory) = (fixer.views(), Memory::default());
         fixer.snapshot().await?;
         self.console.say("Watching for safe fixes. Ctrl-C ends it.")?;
+        let _writing = self.console.writing();
         while !fixer.limits.is_interrupted() {
             views.mark_unchanged();
             let (began, mut warnings) = (Instant::now(), BTreeSet::new());
@@ -59,7 +60,6 @@ impl Job<'_> {
                 memory.has_failed |= !self.make(&fixer, proposal).await?;
                 rest = rest.max(self.args.interval.unsigned_abs());
             }
-            let _writing = self.console.writing();
             let pause = async {
                 sleep(rest).await;
                 tokio::time::timeout(TICK, views.changed()).await.ok();
