@@ -4,6 +4,7 @@
 mod agent;
 mod check;
 mod connecting;
+mod fix;
 mod harness;
 mod krew;
 mod parity;

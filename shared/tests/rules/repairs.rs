@@ -1,0 +1,293 @@
+//! Fixes on the model: they settle, and the proof stops those that would do harm.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use jiff::SignedDuration;
+use serde_json::{Value, json};
+use voltopo::analysis::{self, Finding, Options, Scope};
+use voltopo::cluster::Cluster;
+use voltopo::objects::{Kind, Objects, Ref};
+use voltopo::placement::Model;
+use voltopo::repair::{self, Action, Agenda, Plan, Reason, Selection, Step, Terms};
+use voltopo::{Gap, Snapshot, rules};
+
+use super::{NOW, Scenario, change, read, recorded};
+
+const DEMO: &str = include_str!("../../../kubectl-voltopo/src/source/demo.yaml");
+
+fn snapshot(objects: Objects) -> Snapshot {
+    Snapshot { objects, taken: NOW.parse().unwrap(), ..Snapshot::default() }
+}
+
+fn case(name: &str, changes: Value) -> Snapshot {
+    let mut objects = recorded(name);
+    changes.as_object().unwrap().iter().for_each(|(path, patch)| change(&mut objects, path, patch));
+    snapshot(objects)
+}
+
+fn findings(snapshot: &Snapshot) -> Vec<Finding> {
+    analysis::analyse(&mut Model::new(&Cluster::new(snapshot)), &Options::default()).findings
+}
+
+fn terms() -> Terms {
+    Terms { disruptive: true, ..Terms::default() }
+}
+
+fn agenda(snapshot: &Snapshot) -> Agenda {
+    Agenda::plan(snapshot, &Selection::default(), &terms())
+}
+
+/// Why the fixes that are not manual are withheld.
+fn refusals(agenda: &Agenda) -> String {
+    let reasons = agenda.withheld.iter().map(|withheld| &withheld.reason);
+    reasons.filter(|reason| **reason != Reason::Manual).join("\n")
+}
+
+fn copy(snapshot: &Snapshot, kind: Kind, namespace: &str, name: &str, patch: Value) -> Value {
+    let mut object = json!(snapshot.objects.get(&Ref::new(kind, &namespace.into(), &name.into())));
+    json_patch::merge(&mut object, &patch);
+    object
+}
+
+/// Applies every fix as a user would, and returns what was withheld.
+fn assert_settles(about: &str, mut snapshot: Snapshot) -> String {
+    let causes = |snapshot: &Snapshot| -> BTreeSet<_> {
+        findings(snapshot).into_iter().map(|finding| (finding.rule, finding.object)).collect()
+    };
+    let every_rule = rules::ALL.iter().map(|rule| rule.name.into()).collect();
+    let selection = Selection { rules: every_rule, ..Selection::default() };
+    let terms = Terms { force_managed: true, ..terms() };
+    let (agenda, mut known) = (Agenda::plan(&snapshot, &selection, &terms), causes(&snapshot));
+    for agreed in &agenda.proposals {
+        let Some(fresh) = repair::prove_again(&snapshot, agreed, &terms) else { continue };
+        let fresh = fresh.unwrap_or_else(|withheld| panic!("{about}: {}", withheld.reason));
+        let is_agreed = |change| agreed.changes.iter().any(|it| it.is_like(change));
+        assert!(fresh.changes.iter().all(is_agreed), "{about}: {:#?}", fresh.changes);
+
+        snapshot = repair::simulate(&snapshot, &fresh).unwrap();
+        let seen = repair::observe(&snapshot, &terms.options, &[fresh.expectation]);
+        assert!(seen[0].awaited.is_empty(), "{about}: {seen:?}");
+        let left = causes(&snapshot);
+        assert!(left.is_subset(&known), "{about}: {:?} is new", left.difference(&known));
+        known = left;
+    }
+    assert_eq!(Agenda::plan(&snapshot, &selection, &terms).proposals, [], "{about}");
+    refusals(&agenda)
+}
+
+#[test]
+fn every_fix_of_every_recorded_case_and_the_example_is_proved_and_settles() {
+    let answers: serde_json::Map<_, _> = read("../tests/fixtures/cases/expected.json");
+    for name in answers.keys() {
+        assert_eq!(assert_settles(name, snapshot(recorded(name))), "", "{name}");
+    }
+    let documents: Vec<Value> = serde_saphyr::from_multiple(DEMO).unwrap();
+    let items = documents
+        .iter()
+        .flat_map(|it| it["items"].as_array().map_or(vec![it], |all| all.iter().collect()));
+    let decode = |it: &Value| Kind::recognize("", it["kind"].as_str()?)?.decode(it).ok();
+    let example = snapshot(items.filter_map(decode).collect());
+    assert!(!agenda(&example).proposals.is_empty());
+    assert_eq!(assert_settles("the example", example), "");
+}
+
+#[test]
+fn every_fix_of_every_scenario_is_proved_and_settles() {
+    for rule in rules::ALL {
+        for scenario in read::<Vec<Scenario>>(&format!("tests/rules/{}.yaml", rule.name)) {
+            let objects = case(&scenario.from, json!(scenario.change)).objects;
+            let refused = assert_settles(
+                &scenario.about,
+                Snapshot { version: scenario.version, ..snapshot(objects) },
+            );
+            assert_eq!(refused, "", "{}", scenario.about);
+        }
+    }
+}
+
+#[test]
+fn the_class_is_restricted_before_the_claim_is_released_and_only_once() {
+    let snapshot = case("hetzner-robot-node", json!({}));
+    let written = |selection| {
+        let proposals = Agenda::plan(&snapshot, &selection, &terms()).proposals;
+        let changes = proposals.into_iter().flat_map(|proposal| proposal.changes);
+        changes.map(|change| change.step.object.short()).collect_vec()
+    };
+    let pod = Ref::new(Kind::Pod, &"app".into(), &"db-0".into());
+    for objects in [vec![], vec![pod]] {
+        let selection = Selection { objects, ..Selection::default() };
+        assert_eq!(written(selection), ["storageclass/hcloud-volumes", "pvc/data"]);
+    }
+}
+
+#[test]
+fn no_grace_scope_or_ignore_hides_harm() {
+    let every_rule = || rules::ALL.iter().map(|rule| rule.name);
+    let quiet =
+        json!({"metadata": {"annotations": {"voltopo.dev/ignore": every_rule().join(",")}}});
+    let options = Options {
+        grace: SignedDuration::from_hours(1000),
+        scope: Scope { namespace: Some("elsewhere".into()), selector: None },
+        ignore: every_rule().map(Into::into).collect(),
+    };
+    let zone = json!({"topology.ebs.csi.aws.com/zone": "nowhere"});
+    let typo = json!([{"matchLabelExpressions": [{"key": "zone", "values": ["nowhere"]}]}]);
+    for (kind, name, patch, harm) in [
+        (
+            Kind::Node,
+            "node-a",
+            json!({"metadata": {"labels": zone}}),
+            "pod/etcd-0 -n app could no longer use its node",
+        ),
+        (
+            Kind::StorageClass,
+            "fast",
+            json!({"allowedTopologies": typo}),
+            "it would lead to class-matches-no-node",
+        ),
+    ] {
+        let mut finding = findings(&case("immediate-binding-anti-affinity", json!({})));
+        let mut finding =
+            finding.remove(finding.iter().position(|it| it.fix.plan.is_some()).unwrap());
+        let object = Ref::cluster_scoped(kind, &name.into());
+        let step =
+            Step { summary: String::new(), object, action: Action::Patch(patch), assumes: vec![] };
+        finding.fix.plan.get_or_insert_with(Plan::default).steps.push(step);
+
+        let silenced = json!({"Namespace/app": quiet, "StorageClass/fast": quiet});
+        let snapshot = case("immediate-binding-anti-affinity", silenced);
+        let terms = Terms { options: options.clone(), ..terms() };
+        let reason = repair::prove(&snapshot, &finding, &terms).unwrap_err().reason.to_string();
+        assert!(reason.contains(harm), "{reason}");
+    }
+}
+
+#[test]
+fn a_pod_with_two_broken_volumes_is_freed_by_the_second_fix() {
+    let one = case("beta-key-in-affinity", json!({}));
+    let mount = |name| json!({"name": name, "persistentVolumeClaim": {"claimName": name}});
+    let volume = json!({"metadata": {"name": "pv-logs"}, "spec": {"claimRef": {"name": "logs"}}});
+    let claim = json!({"metadata": {"name": "logs"}, "spec": {"volumeName": "pv-logs"}});
+    let two = case(
+        "beta-key-in-affinity",
+        json!({
+            "PersistentVolume/pv-logs": copy(&one, Kind::PersistentVolume, "", "pv-data", volume),
+            "PersistentVolumeClaim/app/logs": copy(&one, Kind::PersistentVolumeClaim, "app", "data", claim),
+            "Pod/app/db-0": {"spec": {"volumes": [mount("data"), mount("logs")]}},
+        }),
+    );
+    let proposals = agenda(&two).proposals;
+    assert_eq!(proposals.iter().map(|it| it.expectation.pods.len()).collect_vec(), [0, 1]);
+    assert_eq!(proposals[0].caveats, ["Something else still holds up pod/db-0 -n app."]);
+}
+
+#[test]
+fn a_pod_that_fits_no_node_does_not_keep_the_fix_from_the_others() {
+    let one = case("beta-key-in-affinity", json!({}));
+    let huge = json!([{"resources": {"requests": {"cpu": "999"}}}]);
+    let patch = json!({"metadata": {"name": "a-huge"}, "spec": {"containers": huge}});
+    let both = case(
+        "beta-key-in-affinity",
+        json!({"Pod/app/a-huge": copy(&one, Kind::Pod, "app", "db-0", patch)}),
+    );
+    let freed = agenda(&both).proposals.remove(0).expectation.pods;
+    assert_eq!(freed.iter().map(Ref::short).collect_vec(), ["pod/db-0"]);
+}
+
+#[test]
+fn hazards_and_managers_withhold_a_fix() {
+    let (class, volume) = ("immediate-binding-anti-affinity", "hostname-label-differs");
+    let default = |created| json!({"provisioner": "ebs.csi.aws.com", "metadata": {"creationTimestamp": created, "labels": {"addonmanager.kubernetes.io/mode": "Reconcile"}, "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}});
+    let attachment =
+        json!({"spec": {"nodeName": "vm-1", "source": {"persistentVolumeName": "pv-data"}}});
+    let mut newer = default("2026-12-26T00:00:00Z");
+    newer["volumeBindingMode"] = json!("WaitForFirstConsumer");
+    let pair = json!({
+        "PersistentVolume/spare": {"spec": {"storageClassName": "fast"}},
+        "PersistentVolumeClaim/app/new": {"spec": {"storageClassName": "fast"}},
+    });
+    for (name, changes, reason) in [
+        (
+            class,
+            json!({"StorageClass/fast": {"metadata": {"finalizers": ["x/y"]}}}),
+            "has the finalizer x/y",
+        ),
+        (
+            class,
+            json!({"StorageClass/fast": default("2026-01-01T00:00:00Z"), "StorageClass/newer": newer}),
+            "would take over from newer",
+        ),
+        (class, pair, "pvc/new -n app could bind pv/spare"),
+        (
+            class,
+            json!({"StorageClass/fast": {"metadata": {"labels": {"kustomize.toolkit.fluxcd.io/name": "x"}}}}),
+            "Flux manages",
+        ),
+        (
+            volume,
+            json!({"PersistentVolume/pv-data": {"metadata": {"finalizers": ["x/y"]}}}),
+            "has the finalizer x/y",
+        ),
+        (
+            volume,
+            json!({"PersistentVolume/pv-data": {"metadata": {"deletionTimestamp": NOW}}}),
+            "is being deleted",
+        ),
+        (
+            volume,
+            json!({"PersistentVolume/pv-data": {"spec": {"claimRef": {"uid": "other"}}}}),
+            "has a claim that is gone",
+        ),
+        (volume, json!({"VolumeAttachment/held": attachment}), "is attached to vm-1"),
+    ] {
+        let agenda = agenda(&case(name, changes));
+        assert!(
+            agenda.proposals.is_empty() && refusals(&agenda).contains(reason),
+            "{reason}: {}",
+            refusals(&agenda)
+        );
+    }
+}
+
+#[test]
+fn helm_gets_a_reminder() {
+    let helm = json!({"metadata": {"annotations": {"meta.helm.sh/release-name": "csi"}}});
+    let snapshot = case("hetzner-robot-node", json!({"StorageClass/hcloud-volumes": helm}));
+    assert!(agenda(&snapshot).proposals[0].caveats.iter().any(|it| it.starts_with("Helm manages")));
+}
+
+#[test]
+fn a_gap_that_could_hide_harm_withholds_every_fix() {
+    let with_gap = |kind| {
+        let gaps = vec![Gap::of_kind(kind, "forbidden")];
+        agenda(&Snapshot { gaps, ..case("selected-node-deleted", json!({})) })
+    };
+    assert!(
+        refusals(&with_gap(Kind::VolumeAttachment)).contains("volumeattachments could not be read")
+    );
+    assert_eq!(with_gap(Kind::Event).proposals.len(), 1);
+}
+
+#[test]
+fn an_assumed_label_reaches_no_later_patch() {
+    // The tainted node is the only one in its zone, so restricting the class after the assumed
+    // registration would list that zone.
+    let snapshot = case(
+        "plugin-does-not-tolerate-taint",
+        json!({
+            "Node/user-1": {"metadata": {"labels": {"topology.kubernetes.io/zone": "guessed"}}},
+            "Node/bare": {"status": {"conditions": [{"type": "Ready", "status": "True"}]}},
+            "CSINode/bare": {},
+            "StorageClass/z": {"provisioner": "ebs.csi.aws.com", "volumeBindingMode": "WaitForFirstConsumer"},
+        }),
+    );
+    let changes = agenda(&snapshot).proposals.into_iter().flat_map(|it| it.changes).collect_vec();
+    assert!(
+        changes.iter().any(|change| json!(change.step.assumes).to_string().contains("guessed"))
+    );
+    assert!(changes.iter().any(|change| change.step.object.name == "z"));
+    assert!(
+        changes.iter().all(|change| !json!(change.step.action).to_string().contains("guessed"))
+    );
+}

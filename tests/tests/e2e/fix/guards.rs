@@ -1,0 +1,228 @@
+//! What keeps `fix` and `undo` from writing.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use voltopo_tests::{Program, fixture, objects, read_json, wait_until};
+
+use super::gate::Moment::Before;
+use super::{CLASS, Lab, POLICY, VOLUME, assert_says, content};
+
+const HETZNER: &str = "hetzner-robot-node";
+const HCLOUD: &str = "hcloud-volumes";
+
+fn only_in(location: &str) -> Value {
+    let term = json!({"key": "topology.kubernetes.io/region", "values": [location]});
+    json!({"allowedTopologies": [{"matchLabelExpressions": [term]}]})
+}
+
+#[test]
+fn files_give_plans_and_patches_and_the_example_heals() -> Result<()> {
+    let on_file = |flags: &[&str]| {
+        let program = Program::plugin()?.args(["fix", "--grace=0s", "-f"]);
+        program.arg(fixture(&format!("cases/{HETZNER}.yaml"))).args(flags).run()
+    };
+    let plans = on_file(&["--yes"])?.expect_code(0)?;
+    assert_says(&plans, &["+ allowedTopologies:", "pod/db-0 -n app", "No cluster was touched"]);
+    let patches = objects(&on_file(&["-o", "patch"])?.expect_code(0)?.stdout)?;
+    let [patch] = &patches[..] else { panic!("{patches:?}") };
+    assert_eq!((&patch["kind"], &patch["metadata"]["name"]), (&json!(CLASS), &json!(HCLOUD)));
+    assert_says(&on_file(&["pod/db-1"])?.expect_code(2)?, &["did you mean pod/db-0"]);
+    assert_says(&on_file(&["--watch", "--yes"])?.expect_code(2)?, &["needs a live cluster"]);
+
+    let demo = |flags: &[&str]| Program::plugin()?.args(["fix", "--demo"]).args(flags).run();
+    assert_says(&demo(&[])?.expect_code(0)?, &["Nothing was changed"]);
+    assert_says(&demo(&["--yes"])?.expect_code(0)?, &["fixed[", "is running on"]);
+    assert_says(
+        &demo(&["--rule=immediate-binding-across-zones"])?.expect_code(1)?,
+        &["--disruptive"],
+    );
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn nothing_is_written_without_consent_rights_and_a_journal() -> Result<()> {
+    let lab = Lab::start()?;
+    lab.case(HETZNER)?;
+    assert_says(&lab.run("fix", 2)?, &["fix[", "nothing was changed", "--yes"]);
+    assert_eq!(lab.run("fix -o json", 2)?.json()?["fixes"][1]["unblocks"][0]["name"], "db-0");
+
+    fs::write(lab.file("not-a-folder"), "")?;
+    let outcome =
+        lab.program("fix --yes")?.env("XDG_STATE_HOME", lab.file("not-a-folder")).run()?;
+    assert_says(&outcome.expect_code(2)?, &["cannot use the journal"]);
+    assert_eq!(lab.gate.writes(), Vec::<String>::new());
+
+    let rule = |resources: &[&str], verbs: &[&str]| json!({"apiGroups": ["*"], "resources": resources, "verbs": verbs});
+    let as_user = |name: &str, rules: Value| {
+        let program = lab.voltopo()?.kubeconfig(lab.kubeconfig_with_rules(name, &rules)?);
+        program.args(["fix", "--yes", "--grace=0s"]).run()?.expect_code(2)
+    };
+    let reads = rule(&["*"], &["get", "list", "watch"]);
+    let half =
+        as_user("half", json!([reads, rule(&["storageclasses", "events"], &["patch", "create"])]))?;
+    assert_says(
+        &half,
+        &["Context test", "needs permission to patch persistentvolumeclaims -n app"],
+    );
+    let seen = [
+        "namespaces",
+        "nodes",
+        "csinodes",
+        "csidrivers",
+        "storageclasses",
+        "persistentvolumeclaims",
+    ];
+    assert_says(
+        &as_user("blind", json!([rule(&seen, &["list", "get", "patch"])]))?,
+        &["no fix can be proved safe", "pods"],
+    );
+    assert_eq!(lab.get(CLASS, HCLOUD)?["allowedTopologies"], Value::Null);
+
+    leaves_managed_objects_alone(&lab).context("managed objects")?;
+    never_overwrites(&lab).context("conflicts")?;
+    survives_refusals(&lab).context("refusals")?;
+    gives_up_on_what_is_reverted(&lab).context("--watch")
+}
+
+fn leaves_managed_objects_alone(lab: &Lab) -> Result<()> {
+    // Only managedFields give this manager away.
+    lab.case(HETZNER)?;
+    let path = format!("{}?fieldManager=argocd-controller", lab.path(CLASS, HCLOUD)?);
+    lab.request("PATCH", &path, Some(&json!({"allowVolumeExpansion": true})))?;
+    let outcome = lab.run("fix pvc/data -n app --yes", 1)?;
+    assert_says(&outcome, &["Argo CD manages storageclass/hcloud-volumes", "+ allowedTopologies:"]);
+    assert_eq!(lab.gate.writes(), Vec::<String>::new());
+    assert_says(&lab.run("fix --yes --force-managed", 0)?, &["make this change in its source too"]);
+
+    // A tool that made a claim does not own its selected node.
+    lab.case_with("selected-node-deleted", |it| {
+        it["metadata"]["labels"]["argocd.argoproj.io/instance"] = json!("db")
+    })?;
+    assert_says(&lab.run("fix --yes", 0)?, &["fixed[selected-node-gone]"]);
+    assert_says(&lab.run("undo --yes", 2)?, &["can be undone"]);
+    Ok(())
+}
+
+fn never_overwrites(lab: &Lab) -> Result<()> {
+    let meddle = |patch: &Value| {
+        lab.case(HETZNER)?;
+        let process = lab.gate.hold(1, Before, || lab.program("fix --yes")?.spawn())?;
+        lab.patch(CLASS, HCLOUD, patch)?;
+        lab.gate.release(true);
+        process.finish()
+    };
+    assert_says(
+        &meddle(&only_in("fsn1"))?.expect_code(1)?,
+        &["no longer the one that was shown", "Nothing was changed"],
+    );
+    assert_eq!(lab.get(CLASS, HCLOUD)?["allowedTopologies"], only_in("fsn1")["allowedTopologies"]);
+    assert_eq!((lab.selected_node()?, lab.journal()?), (json!("robot-1"), Vec::new()));
+
+    meddle(&json!({"metadata": {"labels": {"theirs": "kept"}}}))?.expect_code(0)?;
+    let folder =
+        fs::read_dir(lab.state().join("voltopo/journal"))?.next().context("no journal")??.path();
+    assert!(
+        folder.ends_with(lab.get("Namespace", "kube-system")?["metadata"]["uid"].as_str().unwrap())
+    );
+    let mut files = fs::read_dir(&folder)?.flatten().map(|file| file.path());
+    let entry = files.find(|path| path.extension().is_some()).context("no entry")?;
+    assert_eq!(
+        [&folder, &entry].map(|it| fs::metadata(it).unwrap().permissions().mode() & 0o777),
+        [0o700, 0o600]
+    );
+    assert_eq!(read_json(&entry)?["writes"][0]["original"]["metadata"]["labels"]["theirs"], "kept");
+
+    let ours = json!({"allowedTopologies": lab.get(CLASS, HCLOUD)?["allowedTopologies"]});
+    lab.patch(CLASS, HCLOUD, &only_in("nbg1"))?;
+    lab.gate.writes();
+    assert_says(&lab.run("undo --yes", 2)?, &["has since been changed"]);
+    lab.patch(CLASS, HCLOUD, &ours)?;
+    assert_says(&lab.run("undo", 2)?, &["- allowedTopologies:", "nothing was changed"]);
+    lab.run("undo --dry-run", 0)?;
+    assert_eq!(lab.gate.writes(), Vec::<String>::new());
+    assert_says(&lab.run("undo --yes", 0)?, &["stays   clear the selected node", "is undone"]);
+    let class = lab.get(CLASS, HCLOUD)?;
+    assert_eq!(
+        (&class["allowedTopologies"], &class["metadata"]["labels"]["theirs"]),
+        (&Value::Null, &json!("kept"))
+    );
+    assert_eq!(lab.journal()?, ["undone", "applied"]);
+    assert_says(&lab.run("undo --yes", 2)?, &["no fix to undo"]);
+    Ok(())
+}
+
+/// A policy that admits only the new volumes for which `expression` holds. It refuses as a webhook does.
+fn admit_volumes(lab: &Lab, expression: &str) -> Result<()> {
+    let (version, name) = ("admissionregistration.k8s.io/v1", json!({"name": "volumes"}));
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["persistentvolumes"]});
+    let validation = json!({"expression": format!("object.metadata.name != 'probe' && ({expression})"), "message": "not by our rules"});
+    lab.create(&json!({
+        "apiVersion": version, "kind": "ValidatingAdmissionPolicy", "metadata": name,
+        "spec": {"matchConstraints": {"resourceRules": [rule]}, "validations": [validation]},
+    }))?;
+    lab.create(&json!({
+        "apiVersion": version, "kind": "ValidatingAdmissionPolicyBinding", "metadata": name,
+        "spec": {"policyName": "volumes", "validationActions": ["Deny"]},
+    }))?;
+    let probe = json!({"apiVersion": "v1", "kind": VOLUME, "metadata": {"name": "probe"}, "spec": {
+        "accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "hostPath": {"path": "/probe"},
+    }});
+    let path = format!("{}?dryRun=All", lab.path(VOLUME, "")?);
+    wait_until("the policy to apply", || Ok(lab.request("POST", &path, Some(&probe)).is_err()))
+}
+
+fn survives_refusals(lab: &Lab) -> Result<()> {
+    // The refusal begins only once the old object is gone, so the original is put back.
+    lab.case("hostname-label-differs")?;
+    let old = lab.get(VOLUME, "pv-data")?;
+    let process = lab
+        .gate
+        .hold(4, Before, || lab.program("fix --yes --disruptive --request-timeout=0")?.spawn())?;
+    admit_volumes(
+        lab,
+        "object.spec.nodeAffinity.required.nodeSelectorTerms[0].matchExpressions[0].values == ['vm-1']",
+    )?;
+    lab.gate.release(true);
+    assert_says(
+        &process.finish()?.expect_code(1)?,
+        &["not by our rules", "putting the original back"],
+    );
+    let restored = lab.get(VOLUME, "pv-data")?;
+    assert_eq!(
+        (&restored["spec"][POLICY], &restored["status"]["phase"]),
+        (&json!("Delete"), &json!("Bound"))
+    );
+    assert_eq!(content(restored), content(old));
+
+    // From then on the rehearsal finds it before anything is deleted.
+    lab.gate.writes();
+    assert_says(&lab.run("fix --dry-run --disruptive", 1)?, &["failed[", "not by our rules"]);
+    assert_says(
+        &lab.run("fix --yes --disruptive", 1)?,
+        &["not by our rules", "Nothing was changed"],
+    );
+    assert_eq!(lab.gate.writes(), Vec::<String>::new());
+    Ok(())
+}
+
+fn gives_up_on_what_is_reverted(lab: &Lab) -> Result<()> {
+    const DEFAULT: &str = "storageclass.kubernetes.io/is-default-class";
+    let is_default = |class: &Value| class["metadata"]["annotations"][DEFAULT] == "true";
+    lab.case("two-default-classes")?;
+    let mut watch = lab.program("fix --watch --yes --interval=0s")?.spawn()?;
+    for round in 1..=3 {
+        wait_until("a fix", || Ok(watch.stdout()?.matches("fixed[").count() == round))?;
+        let loser =
+            lab.list(CLASS)?.into_iter().find(|class| !is_default(class)).context("no loser")?;
+        let mark = json!({"metadata": {"annotations": {DEFAULT: "true"}}});
+        lab.patch(CLASS, loser["metadata"]["name"].as_str().unwrap(), &mark)?;
+    }
+    watch.wait_for_output("giving up on storageclass/")?;
+    assert!(lab.list(CLASS)?.iter().all(is_default));
+    watch.signal("INT")?;
+    watch.finish()?.expect_code(0).map(drop)
+}

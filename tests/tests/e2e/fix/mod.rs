@@ -1,0 +1,151 @@
+//! `fix` and `undo` against the real server, scheduler and volume controllers.
+
+mod cases;
+mod gate;
+mod guards;
+mod interruptions;
+
+use std::fs;
+use std::ops::Deref;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use voltopo_tests::{
+    ControlPlane, Outcome, Program, VOLUME_CONTROLLERS, fixture, qualified_name, read_objects,
+    wait_until,
+};
+
+use self::gate::Gate;
+
+const CLAIM: &str = "PersistentVolumeClaim";
+const VOLUME: &str = "PersistentVolume";
+const CLASS: &str = "StorageClass";
+const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
+const POLICY: &str = "persistentVolumeReclaimPolicy";
+
+/// Every kind that a case has, those that use others first.
+const KINDS: [&str; 11] = [
+    "Pod",
+    "Deployment",
+    "ReplicaSet",
+    "DaemonSet",
+    "VolumeAttachment",
+    CLAIM,
+    VOLUME,
+    CLASS,
+    "CSIDriver",
+    "CSINode",
+    "Node",
+];
+
+/// One control plane that takes one case after another.
+struct Lab {
+    gate: Gate,
+    plane: ControlPlane,
+}
+
+impl Lab {
+    fn start() -> Result<Self> {
+        let mut plane = ControlPlane::start()?;
+        plane.start_controllers(VOLUME_CONTROLLERS)?;
+        plane.start_scheduler()?;
+        Ok(Self { gate: Gate::start(&plane)?, plane })
+    }
+
+    fn case(&self, name: &str) -> Result<()> {
+        self.case_with(name, |_| {})
+    }
+
+    /// Empties the cluster and the journal, and loads a recorded case with each object edited.
+    fn case_with(&self, name: &str, edit: impl FnMut(&mut Value)) -> Result<()> {
+        for kind in KINDS {
+            wait_until(&format!("every {kind} to go"), || {
+                let objects = self.list(kind)?;
+                for name in objects.iter().map(|object| qualified_name(&object["metadata"])) {
+                    // Either fails only for an object that has just gone.
+                    self.delete(kind, &name).ok();
+                    self.patch(kind, &name, &json!({"metadata": {"finalizers": null}})).ok();
+                }
+                Ok(objects.is_empty())
+            })?;
+        }
+        fs::remove_dir_all(self.state()).ok();
+
+        let mut objects = read_objects(fixture(&format!("cases/{name}.yaml")))?;
+        objects.iter_mut().for_each(edit);
+        // The volume controller would take a claim that arrives before its volume for Lost.
+        let is_bound = |it: &&Value| it["kind"] == CLAIM && it["status"]["phase"] == "Bound";
+        self.load(&objects)?;
+        for claim in objects.iter().filter(is_bound) {
+            let name = qualified_name(&claim["metadata"]);
+            self.patch(CLAIM, &name, &json!({"metadata": {"annotations": {"loaded": "yes"}}}))?;
+            self.wait(CLAIM, &name, |claim| claim["status"]["phase"] == "Bound")?;
+        }
+        self.gate.writes();
+        Ok(())
+    }
+
+    fn state(&self) -> PathBuf {
+        self.file("state")
+    }
+
+    /// The plugin, through the gate, with the words of `line` as its arguments.
+    fn program(&self, line: &str) -> Result<Program> {
+        let program = Program::plugin()?.env("XDG_STATE_HOME", self.state());
+        Ok(program.args(["--server", &self.gate.url, "--grace=0s"]).args(line.split(' ')))
+    }
+
+    fn run(&self, line: &str, code: i32) -> Result<Outcome> {
+        self.program(line)?.run()?.expect_code(code)
+    }
+
+    /// The state of each journal entry, oldest first.
+    fn journal(&self) -> Result<Vec<String>> {
+        let listing = self.run("undo --list -o json", 0)?.json()?;
+        let entries = listing["entries"].as_array().unwrap().iter();
+        Ok(entries.map(|entry| entry["state"].as_str().unwrap().to_owned()).collect())
+    }
+
+    fn selected_node(&self) -> Result<Value> {
+        Ok(self.get(CLAIM, "app/data")?["metadata"]["annotations"][SELECTED_NODE].clone())
+    }
+
+    fn node_of_pod(&self) -> Result<Value> {
+        Ok(self.get("Pod", "app/db-0")?["spec"]["nodeName"].clone())
+    }
+
+    /// Asserts that another run finds nothing to do, and writes nothing.
+    fn assert_settled(&self) -> Result<()> {
+        self.gate.writes();
+        let again = self.run("fix --yes --disruptive -o json", 0)?.json()?;
+        assert_eq!((&again["fixes"], self.gate.writes()), (&json!([]), Vec::new()));
+        Ok(())
+    }
+}
+
+impl Deref for Lab {
+    type Target = ControlPlane;
+
+    fn deref(&self) -> &ControlPlane {
+        &self.plane
+    }
+}
+
+#[track_caller]
+fn assert_says(outcome: &Outcome, phrases: &[&str]) {
+    let text = format!("{}{}", outcome.stdout, outcome.stderr);
+    for phrase in phrases {
+        assert!(text.contains(phrase), "no {phrase:?} in:\n{text}");
+    }
+}
+
+/// An object without what the server assigns.
+fn content(mut object: Value) -> Value {
+    let metadata = object["metadata"].as_object_mut().unwrap();
+    for assigned in ["uid", "resourceVersion", "creationTimestamp", "managedFields"] {
+        metadata.remove(assigned);
+    }
+    object.as_object_mut().unwrap().remove("status");
+    object
+}
