@@ -70,15 +70,11 @@ pub async fn within<T>(
 
 impl Connection {
     pub async fn open(host: &Host, path: &Path) -> Result<Self, Fault> {
-        let (stream, socket) = dial(host, path).await.map_err(|error| {
-            let health = match error.kind() {
-                _ if host::is_absence(&error) => Health::Gone,
-                ErrorKind::ConnectionRefused => Health::Dead,
-                // The queue of connections that it has not accepted is full.
-                ErrorKind::WouldBlock => Health::Hung,
-                _ => Health::Unknown,
-            };
-            Fault::new(health, error)
+        let (stream, socket) = dial(host, path).await.map_err(|error| match error.kind() {
+            _ if host::is_absence(&error) => Fault::new(Health::Gone, "no such socket"),
+            ErrorKind::ConnectionRefused => Fault::new(Health::Dead, "connection refused"),
+            ErrorKind::WouldBlock => Fault::new(Health::Hung, "it accepts no more connections"),
+            _ => Fault::new(Health::Unknown, error),
         })?;
         let handshake = h2::client::Builder::new()
             .enable_push(false)
@@ -148,9 +144,7 @@ async fn dial(host: &Host, path: &Path) -> io::Result<(UnixStream, Identity)> {
         }
         _ => real,
     };
-    let explained =
-        |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
-    Ok((UnixStream::connect(address).await.map_err(explained)?, identity))
+    Ok((UnixStream::connect(address).await?, identity))
 }
 
 fn status(headers: &HeaderMap) -> Result<(), Error> {
