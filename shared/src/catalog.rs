@@ -46,7 +46,7 @@ const PROFILES: &[Profile] = &[
     profile("file.csi.azure.com", Reach::Anywhere, "azurefile-csi"),
     profile("blob.csi.azure.com", Reach::Anywhere, "blob-csi"),
     profile("cinder.csi.openstack.org", Reach::Zone, "cinder-csi-plugin"),
-    profile("csi.vsphere.vmware.com", Reach::Optional, "vsphere"),
+    profile("csi.vsphere.vmware.com", Reach::Zone, "vsphere"),
     profile("csi.hetzner.cloud", Reach::Zone, "hcloud-csi-driver"),
     profile("dobs.csi.digitalocean.com", Reach::Zone, "do-csi-plugin"),
     profile("linodebs.csi.linode.com", Reach::Zone, "linode-blockstorage-csi-driver"),

@@ -60,7 +60,7 @@ pub(super) fn foresee<'a>(context: &Context<'a>, binding: Binding<'a>) -> Option
         let Diagnosis::Claim(_, diagnose) = rule.diagnosis? else { return None };
         Some(Finding {
             rule: rule.name,
-            severity: Severity::Warning,
+            severity: rule.idle_severity(),
             ..diagnose(context, binding, None)?
         })
     })

@@ -19,8 +19,8 @@ use self::ledger::Ledger;
 pub use self::report::{Report, Summary};
 pub use self::scope::Scope;
 use crate::cluster::PodId;
-use crate::objects::{Event, Kind, PodState, Resource};
-use crate::placement::{Binding, Model, Placement};
+use crate::objects::{Kind, PodState, Resource};
+use crate::placement::{Binding, Model, Mount, Placement};
 use crate::rules::{self, Context};
 use crate::{Gap, Text};
 
@@ -123,15 +123,20 @@ fn unexplained(model: &Model<'_>, placement: &Placement<'_>) -> Option<String> {
         }
         _ => None,
     });
-    let about_volumes =
-        |event: &Event| pod.state() == PodState::Starting && event.reason != "FailedScheduling";
-    let failure = || cluster.last_event(pod, about_volumes);
+    let failure = || {
+        let attachments = placement
+            .mounts
+            .iter()
+            .filter_map(Mount::volume)
+            .flat_map(|volume| cluster.attachments_of(volume.name()));
+        let refused = attachments
+            .filter(|it| it.spec.node_name == pod.spec.node_name)
+            .find_map(|it| it.status.attach_error.as_ref());
+        let event = || cluster.last_event(pod, |event| event.reason != "FailedScheduling");
+        let said = refused.map(|error| &error.message).or_else(|| Some(&event()?.message));
+        said.filter(|_| pod.state() == PodState::Starting)
+    };
     provisioning.or_else(|| {
-        failure().map(|event| {
-            format!(
-                "it has not started, and topology does not explain {}: {}",
-                event.reason, event.message
-            )
-        })
+        Some(format!("it has not started, and topology does not explain this: {}", failure()?))
     })
 }

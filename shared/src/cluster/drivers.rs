@@ -50,19 +50,21 @@ impl<'a> Driver<'a> {
         self.object.is_some_and(|object| object.spec.storage_capacity)
     }
 
-    /// Whether its provisioner works out a place for each volume.
+    /// Whether its provisioner looks at a node's keys before it makes a volume.
     pub fn has_topology(&self) -> bool {
-        !self.keys.is_empty() && self.reach != Some(Reach::Anywhere)
+        !self.keys.is_empty()
     }
 
-    /// The keys that say where a disk is. Drivers also report the system, disk types and the like.
+    /// The keys that say where a disk is, beta ones last. Drivers also report the system, disk types and the like.
     pub fn place_keys(&self) -> impl Iterator<Item = &'a Text> {
         let is_place = |key: &str| PLACES.iter().any(|word| key.contains(word));
         let by_name = self.reach != Some(Reach::Node) && self.keys.keys().any(|key| is_place(key));
-        self.keys
+        let places = self
+            .keys
             .keys()
             .copied()
-            .filter(move |key| if by_name { is_place(key) } else { *key != keys::OS })
+            .filter(move |key| if by_name { is_place(key) } else { *key != keys::OS });
+        places.sorted_by_key(|key| keys::ga_of(key).is_some())
     }
 
     /// Whether a pod runs this driver's own image beside the sidecars that all drivers share.
@@ -185,7 +187,8 @@ fn names<'a>(cluster: &Cluster<'a>) -> BTreeSet<&'a str> {
     let of_classes = objects.classes.iter().filter_map(|class| {
         match Migration::of_provisioner(&class.provisioner) {
             Some(migration) => cluster.required(migration),
-            None => Some(class.provisioner.as_str()).filter(|name| catalog::is_csi_name(name)),
+            None => Some(class.provisioner.as_str())
+                .filter(|name| catalog::is_csi_name(name) || !plugins(cluster, name).is_empty()),
         }
     });
     let of_volumes =

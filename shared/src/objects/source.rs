@@ -178,9 +178,18 @@ impl Disk {
 
 /// Whether a class parameter or volume attribute bears on topology. Others can hold secrets.
 pub(super) fn is_topology_parameter(key: &str) -> bool {
-    ["skuName", "storageAccountType", "replication-type", "zone", "zoneId", "availability"]
-        .iter()
-        .any(|known| known.eq_ignore_ascii_case(key))
+    [
+        "skuName",
+        "storageAccountType",
+        "replication-type",
+        "topologyConstrainedPools",
+        "zone",
+        "zones",
+        "zoneId",
+        "availability",
+    ]
+    .iter()
+    .any(|known| known.eq_ignore_ascii_case(key))
 }
 
 impl CsiSource {

@@ -15,16 +15,32 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    let stale = cx.cluster.objects.reports.iter().filter(|report| report.is_stale(cx.cluster.snapshot.taken));
+    let stale = cx
+        .cluster
+        .objects
+        .reports
+        .iter()
+        .filter(|report| report.is_stale(cx.cluster.snapshot.taken));
     stale.map(finding).collect()
 }
 
 fn finding(report: &NodeReport) -> Finding {
-    let last = report.status.heartbeat.map_or_else(|| "has never written".to_owned(), |at| format!("last wrote at {at:.0}"));
-    let fix = Fix::manual("see why the agent does not run there", ["kubectl voltopo agent status".to_owned()]);
-    Finding::new(report.reference(), "The agent has stopped reporting, so drivers and mounts there are not checked.", Data::safe("nothing is at risk"), fix)
-        .because([format!("the agent on {} {last}", report.name())])
-        .affecting([Ref::cluster_scoped(Kind::Node, report.name())])
-        .once_settled(report)
-        .cluster_wide()
+    let last = report
+        .status
+        .heartbeat
+        .map_or_else(|| "has never written".to_owned(), |at| format!("last wrote at {at:.0}"));
+    let fix = Fix::manual(
+        "see why the agent does not run there",
+        ["kubectl voltopo agent status".to_owned()],
+    );
+    Finding::new(
+        report.reference(),
+        "The agent has stopped reporting, so drivers and mounts there are not checked.",
+        Data::safe("nothing is at risk"),
+        fix,
+    )
+    .because([format!("the agent on {} {last}", report.name())])
+    .affecting([Ref::cluster_scoped(Kind::Node, report.name())])
+    .once_settled(report)
+    .cluster_wide()
 }

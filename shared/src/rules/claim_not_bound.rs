@@ -21,23 +21,40 @@ pub(super) const RULE: Rule = Rule {
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
     let (cluster, claim) = (cx.cluster, mount.claim()?);
-    let refused = || cluster.last_event(claim, |event| event.reason == Event::PROVISIONING_FAILED).is_some();
+    let refused =
+        || cluster.last_event(claim, |event| event.reason == Event::PROVISIONING_FAILED).is_some();
     let stuck = match mount.binding {
         // A manifest that no server has seen is unbound as a matter of course.
         Binding::Immediate { .. } => claim.status.phase.is_some(),
-        Binding::Delayed { selected: Some(_), .. } => case.is_starting() || refused() && !case.placement.usable().is_empty(),
+        Binding::Delayed { selected: Some(_), .. } => {
+            case.is_starting() || refused() && !case.placement.usable().is_empty()
+        }
         _ => false,
     };
     if !stuck {
         return None;
     }
-    let provisioning = mount.binding.awaiting_class().filter(|(_, class)| class.provisions() && !statics::is_about_to_bind(cx, claim));
+    let provisioning = mount
+        .binding
+        .awaiting_class()
+        .filter(|(_, class)| class.provisions() && !statics::is_about_to_bind(cx, claim));
     let (message, advice) = match provisioning {
-        Some((_, class)) => (format!("{} has not made its volume, and topology is not seen to be the cause.", class.provisioner), "read the claim's events and the provisioner's log"),
-        None => ("A volume fits it, but the volume controller has not bound them.".to_owned(), "check that kube-controller-manager is running"),
+        Some((_, class)) => (
+            format!(
+                "{} has not made its volume, and topology is not seen to be the cause.",
+                class.provisioner
+            ),
+            "read the claim's events and the provisioner's log",
+        ),
+        None => (
+            "A volume fits it, but the volume controller has not bound them.".to_owned(),
+            "check that kube-controller-manager is running",
+        ),
     };
     let provisioner = mount.driver(cluster).and_then(|driver| cluster.provisioners(driver).next());
-    let log = provisioner.map(|(pod, container)| words::kubectl("logs", &pod.reference(), &["-c", &container.name, "--tail=50"]));
+    let log = provisioner.map(|(pod, container)| {
+        words::kubectl("logs", &pod.reference(), &["-c", &container.name, "--tail=50"])
+    });
     let fix = Fix::manual(advice, [commands::describe(&claim.reference())].into_iter().chain(log));
     Some(Finding::new(claim.reference(), message, Data::no_volume_yet(), fix))
 }

@@ -17,22 +17,36 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    cx.provisioning_classes().filter(|class| class.is_delayed()).filter_map(|class| finding(cx, class)).collect()
+    cx.provisioning_classes()
+        .filter(|class| class.is_delayed())
+        .filter_map(|class| finding(cx, class))
+        .collect()
 }
 
 fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     let cluster = cx.cluster;
     // A driver that publishes capacity has none on such nodes, so the scheduler avoids them.
-    let driver = cluster.driver_of_class(class).filter(|driver| !driver.registered.is_empty() && !driver.tracks_capacity())?;
+    let driver = cluster
+        .driver_of_class(class)
+        .filter(|driver| !driver.registered.is_empty() && !driver.tracks_capacity())?;
     let unwanted = restriction::driverless(cluster, class, driver);
     let nodes = cx.settled(&unwanted);
     let example = nodes.first()?;
 
     let fix = match restriction::excluding(cluster, class, driver, &unwanted) {
-        Some(restriction) => Fix::safe(format!("restrict the class to {}", restriction.places), restriction.plan),
-        None => Fix::manual("get the driver running on those nodes, or taint them", plugin::inspect(cluster, driver, example)),
+        Some(restriction) => {
+            Fix::safe(format!("restrict the class to {}", restriction.places), restriction.plan)
+        }
+        None => Fix::manual(
+            "get the driver running on those nodes, or taint them",
+            plugin::inspect(cluster, driver, example),
+        ),
     };
-    let message = format!("New claims can be sent to {}, where {} does not run.", cx.names(&nodes), driver.name);
+    let message = format!(
+        "New claims can be sent to {}, where {} does not run.",
+        cx.names(&nodes),
+        driver.name
+    );
     let finding = Finding::new(class.reference(), message, Data::new_volumes_only(), fix);
     let nodes = nodes.iter().map(|node| cluster.node(node).reference());
     Some(finding.because(plugin::absence(cluster, driver, example)).affecting(nodes))

@@ -20,7 +20,8 @@ pub(super) const RULE: Rule = Rule {
 
 fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     let cluster = cx.cluster;
-    let added = class.metadata.annotations.get(keys::RESTRICTED)?.split(',').map(Text::from).collect_vec();
+    let added =
+        class.metadata.annotations.get(keys::RESTRICTED)?.split(',').map(Text::from).collect_vec();
     let (added, driver) = (added.iter().collect_vec(), cluster.driver_of_class(class)?);
     let ready = cx.settled(&(&driver.registered - &driver.unlabelled));
     let widen = |term: &TopologyTerm| {
@@ -28,18 +29,40 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         let mut own = term.clone();
         own.match_label_expressions.retain(|it| !added.contains(&&it.key));
         let nodes = restriction::admitted(cluster, &own) & &ready;
-        for listed in wider.match_label_expressions.iter_mut().filter(|it| added.contains(&&it.key)) {
-            listed.values = listed.values.iter().chain(cluster.values(&listed.key, &nodes)).unique().cloned().collect();
+        for listed in wider.match_label_expressions.iter_mut().filter(|it| added.contains(&&it.key))
+        {
+            listed.values = listed
+                .values
+                .iter()
+                .chain(cluster.values(&listed.key, &nodes))
+                .unique()
+                .cloned()
+                .collect();
         }
         wider
     };
     let terms = class.allowed_topologies.iter().map(widen).unique().collect_vec();
-    let shut_out = (cluster.admitted_by(&restriction::with_terms(class, terms.clone())) - &cluster.admitted_by(class)) & &ready;
+    let shut_out = (cluster.admitted_by(&restriction::with_terms(class, terms.clone()))
+        - &cluster.admitted_by(class))
+        & &ready;
     if shut_out.is_empty() {
         return None;
     }
     let found = words::found(cluster, &added, &shut_out);
-    let plan = restriction::to_todays_places(class, &terms, &added, format!("add {found} to {}", class.reference()));
-    let message = format!("It was restricted to the places of its day, and leaves out {}, where its driver now runs.", cx.names(&shut_out));
-    Some(Finding::new(class.reference(), message, Data::new_volumes_only(), Fix::safe(format!("add {found} to the class"), plan)))
+    let plan = restriction::to_todays_places(
+        class,
+        &terms,
+        &added,
+        format!("add {found} to {}", class.reference()),
+    );
+    let message = format!(
+        "It was restricted to the places of its day, and leaves out {}, where its driver now runs.",
+        cx.names(&shut_out)
+    );
+    Some(Finding::new(
+        class.reference(),
+        message,
+        Data::new_volumes_only(),
+        Fix::safe(format!("add {found} to the class"), plan),
+    ))
 }

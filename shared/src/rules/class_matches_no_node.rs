@@ -17,19 +17,35 @@ pub(super) const RULE: Rule = Rule {
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
     let (_, class) = mount.binding.awaiting_class().filter(|(_, class)| class.provisions())?;
-    let has_existing = !mount.binding.blocks_scheduling() && !case.passing(mount, Check::ClassTopology).is_empty();
+    let has_existing =
+        !mount.binding.blocks_scheduling() && !case.passing(mount, Check::ClassTopology).is_empty();
     if has_existing { None } else { finding(cx, class) }
 }
 
 fn finding(cx: &Context<'_>, class: &Class) -> Option<Finding> {
     let cluster = cx.cluster;
     // Only the provisioner reads an Immediate class, and it renames an in-tree class's keys.
-    let topology = if class.is_delayed() { class.topology() } else { cluster.provisioner_topology(class) }?;
+    let topology =
+        if class.is_delayed() { class.topology() } else { cluster.provisioner_topology(class) }?;
     if cluster.all_nodes().is_empty() || !cluster.matching_labels(&topology).is_empty() {
         return None;
     }
-    let fix = Fix::manual("correct allowedTopologies, or add a node that it admits", [words::kubectl("edit", &class.reference(), &[])]);
+    let fix = Fix::manual(
+        "correct allowedTopologies, or add a node that it admits",
+        [words::kubectl("edit", &class.reference(), &[])],
+    );
     let wanted = format!("it allows {}", words::unmet(cluster, &topology, cluster.all_nodes()));
-    let finding = Finding::new(class.reference(), "Its allowedTopologies admits no node.", Data::no_volume_yet(), fix);
-    Some(finding.because([wanted]).because(near_miss::hints(cluster, &topology)).because(near_miss::new_nodes(cluster, &topology)).once_settled(class))
+    let finding = Finding::new(
+        class.reference(),
+        "Its allowedTopologies admits no node.",
+        Data::no_volume_yet(),
+        fix,
+    );
+    Some(
+        finding
+            .because([wanted])
+            .because(near_miss::hints(cluster, &topology))
+            .because(near_miss::new_nodes(cluster, &topology))
+            .once_settled(class),
+    )
 }

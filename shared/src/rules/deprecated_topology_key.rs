@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 use super::prelude::*;
 use crate::cluster::{Cluster, NodeSet};
 use crate::objects::{NodeSelector, Operator, Requirement, Volume};
+use crate::placement::Source;
 use crate::{Version, keys};
 
 pub(super) const RULE: Rule = Rule {
@@ -29,50 +30,95 @@ pub(super) const RULE: Rule = Rule {
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
     let volume = mount.volume()?;
     let kept_out = kept_out(cx.cluster, volume)?;
-    (kept_out.intersects(&case.otherwise) || case.placement.reach(mount).is_empty()).then(|| finding(cx, volume, &kept_out))
+    let its_place = |source: &Source<'_>| matches!(source, Source::Mount(index, check) if *index == mount.index && check.is_location());
+    let would_do = kept_out.intersects(&case.placement.allowed_by(|source| !its_place(source)));
+    (would_do || case.placement.reach(mount).is_empty()).then(|| finding(cx, volume, &kept_out))
 }
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    let found = |volume| Some(finding(cx, volume, &kept_out(cx.cluster, volume)?).affecting(cx.dependants(volume)));
+    let ordinary = cx.cluster.nodes_where(|node| node.hard_taints().next().is_none());
+    let found = |volume| {
+        let kept_out = kept_out(cx.cluster, volume)
+            .filter(|nodes| nodes.intersects(&ordinary) || cx.cluster.reach(volume).is_empty())?;
+        Some(finding(cx, volume, &kept_out).affecting(cx.dependants(volume)))
+    };
     // Most clusters have no beta key anywhere, and their volumes need no closer look.
-    let beta_nodes = keys::BETA_TO_GA.iter().any(|(beta, ga)| !cx.cluster.labelled(beta).is_subset(&cx.cluster.labelled(ga)));
+    let beta_nodes = keys::BETA_TO_GA
+        .iter()
+        .any(|(beta, ga)| !cx.cluster.labelled(beta).is_subset(&cx.cluster.labelled(ga)));
     let has_beta = |volume: &Volume| {
-        keys::BETA_TO_GA.iter().any(|(beta, _)| volume.metadata.labels.contains(beta) || volume.affinity().is_some_and(|it| it.uses(beta)))
+        keys::BETA_TO_GA.iter().any(|(beta, _)| {
+            volume.metadata.labels.contains(beta)
+                || volume.affinity().is_some_and(|it| it.uses(beta))
+        })
     };
     cx.live_volumes().filter(|volume| beta_nodes || has_beta(volume)).filter_map(found).collect()
 }
 
 /// What a volume demands under keys that have a twin, through its affinity or its labels.
 fn twinned(cluster: &Cluster<'_>, volume: &Volume) -> Vec<Requirement> {
-    let required = cluster.effective_affinity(volume).map(|it| it.requirements().cloned().collect_vec()).unwrap_or_default();
+    let required = cluster
+        .effective_affinity(volume)
+        .map(|it| it.requirements().cloned().collect_vec())
+        .unwrap_or_default();
     let all = required.into_iter().chain(volume.zone_requirements());
-    all.filter(|it| it.operator == Operator::In && keys::twin_of(&it.key).is_some()).unique().collect()
+    all.filter(|it| it.operator == Operator::In && keys::twin_of(&it.key).is_some())
+        .unique()
+        .collect()
 }
 
 /// The nodes that lack a key of the volume, and would match if its twin counted.
 fn kept_out(cluster: &Cluster<'_>, volume: &Volume) -> Option<NodeSet> {
-    let lenient = |wanted: &Requirement| match keys::twin_of(&wanted.key).filter(|_| wanted.operator == Operator::In) {
-        Some(twin) => (cluster.with_label(twin, &wanted.values) - &cluster.labelled(&wanted.key)) | &cluster.meeting(wanted),
+    let lenient = |wanted: &Requirement| match keys::twin_of(&wanted.key)
+        .filter(|_| wanted.operator == Operator::In)
+    {
+        Some(twin) => {
+            (cluster.with_label(twin, &wanted.values) - &cluster.labelled(&wanted.key))
+                | &cluster.meeting(wanted)
+        }
         None => cluster.meeting(wanted),
     };
     let by_affinity = cluster.effective_affinity(volume).map(|affinity| {
-        let terms = affinity.node_selector_terms.iter().filter(|term| !term.match_expressions.is_empty());
-        cluster.within_any(terms.map(|term| cluster.within_all(term.match_expressions.iter().map(lenient))))
+        let terms =
+            affinity.node_selector_terms.iter().filter(|term| !term.match_expressions.is_empty());
+        cluster.within_any(
+            terms.map(|term| cluster.within_all(term.match_expressions.iter().map(lenient))),
+        )
     });
-    let matching = cluster.within_all(by_affinity.into_iter().chain(volume.zone_requirements().iter().map(lenient)));
-    let lacking = cluster.within_any(twinned(cluster, volume).iter().map(|it| cluster.all_nodes() - &cluster.labelled(&it.key)));
-    Some((matching & &lacking) - &cluster.reach(volume)).filter(|nodes| !nodes.is_empty())
+    let matching = cluster
+        .within_all(by_affinity.into_iter().chain(volume.zone_requirements().iter().map(lenient)));
+    let lacking = cluster.within_any(
+        twinned(cluster, volume).iter().map(|it| cluster.all_nodes() - &cluster.labelled(&it.key)),
+    );
+    let able =
+        cluster.driver_of_volume(volume).map_or(cluster.all_nodes(), |driver| &driver.serves);
+    Some((matching & &lacking & able) - &cluster.reach(volume)).filter(|nodes| !nodes.is_empty())
 }
 
 fn finding(cx: &Context<'_>, volume: &Volume, kept_out: &NodeSet) -> Finding {
     let cluster = cx.cluster;
-    let missing = twinned(cluster, volume).into_iter().filter(|it| !kept_out.is_subset(&cluster.labelled(&it.key))).collect_vec();
+    let missing = twinned(cluster, volume)
+        .into_iter()
+        .filter(|it| !kept_out.is_subset(&cluster.labelled(&it.key)))
+        .collect_vec();
     let evidence = missing.iter().filter_map(|wanted| {
         let nodes = kept_out - &cluster.labelled(&wanted.key);
-        Some(format!("wants {wanted}; found only {}", words::found(cluster, [keys::twin_of(&wanted.key)?], &nodes)))
+        Some(format!(
+            "wants {wanted}; found only {}",
+            words::found(cluster, [keys::twin_of(&wanted.key)?], &nodes)
+        ))
     });
-    let message = format!("It cannot reach {}, where the same place is labelled under another key.", cx.names(kept_out));
-    Finding::new(volume.reference(), message, Data::intact(), fix(cluster, volume, kept_out, &missing)).because(evidence)
+    let message = format!(
+        "It cannot reach {}, where the same place is labelled under another key.",
+        cx.names(kept_out)
+    );
+    Finding::new(
+        volume.reference(),
+        message,
+        Data::intact(),
+        fix(cluster, volume, kept_out, &missing),
+    )
+    .because(evidence)
 }
 
 /// Moves everything to the GA keys: first the nodes that have only beta ones, then the volume.
@@ -81,23 +127,45 @@ fn fix(cluster: &Cluster<'_>, volume: &Volume, kept_out: &NodeSet, missing: &[Re
     let rename = renames.then(|| rename(volume)).flatten();
     let for_good = rename.as_ref().is_some_and(|step| !step.action.is_reversible());
     if for_good && cluster.version < Version::minor(27) {
-        return Fix::manual("give those nodes the beta labels; only from 1.27 can a volume's keys be renamed", [commands::show(&volume.reference())]);
+        return Fix::manual(
+            "give those nodes the beta labels; only from 1.27 can a volume's keys be renamed",
+            [commands::show(&volume.reference())],
+        );
     }
     let wanted = twinned(cluster, volume);
-    let needed = keys::BETA_TO_GA.iter().filter(|(beta, ga)| wanted.iter().any(|it| it.key == *ga || renames && it.key == *beta));
+    let needed = keys::BETA_TO_GA
+        .iter()
+        .filter(|(beta, ga)| wanted.iter().any(|it| it.key == *ga || renames && it.key == *beta));
     // A volume that is renamed for good needs the new labels for good.
     let action = if for_good { Action::PatchForGood } else { Action::Patch };
-    let labelled = (kept_out | &cluster.reach(volume)).iter().filter_map(|node| {
-        let node = cluster.node(node);
-        let copies = needed.clone().filter(|(_, ga)| node.label(ga).is_none());
-        let labels: Map<String, Value> = copies.filter_map(|(beta, ga)| Some(((*ga).to_owned(), json!(node.label(beta)?)))).collect();
-        let summary = format!("give {} its own beta value under {}", node.reference(), words::listed(labels.keys()));
-        (!labels.is_empty()).then(|| Step::new(node.reference(), action(json!({"metadata": {"labels": labels}})), summary))
-    }).collect_vec();
+    let labelled = (kept_out | &cluster.reach(volume))
+        .iter()
+        .filter_map(|node| {
+            let node = cluster.node(node);
+            let copies = needed.clone().filter(|(_, ga)| node.label(ga).is_none());
+            let labels: Map<String, Value> = copies
+                .filter_map(|(beta, ga)| Some(((*ga).to_owned(), json!(node.label(beta)?))))
+                .collect();
+            let summary = format!(
+                "give {} its own beta value under {}",
+                node.reference(),
+                words::listed(labels.keys())
+            );
+            (!labels.is_empty()).then(|| {
+                Step::new(
+                    node.reference(),
+                    action(json!({"metadata": {"labels": labels}})),
+                    summary,
+                )
+            })
+        })
+        .collect_vec();
     let summary = match (labelled.is_empty(), &rename) {
         (true, _) => "rename the volume's beta keys to GA",
         (false, None) => "copy the nodes' own beta labels to the GA keys",
-        (false, Some(_)) => "copy the nodes' own beta labels to the GA keys, then rename the volume's",
+        (false, Some(_)) => {
+            "copy the nodes' own beta labels to the GA keys, then rename the volume's"
+        }
     };
     Fix::safe(summary, labelled.into_iter().chain(rename).collect::<Plan>())
 }
@@ -105,14 +173,19 @@ fn fix(cluster: &Cluster<'_>, volume: &Volume, kept_out: &NodeSet, missing: &[Re
 fn rename(volume: &Volume) -> Option<Step> {
     let mut affinity: Option<NodeSelector> = volume.affinity().cloned();
     for requirement in affinity.iter_mut().flat_map(NodeSelector::requirements_mut) {
-        requirement.key = keys::ga_of(&requirement.key).map_or_else(|| requirement.key.clone(), Into::into);
+        requirement.key =
+            keys::ga_of(&requirement.key).map_or_else(|| requirement.key.clone(), Into::into);
     }
     let action = if affinity.as_ref() != volume.affinity() {
         Action::PatchForGood(with_labels(volume, commands::affinity_patch(&affinity?)))
     } else {
         Action::Patch(Some(with_labels(volume, json!({}))).filter(|patch| *patch != json!({}))?)
     };
-    Some(Step::new(volume.reference(), action, format!("rename the beta keys of {} to GA", volume.reference())))
+    Some(Step::new(
+        volume.reference(),
+        action,
+        format!("rename the beta keys of {} to GA", volume.reference()),
+    ))
 }
 
 /// Adds the renaming of a volume's beta labels to a patch.

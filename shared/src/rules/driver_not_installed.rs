@@ -24,7 +24,10 @@ pub(super) const RULE: Rule = Rule {
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
     let driver = mount.driver(cx.cluster).filter(|driver| is_absent(cx, driver))?;
-    if case.passing(mount, Check::Driver).intersects(&case.otherwise) {
+    let hoped_for =
+        if case.otherwise.is_empty() { &case.placement.candidates } else { &case.otherwise };
+    let home = cx.cluster.nodes_named([&case.pod.spec.node_name]);
+    if case.passing(mount, Check::Driver).intersects(&(home | hoped_for)) {
         return None;
     }
     let class = mount.binding.awaiting_class().map(|(_, class)| class.reference());
@@ -34,9 +37,13 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let cluster = cx.cluster;
     let needed = |driver: &Driver<'_>| {
-        let is_it = |found: Option<&Driver<'_>>| found.is_some_and(|found| found.name == driver.name);
-        let volumes: Vec<_> = cx.live_volumes().filter(|volume| is_it(cluster.driver_of_volume(volume))).collect();
-        let waiting = cx.unbound_claims().filter_map(|claim| Binding::of_claim(cluster, claim).awaiting_class());
+        let is_it =
+            |found: Option<&Driver<'_>>| found.is_some_and(|found| found.name == driver.name);
+        let volumes: Vec<_> =
+            cx.live_volumes().filter(|volume| is_it(cluster.driver_of_volume(volume))).collect();
+        let waiting = cx
+            .unbound_claims()
+            .filter_map(|claim| Binding::of_claim(cluster, claim).awaiting_class());
         let waiting = waiting.filter(|(_, class)| is_it(cluster.driver_of_class(class)));
         let default = cluster.default_class().filter(|class| is_it(cluster.driver_of_class(class)));
         let affected: Vec<Ref> = (volumes.iter().map(|volume| volume.reference()))
@@ -45,7 +52,11 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
             .collect();
         (!affected.is_empty()).then(|| finding(cx, driver, !volumes.is_empty()).affecting(affected))
     };
-    cluster.drivers().filter(|driver| is_absent(cx, driver) && driver.serves.is_empty()).filter_map(needed).collect()
+    cluster
+        .drivers()
+        .filter(|driver| is_absent(cx, driver) && driver.serves.is_empty())
+        .filter_map(needed)
+        .collect()
 }
 
 fn is_absent(cx: &Context<'_>, driver: &Driver<'_>) -> bool {
@@ -54,23 +65,37 @@ fn is_absent(cx: &Context<'_>, driver: &Driver<'_>) -> bool {
 
 fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, has_volumes: bool) -> Finding {
     let cluster = cx.cluster;
-    let installed = || cluster.drivers().filter(|driver| !driver.registered.is_empty()).map(|driver| &driver.name);
-    let found = match words::nearest(&driver.name, installed()) {
+    let installed = || {
+        cluster.drivers().filter(|driver| !driver.registered.is_empty()).map(|driver| &driver.name)
+    };
+    let found = match words::nearest(&driver.name, installed()).filter(|_| driver.reach.is_none()) {
         Some(near) => format!("did you mean {near}, which is installed?"),
         None => format!("the drivers that nodes have: {}", words::listed(installed())),
     };
     let migration = MIGRATIONS.iter().find(|it| driver.name == it.driver).map(|migration| {
-        let key = migration.zone_key.map(|key| format!(", and their zone is looked up under its label {key}"));
+        let key = migration
+            .zone_key
+            .map(|key| format!(", and their zone is looked up under its label {key}"));
         format!("in-tree {} volumes need it too{}", migration.plugin, key.unwrap_or_default())
     });
-    let oldest = cluster.all_nodes().iter().min_by_key(|node| cluster.node(*node).metadata.creation_timestamp);
+    let oldest = cluster
+        .all_nodes()
+        .iter()
+        .min_by_key(|node| cluster.node(*node).metadata.creation_timestamp);
     let deployed = oldest.filter(|_| !driver.plugins.is_empty());
     let fix = match deployed {
-        Some(node) => Fix::manual("get the driver's DaemonSet running", plugin::inspect(cluster, driver, node)),
-        None => Fix::manual(format!("install {}", driver.name), ["kubectl get csidrivers,csinodes".to_owned()]),
+        Some(node) => Fix::manual(
+            "get the driver's DaemonSet running",
+            plugin::inspect(cluster, driver, node),
+        ),
+        None => Fix::manual(
+            format!("install {}", driver.name),
+            ["kubectl get csidrivers,csinodes".to_owned()],
+        ),
     };
     let data = if has_volumes { Data::intact() } else { Data::no_volume_yet() };
-    let message = format!("No node runs {}, so its volumes can be neither made nor mounted.", driver.name);
+    let message =
+        format!("No node runs {}, so its volumes can be neither made nor mounted.", driver.name);
     Finding::new(Ref::cluster_scoped(Kind::CSIDriver, &driver.name), message, data, fix)
         .because(deployed.into_iter().flat_map(|node| plugin::absence(cluster, driver, node)))
         .because(migration)

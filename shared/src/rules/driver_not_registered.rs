@@ -11,21 +11,41 @@ pub(super) const RULE: Rule = Rule {
         driver cannot describe the node. To the provisioner and the attacher the node has no driver.",
     remedy: "Manual: read the registrar's log and the kubelet's. A restart of the plugin's pod makes \
         it register again.",
-    messages: &["driver name NAME not found in the list of registered CSI drivers", "CSINode NODE does not contain driver"],
+    messages: &[
+        "driver name NAME not found in the list of registered CSI drivers",
+        "CSINode NODE does not contain driver",
+    ],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: Some(Diagnosis::Mount(Stage::Driver, |cx, case, mount| agent::diagnose(cx, case, mount, judge))),
+    diagnosis: Some(Diagnosis::Mount(Stage::Driver, |cx, case, mount| {
+        agent::diagnose(cx, case, mount, judge)
+    })),
     scan: Some(|cx| agent::scan(cx, judge)),
 };
 
 fn judge<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Option<Finding> {
     let node = cx.cluster.node(id);
-    let entry = cx.cluster.report(id)?.driver(&driver.name).filter(|entry| entry.health == Health::Healthy)?;
+    let entry = cx
+        .cluster
+        .report(id)?
+        .driver(&driver.name)
+        .filter(|entry| entry.health == Health::Healthy)?;
     if driver.serves.contains(id) || entry.collisions(node).next().is_some() {
         return None;
     }
-    let message = format!("{} answers on {}, but the kubelet has not registered it.", driver.name, node.name());
-    let evidence = format!("{} is healthy, and csinode/{} does not list it", entry.socket, node.name());
-    let cause = (!entry.node_error.is_empty()).then(|| format!("NodeGetInfo, which registering needs, fails: {}", entry.node_error));
-    let fix = agent::look(cx, driver, id, "read the registrar's log, then restart the driver's pod");
-    Some(agent::finding(cx, driver, id, Some(entry), message, fix).because([evidence]).because(cause))
+    let message = format!(
+        "{} answers on {}, but the kubelet has not registered it.",
+        driver.name,
+        node.name()
+    );
+    let evidence =
+        format!("{} is healthy, and csinode/{} does not list it", entry.socket, node.name());
+    let cause = (!entry.node_error.is_empty())
+        .then(|| format!("NodeGetInfo, which registering needs, fails: {}", entry.node_error));
+    let fix =
+        agent::look(cx, driver, id, "read the registrar's log, then restart the driver's pod");
+    Some(
+        agent::finding(cx, driver, id, Some(entry), message, fix)
+            .because([evidence])
+            .because(cause),
+    )
 }

@@ -12,31 +12,43 @@ pub(super) const RULE: Rule = Rule {
         The scheduler goes on sending pods to the node, and they stay in ContainerCreating.",
     remedy: "Disruptive: restart the driver's pod on that node. Volumes that the plugin itself serves, \
         as FUSE drivers do, are cut off by a restart.",
-    messages: &["connection error: desc = \"transport: Error while dialing: dial unix csi.sock: connect: connection refused\""],
+    messages: &[
+        "connection error: desc = \"transport: Error while dialing: dial unix csi.sock: connect: connection refused\"",
+    ],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: Some(Diagnosis::Mount(Stage::Driver, |cx, case, mount| agent::diagnose(cx, case, mount, judge))),
+    diagnosis: Some(Diagnosis::Mount(Stage::Driver, |cx, case, mount| {
+        agent::diagnose(cx, case, mount, judge)
+    })),
     scan: Some(|cx| agent::scan(cx, judge)),
 };
 
 fn judge<'a>(cx: &Context<'a>, driver: &Driver<'a>, node: NodeId) -> Option<Finding> {
     let cluster = cx.cluster;
     let (report, name) = (cluster.report(node)?, cluster.node(node).name());
-    if !driver.failing.contains(node) || super::kubelet_dir_mismatch::stray(report, driver).is_some() {
+    if !driver.failing.contains(node)
+        || super::kubelet_dir_mismatch::stray(report, driver).is_some()
+    {
         return None;
     }
     let entry = report.driver(&driver.name);
     let (state, evidence) = match entry {
         Some(entry) => {
             let socket = if entry.endpoint.is_empty() { &entry.socket } else { &entry.endpoint };
-            let error = if entry.error.is_empty() { String::new() } else { format!(": {}", entry.error) };
+            let error =
+                if entry.error.is_empty() { String::new() } else { format!(": {}", entry.error) };
             (entry.health.to_string(), format!("the agent finds {socket} {}{error}", entry.health))
         }
-        None => ("gone".to_owned(), format!("the agent finds no socket of it in {}/plugins_registry", report.kubelet.dir)),
+        None => (
+            "gone".to_owned(),
+            format!("the agent finds no socket of it in {}/plugins_registry", report.kubelet.dir),
+        ),
     };
     // The report is wrong from the restart on, and the agent soon writes another.
     let outdated = Effect::Gone(Ref::cluster_scoped(Kind::NodeReport, name));
     let fix = match plugin::restart(cluster, driver, node) {
-        Some(step) => Fix::disruptive("restart the driver's pod on that node", step.assuming([outdated])),
+        Some(step) => {
+            Fix::disruptive("restart the driver's pod on that node", step.assuming([outdated]))
+        }
         None => agent::look(cx, driver, node, "restart the driver's pod on that node"),
     };
     let message = format!("{} is registered on {name}, but is {state}.", driver.name);

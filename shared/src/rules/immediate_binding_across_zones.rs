@@ -13,14 +13,20 @@ pub(super) const RULE: Rule = Rule {
         the platform ships and nothing uses is only reported as info.",
     remedy: "Disruptive: the binding mode cannot be patched, so the class is deleted and created \
         again as WaitForFirstConsumer. Volumes that exist stay where they are.",
-    messages: &["node(s) had volume node affinity conflict", "node(s) didn't match PersistentVolume's node affinity"],
+    messages: &[
+        "node(s) had volume node affinity conflict",
+        "node(s) didn't match PersistentVolume's node affinity",
+    ],
     needs: &[Kind::Node, Kind::CSINode],
     diagnosis: None,
     scan: Some(scan),
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    cx.provisioning_classes().filter(|class| !class.is_delayed()).filter_map(|class| finding(cx, class)).collect()
+    cx.provisioning_classes()
+        .filter(|class| !class.is_delayed())
+        .filter_map(|class| finding(cx, class))
+        .collect()
 }
 
 fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
@@ -30,19 +36,40 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     let nodes = cluster.admitted_by(class) & &driver.registered;
     let keys = places::telling_keys(cluster, driver, &nodes);
     let parameters = &class.parameters;
-    let pinned = ["zone", "zoneId", "availability"].iter().any(|key| parameters.get(key).is_some_and(|zone| !zone.contains(',')));
-    let in_both = parameters.has("replication-type", "regional-pd") && places::count(cluster, &keys, &nodes) == 2;
-    if keys.is_empty() || pinned || in_both || !places::is_tied(cluster, driver, parameters, volumes()) {
+    let pinned = ["zone", "zones", "zoneId", "availability"]
+        .iter()
+        .any(|key| parameters.get(key).is_some_and(|zone| !zone.contains(',')));
+    let in_both = parameters.has("replication-type", "regional-pd")
+        && places::count(cluster, &keys, &nodes) == 2;
+    if keys.is_empty()
+        || pinned
+        || in_both
+        || !places::is_tied(cluster, driver, Some(class), volumes())
+    {
         return None;
     }
     let patch = json!({"volumeBindingMode": "WaitForFirstConsumer"});
-    let step = Step::new(class.reference(), Action::RecreateClass(patch), format!("recreate {} as WaitForFirstConsumer", class.reference()));
-    let plan = Plan::from(step).caveat("Existing volumes do not move: a pod that one of them strands stays stranded.");
-    let fix = Fix::disruptive("recreate the class as WaitForFirstConsumer; existing volumes do not move", plan);
+    let step = Step::new(
+        class.reference(),
+        Action::RecreateClass(patch),
+        format!("recreate {} as WaitForFirstConsumer", class.reference()),
+    );
+    let plan = Plan::from(step)
+        .caveat("Existing volumes do not move: a pod that one of them strands stays stranded.");
+    let fix = Fix::disruptive(
+        "recreate the class as WaitForFirstConsumer; existing volumes do not move",
+        plan,
+    );
 
-    let evidence = format!("volumeBindingMode is Immediate, and its nodes span {}", words::found(cluster, &keys, &nodes));
-    let message = "Its volumes are placed before their pods are, and may land where those cannot run.";
-    let finding = Finding::new(class.reference(), message, Data::new_volumes_only(), fix).because([evidence]);
-    let used = class.is_default() || cluster.objects.claims.iter().any(|claim| claim.class_name() == Some(class.name()));
+    let evidence = format!(
+        "volumeBindingMode is Immediate, and its nodes span {}",
+        words::found(cluster, &keys, &nodes)
+    );
+    let message =
+        "Its volumes are placed before their pods are, and may land where those cannot run.";
+    let finding =
+        Finding::new(class.reference(), message, Data::new_volumes_only(), fix).because([evidence]);
+    let used = class.is_default()
+        || cluster.objects.claims.iter().any(|claim| claim.class_name() == Some(class.name()));
     Some(if class.metadata.is_add_on() && !used { finding.into_info() } else { finding })
 }

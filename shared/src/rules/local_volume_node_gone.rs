@@ -10,14 +10,19 @@ pub(super) const RULE: Rule = Rule {
         new node will help unless it is the same machine under the same name.",
     remedy: "Manual: bring the machine back under its name. If it is gone for good, so is the data: \
         the claim must be made again and filled from a replica or a backup.",
-    messages: &["node(s) had volume node affinity conflict", "node(s) didn't match PersistentVolume's node affinity"],
+    messages: &[
+        "node(s) had volume node affinity conflict",
+        "node(s) didn't match PersistentVolume's node affinity",
+    ],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, |cx, _, mount| finding(cx, mount.volume()?))),
     scan: Some(scan),
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    cx.stranded_volumes().filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume)))).collect()
+    cx.stranded_volumes()
+        .filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume))))
+        .collect()
 }
 
 fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
@@ -25,15 +30,35 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     if pin::new_home(cx.cluster, volume).is_some() {
         return None;
     }
-    let unwatched = volume.local_path().is_some() && cx.cluster.all_nodes().iter().any(|node| cx.cluster.report(node).is_none());
-    let open = unwatched.then(|| agent::would_tell("whether the folder is on a node that was renamed"));
+    let unwatched = volume.local_path().is_some()
+        && cx.cluster.all_nodes().iter().any(|node| cx.cluster.report(node).is_none());
+    let open =
+        unwatched.then(|| agent::would_tell("whether the folder is on a node that was renamed"));
     let place = volume.local_path().map(|path| format!(" in {path}")).unwrap_or_default();
     let start_afresh = volume.claim().into_iter().flat_map(|claim| {
-        [comment("only if the machine is gone for good: start afresh with an EMPTY volume"), comment(words::kubectl("delete", &claim, &[]))]
+        [
+            comment("only if the machine is gone for good: start afresh with an EMPTY volume"),
+            comment(words::kubectl("delete", &claim, &[])),
+        ]
     });
-    let steps = commands::retain(volume).into_iter().chain([commands::describe(&volume.reference())]).chain(start_afresh);
+    let steps = commands::retain(volume)
+        .into_iter()
+        .chain([commands::describe(&volume.reference())])
+        .chain(start_afresh);
     let fix = Fix::manual(format!("bring {names} back, or give up the data and restore it"), steps);
     let data = Data::at_risk(format!("the only copy is on {names}{place}"));
-    let wants = volume.affinity().map(|affinity| format!("it wants {}", words::unmet(cx.cluster, affinity, cx.cluster.all_nodes())));
-    Some(Finding::new(volume.reference(), format!("It lives on {names}, which is no longer a node."), data, fix).because(wants).because(open).once_settled(volume))
+    let wants = volume.affinity().map(|affinity| {
+        format!("it wants {}", words::unmet(cx.cluster, affinity, cx.cluster.all_nodes()))
+    });
+    Some(
+        Finding::new(
+            volume.reference(),
+            format!("It lives on {names}, which is no longer a node."),
+            data,
+            fix,
+        )
+        .because(wants)
+        .because(open)
+        .once_settled(volume),
+    )
 }

@@ -1,7 +1,7 @@
 use super::prelude::*;
 use super::support::pin;
-use crate::objects::{Requirement, Volume};
 use crate::keys;
+use crate::objects::{Requirement, Volume};
 
 pub(super) const RULE: Rule = Rule {
     name: "local-volume-on-other-node",
@@ -12,14 +12,19 @@ pub(super) const RULE: Rule = Rule {
         data that is intact.",
     remedy: "Disruptive: replace the volume object by one that names the new node. The folder is \
         not touched.",
-    messages: &["node(s) had volume node affinity conflict", "node(s) didn't match PersistentVolume's node affinity"],
+    messages: &[
+        "node(s) had volume node affinity conflict",
+        "node(s) didn't match PersistentVolume's node affinity",
+    ],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, |cx, _, mount| finding(cx, mount.volume()?))),
     scan: Some(scan),
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    cx.stranded_volumes().filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume)))).collect()
+    cx.stranded_volumes()
+        .filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume))))
+        .collect()
 }
 
 fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
@@ -29,18 +34,42 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let fix = match node.label(keys::HOSTNAME) {
         Some(hostname) => {
             let mut affinity = volume.affinity()?.clone();
-            for old in affinity.requirements_mut().filter(|it| it.values.iter().any(|name| gone.contains(&name))) {
+            for old in affinity
+                .requirements_mut()
+                .filter(|it| it.values.iter().any(|name| gone.contains(&name)))
+            {
                 *old = match node.label(&old.key) {
                     Some(value) => Requirement::one_of(&old.key, [value.clone()]),
                     None => Requirement::one_of(keys::HOSTNAME, [hostname.clone()]),
                 };
             }
-            let plan = commands::replace(volume, &affinity).caveat(format!("Make sure that {path} on {} holds this volume's data.", node.name()));
+            let plan = commands::replace(volume, &affinity).caveat(format!(
+                "Make sure that {path} on {} holds this volume's data.",
+                node.name()
+            ));
             Fix::disruptive(format!("replace the volume object by one that wants {affinity}"), plan)
         }
-        None => Fix::manual(format!("give {} its hostname label", node.name()), [commands::describe(&node.reference())]),
+        None => Fix::manual(
+            format!("give {} its hostname label", node.name()),
+            [commands::describe(&node.reference())],
+        ),
     };
-    let message = format!("Its node {} is gone, but its folder is on {}, which may be the same machine renamed.", words::listed(&gone), node.name());
-    let evidence = format!("the agent finds {path} on {}, on no other node, and no other volume there uses it", node.name());
-    Some(Finding::new(volume.reference(), message, Data::safe(format!("intact on {}; do not delete the claim", node.name())), fix).because([evidence]))
+    let message = format!(
+        "Its node {} is gone, but its folder is on {}, which may be the same machine renamed.",
+        words::listed(&gone),
+        node.name()
+    );
+    let evidence = format!(
+        "the agent finds {path} on {}, on no other node, and no other volume there uses it",
+        node.name()
+    );
+    Some(
+        Finding::new(
+            volume.reference(),
+            message,
+            Data::safe(format!("intact on {}; do not delete the claim", node.name())),
+            fix,
+        )
+        .because([evidence]),
+    )
 }

@@ -29,14 +29,32 @@ fn finding(cx: &Context<'_>) -> Option<Finding> {
         version if version < Version::minor(26) => "Claims without a class are refused.".to_owned(),
         _ => format!("New claims get {} until another is created again.", winner.name()),
     };
-    let message = format!("{} are each marked as the default. {effect}", words::listed(defaults().map(Resource::name)));
-    let managed = defaults().filter_map(|class| Some(format!("{} manages {}", Manager::of(&class.metadata)?, class.reference())));
-    let fix = Fix::safe(format!("keep {} as the only default", winner.name()), losers.iter().map(|class| unmark(class)).collect::<Plan>());
-    Some(Finding::new(first.reference(), message, Data::new_volumes_only(), fix).because(managed).affecting(defaults().map(Resource::reference)))
+    let message = format!(
+        "{} are each marked as the default. {effect}",
+        words::listed(defaults().map(Resource::name))
+    );
+    let managed = defaults().filter_map(|class| {
+        Some(format!("{} manages {}", Manager::of(&class.metadata)?, class.reference()))
+    });
+    let fix = Fix::safe(
+        format!("keep {} as the only default", winner.name()),
+        losers.iter().map(|class| unmark(class)).collect::<Plan>(),
+    );
+    Some(
+        Finding::new(first.reference(), message, Data::new_volumes_only(), fix)
+            .because(managed)
+            .affecting(defaults().map(Resource::reference)),
+    )
 }
 
 fn unmark(class: &Class) -> Step {
-    let marks = [keys::DEFAULT_CLASS, keys::BETA_DEFAULT_CLASS].into_iter().filter(|key| class.metadata.annotations.has(key, "true"));
+    let marks = [keys::DEFAULT_CLASS, keys::BETA_DEFAULT_CLASS]
+        .into_iter()
+        .filter(|key| class.metadata.annotations.has(key, "true"));
     let annotations: Map<_, _> = marks.map(|key| (key.to_owned(), json!("false"))).collect();
-    Step::new(class.reference(), Action::Patch(json!({"metadata": {"annotations": annotations}})), format!("unmark {} as the default", class.reference()))
+    Step::new(
+        class.reference(),
+        Action::Patch(json!({"metadata": {"annotations": annotations}})),
+        format!("unmark {} as the default", class.reference()),
+    )
 }

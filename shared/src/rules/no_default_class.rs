@@ -25,28 +25,63 @@ pub(super) const RULE: Rule = Rule {
 
 fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
     let Binding::Immediate { claim, class: None } = binding else { return None };
-    if claim.class_name().is_some() || !claim.spec.volume_name.is_empty() || statics::is_about_to_bind(cx, claim) {
+    if claim.class_name().is_some()
+        || !claim.spec.volume_name.is_empty()
+        || statics::is_about_to_bind(cx, claim)
+    {
         return None;
     }
     let classes = || cx.provisioning_classes();
     let misspelt = |class: &Class| {
-        let value = class.metadata.annotations.get(keys::DEFAULT_CLASS).filter(|value| *value != "false")?;
-        Some(format!("{} has is-default-class {value:?}, and only \"true\" counts", class.reference()))
+        let value = class
+            .metadata
+            .annotations
+            .get(keys::DEFAULT_CLASS)
+            .filter(|value| *value != "false")?;
+        Some(format!(
+            "{} has is-default-class {value:?}, and only \"true\" counts",
+            class.reference()
+        ))
     };
-    let offered = cx.cluster.sees(Kind::StorageClass).then(|| format!("the classes that could serve it: {}", words::listed(classes().map(Resource::name))));
-    let classless_miss = (!cx.model.unclaimed_volumes(&"".into()).is_empty()).then(|| statics::nearest_miss(cx, claim)).flatten();
+    let offered = cx.cluster.sees(Kind::StorageClass).then(|| {
+        format!("the classes that could serve it: {}", words::listed(classes().map(Resource::name)))
+    });
+    let classless_miss = (!cx.model.unclaimed_volumes(&"".into()).is_empty())
+        .then(|| statics::nearest_miss(cx, claim))
+        .flatten();
 
     let fix = match classes().min_by_key(|class| (misspelt(class).is_none(), !class.is_delayed())) {
         Some(class) => Fix::manual(
             "mark a class as the default, or give the claim one",
             [
-                commands::patch(&class.reference(), &commands::annotation(keys::DEFAULT_CLASS, Some("true"))),
+                commands::patch(
+                    &class.reference(),
+                    &commands::annotation(keys::DEFAULT_CLASS, Some("true")),
+                ),
                 comment("or, for this claim alone"),
-                commands::patch(&claim.reference(), &json!({"spec": {"storageClassName": class.name()}})),
+                commands::patch(
+                    &claim.reference(),
+                    &json!({"spec": {"storageClassName": class.name()}}),
+                ),
             ],
         ),
-        None => Fix::manual("install a provisioner with a default class, or create a volume for the claim", [commands::show(&claim.reference())]),
+        None => Fix::manual(
+            "install a provisioner with a default class, or create a volume for the claim",
+            [commands::show(&claim.reference())],
+        ),
     };
-    let finding = Finding::new(claim.reference(), "It names no class, and no class is the default.", Data::no_volume_yet(), fix);
-    Some(finding.because(classes().filter_map(misspelt)).because(offered).because(classless_miss).once_settled(claim).cluster_wide())
+    let finding = Finding::new(
+        claim.reference(),
+        "It names no class, and no class is the default.",
+        Data::no_volume_yet(),
+        fix,
+    );
+    Some(
+        finding
+            .because(classes().filter_map(misspelt))
+            .because(offered)
+            .because(classless_miss)
+            .once_settled(claim)
+            .cluster_wide(),
+    )
 }

@@ -19,20 +19,50 @@ pub(super) const RULE: Rule = Rule {
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
     let Binding::Delayed { claim, class, .. } = mount.binding else { return None };
     let (cluster, nodes) = (cx.cluster, case.lost_to(mount, Check::Capacity)?);
-    let covered = |capacity: &Capacity| Some(cluster.selected_by(capacity.node_topology.as_ref()?) & &nodes);
-    let of_class = cluster.objects.capacities.iter().filter(|capacity| capacity.storage_class_name == *class.name());
+    let covered =
+        |capacity: &Capacity| Some(cluster.selected_by(capacity.node_topology.as_ref()?) & &nodes);
+    let of_class = cluster
+        .objects
+        .capacities
+        .iter()
+        .filter(|capacity| capacity.storage_class_name == *class.name());
     let (mut full, mut largest) = (cluster.no_nodes(), None);
-    for (room, covered) in of_class.filter_map(|capacity| Some((capacity.room()?, covered(capacity)?))) {
+    for (room, covered) in
+        of_class.filter_map(|capacity| Some((capacity.room()?, covered(capacity)?)))
+    {
         largest = largest.max((!covered.is_empty()).then_some(room));
         full |= &covered;
     }
     let silent = &nodes - &full;
     let evidence = [
-        largest.map(|largest| format!("full: {}, with room for {largest} at most", cx.names(&full))),
-        (!silent.is_empty()).then(|| format!("unreported: {}, with no CSIStorageCapacity for class {}", cx.names(&silent), class.name())),
+        largest
+            .map(|largest| format!("full: {}, with room for {largest} at most", cx.names(&full))),
+        (!silent.is_empty()).then(|| {
+            format!(
+                "unreported: {}, with no CSIStorageCapacity for class {}",
+                cx.names(&silent),
+                class.name()
+            )
+        }),
     ];
-    let advice = if silent.is_empty() { "free or add storage, or ask for less" } else { "find out why the driver publishes no capacity there, or free storage elsewhere" };
+    let advice = if silent.is_empty() {
+        "free or add storage, or ask for less"
+    } else {
+        "find out why the driver publishes no capacity there, or free storage elsewhere"
+    };
     let list = "kubectl get csistoragecapacities -A -o custom-columns=CLASS:.storageClassName,ROOM:.capacity,NODES:.nodeTopology.matchLabels";
-    let message = format!("No node that its pod can use reports room for {} of class {}.", claim.size(), class.name());
-    Some(Finding::new(claim.reference(), message, Data::no_volume_yet(), Fix::manual(advice, [list.to_owned()])).because(evidence.into_iter().flatten()))
+    let message = format!(
+        "No node that its pod can use reports room for {} of class {}.",
+        claim.size(),
+        class.name()
+    );
+    Some(
+        Finding::new(
+            claim.reference(),
+            message,
+            Data::no_volume_yet(),
+            Fix::manual(advice, [list.to_owned()]),
+        )
+        .because(evidence.into_iter().flatten()),
+    )
 }

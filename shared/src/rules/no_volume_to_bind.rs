@@ -25,7 +25,11 @@ pub(super) const RULE: Rule = Rule {
     scan: None,
 };
 
-fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>, case: Option<&Case<'a>>) -> Option<Finding> {
+fn diagnose<'a>(
+    cx: &Context<'a>,
+    binding: Binding<'a>,
+    case: Option<&Case<'a>>,
+) -> Option<Finding> {
     let Binding::Delayed { claim, class, .. } = binding else { return immediate(cx, binding) };
     let (case, why) = (case?, needs_existing(cx, claim, Some(class))?);
     let found = case.with_existing_volume(claim);
@@ -44,10 +48,16 @@ fn immediate<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
 /// Why no volume will be made for a claim.
 fn needs_existing(cx: &Context<'_>, claim: &Claim, class: Option<&Class>) -> Option<String> {
     match class {
-        None => claim.class_name()?.is_empty().then(|| "Its class is \"\", which turns provisioning off".to_owned()),
-        Some(class) if !class.provisions() => Some(format!("Class {} has no provisioner", class.name())),
-        Some(class) => (claim.spec.selector.is_some() && cx.cluster.driver_of_class(class).is_some())
-            .then(|| "It has a selector, which CSI provisioners refuse".to_owned()),
+        None => claim
+            .class_name()?
+            .is_empty()
+            .then(|| "Its class is \"\", which turns provisioning off".to_owned()),
+        Some(class) if !class.provisions() => {
+            Some(format!("Class {} has no provisioner", class.name()))
+        }
+        Some(class) => (claim.spec.selector.is_some()
+            && cx.cluster.driver_of_class(class).is_some())
+        .then(|| "It has a selector, which CSI provisioners refuse".to_owned()),
     }
 }
 
@@ -59,28 +69,48 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, why: &str) -> Finding {
         claim.spec.access_modes.iter().format(" and "),
         claim.spec.volume_mode
     );
-    let found = statics::nearest_miss(cx, claim).or_else(|| cx.cluster.sees(Kind::PersistentVolume).then(|| "no volume is available".to_owned()));
+    let found = statics::nearest_miss(cx, claim).or_else(|| {
+        cx.cluster.sees(Kind::PersistentVolume).then(|| "no volume is available".to_owned())
+    });
     let message = format!("{why}, and no existing volume fits.");
-    Finding::new(claim.reference(), message, Data::no_volume_yet(), fix(claim)).because([wanted]).because(found).once_settled(claim)
+    Finding::new(claim.reference(), message, Data::no_volume_yet(), fix(claim))
+        .because([wanted])
+        .because(found)
+        .once_settled(claim)
 }
 
 /// A claim that asks for one volume by name.
 fn named<'a>(cx: &Context<'a>, claim: &'a Claim) -> Option<Finding> {
     let (volumes, name) = (&cx.cluster.objects.volumes, &claim.spec.volume_name);
     let (problem, evidence) = match volumes.named(name) {
-        None => ("does not exist", words::nearest(name, volumes.iter().map(Resource::name)).map(|near| format!("did you mean {near}?"))),
+        None => (
+            "does not exist",
+            words::nearest(name, volumes.iter().map(Resource::name))
+                .map(|near| format!("did you mean {near}?")),
+        ),
         // The controller binds a volume that is reserved for the claim without comparing them.
         Some(volume) if volume.is_reserved_for(claim) => return None,
-Some(volume) => {
-            let objections = Some(statics::objections(cx, volume, claim)).filter(|all| !all.is_empty())?;
-            ("does not fit it", Some(format!("{} {}", volume.reference(), objections.join("; it "))))
+        Some(volume) => {
+            let objections =
+                Some(statics::objections(cx, volume, claim)).filter(|all| !all.is_empty())?;
+            (
+                "does not fit it",
+                Some(format!("{} {}", volume.reference(), objections.join("; it "))),
+            )
         }
     };
     let message = format!("It asks for volume {name}, which {problem}.");
-    Some(Finding::new(claim.reference(), message, Data::no_volume_yet(), fix(claim)).because(evidence).once_settled(claim))
+    Some(
+        Finding::new(claim.reference(), message, Data::no_volume_yet(), fix(claim))
+            .because(evidence)
+            .once_settled(claim),
+    )
 }
 
 fn fix(claim: &Claim) -> Fix {
     let look = ["kubectl get persistentvolumes".to_owned(), commands::show(&claim.reference())];
-    Fix::manual("create a volume that fits, or make the claim again with a class that provisions", look)
+    Fix::manual(
+        "create a volume that fits, or make the claim again with a class that provisions",
+        look,
+    )
 }

@@ -8,7 +8,10 @@ pub(super) const RULE: Rule = Rule {
     harm: "Only the scheduler starts the binding of a delayed claim, and a pod that names its node \
         never reaches the scheduler. The claim waits for its first consumer for ever.",
     remedy: "Manual: replace nodeName by a nodeSelector on kubernetes.io/hostname.",
-    messages: &["waiting for first consumer to be created before binding", "Unable to attach or mount volumes: PVC is not bound"],
+    messages: &[
+        "waiting for first consumer to be created before binding",
+        "Unable to attach or mount volumes: PVC is not bound",
+    ],
     needs: &[],
     diagnosis: Some(Diagnosis::Mount(Stage::Claim, diagnose)),
     scan: None,
@@ -22,14 +25,31 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     let (cluster, name) = (cx.cluster, &case.pod.spec.node_name);
     let node = cluster.node_id(name);
     let hostname = node.and_then(|node| cluster.node(node).label(keys::HOSTNAME)).unwrap_or(name);
-    let mut steps = vec![comment(format!("in the pod's template: nodeSelector: {{{}: {hostname}}}", keys::HOSTNAME))];
+    let mut steps = vec![comment(format!(
+        "in the pod's template: nodeSelector: {{{}: {hostname}}}",
+        keys::HOSTNAME
+    ))];
     if class.provisions() && node.is_some_and(|node| cluster.served_by(class).contains(node)) {
         steps.push(comment("or, for this claim alone, choose the node in the scheduler's place"));
-        steps.push(commands::patch(&claim.reference(), &commands::annotation(keys::SELECTED_NODE, Some(name))));
+        steps.push(commands::patch(
+            &claim.reference(),
+            &commands::annotation(keys::SELECTED_NODE, Some(name)),
+        ));
     } else {
         steps.push(commands::show(&cluster.owner_of(case.pod)));
     }
-    let message = format!("It sets nodeName {name}, which bypasses the scheduler, so its claim never gets a node.");
-    let evidence = format!("{} has class {}, which is WaitForFirstConsumer", mount.title(), class.name());
-    Some(Finding::new(case.pod.reference(), message, Data::no_volume_yet(), Fix::manual("use a nodeSelector in place of nodeName", steps)).because([evidence]))
+    let message = format!(
+        "It sets nodeName {name}, which bypasses the scheduler, so its claim never gets a node."
+    );
+    let evidence =
+        format!("{} has class {}, which is WaitForFirstConsumer", mount.title(), class.name());
+    Some(
+        Finding::new(
+            case.pod.reference(),
+            message,
+            Data::no_volume_yet(),
+            Fix::manual("use a nodeSelector in place of nodeName", steps),
+        )
+        .because([evidence]),
+    )
 }

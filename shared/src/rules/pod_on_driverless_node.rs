@@ -8,7 +8,10 @@ pub(super) const RULE: Rule = Rule {
     harm: "The scheduler does not check for the driver, so a volume without affinity lets its pod \
         land anywhere. The pod then stays in ContainerCreating, and is never moved.",
     remedy: "Manual: get the driver running on that node, or keep the pod off it and delete the pod.",
-    messages: &["driver name NAME not found in the list of registered CSI drivers", "CSINode NODE does not contain driver"],
+    messages: &[
+        "driver name NAME not found in the list of registered CSI drivers",
+        "CSINode NODE does not contain driver",
+    ],
     needs: &[Kind::Node, Kind::CSINode],
     diagnosis: Some(Diagnosis::Mount(Stage::Driver, diagnose)),
     scan: None,
@@ -16,15 +19,34 @@ pub(super) const RULE: Rule = Rule {
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
     let (cluster, driver) = (cx.cluster, mount.driver(cx.cluster)?);
-    let offered = if case.is_starting() { case.otherwise.clone() } else { case.placement.feasible() };
-    let node = offered.first().filter(|_| !offered.intersects(&case.passing(mount, Check::Driver)))?;
+    let offered =
+        if case.is_starting() { case.otherwise.clone() } else { case.placement.feasible() };
+    let node =
+        offered.first().filter(|_| !offered.intersects(&case.passing(mount, Check::Driver)))?;
     let message = if case.is_starting() {
-        format!("{} does not run on {}, so pods there cannot mount its volumes.", driver.name, cx.names(&offered))
+        format!(
+            "{} does not run on {}, so pods there cannot mount its volumes.",
+            driver.name,
+            cx.names(&offered)
+        )
     } else {
-        format!("{} does not run on {}, and the scheduler accepts no other node.", driver.name, cx.names(&offered))
+        format!(
+            "{} does not run on {}, and the scheduler accepts no other node.",
+            driver.name,
+            cx.names(&offered)
+        )
     };
-    let fix = Fix::manual("get the driver running there, or keep the pod off that node and delete it", plugin::inspect(cluster, driver, node));
+    let fix = Fix::manual(
+        "get the driver running there, or keep the pod off that node and delete it",
+        plugin::inspect(cluster, driver, node),
+    );
     let elsewhere = format!("it runs on {}", cx.names(&driver.registered));
-    let finding = Finding::new(cluster.node(node).reference(), message, whereabouts::data(case), fix);
-    Some(finding.because(plugin::absence(cluster, driver, node)).because([elsewhere]).once_settled(cluster.node(node)))
+    let finding =
+        Finding::new(cluster.node(node).reference(), message, whereabouts::data(case), fix);
+    Some(
+        finding
+            .because(plugin::absence(cluster, driver, node))
+            .because([elsewhere])
+            .once_settled(cluster.node(node)),
+    )
 }

@@ -25,10 +25,18 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let on_hetzner = cluster.driver("csi.hetzner.cloud").is_some();
     let judge = |id| {
         let (node, machine) = (cluster.node(id), &cluster.report(id)?.machine);
-        let (message, fix) = by_id(node, machine).or_else(|| by_labels(node, machine, on_hetzner))?;
+        let (message, fix) =
+            by_id(node, machine).or_else(|| by_labels(node, machine, on_hetzner))?;
         let id = if node.spec.provider_id.is_empty() { "not set" } else { &node.spec.provider_id };
-        let evidence = format!("its firmware says {:?}, {:?} ({}); its providerID is {id}", machine.vendor, machine.product, machine.hardware);
-        Some(Finding::new(node.reference(), message, Data::safe("nothing is at risk"), fix).because([evidence]).once_settled(node))
+        let evidence = format!(
+            "its firmware says {:?}, {:?} ({}); its providerID is {id}",
+            machine.vendor, machine.product, machine.hardware
+        );
+        Some(
+            Finding::new(node.reference(), message, Data::safe("nothing is at risk"), fix)
+                .because([evidence])
+                .once_settled(node),
+        )
     };
     cluster.all_nodes().iter().filter_map(judge).collect()
 }
@@ -37,12 +45,17 @@ fn by_id(node: &Node, machine: &Machine) -> Option<(String, Fix)> {
     let claimed = Provider::of(node)?;
     let found = match (claimed, machine.provider_by_dmi, machine.hardware) {
         // These are what other clouds and platforms are built on, so they contradict nothing.
-        (_, Some(Provider::OpenStack | Provider::Vsphere), _) if !is_hetzner(claimed) => return None,
+        (_, Some(Provider::OpenStack | Provider::Vsphere), _) if !is_hetzner(claimed) => {
+            return None;
+        }
         (_, Some(found), _) if found != claimed => found.to_string(),
         (Provider::HetznerCloud, _, Hardware::Metal) => machine.hardware.to_string(),
         _ => return None,
     };
-    let fix = Fix::manual("let the node join again with the right providerID", [commands::describe(&node.reference())]);
+    let fix = Fix::manual(
+        "let the node join again with the right providerID",
+        [commands::describe(&node.reference())],
+    );
     Some((format!("Its providerID says {claimed}, but the machine is {found}."), fix))
 }
 
@@ -55,14 +68,29 @@ fn by_labels(node: &Node, machine: &Machine, on_hetzner: bool) -> Option<(String
     let marked = labels.has(PROVIDED_BY, "robot") || labels.has(ROOT_SERVER, "true");
     let dedicated = match Provider::of(node).or(machine.provider_by_dmi) {
         Some(provider) if is_hetzner(provider) => provider == Provider::HetznerRobot,
-        None if machine.hardware == Hardware::Metal && (on_hetzner || labels.contains(PROVIDED_BY)) => true,
+        None if machine.hardware == Hardware::Metal
+            && (on_hetzner || labels.contains(PROVIDED_BY)) =>
+        {
+            true
+        }
         _ => return None,
     };
-    let label = |change: &[&str]| words::kubectl("label", &node.reference(), &[&["--overwrite"], change].concat());
+    let label = |change: &[&str]| {
+        words::kubectl("label", &node.reference(), &[&["--overwrite"], change].concat())
+    };
     let (message, command) = match (dedicated, marked) {
-        (true, false) if labels.contains(PROVIDED_BY) => ("It is a dedicated server, but is labelled as a cloud server.", label(&[&format!("{PROVIDED_BY}=robot")])),
-        (true, false) => ("It is a dedicated server, and no label says so, so the cloud's volume plugin is sent there.", label(&[&format!("{PROVIDED_BY}=robot")])),
-        (false, true) => ("It is a cloud server, but is labelled as a dedicated one, so the volume plugin stays away.", label(&[&format!("{PROVIDED_BY}=cloud"), &format!("{ROOT_SERVER}-")])),
+        (true, false) if labels.contains(PROVIDED_BY) => (
+            "It is a dedicated server, but is labelled as a cloud server.",
+            label(&[&format!("{PROVIDED_BY}=robot")]),
+        ),
+        (true, false) => (
+            "It is a dedicated server, and no label says so, so the cloud's volume plugin is sent there.",
+            label(&[&format!("{PROVIDED_BY}=robot")]),
+        ),
+        (false, true) => (
+            "It is a cloud server, but is labelled as a dedicated one, so the volume plugin stays away.",
+            label(&[&format!("{PROVIDED_BY}=cloud"), &format!("{ROOT_SERVER}-")]),
+        ),
         _ => return None,
     };
     Some((message.to_owned(), Fix::manual("label the node as what it is", [command])))

@@ -88,12 +88,17 @@ impl Rule {
         self.level == Level::ErrorOrWarning || stuck == (self.level == Level::Error)
     }
 
-    pub(crate) fn scan(&self, context: &Context<'_>) -> impl Iterator<Item = Finding> + use<> {
-        let severity = match self.level {
+    /// The severity of its findings that hold up no pod.
+    pub(crate) fn idle_severity(&self) -> Severity {
+        match self.level {
             Level::Error => Severity::Error,
             Level::ErrorOrWarning | Level::Warning => Severity::Warning,
             Level::Info => Severity::Info,
-        };
+        }
+    }
+
+    pub(crate) fn scan(&self, context: &Context<'_>) -> impl Iterator<Item = Finding> + use<> {
+        let severity = self.idle_severity();
         let found = self.scan.filter(|_| self.can_run(context.cluster)).map(|scan| scan(context));
         let rule = self.name;
         found.into_iter().flatten().map(move |finding| Finding {

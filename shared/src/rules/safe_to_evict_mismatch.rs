@@ -24,11 +24,16 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
     }
     let mismatched = cx.cluster.pods().filter_map(|(_, pod)| {
         let listed = pod.metadata.annotations.get(keys::SAFE_TO_EVICT_VOLUMES)?;
-        let decided = autoscaler::is_exempt(pod) || pod.metadata.annotations.contains(keys::SAFE_TO_EVICT) || pod.metadata.is_terminating();
-        (!decided && autoscaler::unlisted_local_volumes(pod).next().is_some()).then_some((pod, (pod, listed)))
+        let decided = autoscaler::is_exempt(pod)
+            || pod.metadata.annotations.contains(keys::SAFE_TO_EVICT)
+            || pod.metadata.is_terminating();
+        (!decided && autoscaler::unlisted_local_volumes(pod).next().is_some())
+            .then_some((pod, (pod, listed)))
     });
     let owners = eviction::by_owner(cx.cluster, mismatched).into_iter();
-    owners.map(|(owner, (pods, (example, listed)))| finding(cx, owner, &pods, example, listed)).collect()
+    owners
+        .map(|(owner, (pods, (example, listed)))| finding(cx, owner, &pods, example, listed))
+        .collect()
 }
 
 fn finding(cx: &Context<'_>, owner: Ref, pods: &[&Pod], example: &Pod, listed: &Text) -> Finding {
@@ -36,8 +41,14 @@ fn finding(cx: &Context<'_>, owner: Ref, pods: &[&Pod], example: &Pod, listed: &
     let spaced = missed().any(|name| listed.split(',').any(|entry| *name == entry.trim()));
     let wanted = eviction::full_list(pods);
     let evidence = [format!("the annotation is {listed:?}; the autoscaler needs {wanted:?}")];
-    let message = format!("safe-to-evict-local-volumes misses {}, so the autoscaler will not evict its pods.", words::listed(missed()));
-    let fix = Fix::disruptive(format!("set the annotation to {wanted:?}"), eviction::annotate(cx.cluster, pods));
+    let message = format!(
+        "safe-to-evict-local-volumes misses {}, so the autoscaler will not evict its pods.",
+        words::listed(missed())
+    );
+    let fix = Fix::disruptive(
+        format!("set the annotation to {wanted:?}"),
+        eviction::annotate(cx.cluster, pods),
+    );
     Finding::new(owner, message, Data::safe("nothing is at risk"), fix)
         .because(evidence)
         .because(spaced.then(|| "spaces around a name are not trimmed".to_owned()))

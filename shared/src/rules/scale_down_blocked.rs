@@ -25,14 +25,27 @@ pub(super) const RULE: Rule = Rule {
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let (cluster, settings) = (cx.cluster, Settings::of(cx.cluster));
     let suspect = |pod: &&Pod| {
-        let custom = pod.metadata.controller().is_some_and(|owner| Kind::recognize("", &owner.kind).is_none());
+        let custom = pod
+            .metadata
+            .controller()
+            .is_some_and(|owner| Kind::recognize("", &owner.kind).is_none());
         // A list that misses a volume has a rule of its own.
-        let local = pod.spec.volumes.iter().any(|it| it.is_local_storage()) && !pod.metadata.annotations.contains(keys::SAFE_TO_EVICT_VOLUMES);
+        let local = pod.spec.volumes.iter().any(|it| it.is_local_storage())
+            && !pod.metadata.annotations.contains(keys::SAFE_TO_EVICT_VOLUMES);
         pod.state() != PodState::Waiting && (custom || local)
     };
-    let blocked = cluster.pods().map(|(_, pod)| pod).filter(suspect).filter_map(|pod| Some((pod, settings.blocker(cluster, pod)?)));
-    let ours = blocked.filter(|(_, blocker)| matches!(blocker, Blocker::LocalStorage(_) | Blocker::CustomController(_)));
-    eviction::by_owner(cluster, ours).into_iter().map(|(owner, (pods, blocker))| finding(cx, owner, &pods, &blocker)).collect()
+    let blocked = cluster
+        .pods()
+        .map(|(_, pod)| pod)
+        .filter(suspect)
+        .filter_map(|pod| Some((pod, settings.blocker(cluster, pod)?)));
+    let ours = blocked.filter(|(_, blocker)| {
+        matches!(blocker, Blocker::LocalStorage(_) | Blocker::CustomController(_))
+    });
+    eviction::by_owner(cluster, ours)
+        .into_iter()
+        .map(|(owner, (pods, blocker))| finding(cx, owner, &pods, &blocker))
+        .collect()
 }
 
 fn finding(cx: &Context<'_>, owner: Ref, pods: &[&Pod], blocker: &Blocker) -> Finding {
@@ -44,15 +57,28 @@ fn finding(cx: &Context<'_>, owner: Ref, pods: &[&Pod], blocker: &Blocker) -> Fi
             Fix::disruptive("if those volumes are scratch space, mark them safe to evict", plan),
         )
     } else {
-        let mark = |pod: &&Pod| commands::patch(&pod.reference(), &commands::annotation(keys::SAFE_TO_EVICT, Some("true")));
-        let steps = [comment("for one pod; for all, set the annotation through the controller's resource")].into_iter().chain(pods.first().map(mark));
+        let mark = |pod: &&Pod| {
+            commands::patch(
+                &pod.reference(),
+                &commands::annotation(keys::SAFE_TO_EVICT, Some("true")),
+            )
+        };
+        let steps =
+            [comment("for one pod; for all, set the annotation through the controller's resource")]
+                .into_iter()
+                .chain(pods.first().map(mark));
         (
             format!("the autoscaler does not know controllers of kind {}", owner.kind),
             Data::safe("nothing is at risk"),
-            Fix::manual("mark its pods safe to evict, or run the autoscaler with --skip-nodes-with-custom-controller-pods=false", steps),
+            Fix::manual(
+                "mark its pods safe to evict, or run the autoscaler with --skip-nodes-with-custom-controller-pods=false",
+                steps,
+            ),
         )
     };
     let nodes = words::listed(pods.iter().map(|pod| &pod.spec.node_name).sorted().dedup());
     let message = format!("It keeps the cluster autoscaler from removing {nodes}.");
-    Finding::new(owner, message, data, fix).because([why]).affecting(pods.iter().map(|pod| pod.reference()))
+    Finding::new(owner, message, data, fix)
+        .because([why])
+        .affecting(pods.iter().map(|pod| pod.reference()))
 }

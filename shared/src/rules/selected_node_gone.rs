@@ -4,21 +4,29 @@ use crate::objects::Claim;
 
 pub(super) const RULE: Rule = Rule {
     name: "selected-node-gone",
-    level: Level::ErrorOrWarning,
+    level: Level::Error,
     summary: "An unbound claim was sent to a node that no longer exists.",
     harm: "The scheduler accepts no node but the selected one, even when that is gone. Some \
         provisioners let go of the node by themselves, and others never do.",
     remedy: "Safe: clear the claim's selected node, so that the scheduler chooses again.",
-    messages: &["node(s) didn't find available persistent volumes to bind", "failed to get target node"],
+    messages: &[
+        "node(s) didn't find available persistent volumes to bind",
+        "failed to get target node",
+    ],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Claim(Stage::Claim, diagnose)),
     scan: None,
 };
 
-fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>, case: Option<&Case<'a>>) -> Option<Finding> {
+fn diagnose<'a>(
+    cx: &Context<'a>,
+    binding: Binding<'a>,
+    case: Option<&Case<'a>>,
+) -> Option<Finding> {
     let (claim, node) = orphaned(cx, binding)?;
     // A pod moves only if all of its claims let go.
-    let all = case.map_or(vec![binding], Case::bindings).into_iter().filter_map(|it| orphaned(cx, it));
+    let all =
+        case.map_or(vec![binding], Case::bindings).into_iter().filter_map(|it| orphaned(cx, it));
     Some(finding(claim, node, all.map(|(claim, _)| commands::release(claim)).collect()))
 }
 
@@ -29,7 +37,15 @@ fn orphaned<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<(&'a Claim, &'
 
 fn finding(claim: &Claim, node: &Text, plan: Plan) -> Finding {
     let fix = Fix::safe("clear the selected node, so that the scheduler chooses again", plan);
-    Finding::new(claim.reference(), format!("Waiting on {node}, which no longer exists."), Data::no_volume_yet(), fix)
-        .because([format!("its annotation {} is {node}, and the scheduler accepts no other node", crate::keys::SELECTED_NODE)])
-        .once_settled(claim)
+    Finding::new(
+        claim.reference(),
+        format!("Waiting on {node}, which no longer exists."),
+        Data::no_volume_yet(),
+        fix,
+    )
+    .because([format!(
+        "its annotation {} is {node}, and the scheduler accepts no other node",
+        crate::keys::SELECTED_NODE
+    )])
+    .once_settled(claim)
 }

@@ -5,7 +5,7 @@ use crate::objects::Class;
 
 pub(super) const RULE: Rule = Rule {
     name: "selected-node-lacks-driver",
-    level: Level::ErrorOrWarning,
+    level: Level::Error,
     summary: "An unbound claim was sent to a node where its CSI driver does not run.",
     harm: "The scheduler does not check that a node has the driver. It writes its choice into the \
         claim, and the provisioner then fails on that node for ever. The pod has no condition and \
@@ -24,7 +24,11 @@ pub(super) const RULE: Rule = Rule {
     scan: None,
 };
 
-fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>, case: Option<&Case<'a>>) -> Option<Finding> {
+fn diagnose<'a>(
+    cx: &Context<'a>,
+    binding: Binding<'a>,
+    case: Option<&Case<'a>>,
+) -> Option<Finding> {
     let cluster = cx.cluster;
     let Binding::Delayed { claim, class, selected: Some(name) } = binding else { return None };
     let (node, driver) = (cluster.node_id(name)?, cluster.driver_of_class(class)?);
@@ -44,15 +48,36 @@ fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>, case: Option<&Case<'a>>)
         words::count(admitted.len(), "node"),
         (admitted & &driver.registered).len()
     );
-    let fix = send_elsewhere(cx, node, &movable).or_else(|| plugin::tolerate(cluster, driver, node)).unwrap_or_else(|| {
-        let release = commands::patch(&claim.reference(), &commands::annotation(crate::keys::SELECTED_NODE, None));
-        let after = [comment("or keep the pod off that node, and then let the scheduler choose again"), release];
-        Fix::manual(format!("get the driver running on {name}"), plugin::inspect(cluster, driver, node).into_iter().chain(after))
-    });
-    let outlook = if plugin::is_expected(cluster, driver, node) { "It waits until the driver registers there." } else { "This does not resolve by itself." };
+    let fix = send_elsewhere(cx, node, &movable)
+        .or_else(|| plugin::tolerate(cluster, driver, node))
+        .unwrap_or_else(|| {
+            let release = commands::patch(
+                &claim.reference(),
+                &commands::annotation(crate::keys::SELECTED_NODE, None),
+            );
+            let after = [
+                comment("or keep the pod off that node, and then let the scheduler choose again"),
+                release,
+            ];
+            Fix::manual(
+                format!("get the driver running on {name}"),
+                plugin::inspect(cluster, driver, node).into_iter().chain(after),
+            )
+        });
+    let outlook = if plugin::is_expected(cluster, driver, node) {
+        "It waits until the driver registers there."
+    } else {
+        "This does not resolve by itself."
+    };
     let message = format!("Waiting on {name}, where {} does not run. {outlook}", driver.name);
     let finding = Finding::new(claim.reference(), message, Data::no_volume_yet(), fix);
-    Some(finding.because(plugin::absence(cluster, driver, node)).because([coverage]).once_settled(cluster.node(node)).once_settled(claim))
+    Some(
+        finding
+            .because(plugin::absence(cluster, driver, node))
+            .because([coverage])
+            .once_settled(cluster.node(node))
+            .once_settled(claim),
+    )
 }
 
 /// Shuts the node out of each class that fails on it, then releases every claim that was sent there.
@@ -79,7 +104,12 @@ fn send_elsewhere<'a>(cx: &Context<'a>, node: NodeId, bindings: &[Binding<'a>]) 
     (!releases.steps.is_empty()).then(|| Fix::safe(summary, restrictions.then(releases)))
 }
 
-fn restrict<'a>(cx: &Context<'a>, class: &Class, driver: &Driver<'a>, node: NodeId) -> Option<restriction::Restriction> {
+fn restrict<'a>(
+    cx: &Context<'a>,
+    class: &Class,
+    driver: &Driver<'a>,
+    node: NodeId,
+) -> Option<restriction::Restriction> {
     let mut unwanted = restriction::driverless(cx.cluster, class, driver);
     unwanted.set(node, true);
     restriction::excluding(cx.cluster, class, driver, &unwanted)

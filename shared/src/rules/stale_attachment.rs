@@ -10,14 +10,24 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Manual: make sure at the storage provider that the disk is detached, and only then \
         remove the attachment's finalizer. voltopo never forces a detach, since a machine that still \
         writes to the disk would corrupt it.",
-    messages: &["Multi-Attach error for volume \"NAME\" Volume is already exclusively attached to one node and can't be attached to another"],
+    messages: &[
+        "Multi-Attach error for volume \"NAME\" Volume is already exclusively attached to one node and can't be attached to another",
+    ],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, diagnose)),
-    scan: Some(|cx| cx.cluster.objects.attachments.iter().filter_map(|attachment| finding(cx, attachment)).collect()),
+    scan: Some(|cx| {
+        cx.cluster
+            .objects
+            .attachments
+            .iter()
+            .filter_map(|attachment| finding(cx, attachment))
+            .collect()
+    }),
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
-    let held = case.is_starting() && !case.passing(mount, Check::Exclusive).intersects(&case.otherwise);
+    let held =
+        case.is_starting() && !case.passing(mount, Check::Exclusive).intersects(&case.otherwise);
     let volume = mount.volume().filter(|_| held)?;
     cx.cluster.attachments_of(volume.name()).iter().find_map(|attachment| finding(cx, attachment))
 }
@@ -28,8 +38,12 @@ fn finding(cx: &Context<'_>, attachment: &Attachment) -> Option<Finding> {
         return None;
     }
     let volume = cx.cluster.volume(name);
-    let disk = volume.and_then(|volume| volume.spec.csi.as_ref()).map_or(name, |csi| &csi.volume_handle);
-    let release = commands::patch(&attachment.reference(), &serde_json::json!({"metadata": {"finalizers": null}}));
+    let disk =
+        volume.and_then(|volume| volume.spec.csi.as_ref()).map_or(name, |csi| &csi.volume_handle);
+    let release = commands::patch(
+        &attachment.reference(),
+        &serde_json::json!({"metadata": {"finalizers": null}}),
+    );
     let steps = [
         commands::describe(&attachment.reference()),
         comment(format!("only once the provider shows disk {disk} as detached:")),
@@ -37,9 +51,27 @@ fn finding(cx: &Context<'_>, attachment: &Attachment) -> Option<Finding> {
         comment(words::kubectl("delete", &attachment.reference(), &["--ignore-not-found"])),
     ];
     let fix = Fix::manual("detach the disk at the provider, then remove the attachment", steps);
-    let data = Data::safe("intact; forcing a detach while the old machine still runs would corrupt it");
-    let failure = attachment.status.detach_error.as_ref().map(|error| format!("detaching fails: {}", error.message));
-    let affected = volume.into_iter().flat_map(|volume| cx.dependants(volume).into_iter().chain([volume.reference()]));
-    let finding = Finding::new(attachment.reference(), format!("pv/{name} is still attached to {node}, which no longer exists."), data, fix);
-    Some(finding.because(failure).affecting(affected).once_settled(attachment).not_before(attachment.metadata.deletion_timestamp))
+    let data =
+        Data::safe("intact; forcing a detach while the old machine still runs would corrupt it");
+    let failure = attachment
+        .status
+        .detach_error
+        .as_ref()
+        .map(|error| format!("detaching fails: {}", error.message));
+    let affected = volume
+        .into_iter()
+        .flat_map(|volume| cx.dependants(volume).into_iter().chain([volume.reference()]));
+    let finding = Finding::new(
+        attachment.reference(),
+        format!("pv/{name} is still attached to {node}, which no longer exists."),
+        data,
+        fix,
+    );
+    Some(
+        finding
+            .because(failure)
+            .affecting(affected)
+            .once_settled(attachment)
+            .not_before(attachment.metadata.deletion_timestamp),
+    )
 }

@@ -16,16 +16,29 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Disruptive: drop the old UID, so that the new claim gets the volume with its old data. \
         That is offered only under policy Retain and with no provisioner's finalizer, since \
         otherwise the disk may be on its way to deletion.",
-    messages: &["volume \"NAME\" already bound to a different claim.", "pod has unbound immediate PersistentVolumeClaims"],
+    messages: &[
+        "volume \"NAME\" already bound to a different claim.",
+        "pod has unbound immediate PersistentVolumeClaims",
+    ],
     needs: &[],
     diagnosis: Some(Diagnosis::Claim(Stage::Claim, diagnose)),
     scan: None,
 };
 
-fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>, case: Option<&Case<'a>>) -> Option<Finding> {
-    let has_no_other = |claim| case.is_some_and(|case| !case.with_existing_volume(claim).intersects(&case.otherwise));
+fn diagnose<'a>(
+    cx: &Context<'a>,
+    binding: Binding<'a>,
+    case: Option<&Case<'a>>,
+) -> Option<Finding> {
+    let has_no_other = |claim| {
+        case.is_some_and(|case| !case.with_existing_volume(claim).intersects(&case.otherwise))
+    };
     let (claim, class) = match binding {
-        Binding::Immediate { claim, class } if !statics::is_about_to_bind(cx, claim) || !claim.spec.volume_name.is_empty() => (claim, class),
+        Binding::Immediate { claim, class }
+            if !statics::is_about_to_bind(cx, claim) || !claim.spec.volume_name.is_empty() =>
+        {
+            (claim, class)
+        }
         Binding::Delayed { claim, class, .. } if has_no_other(claim) => (claim, Some(class)),
         _ => return None,
     };
@@ -42,17 +55,41 @@ fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>, case: Option<&Case<'a>>)
     let volume = naming.find(|volume| !volume.is_reserved_for(claim) && wanted(volume))?;
 
     let old = volume.spec.claim_ref.as_ref().map(|old| &old.uid)?;
-    let evidence = format!("its claimRef has UID {old}; {} has UID {}", claim.reference(), claim.metadata.uid);
-    let message = format!("It is {:?}, and reserved for an earlier claim named {}.", volume.phase(), claim.name());
+    let evidence =
+        format!("its claimRef has UID {old}; {} has UID {}", claim.reference(), claim.metadata.uid);
+    let message = format!(
+        "It is {:?}, and reserved for an earlier claim named {}.",
+        volume.phase(),
+        claim.name()
+    );
     let (data, fix) = if is_kept(volume) {
-        let step = Step::new(volume.reference(), Action::PatchForGood(json!({"spec": {"claimRef": {"uid": null, "resourceVersion": null}}})), "drop the old claim's UID");
-        let plan = Plan::from(step.assuming(bound(claim, volume))).caveat("The new claim gets the earlier claim's data.");
-        (Data::safe("the earlier claim's data is still on the volume"), Fix::disruptive("drop the old UID, so that the claim binds this volume", plan))
+        let step = Step::new(
+            volume.reference(),
+            Action::PatchForGood(
+                json!({"spec": {"claimRef": {"uid": null, "resourceVersion": null}}}),
+            ),
+            "drop the old claim's UID",
+        );
+        let plan = Plan::from(step.assuming(bound(claim, volume)))
+            .caveat("The new claim gets the earlier claim's data.");
+        (
+            Data::safe("the earlier claim's data is still on the volume"),
+            Fix::disruptive("drop the old UID, so that the claim binds this volume", plan),
+        )
     } else {
-        let steps = commands::retain(volume).into_iter().chain([commands::describe(&volume.reference())]);
-        (Data::at_risk("the volume is marked for deletion, and its disk may be gone"), Fix::manual("retain the volume, and check that its disk still exists", steps))
+        let steps =
+            commands::retain(volume).into_iter().chain([commands::describe(&volume.reference())]);
+        (
+            Data::at_risk("the volume is marked for deletion, and its disk may be gone"),
+            Fix::manual("retain the volume, and check that its disk still exists", steps),
+        )
     };
-    Some(Finding::new(volume.reference(), message, data, fix).because([evidence]).affecting([claim.reference()]).once_settled(claim))
+    Some(
+        Finding::new(volume.reference(), message, data, fix)
+            .because([evidence])
+            .affecting([claim.reference()])
+            .once_settled(claim),
+    )
 }
 
 /// What the volume controller does once the old UID is gone.
@@ -64,5 +101,7 @@ fn bound(claim: &Claim, volume: &Volume) -> [Effect; 2] {
 }
 
 fn is_kept(volume: &Volume) -> bool {
-    !volume.deletes_its_disk() && !volume.has_deletion_finalizer() && !volume.metadata.is_terminating()
+    !volume.deletes_its_disk()
+        && !volume.has_deletion_finalizer()
+        && !volume.metadata.is_terminating()
 }

@@ -14,7 +14,9 @@ pub(super) const RULE: Rule = Rule {
         whatever sets it, then restart the plugin's pod.",
     messages: &["detected topology value collision: driver reported"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::Mount(Stage::Driver, |cx, case, mount| agent::diagnose(cx, case, mount, judge))),
+    diagnosis: Some(Diagnosis::Mount(Stage::Driver, |cx, case, mount| {
+        agent::diagnose(cx, case, mount, judge)
+    })),
     scan: Some(|cx| agent::scan(cx, judge)),
 };
 
@@ -22,12 +24,30 @@ fn judge<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Option<Findin
     let node = cx.cluster.node(id);
     let entry = cx.cluster.report(id)?.driver(&driver.name)?;
     let collisions = Some(entry.collisions(node).collect_vec()).filter(|all| !all.is_empty())?;
-    let evidence = collisions.iter().map(|(key, reported, label)| format!("the driver reports {key}={reported}; the label is {key}={label}"));
-    let relabel = collisions.iter().map(|(key, reported, _)| comment(words::kubectl("label", &node.reference(), &["--overwrite", &format!("{key}={reported}")])));
-    let steps = [commands::describe(&node.reference()), comment("only if the driver is right:")].into_iter().chain(relabel);
+    let evidence = collisions.iter().map(|(key, reported, label)| {
+        format!("the driver reports {key}={reported}; the label is {key}={label}")
+    });
+    let relabel = collisions.iter().map(|(key, reported, _)| {
+        comment(words::kubectl(
+            "label",
+            &node.reference(),
+            &["--overwrite", &format!("{key}={reported}")],
+        ))
+    });
+    let steps = [commands::describe(&node.reference()), comment("only if the driver is right:")]
+        .into_iter()
+        .chain(relabel);
     let fix = Fix::manual("correct whichever value is wrong, then restart the driver's pod", steps);
-    let effect = if driver.registered.contains(id) { "It will not register again after a restart" } else { "The kubelet refuses to register it" };
-    let message = format!("{} and the labels of {} disagree on where the node is. {effect}.", driver.name, node.name());
+    let effect = if driver.registered.contains(id) {
+        "It will not register again after a restart"
+    } else {
+        "The kubelet refuses to register it"
+    };
+    let message = format!(
+        "{} and the labels of {} disagree on where the node is. {effect}.",
+        driver.name,
+        node.name()
+    );
     let finding = agent::finding(cx, driver, id, Some(entry), message, fix).because(evidence);
     Some(Finding { data: Data::safe("nothing is at risk"), ..finding })
 }

@@ -15,7 +15,10 @@ pub(super) const RULE: Rule = Rule {
         longer match it.",
     remedy: "Disruptive: restart the driver's pod on that node, so that it registers again and the \
         kubelet restores the label. voltopo never invents a label's value.",
-    messages: &["topology labels from selected node do not match topology keys from CSINode", "topologyKeys were not found on any nodes"],
+    messages: &[
+        "topology labels from selected node do not match topology keys from CSINode",
+        "topologyKeys were not found on any nodes",
+    ],
     needs: &[Kind::Node, Kind::CSINode],
     diagnosis: Some(Diagnosis::Mount(Stage::Driver, diagnose)),
     scan: Some(scan),
@@ -25,32 +28,57 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     let cluster = cx.cluster;
     let driver = mount.driver(cluster).filter(|driver| !driver.unlabelled.is_empty())?;
     let wanted = match mount.binding {
-        Binding::Bound { volume, .. } => cluster.effective_affinity(volume).map(std::borrow::Cow::into_owned),
+        Binding::Bound { volume, .. } => {
+            cluster.effective_affinity(volume).map(std::borrow::Cow::into_owned)
+        }
         binding => binding.awaiting_class()?.1.topology(),
     };
     let suspects = match mount.binding {
-        Binding::Delayed { selected: Some(node), .. } => cluster.nodes_named([node]).filter(|_| driver.has_topology()),
-        Binding::Immediate { .. } => driver.registered.filter(|_| driver.has_topology() && driver.registered == driver.unlabelled),
+        Binding::Delayed { selected: Some(node), .. } => {
+            cluster.nodes_named([node]).filter(|_| driver.has_topology())
+        }
+        Binding::Immediate { .. } => driver
+            .registered
+            .filter(|_| driver.has_topology() && driver.registered == driver.unlabelled),
         _ => {
-            let otherwise_fine = case.usable_but_for(&[Check::TopologyLabels, Check::Affinity, Check::ClassTopology, Check::Provisioner]);
-            (otherwise_fine & &driver.unlabelled).filter(|node| could_match(cx, driver, node, wanted.as_ref()))
+            let otherwise_fine = case.usable_but_for(&[
+                Check::TopologyLabels,
+                Check::Affinity,
+                Check::ClassTopology,
+                Check::Provisioner,
+            ]);
+            (otherwise_fine & &driver.unlabelled)
+                .filter(|node| could_match(cx, driver, node, wanted.as_ref()))
         }
     };
     let node = (suspects & &driver.unlabelled).first()?;
     // A volume that matches this node as it is has another problem.
-    (mount.volume().is_none() || !case.passing(mount, Check::Affinity).contains(node)).then(|| finding(cx, driver, node))
+    (mount.volume().is_none() || !case.passing(mount, Check::Affinity).contains(node))
+        .then(|| finding(cx, driver, node))
 }
 
 /// Whether a node would match with its labels back, as far as its other labels tell.
-fn could_match<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId, wanted: Option<&NodeSelector>) -> bool {
+fn could_match<'a>(
+    cx: &Context<'a>,
+    driver: &Driver<'a>,
+    id: NodeId,
+    wanted: Option<&NodeSelector>,
+) -> bool {
     let (node, missing) = (cx.cluster.node(id), missing_keys(cx, driver, id));
-    let hinted = |values: &[Text]| values.contains(node.name()) || node.metadata.labels.iter().any(|(_, value)| values.contains(value));
+    let hinted = |values: &[Text]| {
+        values.contains(node.name())
+            || node.metadata.labels.iter().any(|(_, value)| values.contains(value))
+    };
     // A value that no node shows under any label could be this node's.
-    let unheard_of = |values: &[Text]| says_nothing_of_its_place(node) && values.iter().all(|value| cx.cluster.keys_with_value(value).is_empty());
+    let unheard_of = |values: &[Text]| {
+        says_nothing_of_its_place(node)
+            && values.iter().all(|value| cx.cluster.keys_with_value(value).is_empty())
+    };
     wanted.is_none_or(|wanted| {
         wanted.node_selector_terms.iter().any(|term| {
             term.match_expressions.iter().all(|it| {
-                it.matches(&node.metadata.labels) || missing.contains(&&it.key) && (hinted(&it.values) || unheard_of(&it.values))
+                it.matches(&node.metadata.labels)
+                    || missing.contains(&&it.key) && (hinted(&it.values) || unheard_of(&it.values))
             })
         })
     })
@@ -62,25 +90,45 @@ fn says_nothing_of_its_place(node: &Node) -> bool {
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let drivers = cx.cluster.drivers().filter(|driver| driver.has_topology());
-    drivers.flat_map(|driver| driver.unlabelled.iter().map(|node| finding(cx, driver, node))).collect()
+    drivers
+        .flat_map(|driver| driver.unlabelled.iter().map(|node| finding(cx, driver, node)))
+        .collect()
 }
 
 fn missing_keys<'a>(cx: &Context<'a>, driver: &Driver<'a>, node: NodeId) -> Vec<&'a Text> {
-    let registered = driver.keys.iter().filter(|(_, nodes)| nodes.contains(node)).map(|(key, _)| *key);
+    let registered =
+        driver.keys.iter().filter(|(_, nodes)| nodes.contains(node)).map(|(key, _)| *key);
     registered.filter(|key| cx.cluster.node(node).label(key).is_none()).collect_vec()
 }
 
 fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Finding {
     let (cluster, node) = (cx.cluster, cx.cluster.node(id));
     let fix = match plugin::restart(cluster, driver, id) {
-        Some(step) => Fix::disruptive("restart the driver's pod there, so that the kubelet restores the label", step),
+        Some(step) => Fix::disruptive(
+            "restart the driver's pod there, so that the kubelet restores the label",
+            step,
+        ),
         None => {
-            let pods = format!("kubectl get pods -A --field-selector {}", words::quoted(&format!("spec.nodeName={}", node.name())));
-            Fix::manual("restart the driver's pod on that node, so that the kubelet restores the label", [pods])
+            let pods = format!(
+                "kubectl get pods -A --field-selector {}",
+                words::quoted(&format!("spec.nodeName={}", node.name()))
+            );
+            Fix::manual(
+                "restart the driver's pod on that node, so that the kubelet restores the label",
+                [pods],
+            )
         }
     };
     let missing = words::listed(missing_keys(cx, driver, id));
-    let message = format!("{} registered {missing} on {}, but the node has no such label.", driver.name, node.name());
-    let evidence = "without it no volume is made for the node, and none that needs the label matches it".to_owned();
-    Finding::new(node.reference(), message, Data::safe("nothing is at risk"), fix).because([evidence]).once_settled(node)
+    let message = format!(
+        "{} registered {missing} on {}, but the node has no such label.",
+        driver.name,
+        node.name()
+    );
+    let evidence =
+        "without it no volume is made for the node, and none that needs the label matches it"
+            .to_owned();
+    Finding::new(node.reference(), message, Data::safe("nothing is at risk"), fix)
+        .because([evidence])
+        .once_settled(node)
 }

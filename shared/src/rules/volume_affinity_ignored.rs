@@ -12,7 +12,9 @@ pub(super) const RULE: Rule = Rule {
         machine, and there it finds an empty folder or none.",
     remedy: "Disruptive: replace the volume object by one that names the same node by its hostname \
         label. The disk is kept.",
-    messages: &["MountVolume.NewMounter initialization failed for volume \"NAME\": path does not exist"],
+    messages: &[
+        "MountVolume.NewMounter initialization failed for volume \"NAME\": path does not exist",
+    ],
     needs: &[Kind::Node],
     diagnosis: None,
     scan: Some(|cx| cx.live_volumes().filter_map(|volume| finding(cx, volume)).collect()),
@@ -24,20 +26,41 @@ fn is_ignored(term: &NodeSelectorTerm) -> bool {
 
 fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let cluster = cx.cluster;
-    let affinity = volume.affinity().filter(|affinity| affinity.node_selector_terms.iter().any(is_ignored))?;
+    let affinity =
+        volume.affinity().filter(|affinity| affinity.node_selector_terms.iter().any(is_ignored))?;
     let meant = cluster.matching(affinity);
-    let astray = cluster.users_of_volume(volume).iter().filter_map(|pod| cx.model.location(*pod)).find(|node| !meant.contains(*node));
+    let astray = cluster
+        .users_of_volume(volume)
+        .iter()
+        .filter_map(|pod| cx.model.location(*pod))
+        .find(|node| !meant.contains(*node));
     let data = match astray {
-        Some(node) => Data::at_risk(format!("a pod is on {} already, so the data may be split between two machines", cluster.node(node).name())),
+        Some(node) => Data::at_risk(format!(
+            "a pod is on {} already, so the data may be split between two machines",
+            cluster.node(node).name()
+        )),
         None => Data::safe("intact while the pod stays where it is"),
     };
     let fix = match by_hostname(cx, affinity).filter(|_| astray.is_none()) {
-        Some(pinned) => Fix::disruptive(format!("replace the volume object by one that wants {pinned}"), commands::replace(volume, &pinned)),
-        None => Fix::manual("find out which machine has the data, then make the volume again with matchExpressions", [commands::show(&volume.reference())]),
+        Some(pinned) => Fix::disruptive(
+            format!("replace the volume object by one that wants {pinned}"),
+            commands::replace(volume, &pinned),
+        ),
+        None => Fix::manual(
+            "find out which machine has the data, then make the volume again with matchExpressions",
+            [commands::show(&volume.reference())],
+        ),
     };
     let message = "Its affinity uses matchFields, which the scheduler ignores on volumes, so its pod can go to any node.";
-    let evidence = format!("it means {affinity}, and matches all {}", words::count(cluster.all_nodes().len(), "node"));
-    Some(Finding::new(volume.reference(), message, data, fix).because([evidence]).affecting(cx.dependants(volume)))
+    let evidence = format!(
+        "it means {affinity}, and matches all {}",
+        words::count(cluster.all_nodes().len(), "node")
+    );
+    Some(
+        Finding::new(volume.reference(), message, data, fix)
+            .because([evidence])
+            .affecting(cx.dependants(volume)),
+    )
 }
 
 /// The same affinity by hostname labels, if those single out the nodes that it means.
@@ -45,7 +68,8 @@ fn by_hostname(cx: &Context<'_>, affinity: &NodeSelector) -> Option<NodeSelector
     let cluster = cx.cluster;
     let mut pinned = affinity.clone();
     for term in pinned.node_selector_terms.iter_mut().filter(|term| is_ignored(term)) {
-        let meant = cluster.matching(&NodeSelector { node_selector_terms: vec![std::mem::take(term)] });
+        let meant =
+            cluster.matching(&NodeSelector { node_selector_terms: vec![std::mem::take(term)] });
         let hostnames = cluster.values(keys::HOSTNAME, &meant).into_iter().cloned().collect_vec();
         if meant.is_empty() || cluster.with_label(keys::HOSTNAME, &hostnames) != meant {
             return None;

@@ -29,30 +29,49 @@ pub(super) const RULE: Rule = Rule {
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
     let volume = mount.volume().filter(|_| case.placement.reach(mount).is_empty())?;
     let declined = cx.cluster.last_event(case.pod, |event| event.reason == Event::NO_SCALE_UP);
-    Some(finding(cx, volume)?.because(declined.map(|_| "the cluster autoscaler has declined to add a node for it".to_owned())))
+    Some(finding(cx, volume)?.because(
+        declined.map(|_| "the cluster autoscaler has declined to add a node for it".to_owned()),
+    ))
 }
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let cluster = cx.cluster;
-    let parked = cx.stranded_volumes().filter(|volume| {cluster.users_of_volume(volume).is_empty()
-            && pin::gone_nodes(cluster, volume).is_none()
+    let parked = cx.stranded_volumes().filter(|volume| {
+        cluster.users_of_volume(volume).is_empty() && pin::gone_nodes(cluster, volume).is_none()
     });
-    parked.filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume)).into_info())).collect()
+    parked
+        .filter_map(|volume| {
+            Some(finding(cx, volume)?.affecting(cx.dependants(volume)).into_info())
+        })
+        .collect()
 }
 
 fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let cluster = cx.cluster;
     let by_affinity = cluster.by_affinity(volume).unwrap_or_else(|| cluster.all_nodes().clone());
     if by_affinity.is_empty() {
-        return Some(misnamed(cluster, volume).unwrap_or(stranded(cx, volume, &cluster.demands(volume)?)));
+        return Some(misnamed(cluster, volume).unwrap_or(stranded(
+            cx,
+            volume,
+            &cluster.demands(volume)?,
+        )));
     }
     if cluster.by_node_name(volume).is_some_and(|named| !named.intersects(&by_affinity)) {
-        let message = format!("Its hostname matches {}, but Kubernetes {} looks it up as a node's name.", cx.names(&by_affinity), cluster.version);
-        let fix = Fix::manual("upgrade the control plane to 1.29.11, 1.30.7, 1.31.3 or later", ["kubectl version".to_owned()]);
+        let message = format!(
+            "Its hostname matches {}, but Kubernetes {} looks it up as a node's name.",
+            cx.names(&by_affinity),
+            cluster.version
+        );
+        let fix = Fix::manual(
+            "upgrade the control plane to 1.29.11, 1.30.7, 1.31.3 or later",
+            ["kubectl version".to_owned()],
+        );
         return Some(Finding::new(volume.reference(), message, Data::intact(), fix));
     }
     let labels = NodeSelector::all_of(volume.zone_requirements());
-    let contradiction = volume.affinity().map(|affinity| format!("that is its label; its affinity wants {affinity}"));
+    let contradiction = volume
+        .affinity()
+        .map(|affinity| format!("that is its label; its affinity wants {affinity}"));
     Some(stranded(cx, volume, &labels).because(contradiction))
 }
 
@@ -60,44 +79,92 @@ fn stranded(cx: &Context<'_>, volume: &Volume, demands: &NodeSelector) -> Findin
     let cluster = cx.cluster;
     // A node in the right place lacks the driver's own label for as long as it lacks the driver.
     let driverless = cluster.driver_of_volume(volume).and_then(|driver| {
-        let own = demands.requirements().filter(|it| driver.keys.contains_key(&it.key) && cluster.meeting(it).is_empty());
-        let there = cluster.within_any(own.flat_map(|it| [keys::ZONE, keys::REGION].map(|key| cluster.with_label(key, &it.values))));
+        let own = demands
+            .requirements()
+            .filter(|it| driver.keys.contains_key(&it.key) && cluster.meeting(it).is_empty());
+        let there = cluster.within_any(own.flat_map(|it| {
+            [keys::ZONE, keys::REGION].map(|key| cluster.with_label(key, &it.values))
+        }));
         Some((driver, (there - &driver.serves).first()?))
     });
     let fix = match driverless {
-        Some((driver, node)) => Fix::manual(format!("get {} running on {}", driver.name, cluster.node(node).name()), plugin::inspect(cluster, driver, node)),
+        Some((driver, node)) => Fix::manual(
+            format!("get {} running on {}", driver.name, cluster.node(node).name()),
+            plugin::inspect(cluster, driver, node),
+        ),
         None => {
             let columns = demands.requirements().map(|it| &it.key).unique().join(",");
-            let look = if columns.is_empty() { commands::show(&volume.reference()) } else { format!("kubectl get nodes -L {}", words::quoted(&columns)) };
-            Fix::manual("add a node there, or restore a snapshot of the disk where the nodes are", [look])
+            let look = if columns.is_empty() {
+                commands::show(&volume.reference())
+            } else {
+                format!("kubectl get nodes -L {}", words::quoted(&columns))
+            };
+            Fix::manual(
+                "add a node there, or restore a snapshot of the disk where the nodes are",
+                [look],
+            )
         }
     };
-    Finding::new(volume.reference(), format!("No node is in {demands}, where this volume is."), Data::intact(), fix)
-        .because([format!("it wants {}", words::unmet(cluster, demands, cluster.all_nodes()))])
-        .because(near_miss::hints(cluster, demands))
-        .because(driverless.into_iter().flat_map(|(driver, node)| plugin::absence(cluster, driver, node)))
-        .because(near_miss::new_nodes(cluster, demands))
+    Finding::new(
+        volume.reference(),
+        format!("No node is in {demands}, where this volume is."),
+        Data::intact(),
+        fix,
+    )
+    .because([format!("it wants {}", words::unmet(cluster, demands, cluster.all_nodes()))])
+    .because(near_miss::hints(cluster, demands))
+    .because(
+        driverless.into_iter().flat_map(|(driver, node)| plugin::absence(cluster, driver, node)),
+    )
+    .because(near_miss::new_nodes(cluster, demands))
 }
 
 /// A volume that names a node which exists, in a way that its labels do not match.
 fn misnamed(cluster: &Cluster<'_>, volume: &Volume) -> Option<Finding> {
     let meant = |wanted: &Requirement| -> Option<NodeId> {
         let name = wanted.values.iter().exactly_one().ok()?;
-        cluster.node_id(name).or_else(|| cluster.with_label(keys::HOSTNAME, [name]).iter().exactly_one().ok())
+        cluster
+            .node_id(name)
+            .or_else(|| cluster.with_label(keys::HOSTNAME, [name]).iter().exactly_one().ok())
     };
-    let unmet = pin::requirements(cluster, volume).into_iter().filter(|it| cluster.meeting(it).is_empty());
+    let unmet =
+        pin::requirements(cluster, volume).into_iter().filter(|it| cluster.meeting(it).is_empty());
     let wanted = unmet.exactly_one().ok()?;
     let id = meant(wanted)?;
     let (node, key) = (cluster.node(id), &wanted.key);
     let fix = match node.label(key) {
         Some(actual) => {
             let mut affinity = volume.affinity()?.clone();
-            affinity.requirements_mut().filter(|it| *it == wanted).for_each(|it| it.values = vec![actual.clone()]);
-            Fix::disruptive(format!("replace the volume object by one that wants {key}={actual}"), commands::replace(volume, &affinity))
+            affinity
+                .requirements_mut()
+                .filter(|it| *it == wanted)
+                .for_each(|it| it.values = vec![actual.clone()]);
+            Fix::disruptive(
+                format!("replace the volume object by one that wants {key}={actual}"),
+                commands::replace(volume, &affinity),
+            )
         }
-        None => Fix::manual(format!("restore the label {key} on {}", node.name()), [commands::describe(&node.reference())]),
+        None => Fix::manual(
+            format!("restore the label {key} on {}", node.name()),
+            [commands::describe(&node.reference())],
+        ),
     };
-    let message = format!("It means node {}, which is there, but names it by a value that its label does not have.", node.name());
-    let evidence = format!("it wants {wanted}; {} has {}", node.name(), words::found(cluster, [key], &cluster.set_of([id])));
-    Some(Finding::new(volume.reference(), message, Data::safe(format!("intact on {}; do not delete the claim", node.name())), fix).because([evidence]))
+    let message = format!(
+        "It means node {}, which is there, but names it by a value that its label does not have.",
+        node.name()
+    );
+    let evidence = format!(
+        "it wants {wanted}; {} has {}",
+        node.name(),
+        words::found(cluster, [key], &cluster.set_of([id]))
+    );
+    Some(
+        Finding::new(
+            volume.reference(),
+            message,
+            Data::safe(format!("intact on {}; do not delete the claim", node.name())),
+            fix,
+        )
+        .because([evidence]),
+    )
 }

@@ -27,67 +27,140 @@ pub(super) const RULE: Rule = Rule {
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
     let (cluster, claim) = (cx.cluster, mount.claim()?);
-    let single_pod = case.passing(mount, Check::SinglePod).is_empty() && !case.placement.candidates.is_empty();
+    let single_pod =
+        case.passing(mount, Check::SinglePod).is_empty() && !case.placement.candidates.is_empty();
     let but_for_it = case.usable_but_for(&[Check::Exclusive]);
-    if !single_pod && (but_for_it.is_empty() || but_for_it.intersects(&case.passing(mount, Check::Exclusive))) {
+    if !single_pod
+        && (but_for_it.is_empty() || but_for_it.intersects(&case.passing(mount, Check::Exclusive)))
+    {
         return None;
     }
-    let others = cluster.users_of(claim.namespace(), claim.name()).iter().filter(|user| **user != case.placement.id);
+    let others = cluster
+        .users_of(claim.namespace(), claim.name())
+        .iter()
+        .filter(|user| **user != case.placement.id);
     let held_on = case.passing(mount, Check::Exclusive);
-    let holders = others.filter(|user| cx.model.location(**user).is_some_and(|node| single_pod || held_on.contains(node)));
+    let holders = others.filter(|user| {
+        cx.model.location(**user).is_some_and(|node| single_pod || held_on.contains(node))
+    });
     let holders = holders.map(|user| cluster.pod(*user)).collect_vec();
 
     let mode = if single_pod { "ReadWriteOncePod" } else { "ReadWriteOnce" };
     let message = match holders.first() {
-        Some(holder) => format!("It is {mode}, and pod/{} holds it on {}.", holder.name(), holder.spec.node_name),
-        None => format!("It is {mode}, and still attached to {}, though no pod uses it there.", cx.names(&held_on)),
+        Some(holder) => format!(
+            "It is {mode}, and pod/{} holds it on {}.",
+            holder.name(),
+            holder.spec.node_name
+        ),
+        None => format!(
+            "It is {mode}, and still attached to {}, though no pod uses it there.",
+            cx.names(&held_on)
+        ),
     };
-    let waiter = case.is_starting().then(|| format!("pod/{} is assigned to {}", case.pod.name(), case.pod.spec.node_name));
+    let waiter = case
+        .is_starting()
+        .then(|| format!("pod/{} is assigned to {}", case.pod.name(), case.pod.spec.node_name));
     let (why, fix) = match rollout(cx, case.pod, &holders) {
-        Some(deployment) => (Some(format!("the rolling update of {} waits for the new pod before it stops the old", deployment.reference().short())), recreate(cx, deployment, claim, &holders)),
+        Some(deployment) => (
+            Some(format!(
+                "the rolling update of {} waits for the new pod before it stops the old",
+                deployment.reference().short()
+            )),
+            recreate(cx, deployment, claim, &holders),
+        ),
         None => advice(cx, claim, &holders, &held_on),
     };
-    let leaving_since = holders.iter().filter_map(|holder| holder.metadata.deletion_timestamp).max();
+    let leaving_since =
+        holders.iter().filter_map(|holder| holder.metadata.deletion_timestamp).max();
     let data = Data::safe("intact; the lock is what protects it, so do not force a detach");
-    Some(Finding::new(claim.reference(), message, data, fix).because(waiter).because(why).not_before(leaving_since))
+    Some(
+        Finding::new(claim.reference(), message, data, fix)
+            .because(waiter)
+            .because(why)
+            .not_before(leaving_since),
+    )
 }
 
 /// The Deployment of one replica whose old pods hold what its new pod needs.
 fn rollout<'a>(cx: &Context<'a>, pod: &Pod, holders: &[&Pod]) -> Option<&'a Workload> {
-    let deployment = cx.cluster.workload_of(pod).filter(|it| it.kind == Kind::Deployment && it.replicas() == 1)?;
+    let deployment = cx
+        .cluster
+        .workload_of(pod)
+        .filter(|it| it.kind == Kind::Deployment && it.replicas() == 1)?;
     let is_older = |holder: &&Pod| {
         cx.cluster.workload_of(holder).is_some_and(|it| std::ptr::eq(it, deployment))
             && holder.metadata.controller() != pod.metadata.controller()
             && !holder.metadata.is_terminating()
     };
-    (deployment.spec.strategy.r#type != "Recreate" && !holders.is_empty() && holders.iter().all(is_older)).then_some(deployment)
+    (deployment.spec.strategy.r#type != "Recreate"
+        && !holders.is_empty()
+        && holders.iter().all(is_older))
+    .then_some(deployment)
 }
 
 fn recreate(cx: &Context<'_>, deployment: &Workload, claim: &Claim, holders: &[&Pod]) -> Fix {
     let attachments = cx.cluster.attachments_of(&claim.spec.volume_name).iter();
-    let attachments = attachments.filter(|it| holders.iter().any(|holder| holder.spec.node_name == it.spec.node_name));
-    let freed = holders.iter().map(|pod| pod.reference()).chain(attachments.map(|it| it.reference()));
+    let attachments = attachments
+        .filter(|it| holders.iter().any(|holder| holder.spec.node_name == it.spec.node_name));
+    let freed =
+        holders.iter().map(|pod| pod.reference()).chain(attachments.map(|it| it.reference()));
     let patch = json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}}});
     let summary = format!("set the strategy of {} to Recreate", deployment.reference().short());
-    let step = Step::new(deployment.reference(), Action::Patch(patch), &summary).assuming(freed.map(Effect::Gone));
-    Fix::disruptive(summary, Plan::from(step).caveat("The running pod stops at once, and every later rollout has a short outage."))
+    let step = Step::new(deployment.reference(), Action::Patch(patch), &summary)
+        .assuming(freed.map(Effect::Gone));
+    Fix::disruptive(
+        summary,
+        Plan::from(step)
+            .caveat("The running pod stops at once, and every later rollout has a short outage."),
+    )
 }
 
-fn advice(cx: &Context<'_>, claim: &Claim, holders: &[&Pod], held_on: &crate::cluster::NodeSet) -> (Option<String>, Fix) {
+fn advice(
+    cx: &Context<'_>,
+    claim: &Claim,
+    holders: &[&Pod],
+    held_on: &crate::cluster::NodeSet,
+) -> (Option<String>, Fix) {
     let cluster = cx.cluster;
-    let nodes = if holders.is_empty() { held_on.clone() } else { cluster.nodes_named(holders.iter().map(|pod| &pod.spec.node_name)) };
+    let nodes = if holders.is_empty() {
+        held_on.clone()
+    } else {
+        cluster.nodes_named(holders.iter().map(|pod| &pod.spec.node_name))
+    };
     if let Some(down) = nodes.iter().map(|node| cluster.node(node)).find(|node| !node.is_ready()) {
-        let fence = words::kubectl("taint", &down.reference(), &["node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"]);
-        let steps = [commands::describe(&down.reference()), comment("only once the machine is known to be powered off:"), comment(fence)];
-        let why = format!("{} is not ready, so it cannot confirm that the volume is unmounted", down.name());
+        let fence = words::kubectl(
+            "taint",
+            &down.reference(),
+            &["node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"],
+        );
+        let steps = [
+            commands::describe(&down.reference()),
+            comment("only once the machine is known to be powered off:"),
+            comment(fence),
+        ];
+        let why = format!(
+            "{} is not ready, so it cannot confirm that the volume is unmounted",
+            down.name()
+        );
         return (Some(why), Fix::manual("bring that node back, or mark it out of service", steps));
     }
-    let attachments = cluster.attachments_of(&claim.spec.volume_name).iter().filter(|it| it.status.attached);
-    let failure = attachments.clone().find_map(|it| Some(format!("detaching fails: {}", it.status.detach_error.as_ref()?.message)));
-    let look = holders.first().map(|pod| pod.reference()).or_else(|| attachments.map(|it| it.reference()).next());
+    let attachments =
+        cluster.attachments_of(&claim.spec.volume_name).iter().filter(|it| it.status.attached);
+    let failure = attachments.clone().find_map(|it| {
+        Some(format!("detaching fails: {}", it.status.detach_error.as_ref()?.message))
+    });
+    let look = holders
+        .first()
+        .map(|pod| pod.reference())
+        .or_else(|| attachments.map(|it| it.reference()).next());
     let summary = match holders.first() {
-        Some(holder) if !holder.metadata.is_terminating() => "run one pod at a time, keep the pods on one node, or give each its own claim",
+        Some(holder) if !holder.metadata.is_terminating() => {
+            "run one pod at a time, keep the pods on one node, or give each its own claim"
+        }
         _ => "find out what keeps the old pod or attachment from going",
     };
-    (failure, Fix::manual(summary, [commands::describe(&look.unwrap_or_else(|| claim.reference()))]))
+    (
+        failure,
+        Fix::manual(summary, [commands::describe(&look.unwrap_or_else(|| claim.reference()))]),
+    )
 }

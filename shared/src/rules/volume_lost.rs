@@ -25,7 +25,12 @@ fn diagnose<'a>(cx: &Context<'a>, _: &Case<'a>, mount: &Mount<'a>) -> Option<Fin
 }
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    let lost = cx.cluster.objects.claims.iter().filter(|claim| claim.is_lost() && !claim.metadata.is_terminating());
+    let lost = cx
+        .cluster
+        .objects
+        .claims
+        .iter()
+        .filter(|claim| claim.is_lost() && !claim.metadata.is_terminating());
     lost.map(|claim| finding(cx, claim).affecting(cx.claim_and_pods(claim))).collect()
 }
 
@@ -33,15 +38,37 @@ fn finding(cx: &Context<'_>, claim: &Claim) -> Finding {
     let name = &claim.spec.volume_name;
     let (message, fix) = match cx.cluster.volume(name) {
         Some(volume) => {
-            let holder = volume.claim().filter(|_| !volume.is_reserved_for(claim)).map(|holder| format!(", which names another {holder}"));
-            let steps = commands::retain(volume).into_iter().chain([commands::show(&volume.reference())]);
-            (format!("It has lost its volume {name}{}.", holder.unwrap_or_default()), Fix::manual("decide which claim owns the volume", steps))
+            let holder = volume
+                .claim()
+                .filter(|_| !volume.is_reserved_for(claim))
+                .map(|holder| format!(", which names another {holder}"));
+            let steps =
+                commands::retain(volume).into_iter().chain([commands::show(&volume.reference())]);
+            (
+                format!("It has lost its volume {name}{}.", holder.unwrap_or_default()),
+                Fix::manual("decide which claim owns the volume", steps),
+            )
         }
         None => {
-            let recipe = format!("if the disk exists, create pv/{name} again with policy Retain and claimRef.uid {}", claim.metadata.uid);
+            let recipe = format!(
+                "if the disk exists, create pv/{name} again with policy Retain and claimRef.uid {}",
+                claim.metadata.uid
+            );
             let steps = [comment(recipe), commands::show(&claim.reference())];
-            (format!("Its volume {name} no longer exists."), Fix::manual("find the disk and create the volume again, or restore a backup", steps))
+            (
+                format!("Its volume {name} no longer exists."),
+                Fix::manual(
+                    "find the disk and create the volume again, or restore a backup",
+                    steps,
+                ),
+            )
         }
     };
-    Finding::new(claim.reference(), message, Data::at_risk("nothing ties the claim to its disk; check that the disk still exists"), fix).once_settled(claim)
+    Finding::new(
+        claim.reference(),
+        message,
+        Data::at_risk("nothing ties the claim to its disk; check that the disk still exists"),
+        fix,
+    )
+    .once_settled(claim)
 }

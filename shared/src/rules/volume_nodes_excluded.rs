@@ -26,7 +26,8 @@ pub(super) const RULE: Rule = Rule {
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     let (placement, reach) = (case.placement, case.joint_reach());
     // The scheduler is already making room on the nominated node.
-    let preempting = !case.pod.status.nominated_node_name.is_empty() && placement.feasible().is_empty();
+    let preempting =
+        !case.pod.status.nominated_node_name.is_empty() && placement.feasible().is_empty();
     let unbound = placement.constraints.iter().any(|it| it.source.check() == Some(Check::Claim));
     if case.otherwise.is_empty() || preempting || unbound {
         return None;
@@ -36,12 +37,28 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     } else {
         format!("Its volumes hold it to {}, and it cannot run there.", cx.names(&reach))
     };
-    let obstacles = cx.model.obstacles(placement, &reach);
-    let fix = match obstacles.iter().find(|it| matches!(it.source, Source::Cordon)).and_then(|it| it.nodes.first()) {
-        Some(node) => Fix::manual("uncordon the node when its maintenance is over", [format!("kubectl uncordon {}", words::quoted(cx.cluster.node(node).name()))]),
-        None => Fix::manual("lift one of these obstacles, or add a node that reaches the volume", [commands::explain(&case.pod.reference())]),
+    let cordoned = cx
+        .model
+        .obstacles(placement, &reach)
+        .into_iter()
+        .find(|it| matches!(it.source, Source::Cordon));
+    let fix = match (whereabouts::choose_again(case), cordoned.and_then(|it| it.nodes.first())) {
+        (Some(fix), _) => fix,
+        (_, Some(node)) => Fix::manual(
+            "uncordon the node when its maintenance is over",
+            [format!("kubectl uncordon {}", words::quoted(cx.cluster.node(node).name()))],
+        ),
+        _ => Fix::manual(
+            "lift one of these obstacles, or add a node that reaches the volume",
+            [commands::explain(&case.pod.reference())],
+        ),
     };
     let elsewhere = format!("without its volumes it could run on {}", cx.names(&case.otherwise));
     let finding = Finding::new(case.pod.reference(), message, whereabouts::data(case), fix);
-    Some(finding.because(whereabouts::of_volumes(cx, case)).because(cx.obstacles(case, &reach)).because((!case.is_starting()).then_some(elsewhere)))
+    Some(
+        finding
+            .because(whereabouts::of_volumes(cx, case))
+            .because(cx.obstacles(case, &reach))
+            .because((!case.is_starting()).then_some(elsewhere)),
+    )
 }

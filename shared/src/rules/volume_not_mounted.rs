@@ -19,20 +19,55 @@ pub(super) const RULE: Rule = Rule {
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let cluster = cx.cluster;
     let reports = cluster.all_nodes().iter().filter_map(|node| Some((node, cluster.report(node)?)));
-    let suspect = reports.filter(|(_, report)| report.mounts.iter().any(|mount| mount.state == MountState::NotMounted));
-    let pods = suspect.flat_map(|(node, report)| cx.model.pods_on(node).iter().map(move |pod| (cluster.pod(*pod), report)));
-    let running = pods.filter(|(pod, _)| pod.status.phase == PodPhase::Running && !pod.metadata.is_terminating());
-    running.flat_map(|(pod, report)| Mount::all(cluster, pod, false).filter_map(move |mount| finding(pod, &mount, report))).collect()
+    let suspect = reports.filter(|(_, report)| {
+        report.mounts.iter().any(|mount| mount.state == MountState::NotMounted)
+    });
+    let pods = suspect.flat_map(|(node, report)| {
+        cx.model.pods_on(node).iter().map(move |pod| (cluster.pod(*pod), report))
+    });
+    let running = pods
+        .filter(|(pod, _)| pod.status.phase == PodPhase::Running && !pod.metadata.is_terminating());
+    running
+        .flat_map(|(pod, report)| {
+            Mount::all(cluster, pod, false).filter_map(move |mount| finding(pod, &mount, report))
+        })
+        .collect()
 }
 
 fn finding(pod: &Pod, mount: &Mount<'_>, report: &ReportStatus) -> Option<Finding> {
-    let volume = mount.volume().filter(|volume| volume.spec.volume_mode == VolumeMode::Filesystem)?;
-    let seen = report.mount(&pod.metadata.uid, volume.name()).filter(|seen| seen.state == MountState::NotMounted)?;
-    let folder = format!("{}/pods/{}/volumes/kubernetes.io~csi/{}/mount", report.kubelet.dir, pod.metadata.uid, volume.name());
-    let steps = [comment("do not delete or restart the pod before its data is copied out"), words::kubectl("exec", &pod.reference(), &["--", "df", "-h"])];
-    let fix = Fix::manual("copy the data out, mend the plugin's mounts, then restart the pod", steps);
-    let message = format!("{} is not mounted on {}, so the pod writes to the node's own disk.", mount.title(), pod.spec.node_name);
-    let finding = Finding::new(pod.reference(), message, Data::at_risk("what the pod has written is not on the volume, and goes when the pod does"), fix);
+    let volume =
+        mount.volume().filter(|volume| volume.spec.volume_mode == VolumeMode::Filesystem)?;
+    let seen = report
+        .mount(&pod.metadata.uid, volume.name())
+        .filter(|seen| seen.state == MountState::NotMounted)?;
+    let folder = format!(
+        "{}/pods/{}/volumes/kubernetes.io~csi/{}/mount",
+        report.kubelet.dir,
+        pod.metadata.uid,
+        volume.name()
+    );
+    let steps = [
+        comment("do not delete or restart the pod before its data is copied out"),
+        words::kubectl("exec", &pod.reference(), &["--", "df", "-h"]),
+    ];
+    let fix =
+        Fix::manual("copy the data out, mend the plugin's mounts, then restart the pod", steps);
+    let message = format!(
+        "{} is not mounted on {}, so the pod writes to the node's own disk.",
+        mount.title(),
+        pod.spec.node_name
+    );
+    let finding = Finding::new(
+        pod.reference(),
+        message,
+        Data::at_risk("what the pod has written is not on the volume, and goes when the pod does"),
+        fix,
+    );
     let affected = mount.claim_ref().into_iter().chain([volume.reference()]);
-    Some(finding.because([format!("{folder} is a plain folder")]).affecting(affected).not_before(seen.since))
+    Some(
+        finding
+            .because([format!("{folder} is a plain folder")])
+            .affecting(affected)
+            .not_before(seen.since),
+    )
 }

@@ -8,7 +8,10 @@ pub(super) const RULE: Rule = Rule {
     harm: "Volumes that were made apart, by an Immediate class or for different pods, can be in \
         different zones. No pod can ever mount them together.",
     remedy: "Manual: restore one volume's data into a new volume beside the other.",
-    messages: &["node(s) had volume node affinity conflict", "node(s) didn't match PersistentVolume's node affinity"],
+    messages: &[
+        "node(s) had volume node affinity conflict",
+        "node(s) didn't match PersistentVolume's node affinity",
+    ],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Pod(diagnose)),
     scan: None,
@@ -16,17 +19,24 @@ pub(super) const RULE: Rule = Rule {
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     let (placement, mounts) = (case.placement, &case.placement.mounts);
-    if mounts.len() < 2 || !case.joint_reach().is_empty() || mounts.iter().any(|mount| placement.reach(mount).is_empty()) {
+    if mounts.len() < 2
+        || !case.joint_reach().is_empty()
+        || mounts.iter().any(|mount| placement.reach(mount).is_empty())
+    {
         return None;
     }
-    let sent = mounts.iter().find_map(|mount| match mount.binding {
-        Binding::Delayed { claim, selected: Some(_), .. } => Some(claim.reference()),
-        _ => None,
-    });
-    let fix = match sent {
-        Some(claim) => Fix::manual("let the scheduler choose again for the unbound claim", [commands::patch(&claim, &commands::annotation(crate::keys::SELECTED_NODE, None))]),
-        None => Fix::manual("copy one volume's data into a new volume beside the other", [commands::explain(&case.pod.reference())]),
+    let copy = || {
+        Fix::manual(
+            "copy one volume's data into a new volume beside the other",
+            [commands::explain(&case.pod.reference())],
+        )
     };
-    let finding = Finding::new(case.pod.reference(), "No node reaches all of its volumes.", whereabouts::data(case), fix);
+    let fix = whereabouts::choose_again(case).unwrap_or_else(copy);
+    let finding = Finding::new(
+        case.pod.reference(),
+        "No node reaches all of its volumes.",
+        whereabouts::data(case),
+        fix,
+    );
     Some(finding.because(whereabouts::of_volumes(cx, case)))
 }

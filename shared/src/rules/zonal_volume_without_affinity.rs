@@ -3,7 +3,7 @@ use itertools::Itertools;
 use super::prelude::*;
 use super::support::places;
 use crate::cluster::Driver;
-use crate::objects::{Labels, NodeSelector, Requirement, Volume};
+use crate::objects::{NodeSelector, Requirement, Volume};
 use crate::{Text, keys};
 
 pub(super) const RULE: Rule = Rule {
@@ -23,51 +23,103 @@ pub(super) const RULE: Rule = Rule {
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let cluster = cx.cluster;
-    let loose = cx.live_volumes().filter(|volume| volume.affinity().is_none() && volume.zone_requirements().is_empty());
-    let by_origin = loose.filter_map(|volume| Some(((&cluster.driver_of_volume(volume)?.name, volume.class_name()), volume))).into_group_map();
+    let loose = cx.live_volumes().filter(|volume| volume.affinity().is_none());
+    let by_origin = loose
+        .filter_map(|volume| {
+            Some(((&cluster.driver_of_volume(volume)?.name, volume.class_name()), volume))
+        })
+        .into_group_map();
     let origins = by_origin.into_iter().sorted_by_key(|(origin, _)| *origin);
-    origins.filter_map(|((driver, class), volumes)| of_one_origin(cx, cluster.driver(driver)?, class, &volumes)).flatten().collect()
+    origins
+        .filter_map(|((driver, class), volumes)| {
+            of_one_origin(cx, cluster.driver(driver)?, class, &volumes)
+        })
+        .flatten()
+        .collect()
 }
 
-fn of_one_origin<'a>(cx: &Context<'a>, driver: &Driver<'a>, class: &Text, volumes: &[&'a Volume]) -> Option<Vec<Finding>> {
+fn of_one_origin<'a>(
+    cx: &Context<'a>,
+    driver: &Driver<'a>,
+    class: &Text,
+    volumes: &[&'a Volume],
+) -> Option<Vec<Finding>> {
     let cluster = cx.cluster;
     let keys = places::telling_keys(cluster, driver, &driver.registered);
-    let none = Labels::default();
-    let parameters = cluster.objects.classes.named(class).map_or(&none, |class| &class.parameters);
     // What the provisioner made, or what has an affinity, shows whether this driver ties its disks.
-    let telling = |volume: &&Volume| volume.metadata.annotations.contains(keys::PROVISIONED_BY) || volume.affinity().is_some();
-    let siblings = cx.live_volumes().filter(|it| it.class_name() == class && cluster.driver_of_volume(it).is_some_and(|it| it.name == driver.name));
-    let plausible = driver.reach.is_some() || driver.attaches();
-    let tied = !keys.is_empty() && plausible && places::is_tied(cluster, driver, parameters, siblings.filter(telling));
+    let telling = |volume: &&Volume| {
+        volume.metadata.annotations.contains(keys::PROVISIONED_BY) || volume.affinity().is_some()
+    };
+    let siblings = cx.live_volumes().filter(|it| {
+        it.class_name() == class
+            && cluster.driver_of_volume(it).is_some_and(|it| it.name == driver.name)
+    });
+    let tied = !keys.is_empty()
+        && places::is_tied(
+            cluster,
+            driver,
+            cluster.objects.classes.named(class),
+            siblings.filter(telling),
+        );
     tied.then(|| volumes.iter().filter_map(|volume| finding(cx, driver, &keys, volume)).collect())
 }
 
-fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, keys: &[&Text], volume: &'a Volume) -> Option<Finding> {
+fn finding<'a>(
+    cx: &Context<'a>,
+    driver: &Driver<'a>,
+    keys: &[&Text],
+    volume: &'a Volume,
+) -> Option<Finding> {
     let cluster = cx.cluster;
     let csi = volume.spec.csi.as_deref();
     let attached = cluster.attachments_of(volume.name()).iter().filter(|it| it.status.attached);
     let nodes = cluster.nodes_named(attached.map(|it| &it.spec.node_name));
-    let place: Option<Vec<Requirement>> = keys.iter().map(|key| {
-        let value = cluster.values(key, &nodes).into_iter().exactly_one().ok()?;
-        Some(Requirement::one_of(key, [value.clone()]))
-    }).collect();
-    let in_many_zones = csi.is_some_and(|csi| crate::catalog::is_zone_redundant(&csi.volume_attributes))
+    let place: Option<Vec<Requirement>> = keys
+        .iter()
+        .map(|key| {
+            let value = cluster.values(key, &nodes).into_iter().exactly_one().ok()?;
+            Some(Requirement::one_of(key, [value.clone()]))
+        })
+        .collect();
+    let in_many_zones = csi
+        .is_some_and(|csi| crate::catalog::is_zone_redundant(&csi.volume_attributes))
         || keys.iter().any(|key| cluster.values(key, &nodes).len() > 1);
-    if in_many_zones {
+    let held_by_labels = !driver.registered.is_subset(&cluster.reach(volume));
+    let file_share = driver.reach.is_none() && !volume.is_single_node();
+    if in_many_zones || held_by_labels || file_share {
         return None;
     }
     // A regional disk has a second zone, which no attachment shows.
     let regional = csi.is_some_and(|csi| csi.volume_handle.contains("/regions/"));
     let (proof, fix) = match place.filter(|_| !regional).map(NodeSelector::all_of) {
         Some(place) => {
-            let step = Step::new(volume.reference(), Action::PatchForGood(commands::affinity_patch(&place)), format!("pin {} to {place}", volume.reference()));
-            (Some(format!("it is attached to {}, so its disk is in {place}", cx.names(&nodes))), Fix::disruptive(format!("add the affinity {place}"), step))
+            let step = Step::new(
+                volume.reference(),
+                Action::PatchForGood(commands::affinity_patch(&place)),
+                format!("pin {} to {place}", volume.reference()),
+            );
+            (
+                Some(format!("it is attached to {}, so its disk is in {place}", cx.names(&nodes))),
+                Fix::disruptive(format!("add the affinity {place}"), step),
+            )
         }
-        None => (None, Fix::manual("look up the disk's place at the provider, and add it as nodeAffinity", [words::kubectl("edit", &volume.reference(), &[])])),
+        None => (
+            None,
+            Fix::manual(
+                "look up the disk's place at the provider, and add it as nodeAffinity",
+                [words::kubectl("edit", &volume.reference(), &[])],
+            ),
+        ),
     };
-    let message = format!("It has no affinity, though disks of {} are tied to one place. Its pod can be sent to any.", driver.name);
-    let span = format!("the driver's nodes span {}", words::found(cluster, keys, &driver.registered));
-    let mut finding = Finding::new(volume.reference(), message, Data::intact(), fix).because(proof).because([span]);
+    let message = format!(
+        "It has no affinity, though disks of {} are tied to one place. Its pod can be sent to any.",
+        driver.name
+    );
+    let span =
+        format!("the driver's nodes span {}", words::found(cluster, keys, &driver.registered));
+    let mut finding = Finding::new(volume.reference(), message, Data::intact(), fix)
+        .because(proof)
+        .because([span]);
     finding = finding.affecting(cx.dependants(volume));
     Some(finding.once_settled(volume))
 }

@@ -8,3 +8,17 @@
   change: {Pod/app/y: null}
   version: "1.31"
   findings: []
+- about: the pod was assigned before the node filled up
+  from: attach-limit
+  change:
+    Pod/app/db-0: {spec: {nodeName: node-a}}
+    Pod/app/x: null
+    Pod/app/y: null
+  findings: [error attach-limit-reached Node/node-a manual]
+- about: attaching fails for another reason, which is not called healthy
+  from: healthy-beta-labels
+  change:
+    Pod/app/db-0: {status: {phase: Pending}}
+    VolumeAttachment/csi-data-node-a: {status: {attached: false, attachError: {message: access denied}}}
+  findings: []
+  says: ["topology does not explain this: access denied"]

@@ -19,3 +19,9 @@
   change:
     Node/node-b: {metadata: {labels: {topology.ebs.csi.aws.com/zone: eu-west-1a}}}
   findings: []
+- about: a template that names the node passes the taint by
+  from: running-but-cannot-return
+  change:
+    StatefulSet/app/db: {spec: {template: {spec: {nodeName: node-a}}}}
+    Pod/app/db-0: {metadata: {ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, controller: true}]}}
+  findings: []

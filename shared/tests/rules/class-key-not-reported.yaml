@@ -26,3 +26,8 @@
       volumeBindingMode: WaitForFirstConsumer
       allowedTopologies: [{matchLabelExpressions: [{key: topology.kubernetes.io/zone, values: [eu-west-1a]}]}]
   findings: []
+- about: the driver's key would also admit a node that has no driver
+  from: class-key-unknown-to-driver
+  change:
+    Node/metal-1: {metadata: {labels: {topology.gke.io/zone: us-east4-b}}}
+  findings: [error class-key-not-reported StorageClass/zonal manual]

@@ -22,3 +22,9 @@
   from: beta-key-in-affinity
   change: {Node/node-1: null}
   findings: [error volume-has-no-node PersistentVolume/pv-data manual]
+- about: only a tainted node lacks the beta labels
+  from: beta-key-in-affinity
+  change:
+    Node/node-1: {spec: {taints: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]}}
+    Node/node-2: {metadata: {labels: {failure-domain.beta.kubernetes.io/region: westeurope, failure-domain.beta.kubernetes.io/zone: westeurope-1}}}
+  findings: []

@@ -30,3 +30,17 @@
     Node/node-b: *fargate
     PersistentVolume/pv-data: {spec: {csi: {driver: efs.csi.aws.com}}}
   findings: []
+- about: nor does it need one where the pod could go nowhere else
+  from: healthy-nfs-immediate
+  change:
+    Node/node-a: {<<: *fargate, spec: {taints: [{key: eks.amazonaws.com/compute-type, effect: NoSchedule}]}}
+    Pod/app/web-2: null
+    PersistentVolume/pv-data: {spec: {csi: {driver: efs.csi.aws.com}}}
+  findings: []
+- about: only its DaemonSet shows that the provisioner is a CSI driver
+  from: healthy-not-about-volumes
+  change:
+    StorageClass/gp3: {provisioner: disk.example.com}
+    DaemonSet/kube-system/disk:
+      spec: {template: {spec: {containers: [{args: [--kubelet-registration-path=/plugins/disk.example.com/socket]}]}}}
+  findings: [error driver-not-installed CSIDriver/disk.example.com manual]

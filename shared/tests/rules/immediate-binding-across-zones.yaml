@@ -18,3 +18,24 @@
     PersistentVolumeClaim/app/data: null
     StorageClass/managed: {volumeBindingMode: Immediate, parameters: {skuName: Premium_ZRS}}
   findings: []
+- about: Ceph pools that are tied to zones
+  from: healthy-idle
+  change: &ceph
+    PersistentVolume/pv-parked: null
+    PersistentVolumeClaim/app/parked: null
+    CSINode/node-a: &rbd {spec: {drivers: [{name: rook-ceph.rbd.csi.ceph.com, topologyKeys: [topology.kubernetes.io/zone]}]}}
+    CSINode/node-b: *rbd
+    StorageClass/gp3: {provisioner: rook-ceph.rbd.csi.ceph.com, volumeBindingMode: Immediate, parameters: {topologyConstrainedPools: "[]"}}
+  findings: [warning immediate-binding-across-zones StorageClass/gp3 disruptive]
+- about: an ordinary Ceph pool
+  from: healthy-idle
+  change: {<<: *ceph, StorageClass/gp3: {provisioner: rook-ceph.rbd.csi.ceph.com, volumeBindingMode: Immediate}}
+  findings: []
+- about: an unknown file driver that registers zones
+  from: healthy-nfs-immediate
+  change:
+    CSINode/node-a: &files {spec: {drivers: [{name: nfs.csi.k8s.io}, {name: files.example.com, topologyKeys: [topology.kubernetes.io/zone]}]}}
+    CSINode/node-b: *files
+    CSIDriver/files.example.com: {spec: {attachRequired: false}}
+    StorageClass/files: {provisioner: files.example.com}
+  findings: []

@@ -15,3 +15,14 @@
     PersistentVolumeClaim/app/data: null
     PersistentVolume/pv-data: {status: {phase: Released}}
   findings: []
+- about: a disk type is not the name of a node
+  from: local-volume-node-deleted
+  change:
+    PersistentVolume/pv-data:
+      spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: disktype, operator: In, values: [ssd]}]}]}}}
+  findings: [error volume-has-no-node PersistentVolume/pv-data manual]
+- about: a pod that has it mounted shows that the machine is there
+  from: local-volume-node-deleted
+  change:
+    Pod/app/db-0: {spec: {nodeName: node-1}, status: {phase: Running}}
+  findings: [warning cannot-reschedule Pod/app/db-0 manual]

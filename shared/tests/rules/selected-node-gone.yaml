@@ -1,7 +1,7 @@
 - about: with no pod
   from: selected-node-deleted
   change: {Pod/app/db-0: null}
-  findings: [warning selected-node-gone PersistentVolumeClaim/app/data safe]
+  findings: [error selected-node-gone PersistentVolumeClaim/app/data safe]
 - about: nodes that may not be listed are not gone
   from: selected-node-deleted
   unread: [Node]

@@ -34,3 +34,10 @@
   change:
     Pod/app/db-0: {spec: {schedulingGates: [{name: queue}]}}
   findings: []
+- about: the claim's chosen node was cordoned before a volume was made
+  from: selected-node-deleted
+  change:
+    PersistentVolumeClaim/app/data: {metadata: {annotations: {volume.kubernetes.io/selected-node: node-a}}}
+    Node/node-a: {spec: {unschedulable: true}}
+  findings: [error volume-nodes-excluded Pod/app/db-0 manual]
+  says: [choose the claim's node again]

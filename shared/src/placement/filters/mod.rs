@@ -55,6 +55,7 @@ pub(super) fn room<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
 pub(super) fn start<'a>(model: &Model<'a>, placement: &mut Placement<'a>) {
     volume_binding::mountable(model, placement);
     placement.constrain(Source::Assigned, model.cluster.set_of(model.location(placement.id)));
+    node_volume_limits::attachable(model, placement);
     csi_driver::filter(model, placement, &[]);
     multi_attach::attachable(model, placement);
 }

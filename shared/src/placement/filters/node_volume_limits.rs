@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::cluster::{Cluster, NodeId};
+use crate::objects::Resource;
 use crate::placement::slots::{Pool, Slot, Slots};
 use crate::placement::{Check, Model, Placement};
 
@@ -35,6 +36,30 @@ pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
             );
         }
         placement.check(&mount, Check::AttachLimit, room);
+    }
+}
+
+/// An assigned pod's volume is not attached while the node has its fill of others.
+pub(super) fn attachable<'a>(model: &Model<'a>, placement: &mut Placement<'a>) {
+    let cluster = model.cluster;
+    let Some(node) = model.location(placement.id) else { return };
+    for mount in placement.mounts.clone() {
+        let (Some(volume), Some(driver)) = (mount.volume(), mount.driver(cluster)) else {
+            continue;
+        };
+        let attachments = cluster.attachments_to(cluster.node(node).name()).iter();
+        let attached = attachments
+            .filter(|it| it.status.attached && it.spec.attacher == driver.name)
+            .collect_vec();
+        let is_full =
+            cluster.attach_limit(node, &driver.name).is_some_and(|limit| attached.len() >= limit);
+        if is_full
+            && attached
+                .iter()
+                .all(|it| it.spec.source.persistent_volume_name != volume.metadata.name)
+        {
+            placement.check(&mount, Check::AttachLimit, cluster.no_nodes());
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::places;
 use crate::catalog::Reach;
 use crate::cluster::{Cluster, NodeId};
-use crate::objects::{FolderState, Operator, Requirement, Volume};
+use crate::objects::{FolderState, Operator, Pod, PodState, Requirement, Volume};
 use crate::{Text, keys};
 
 /// The requirements by which a volume names its node.
@@ -17,15 +17,30 @@ pub fn requirements<'v>(cluster: &Cluster<'_>, volume: &'v Volume) -> Vec<&'v Re
             .flat_map(|it| it.requirements())
             .filter(|it| it.operator == Operator::In)
     };
-    let named = listed().filter(|it| places::names_nodes(cluster, &it.key)).collect_vec();
     let on_one_node = volume.local_path().is_some()
         || cluster.driver_of_volume(volume).is_some_and(|it| it.reach == Some(Reach::Node));
-    if named.is_empty() && on_one_node { listed().collect() } else { named }
+    // With its node gone, only its name may tell that a key is about nodes and not, say, disk types.
+    let sounds_like_nodes = |key: &str| {
+        ["node", "host"]
+            .iter()
+            .any(|word| key.rsplit('/').next().is_some_and(|name| name.contains(word)))
+    };
+    listed()
+        .filter(|it| {
+            places::names_nodes(cluster, &it.key) || on_one_node && sounds_like_nodes(&it.key)
+        })
+        .collect()
 }
 
 /// The nodes that a volume is pinned to, if it matches none and none has such a name or hostname.
 pub fn gone_nodes<'v>(cluster: &Cluster<'_>, volume: &'v Volume) -> Option<Vec<&'v Text>> {
-    if !cluster.by_affinity(volume)?.is_empty() {
+    // A pod that has it mounted shows where it is, whatever the labels say.
+    let mounted = |pod: &Pod| {
+        pod.state() == PodState::Running && cluster.node_id(&pod.spec.node_name).is_some()
+    };
+    if !cluster.by_affinity(volume)?.is_empty()
+        || cluster.users_of_volume(volume).iter().any(|pod| mounted(cluster.pod(*pod)))
+    {
         return None;
     }
     let unmet =

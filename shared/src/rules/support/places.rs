@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::Text;
 use crate::catalog::{self, Reach};
 use crate::cluster::{Cluster, Driver, NodeSet};
-use crate::objects::{Labels, Volume};
+use crate::objects::{Class, Volume};
 
 /// How many different combinations of these labels some nodes have.
 pub fn count(cluster: &Cluster<'_>, keys: &[&Text], nodes: &NodeSet) -> usize {
@@ -51,21 +51,36 @@ pub fn names_nodes(cluster: &Cluster<'_>, key: &str) -> bool {
         })
 }
 
-/// Whether a disk made with these parameters is tied to one of a driver's places.
+/// Whether a disk of a driver and class is tied to one of the driver's places.
 ///
-/// For a driver that does not always tie them, the other volumes of its class show what it does.
+/// Other volumes of the class show it best. Without any, the driver and the class must hint at it.
 pub fn is_tied<'v>(
     cluster: &Cluster<'_>,
     driver: &Driver<'_>,
-    parameters: &Labels,
-    mut others: impl Iterator<Item = &'v Volume>,
+    class: Option<&Class>,
+    others: impl Iterator<Item = &'v Volume>,
 ) -> bool {
-    let tied = |volume: &Volume| !driver.registered.is_subset(&cluster.reach(volume));
-    driver.has_topology()
-        && !catalog::is_zone_redundant(parameters)
-        && match driver.reach {
-            Some(Reach::Zone | Reach::Node) => true,
-            Some(_) => others.any(tied),
-            None => others.map(tied).reduce(|a, b| a || b).unwrap_or(true),
+    let always = matches!(driver.reach, Some(Reach::Zone | Reach::Node));
+    let witnesses = others.filter(|volume| !always || volume.affinity().is_some());
+    let shown = witnesses
+        .map(|volume| !driver.registered.is_subset(&cluster.reach(volume)))
+        .reduce(|a, b| a || b);
+    let asks_for_place = class.is_some_and(|class| {
+        !class.allowed_topologies.is_empty()
+            || class.parameters.contains("topologyConstrainedPools")
+    });
+    let likely = match driver.reach {
+        Some(_) => always || asks_for_place,
+        None => {
+            driver.attaches()
+                || asks_for_place
+                || driver
+                    .place_keys()
+                    .any(|key| key != crate::keys::HOSTNAME && names_nodes(cluster, key))
         }
+    };
+    driver.has_topology()
+        && driver.reach != Some(Reach::Anywhere)
+        && !class.is_some_and(|class| catalog::is_zone_redundant(&class.parameters))
+        && shown.unwrap_or(likely)
 }

@@ -63,7 +63,7 @@ pub fn nearest_miss<'a>(context: &Context<'a>, claim: &'a Claim) -> Option<Strin
     let nearest = of_class.chain(others).min_by_key(distance)?;
     let objections = objections(context, nearest, claim);
     let why = if objections.is_empty() {
-        "fits, but another claim of the pod takes it".to_owned()
+        "fits, but no node has a volume for each of the pod's claims".to_owned()
     } else {
         objections.iter().join("; it ")
     };

@@ -1,8 +1,11 @@
 //! Where volumes are, in words.
 
+use super::commands;
 use crate::analysis::Data;
+use crate::keys;
 use crate::objects::Resource;
-use crate::placement::{Binding, Mount};
+use crate::placement::{Binding, Check, Mount};
+use crate::repair::Fix;
 use crate::rules::{Case, Context};
 
 /// A line for each of a pod's volumes that not every node reaches.
@@ -26,6 +29,21 @@ pub fn of_volumes<'a>(cx: &Context<'a>, case: &Case<'a>) -> Vec<String> {
         .iter()
         .filter(|mount| case.placement.reach(mount) != case.placement.candidates);
     limited.filter_map(line).collect()
+}
+
+/// The way out where only a node that was chosen for an unbound claim holds the pod.
+pub fn choose_again(case: &Case<'_>) -> Option<Fix> {
+    let release = |mount: &Mount<'_>| match mount.binding {
+        Binding::Delayed { claim, selected: Some(_), .. } => Some(commands::patch(
+            &claim.reference(),
+            &commands::annotation(keys::SELECTED_NODE, None),
+        )),
+        _ => None,
+    };
+    let summary =
+        "unless its volume is about to be made, let the scheduler choose the claim's node again";
+    (!case.usable_but_for(&[Check::SelectedNode]).is_empty())
+        .then(|| Fix::manual(summary, case.placement.mounts.iter().filter_map(release)))
 }
 
 /// What a pod that merely has no node means for its data.
