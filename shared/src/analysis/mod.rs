@@ -22,7 +22,7 @@ use crate::cluster::PodId;
 use crate::objects::{Kind, PodState, Resource};
 use crate::placement::{Binding, Model, Mount, Placement};
 use crate::rules::{self, Context};
-use crate::{Gap, Text};
+use crate::{Gap, Text, catalog};
 
 /// What the user asked to see.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -85,6 +85,8 @@ fn fill(mut ledger: Ledger<'_>, model: &mut Model<'_>, options: &Options) -> Rep
 fn in_doubt<'a>(model: &mut Model<'a>, id: PodId) -> Option<Placement<'a>> {
     let cluster = model.cluster;
     match (cluster.pod(id).state(), model.location(id)) {
+        // The platform behind a virtual node places its pods itself.
+        (PodState::Running, Some(node)) if catalog::is_virtual(cluster.node(node)) => None,
         (PodState::Running, Some(node)) => {
             let could_return = !model.place_among(id, cluster.set_of([node])).usable().is_empty();
             (!could_return && cluster.pod(id).spec.uses_default_scheduler())
