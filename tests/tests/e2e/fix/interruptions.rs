@@ -43,7 +43,9 @@ impl Lab {
 
     /// Asserts that the volume stands for the same disk and claim as before, and returns it.
     fn same_disk(&self, old: &Value, policy: &str, phase: &str) -> Result<Value> {
-        let new = self.wait(VOLUME, "pv-data", |volume| volume["status"]["phase"] == phase)?;
+        // The controller calls a released local volume Failed if it has tried to delete it.
+        let has_phase = |found: &Value| found == phase || phase == "Released" && found == "Failed";
+        let new = self.wait(VOLUME, "pv-data", |volume| has_phase(&volume["status"]["phase"]))?;
         assert_eq!(
             (&new["spec"][POLICY], &new["metadata"]["deletionTimestamp"]),
             (&json!(policy), &Value::Null)
