@@ -3,11 +3,12 @@
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    Globals, Status, agent, check, explain, fix, nodes, rules, simulate, snapshot, undo,
+    Globals, Status, agent, check, dashboard, explain, fix, nodes, rules, simulate, snapshot, undo,
 };
 
 const AFTER_HELP: &str = "\
 Examples:
+  kubectl voltopo                       The live dashboard
   kubectl voltopo check --demo          Try it on the example cluster
   kubectl voltopo check                 Everything that is stuck, or will be
   kubectl voltopo explain pod/db-0 -n app
@@ -28,6 +29,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Args),
+    Dashboard(dashboard::Args),
     Explain(explain::Args),
     Fix(fix::Args),
     Undo(undo::Args),
@@ -43,6 +45,7 @@ impl Cli {
         let globals = &self.globals;
         match self.command {
             Some(Command::Check(args)) => args.run(globals).await,
+            Some(Command::Dashboard(args)) => args.run(globals).await,
             Some(Command::Explain(args)) => args.run(globals).await,
             Some(Command::Fix(args)) => args.run(globals).await,
             Some(Command::Undo(args)) => args.run(globals).await,
@@ -51,6 +54,7 @@ impl Cli {
             Some(Command::Snapshot(args)) => args.run(globals).await,
             Some(Command::Agent(args)) => args.run(globals).await,
             Some(Command::Rules(args)) => args.run(),
+            None if dashboard::has_terminal() => dashboard::Args::default().run(globals).await,
             None => {
                 Self::command().print_help()?;
                 Ok(Status::Clean)

@@ -7,10 +7,11 @@
 mod agent;
 mod cli;
 mod commands;
-#[allow(dead_code)]
 mod connection;
+mod dashboard;
 mod render;
 mod repair;
+mod signals;
 mod source;
 
 use std::io::Write;

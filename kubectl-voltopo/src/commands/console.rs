@@ -12,6 +12,7 @@ use super::globals::duration;
 use crate::render::{Output, Page};
 use crate::repair::journal::{Entry, Journal};
 use crate::repair::{Api, Direction, Limits, Progress, Run};
+use crate::signals::Signals;
 use crate::source::{Flags, Source};
 
 /// What a shell reports for a process that Ctrl-C ended.
@@ -54,7 +55,7 @@ impl Console {
         let limits = Limits::new(consent.timeout.unsigned_abs());
         let (flags, is_writing) = (source.flags(), Arc::<AtomicBool>::default());
         let signals = Signals::new().context("could not listen for Ctrl-C")?;
-        tokio::spawn(signals.obey(limits.clone(), is_writing.clone(), flags.clone()));
+        tokio::spawn(obey(signals, limits.clone(), is_writing.clone(), flags.clone()));
         let (out, yes, warnings) = (Output::stdout(), consent.yes, Vec::new());
         Ok(Self { out, limits, warnings, flags, yes, is_text, is_writing })
     }
@@ -143,44 +144,14 @@ impl Drop for Writing {
     }
 }
 
-/// Ctrl-C, and on Unix a plain `kill` or a closed terminal.
-struct Signals {
-    #[cfg(unix)]
-    streams: [tokio::signal::unix::Signal; 3],
-}
-
-impl Signals {
-    #[cfg(unix)]
-    fn new() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        let (interrupt, terminate) = (SignalKind::interrupt(), SignalKind::terminate());
-        Ok(Self {
-            streams: [signal(interrupt)?, signal(terminate)?, signal(SignalKind::hangup())?],
-        })
+async fn obey(mut signals: Signals, limits: Limits, is_writing: Arc<AtomicBool>, flags: Flags) {
+    signals.next().await;
+    if is_writing.load(Ordering::Relaxed) {
+        limits.interrupt();
+        writeln!(io::stderr(), "\nStopping at the next safe point. Ctrl-C again stops now.").ok();
+        signals.next().await;
+        let again = flags.complete("kubectl voltopo fix");
+        writeln!(io::stderr(), "\nA step may be half made. `{again}` finishes it.").ok();
     }
-
-    #[cfg(not(unix))]
-    fn new() -> io::Result<Self> {
-        Ok(Self {})
-    }
-
-    async fn next(&mut self) {
-        #[cfg(unix)]
-        futures::future::select_all(self.streams.iter_mut().map(|it| Box::pin(it.recv()))).await;
-        #[cfg(not(unix))]
-        tokio::signal::ctrl_c().await.ok();
-    }
-
-    async fn obey(mut self, limits: Limits, is_writing: Arc<AtomicBool>, flags: Flags) {
-        self.next().await;
-        if is_writing.load(Ordering::Relaxed) {
-            limits.interrupt();
-            writeln!(io::stderr(), "\nStopping at the next safe point. Ctrl-C again stops now.")
-                .ok();
-            self.next().await;
-            let again = flags.complete("kubectl voltopo fix");
-            writeln!(io::stderr(), "\nA step may be half made. `{again}` finishes it.").ok();
-        }
-        std::process::exit(INTERRUPTED);
-    }
+    std::process::exit(INTERRUPTED);
 }

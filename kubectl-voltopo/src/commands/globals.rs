@@ -52,12 +52,15 @@ impl Globals {
     pub async fn read(&self) -> anyhow::Result<(Source, Snapshot)> {
         let source = Source::open(&self.source).await?;
         let snapshot = source.read(self.namespace()).await?;
-        if let Some(namespace) = self.namespace() {
-            ensure_exists(namespace, &snapshot)?;
-        }
+        self.ensure_scope(&snapshot)?;
         // Freeing a large cluster object by object would add a tenth to the run, just before its end.
         std::mem::forget(snapshot.objects.clone());
         Ok((source, snapshot))
+    }
+
+    /// Fails if `-n` names a namespace that the snapshot does not have.
+    pub fn ensure_scope(&self, snapshot: &Snapshot) -> anyhow::Result<()> {
+        self.namespace().map_or(Ok(()), |namespace| ensure_exists(namespace, snapshot))
     }
 }
 

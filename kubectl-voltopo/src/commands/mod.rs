@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod check;
 mod console;
+pub mod dashboard;
 pub mod explain;
 pub mod fix;
 mod globals;

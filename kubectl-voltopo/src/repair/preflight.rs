@@ -33,11 +33,7 @@ pub fn steps(proposals: &[Proposal]) -> Vec<&Step> {
 }
 
 /// Returns whether there was anything to learn.
-pub(super) async fn learn_managers(
-    api: &Api,
-    steps: &[&Step],
-    terms: &mut Terms,
-) -> Result<bool, Error> {
+pub async fn learn_managers(api: &Api, steps: &[&Step], terms: &mut Terms) -> Result<bool, Error> {
     let known = terms.managers.len();
     for step in steps {
         let object = api.find(&step.object).await?;

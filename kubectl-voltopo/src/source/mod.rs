@@ -1,7 +1,6 @@
 //! Where objects come from: a live cluster, files, or the example.
 
 pub mod files;
-#[allow(dead_code, unused_imports)]
 pub mod live;
 
 use std::path::PathBuf;

@@ -1,0 +1,223 @@
+//! The dashboard's state, and how events change it. Nothing here draws, waits or analyses.
+
+mod fix;
+mod input;
+mod keys;
+pub mod layout;
+mod list;
+mod pager;
+mod picker;
+
+use ratatui::layout::Size;
+use voltopo::Text;
+use voltopo::analysis::Summary;
+use voltopo::repair::Proposal;
+
+pub use self::fix::{CONSENT, Dialog, News, Stage};
+use self::layout::Areas;
+pub use self::list::List;
+pub use self::pager::{MARGIN, Pager};
+pub use self::picker::Picker;
+use super::content::{Board, Cause, Document, Subject, Tab};
+
+pub enum Event {
+    Terminal(crossterm::event::Event),
+    Freshness(Freshness),
+    Board(Box<Board>),
+    Document(Subject, Document),
+    Fix(News),
+}
+
+/// What the state asks of the world.
+#[derive(Debug, PartialEq)]
+pub enum Command {
+    /// Send this document now, and again whenever the cluster changes.
+    Show(Option<Subject>),
+    Scope(Option<Text>),
+    Propose(Cause),
+    Apply(Box<Proposal>),
+    Quit,
+}
+
+/// How far the data can be trusted.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Freshness {
+    Loading(String),
+    /// `age` is that of the last good contact with the server.
+    Live {
+        age: String,
+    },
+    Stale {
+        age: String,
+        reason: String,
+    },
+    /// It does not follow a cluster, and this says what it is.
+    Still(String),
+}
+
+/// What holds for the whole run.
+pub struct Setting {
+    /// The context, or what stands in for one.
+    pub place: Text,
+    pub is_read_only: bool,
+}
+
+/// What takes the keys before the list does.
+pub enum Overlay {
+    Filter,
+    Namespaces(Picker),
+    Help(Pager),
+}
+
+pub struct App {
+    pub setting: Setting,
+    pub size: Size,
+    pub freshness: Freshness,
+    pub namespace: Option<Text>,
+    /// None until the first analysis.
+    pub summary: Option<Summary>,
+    pub agents: Option<usize>,
+    namespaces: Vec<Text>,
+    pub tab: Tab,
+    lists: [List; 5],
+    /// The document of the selected row. The last one stays until the next arrives.
+    pub pane: Option<(Subject, Pager)>,
+    /// The pages that were opened, the one on screen last.
+    pub pages: Vec<(Subject, Pager)>,
+    pub overlay: Option<Overlay>,
+    pub fix: Option<Dialog>,
+    /// Why the last key did nothing.
+    pub notice: Option<&'static str>,
+    /// The subject that the worker was last asked for.
+    asked: Option<Subject>,
+}
+
+impl App {
+    pub fn new(setting: Setting, namespace: Option<Text>) -> Self {
+        Self {
+            setting,
+            size: Size::ZERO,
+            freshness: Freshness::Loading(String::new()),
+            namespace,
+            summary: None,
+            agents: None,
+            namespaces: Vec::new(),
+            tab: Tab::Findings,
+            lists: Default::default(),
+            pane: None,
+            pages: Vec::new(),
+            overlay: None,
+            fix: None,
+            notice: None,
+            asked: None,
+        }
+    }
+
+    pub fn update(&mut self, event: Event) -> Vec<Command> {
+        let (mut commands, depth) = (Vec::new(), self.pages.len());
+        match event {
+            Event::Terminal(event) => commands.extend(self.input(event)),
+            Event::Freshness(freshness) => self.freshness = freshness,
+            Event::Board(board) => self.take_board(*board),
+            Event::Document(subject, document) => self.take_document(subject, document),
+            Event::Fix(news) => {
+                if let Some(fix) = &mut self.fix {
+                    fix.hear(news);
+                }
+            }
+        }
+        self.fit();
+        // A page and the pane can have one subject, and only the one on screen is kept current.
+        if self.subject() != self.asked.as_ref() || self.pages.len() != depth {
+            self.asked = self.subject().cloned();
+            commands.push(Command::Show(self.asked.clone()));
+        }
+        commands
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        if std::mem::replace(&mut self.size, size) != size {
+            self.fit();
+        }
+    }
+
+    pub fn list(&self) -> &List {
+        &self.lists[self.tab as usize]
+    }
+
+    /// The fix dialog, if it is on screen.
+    pub fn dialog(&self) -> Option<&Dialog> {
+        self.fix.as_ref().filter(|fix| !fix.is_hidden)
+    }
+
+    pub fn is_applying(&self) -> bool {
+        self.fix.as_ref().is_some_and(Dialog::is_applying)
+    }
+
+    pub fn is_stale(&self) -> bool {
+        matches!(self.freshness, Freshness::Stale { .. })
+    }
+
+    /// The finding that `f` would fix.
+    pub fn cause(&self) -> Option<&Cause> {
+        let Some((_, page)) = self.pages.last() else {
+            return self.list().selected()?.trouble.as_ref().map(|(_, cause)| cause);
+        };
+        match page.link() {
+            Some(Subject::Finding(cause)) => Some(cause),
+            _ => page.document.cause.as_ref(),
+        }
+    }
+
+    /// The page that `d` would open.
+    pub fn drain(&self) -> Option<Subject> {
+        let link = || self.pages.last()?.1.link()?.drain();
+        self.subject()?.drain().or_else(link)
+    }
+
+    /// What the page or the pane is to be about.
+    fn subject(&self) -> Option<&Subject> {
+        let selected = || self.list().selected().map(|row| &row.subject);
+        self.pages.last().map(|(subject, _)| subject).or_else(selected)
+    }
+
+    fn list_mut(&mut self) -> &mut List {
+        &mut self.lists[self.tab as usize]
+    }
+
+    fn take_board(&mut self, Board { summary, agents, namespaces, tables }: Board) {
+        (self.summary, self.agents, self.namespaces) = (Some(summary), agents, namespaces);
+        self.lists.iter_mut().zip(tables).for_each(|(list, table)| list.replace(table));
+    }
+
+    fn take_document(&mut self, subject: Subject, document: Document) {
+        match self.pages.last_mut().or(self.pane.as_mut()) {
+            Some((shown, pager)) if *shown == subject => pager.replace(document),
+            _ if self.asked.as_ref() == Some(&subject) => {
+                self.pane = Some((subject, Pager::new(document)));
+            }
+            _ => {}
+        }
+    }
+
+    /// Wraps and scrolls everything on screen to the room that it has now.
+    fn fit(&mut self) {
+        let areas = Areas::of(self);
+        let [_, rows] = areas.within_list(self.list().table.notice.is_some());
+        self.list_mut().fit(rows.height.saturating_sub(1).into());
+        if let Some((_, pane)) = &mut self.pane {
+            pane.fit(layout::text_size(areas.pane));
+        }
+        if let Some((_, page)) = self.pages.last_mut() {
+            page.fit(layout::text_size(areas.body));
+        }
+        if let Some(Overlay::Help(help)) = &mut self.overlay {
+            help.set_width(layout::text_size(areas.help(help)).width);
+            help.fit(layout::text_size(areas.help(help)));
+        }
+        if let Some(Dialog { pager, .. }) = &mut self.fix {
+            pager.set_width(layout::text_size(areas.body).width);
+            pager.fit(layout::dialog_text_size(areas.dialog(pager.lines.len())));
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The Findings view, and a finding in full.
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use voltopo::analysis::{Blocked, Finding, Summary};
+use voltopo::objects::{Kind, Ref};
+use voltopo::words::{self, count};
+use voltopo::{Gap, Text};
+
+use super::{Cause, Cell, Document, Entry, Phrase, Row, Subject, Survey, Table, Tone};
+use crate::source::Flags;
+
+impl Survey<'_, '_> {
+    pub(super) fn findings(&self) -> Table {
+        let findings = self.report.findings.iter().map(|finding| self.finding_row(finding));
+        let rows = findings.chain(self.report.not_checked.iter().map(gap_row)).collect();
+        let titles = ["RULE", "OBJECT", "FIX", "BLOCKS", "NAMESPACE", "CAUSE"];
+        Table::new(titles, rows).unless(None, all_clear(&self.report.summary))
+    }
+
+    fn finding_row(&self, finding: &Finding) -> Row {
+        let waited = finding.blocks.iter().filter_map(|blocked| blocked.since).min();
+        let age = waited.map(|since| format!(" {}", self.age(since))).unwrap_or_default();
+        let blocks = match finding.blocks.len() {
+            0 => Cell::default(),
+            pods => Cell::plain(format!("{}{age}", count(pods, "pod"))).ranked(pods),
+        };
+        let risk = if finding.data.at_risk { "! " } else { "" };
+        let cells = vec![
+            Cell::new(finding.severity.into(), format!("{risk}{}", finding.rule)),
+            Cell::plain(finding.object.short()),
+            Cell::new(finding.fix.safety.into(), finding.fix.safety.to_string()),
+            blocks,
+            Cell::plain(finding.object.namespace.clone()),
+            Cell::new(Tone::Faint, finding.message.as_str()),
+        ];
+        Row::new(Subject::Finding(Cause::of(finding)), Some(finding), cells)
+    }
+
+    pub(super) fn finding_page(&self, cause: &Cause) -> Document {
+        let Some(finding) = self.finding(cause) else {
+            let title = format!("{}  {}", cause.rule, cause.object);
+            return Document::saying(title, Tone::Good.marked("This finding has cleared."));
+        };
+        let mut page = Document { cause: Some(cause.clone()), ..Document::new(heading(finding)) };
+        self.tell(&mut page, finding);
+        page
+    }
+
+    /// Adds a finding's cause, evidence and way out.
+    pub(super) fn tell(&self, page: &mut Document, finding: &Finding) {
+        let namespace = &finding.object.namespace;
+        let blocked = |Blocked { pod, since }: &Blocked| {
+            let age = since.map(|since| format!("Pending {}", self.age(since)));
+            link(pod, namespace, &age.unwrap_or_default())
+        };
+        let is_blocked =
+            |object: &Ref| finding.blocks.binary_search_by(|it| it.pod.cmp(object)).is_ok();
+        let affected = finding.affects.iter().filter(|object| !is_blocked(object));
+        let pods_first = affected.sorted_by_key(|object| object.kind != Kind::Pod.name());
+        let risk = if finding.data.at_risk { "AT RISK: " } else { "" };
+        let fix = &finding.fix;
+        let way_out = Tone::from(fix.safety).of(format!("{}: ", fix.safety)).plain(&*fix.summary);
+        // The key does what the command of an automatic fix would.
+        let commands = fix.commands.iter().filter(|_| fix.plan.is_none());
+
+        page.say(finding.message.as_str());
+        page.field("why", finding.evidence.iter().map(String::as_str));
+        page.field("data", [Tone::Error.of(risk).plain(finding.data.note.as_str())]);
+        page.field(
+            "fix",
+            [way_out].into_iter().chain(commands.map(|line| command(self.flags, line))),
+        );
+        page.field("blocks", finding.blocks.iter().map(blocked));
+        page.field("affects", pods_first.map(|object| link(object, namespace, "")));
+    }
+
+    fn age(&self, since: Timestamp) -> String {
+        words::age(since, self.cluster.snapshot.taken)
+    }
+}
+
+pub(super) fn command(flags: &Flags, line: &str) -> Phrase {
+    if line.starts_with('#') { Tone::Faint } else { Tone::Strong }.of(flags.complete(line))
+}
+
+pub(super) fn heading(finding: &Finding) -> Phrase {
+    let kind = format!("{}[{}]  ", finding.severity, finding.rule);
+    Tone::from(finding.severity).of(kind).and(Tone::Strong, finding.object.to_string())
+}
+
+/// A link to an object, named as seen from `namespace`.
+pub(super) fn link(object: &Ref, namespace: &Text, detail: &str) -> Entry {
+    let name = if object.namespace == *namespace { object.short() } else { object.to_string() };
+    Tone::Accent.of(name).plain(format!("  {detail}")).linking(Subject::Object(object.clone()))
+}
+
+pub(super) fn gap_page(gap: &Gap) -> Document {
+    let title = Tone::Warning.of("not checked  ").and(Tone::Strong, gap_subject(gap));
+    let mut page = Document::saying(title, "This could not be judged, so it may not be healthy.");
+    page.field("why", [gap.reason.as_str()]);
+    page.field("object", gap.object.iter().map(|object| link(object, &Text::EMPTY, "")));
+    page
+}
+
+pub(super) fn gap_subject(gap: &Gap) -> String {
+    let kind = gap.kind.map_or("input", Kind::plural);
+    gap.object.as_ref().map_or_else(|| kind.to_owned(), Ref::short)
+}
+
+fn gap_row(gap: &Gap) -> Row {
+    let namespace = gap.object.as_ref().map(|object| object.namespace.clone());
+    let cells = vec![
+        Cell::new(Tone::Warning, "not checked"),
+        Cell::plain(gap_subject(gap)),
+        Cell::default(),
+        Cell::default(),
+        Cell::plain(namespace.unwrap_or_default()),
+        Cell::new(Tone::Faint, gap.reason.clone()),
+    ];
+    Row::new(Subject::NotChecked(Box::new(gap.clone())), None, cells)
+}
+
+fn all_clear(summary: &Summary) -> Phrase {
+    let counts = [(summary.nodes, "node"), (summary.claims, "claim"), (summary.pods, "pod")];
+    let scope = words::listed(counts.map(|(number, noun)| count(number, noun)));
+    match summary.settling {
+        0 => Tone::Good.marked("No problems").plain(format!(" in {scope}.")),
+        young => format!(
+            "Nothing yet in {scope}, but {} younger than the grace (show with --grace 0s).",
+            if young == 1 { "1 finding is".to_owned() } else { format!("{young} findings are") }
+        )
+        .into(),
+    }
+}

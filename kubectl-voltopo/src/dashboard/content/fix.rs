@@ -1,0 +1,92 @@
+//! A fix as the dialog tells it: the plan before, and the progress after.
+
+use voltopo::analysis::Finding;
+use voltopo::repair::{Change, Proposal, Reason, Safety, Withheld};
+use voltopo::words;
+
+use super::findings::command;
+use super::{Cause, Document, Entry, Phrase, Tone};
+use crate::repair::{Line, Progress, Receipt, Verdict, diff};
+use crate::source::Flags;
+
+pub fn title(cause: &Cause) -> Phrase {
+    Tone::Strong.of(format!("fix[{}]  {}", cause.rule, cause.object))
+}
+
+pub fn proposal(proposal: &Proposal) -> Document {
+    let Proposal { finding, changes, caveats, expectation } = proposal;
+    let mut page = plan(finding);
+    let freed: Vec<_> = expectation.pods.iter().chain(&expectation.claims).collect();
+    // What must be weighed comes before the diff, which may need scrolling.
+    page.field("frees", (!freed.is_empty()).then(|| words::listed(freed)));
+    page.field("data", [finding.data.note.as_str()]);
+    page.field("note", caveats.iter().map(String::as_str));
+    page.field("undo", [proposal.reversibility()]);
+    page.field("steps", steps(changes));
+    page
+}
+
+pub fn withheld(withheld: &Withheld, flags: &Flags) -> Document {
+    let Withheld { finding, reason, changes } = withheld;
+    let mut page = plan(finding);
+    page.field("why not", (*reason != Reason::Manual).then(|| reason.to_string()));
+    page.field("data", [finding.data.note.as_str()]);
+    page.field("next", withheld.commands().iter().map(|line| command(flags, line)));
+    page.field("steps", steps(changes));
+    page
+}
+
+pub fn progress(progress: &Progress) -> Entry {
+    match progress {
+        Progress::Wrote(text) => Tone::Good.marked("").plain(text.clone()),
+        Progress::Waiting(text) => Tone::Faint.marked(format_args!("waiting for {text}")),
+        Progress::Warning(text) => Tone::Warning.marked("").plain(text.clone()),
+    }
+    .into()
+}
+
+/// How a fix ended, and the command that goes on from there.
+pub fn receipt(receipt: &Receipt, flags: &Flags) -> Vec<Entry> {
+    let mut page = Document::default();
+    for outcome in &receipt.outcomes {
+        page.say(match outcome.verdict {
+            Verdict::Fixed | Verdict::Valid => Tone::Good.marked("Fixed."),
+            Verdict::Unneeded => Tone::Info.marked("Not needed."),
+            Verdict::Unverified => Tone::Warning.marked("Applied, but its effect was not seen."),
+            Verdict::Failed if receipt.id.is_none() => {
+                Tone::Error.marked("Failed. Nothing was changed.")
+            }
+            Verdict::Failed => Tone::Error.marked("Failed. Only the steps marked ✓ were made."),
+        });
+        outcome.details.iter().for_each(|detail| page.say(format!("  {detail}")));
+    }
+    if let Some(state) = &receipt.half_made {
+        page.say(Tone::Error.marked(state));
+        page.field("finish", [command(flags, "kubectl voltopo fix")]);
+    }
+    let undo = receipt.id.iter().filter(|_| receipt.can_be_undone);
+    page.field("undo", undo.map(|id| command(flags, &format!("kubectl voltopo undo {id}"))));
+    page.entries
+}
+
+fn plan(finding: &Finding) -> Document {
+    let fix = &finding.fix;
+    let safety = match fix.safety {
+        Safety::Disruptive => Tone::Error.of("DISRUPTIVE: "),
+        safety => Tone::from(safety).of(format!("{safety}: ")),
+    };
+    let mut page = Document::new(title(&Cause::of(finding)));
+    page.field("plan", [safety.plain(fix.summary.as_str())]);
+    page
+}
+
+fn steps(changes: &[Change]) -> impl Iterator<Item = Phrase> {
+    (1..).zip(changes).flat_map(|(number, change)| {
+        let lines = diff(change).into_iter().map(|line| match line {
+            Line::Same(text) => Tone::Faint.of(format!("  {text}")),
+            Line::Removed(text) => Tone::Error.of(format!("- {text}")),
+            Line::Added(text) => Tone::Good.of(format!("+ {text}")),
+        });
+        [Tone::Strong.of(format!("{number}. {}", change.step.summary))].into_iter().chain(lines)
+    })
+}

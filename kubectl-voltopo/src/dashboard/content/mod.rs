@@ -1,0 +1,173 @@
+//! What the dashboard says about a cluster, as owned data that knows nothing of a screen.
+
+mod classes;
+mod document;
+mod drain;
+mod explanation;
+mod findings;
+pub mod fix;
+mod nodes;
+mod table;
+mod topology;
+mod volumes;
+
+use std::collections::{BTreeSet, HashMap};
+
+use voltopo::analysis::{Finding, Options, Report, Severity, Summary};
+use voltopo::cluster::Cluster;
+use voltopo::objects::{Kind, Ref, Resource};
+use voltopo::placement::Model;
+use voltopo::{Gap, Text};
+
+pub use self::document::{Document, Entry, Phrase, Tone};
+pub use self::table::{Cell, Gauge, Group, Row, Table};
+use self::topology::Place;
+use crate::source::Flags;
+
+/// The views, in the order of their number keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tab {
+    Findings,
+    Topology,
+    Nodes,
+    Volumes,
+    Classes,
+}
+
+impl Tab {
+    pub const ALL: [Self; 5] =
+        [Self::Findings, Self::Topology, Self::Nodes, Self::Volumes, Self::Classes];
+}
+
+/// What a row or a link stands for. It outlives any one snapshot, so a selection can hold on to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Finding(Cause),
+    NotChecked(Box<Gap>),
+    Object(Ref),
+    Zone(Place),
+    Stranded,
+    /// What draining a node or a zone would do.
+    Drain(Box<Self>),
+}
+
+/// Names one finding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cause {
+    pub rule: &'static str,
+    pub object: Ref,
+}
+
+/// Every view of one moment.
+pub struct Board {
+    pub summary: Summary,
+    /// How many nodes have a current report from the agent, unless that cannot be known.
+    pub agents: Option<usize>,
+    pub namespaces: Vec<Text>,
+    /// In the order of [`Tab::ALL`].
+    pub tables: [Table; 5],
+}
+
+/// Answers the dashboard's questions about one snapshot.
+pub struct Survey<'s, 'a> {
+    model: &'s mut Model<'a>,
+    cluster: &'a Cluster<'a>,
+    report: &'s Report,
+    options: &'s Options,
+    flags: &'s Flags,
+    /// For each object, the worst error or warning that concerns it.
+    troubles: HashMap<&'s Ref, &'s Finding>,
+}
+
+impl<'s, 'a> Survey<'s, 'a> {
+    pub fn new(
+        model: &'s mut Model<'a>,
+        report: &'s Report,
+        options: &'s Options,
+        flags: &'s Flags,
+    ) -> Self {
+        let worst_last = report.findings.iter().rev().filter(|it| it.severity > Severity::Info);
+        let troubles = worst_last.flat_map(|it| it.objects().map(move |object| (object, it)));
+        Self { cluster: model.cluster, model, report, options, flags, troubles: troubles.collect() }
+    }
+
+    pub fn board(&self) -> Board {
+        let (nodes, agents) = self.nodes();
+        Board {
+            summary: self.report.summary.clone(),
+            agents,
+            namespaces: self.namespaces(),
+            tables: [self.findings(), self.topology(), nodes, self.volumes(), self.classes()],
+        }
+    }
+
+    pub fn document(&mut self, subject: &Subject) -> Document {
+        match subject {
+            Subject::Finding(cause) => self.finding_page(cause),
+            Subject::NotChecked(gap) => findings::gap_page(gap),
+            Subject::Object(object) => self.object_page(object),
+            Subject::Zone(place) => self.zone_page(place),
+            Subject::Stranded => self.stranded_page(),
+            Subject::Drain(nodes) => self.drain_page(nodes),
+        }
+    }
+
+    fn finding(&self, cause: &Cause) -> Option<&'s Finding> {
+        self.report.findings.iter().find(|finding| Cause::of(finding) == *cause)
+    }
+
+    fn namespaces(&self) -> Vec<Text> {
+        let objects = self.cluster.objects;
+        let mut names: BTreeSet<&Text> = objects.namespaces.iter().map(Resource::name).collect();
+        names.extend(objects.pods.iter().map(Resource::namespace));
+        names.extend(objects.claims.iter().map(Resource::namespace));
+        names.into_iter().cloned().collect()
+    }
+
+    fn in_scope(&self, namespace: &Text) -> bool {
+        self.options.scope.namespace.as_ref().is_none_or(|chosen| chosen == namespace)
+    }
+
+    fn trouble(&self, object: &Ref) -> Option<&'s Finding> {
+        self.troubles.get(object).copied()
+    }
+
+    /// Which of the kinds that a view rests on could not be read, and why.
+    fn unread(&self, kinds: &[Kind]) -> Option<String> {
+        let whole_kinds = self.cluster.snapshot.gaps.iter().filter(|gap| gap.object.is_none());
+        let gaps = whole_kinds.filter_map(|gap| Some((gap.kind?, &gap.reason)));
+        let (kinds, reasons): (Vec<_>, Vec<_>) =
+            gaps.filter(|(kind, _)| kinds.contains(kind)).unzip();
+        let names = voltopo::words::listed(kinds.iter().map(|kind| kind.plural()));
+        reasons.first().map(|reason| format!("Not checked, {names}: {reason}"))
+    }
+}
+
+impl Cause {
+    pub fn of(finding: &Finding) -> Self {
+        Self { rule: finding.rule, object: finding.object.clone() }
+    }
+}
+
+impl Subject {
+    /// The drain of this, if it is a node or a zone.
+    pub fn drain(&self) -> Option<Self> {
+        let has_nodes = match self {
+            Self::Object(object) => object.known_kind() == Some(Kind::Node),
+            other => matches!(other, Self::Zone(_)),
+        };
+        has_nodes.then(|| Self::Drain(Box::new(self.clone())))
+    }
+
+    fn node(name: &Text) -> Self {
+        Self::Object(Ref::cluster_scoped(Kind::Node, name))
+    }
+}
+
+/// `app/data`, or the bare name of what has no namespace.
+fn qualified(object: &Ref) -> String {
+    match object.namespace.as_str() {
+        "" => object.name.to_string(),
+        namespace => format!("{namespace}/{}", object.name),
+    }
+}

@@ -1,0 +1,77 @@
+//! The Nodes view: a matrix of nodes and drivers, with the agent's view beside the API's.
+
+use itertools::Itertools;
+use voltopo::objects::{Health, Kind, Node, Ref};
+use voltopo::overview::{AgentState, DriverOnNode, NodeOverview, Overview, Presence};
+use voltopo::{Text, keys};
+
+use super::{Cell, Row, Subject, Survey, Table, Tone};
+
+impl Survey<'_, '_> {
+    /// The table, and how many nodes have a fresh report.
+    pub(super) fn nodes(&self) -> (Table, Option<usize>) {
+        let Overview { drivers, nodes } = Overview::of(self.model, self.cluster.all_nodes());
+        let fresh = nodes.iter().filter(|node| node.agent.state == AgentState::Fresh).count();
+        let is_known = self.cluster.sees(Kind::NodeReport) && self.cluster.sees(Kind::Node);
+        let titles = (["NODE", "STATUS", "ZONE"].into_iter())
+            .chain(drivers.iter().map(Text::as_str))
+            .chain(["PROVIDER", "AGENT", "REGION", "TOPOLOGY"]);
+        let table = Table::new(titles, nodes.iter().map(|node| self.node_row(node)).collect());
+        let unread = self.unread(&[Kind::Node, Kind::CSINode]);
+        (table.unless(unread, "The cluster has no nodes."), is_known.then_some(fresh))
+    }
+
+    fn node_row(&self, node: &NodeOverview) -> Row {
+        let optional = |text: &Option<Text>| Cell::plain(text.clone().unwrap_or_default());
+        let ailment = self.cluster.objects.nodes.named(&node.name).and_then(ailment);
+        let status = ailment.map(|ailment| Cell::new(Tone::Warning, ailment)).unwrap_or_default();
+        let provider = match (&node.provider, &node.agent.provider) {
+            (Some(api), Some(seen)) if api != seen => {
+                Cell::new(Tone::Warning, format!("{api} (agent: {seen})"))
+            }
+            (None, seen @ Some(_)) => optional(seen),
+            (api, _) => optional(api),
+        };
+        let agent = match node.agent.state {
+            AgentState::Fresh => Cell::plain("fresh"),
+            AgentState::Stale => Cell::new(Tone::Warning, "stale"),
+            other => Cell::new(Tone::Faint, other.to_string()),
+        };
+        let own_column = |key: &Text| *key == keys::ZONE || *key == keys::REGION;
+        let labels = node.topology.iter().filter(|(key, _)| !own_column(key));
+        let labels = labels.map(|(key, value)| format!("{key}={value}")).join(" ");
+        let cells = ([Cell::plain(node.name.clone()), status, optional(&node.zone)].into_iter())
+            .chain(node.drivers.iter().map(driver))
+            .chain([provider, agent, optional(&node.region), Cell::new(Tone::Faint, labels)]);
+        let object = Ref::cluster_scoped(Kind::Node, &node.name);
+        Row::new(Subject::node(&node.name), self.trouble(&object), cells.collect())
+    }
+}
+
+/// Why a node takes no new pods.
+pub(super) fn ailment(node: &Node) -> Option<&'static str> {
+    if node.is_ready() { node.spec.unschedulable.then_some("cordoned") } else { Some("NotReady") }
+}
+
+/// What the API says, then what the agent sees.
+fn driver(driver: &DriverOnNode) -> Cell {
+    let (tone, by_api) = match driver.state {
+        Presence::Registered if !driver.missing_labels.is_empty() => {
+            (Tone::Warning, format!("▲ {} unlabelled", driver.usage()))
+        }
+        Presence::Registered if driver.is_full() => {
+            (Tone::Warning, format!("▲ {} full", driver.usage()))
+        }
+        Presence::Registered => (Tone::Good, format!("✓ {}", driver.usage())),
+        Presence::BuiltIn => (Tone::Good, "✓ built-in".to_owned()),
+        Presence::Absent => (Tone::Faint, "- absent".to_owned()),
+        Presence::Unknown => (Tone::Faint, "? unknown".to_owned()),
+    };
+    let health = driver.agent.as_ref().map(|agent| agent.health);
+    let cell = match (driver.disagreement(), health) {
+        (Some(health), _) => Cell::new(Tone::Error, format!("{by_api}, agent: ✗ {health}")),
+        (None, Some(Health::Healthy)) => Cell::new(tone, format!("{by_api}, agent: ✓")),
+        (None, _) => Cell::new(tone, by_api),
+    };
+    cell.ranked(driver.attachments.unwrap_or(0))
+}

@@ -1,0 +1,112 @@
+//! The Volumes view: each claim's chain in a row, then the volumes that have no claim.
+
+use voltopo::Text;
+use voltopo::cluster::NodeSet;
+use voltopo::objects::{Claim, Kind, Quantity, Resource, Volume};
+use voltopo::placement::Binding;
+
+use super::{Cell, Row, Subject, Survey, Table, Tone, qualified};
+
+const TITLES: [&str; 9] =
+    ["CLAIM", "STATUS", "NODES", "POD", "VOLUME", "CLASS", "SIZE", "DRIVER", "FINDING"];
+
+impl<'a> Survey<'_, 'a> {
+    pub(super) fn volumes(&self) -> Table {
+        let objects = self.cluster.objects;
+        let claims = objects.claims.iter().filter(|claim| self.in_scope(claim.namespace()));
+        let unclaimed = self.volumes_in_scope().filter(|it| self.cluster.claim_of(it).is_none());
+        let rows = claims.map(|claim| self.claim_row(claim));
+        let rows = rows.chain(unclaimed.map(|volume| self.unclaimed_row(volume))).collect();
+        let kinds =
+            [Kind::PersistentVolumeClaim, Kind::PersistentVolume, Kind::Node, Kind::CSINode];
+        Table::new(TITLES, rows).unless(self.unread(&kinds), "There are no claims or volumes here.")
+    }
+
+    pub(super) fn volumes_in_scope(&self) -> impl Iterator<Item = &'a Volume> {
+        self.cluster.objects.volumes.iter().filter(|volume| {
+            let claim = volume.spec.claim_ref.as_ref();
+            self.in_scope(claim.map_or(&Text::EMPTY, |claim| &claim.namespace))
+        })
+    }
+
+    /// The nodes that match a volume and have its driver.
+    pub(super) fn serving(&self, volume: &Volume) -> NodeSet {
+        let reach = self.cluster.reach(volume);
+        match self.cluster.driver_of_volume(volume) {
+            Some(driver) => reach & &driver.serves,
+            None => reach,
+        }
+    }
+
+    /// How many of all nodes these are, if that can be known.
+    pub(super) fn coverage(&self, nodes: &NodeSet) -> Cell {
+        if !self.cluster.sees(Kind::Node) || !self.cluster.sees(Kind::CSINode) {
+            return Cell::unknown();
+        }
+        Cell::share(nodes.len(), self.cluster.all_nodes().len())
+    }
+
+    fn claim_row(&self, claim: &'a Claim) -> Row {
+        let cluster = self.cluster;
+        let binding = Binding::of_claim(cluster, claim);
+        let nodes = match (binding, binding.awaiting_class()) {
+            (Binding::Bound { volume, .. }, _) => self.coverage(&self.serving(volume)),
+            (Binding::Unknown { .. }, _) => Cell::unknown(),
+            (_, Some((_, class))) if class.provisions() => self.coverage(&cluster.served_by(class)),
+            _ => Cell::new(Tone::Faint, "-"),
+        };
+        let status = match binding {
+            _ if claim.metadata.is_terminating() => Cell::new(Tone::Warning, "Terminating"),
+            Binding::Lost { .. } => Cell::new(Tone::Error, "Lost"),
+            _ if claim.is_bound() => Cell::plain("Bound"),
+            _ => Cell::new(Tone::Warning, "Pending"),
+        };
+        let users = cluster.users_of(claim.namespace(), claim.name());
+        let pods = match users {
+            [] => Cell::default(),
+            [only] => Cell::plain(cluster.pod(*only).name().clone()),
+            [first, rest @ ..] => {
+                Cell::plain(format!("{} +{}", cluster.pod(*first).name(), rest.len()))
+            }
+        };
+        let object = claim.reference();
+        let volume = cluster.objects.volumes.named(&claim.spec.volume_name);
+        let of_volume = volume.and_then(|volume| self.trouble(&volume.reference()));
+        let troubles = of_volume.into_iter().chain(self.trouble(&object));
+        let trouble = troubles.max_by_key(|finding| finding.severity);
+        let cells = vec![
+            Cell::plain(qualified(&object)),
+            status,
+            nodes,
+            pods,
+            Cell::plain(claim.spec.volume_name.clone()),
+            Cell::plain(claim.class_name().cloned().unwrap_or_default()),
+            size(claim.size()),
+            Cell::plain(binding.driver(cluster).map(|it| it.name.clone()).unwrap_or_default()),
+            Cell::rule(trouble),
+        ];
+        Row::new(Subject::Object(object), trouble, cells)
+    }
+
+    fn unclaimed_row(&self, volume: &Volume) -> Row {
+        let object = volume.reference();
+        let trouble = self.trouble(&object);
+        let driver = self.cluster.driver_of_volume(volume);
+        let cells = vec![
+            Cell::new(Tone::Faint, volume.claim().as_ref().map_or("(none)".to_owned(), qualified)),
+            Cell::plain(format!("{:?}", volume.phase())),
+            self.coverage(&self.serving(volume)),
+            Cell::default(),
+            Cell::plain(volume.name().clone()),
+            Cell::plain(volume.class_name().clone()),
+            size(volume.size()),
+            Cell::plain(driver.map(|driver| driver.name.clone()).unwrap_or_default()),
+            Cell::rule(trouble),
+        ];
+        Row::new(Subject::Object(object), trouble, cells)
+    }
+}
+
+pub(super) fn size(size: Quantity) -> Cell {
+    Cell::plain(size.to_string()).ranked(size.units())
+}

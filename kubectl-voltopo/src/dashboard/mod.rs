@@ -1,0 +1,17 @@
+//! The live dashboard.
+//!
+//! ```text
+//! watch -> worker (analysis, content) -> app (state) -> draw -> terminal
+//!             ^          repairs <-> ---'  ^   |
+//!             `------ requests ------------|---'        keys
+//! ```
+
+mod app;
+mod content;
+mod draw;
+mod repairs;
+mod session;
+mod terminal;
+mod worker;
+
+pub use self::session::{Session, Start};

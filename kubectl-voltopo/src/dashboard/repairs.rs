@@ -1,0 +1,105 @@
+//! Proves and applies fixes in the background, through the same engine as `fix`.
+
+use anyhow::ensure;
+use tokio::sync::{mpsc, watch};
+use tokio::task::{JoinHandle, spawn_blocking};
+use voltopo::analysis::{self, Options};
+use voltopo::cluster::Cluster;
+use voltopo::placement::Model;
+use voltopo::repair::{self, Proposal, Reason, Terms, Withheld};
+use voltopo::{Snapshot, printable};
+
+use super::app::News;
+use super::content::{Cause, Document, fix};
+use crate::repair::journal::Journal;
+use crate::repair::{Api, Fixer, Receipt, preflight};
+use crate::source::live::View;
+use crate::source::{Origin, Source};
+
+#[derive(Clone)]
+pub struct Repairs {
+    pub source: Source,
+    pub views: watch::Receiver<View>,
+    /// What applies fixes, or why nothing may.
+    pub fixer: Result<Fixer, &'static str>,
+    pub news: mpsc::UnboundedSender<News>,
+}
+
+/// A finding's proof, unless the finding has gone.
+type Proof = Option<Result<Proposal, Box<Withheld>>>;
+
+impl Repairs {
+    pub fn propose(&self, cause: Cause, options: Options) {
+        let this = self.clone();
+        tokio::spawn(async move {
+            let mut plan = Document::new(fix::title(&cause));
+            let offer = this.offer(&cause, terms(options), &mut plan).await;
+            let offer = offer.map_err(|why| printable(&format!("{why:#}")).into_owned());
+            this.news.send(News::Planned { cause, plan, offer }).ok();
+        });
+    }
+
+    pub fn apply(&self, proposal: Proposal, options: Options) -> Option<JoinHandle<Receipt>> {
+        let (fixer, news, flags) =
+            (self.fixer.clone().ok()?, self.news.clone(), self.source.flags());
+        Some(tokio::spawn(async move {
+            let tell = |progress| drop(news.send(News::Progress(fix::progress(&progress))));
+            let receipt = fixer.apply(&[proposal], &terms(options), tell).await;
+            let (lines, succeeded) = (fix::receipt(&receipt, &flags), receipt.succeeded());
+            news.send(News::Ended { receipt: lines, succeeded }).ok();
+            receipt
+        }))
+    }
+
+    /// Writes the plan, which is worth reading even where the error says that it cannot be applied.
+    async fn offer(
+        &self,
+        cause: &Cause,
+        mut terms: Terms,
+        plan: &mut Document,
+    ) -> anyhow::Result<Box<Proposal>> {
+        loop {
+            let proposal = match self.prove(cause, &terms).await? {
+                None => anyhow::bail!("The finding has cleared, so there is nothing to fix."),
+                Some(Err(withheld)) => {
+                    *plan = fix::withheld(&withheld, &self.source.flags());
+                    ensure!(withheld.reason == Reason::Manual, "This fix is not offered.");
+                    anyhow::bail!("Only a person can make this fix.");
+                }
+                Some(Ok(proposal)) => proposal,
+            };
+            *plan = fix::proposal(&proposal);
+            self.fixer.as_ref().map_err(|why| anyhow::anyhow!(*why))?;
+            let Origin::Live(connection) = &self.source.origin else { return Ok(proposal.into()) };
+            let (api, steps) =
+                (Api::new(connection), preflight::steps(std::slice::from_ref(&proposal)));
+            ensure!(
+                Journal::of(&api).await?.interrupted()?.is_empty(),
+                "An earlier fix is half made. Finish it first with `{}`.",
+                self.source.flags().complete("kubectl voltopo fix")
+            );
+            preflight::permissions(&api, &steps).await?;
+            if !preflight::learn_managers(&api, &steps, &mut terms).await? {
+                return Ok(proposal.into());
+            }
+        }
+    }
+
+    async fn prove(&self, cause: &Cause, terms: &Terms) -> anyhow::Result<Proof> {
+        let snapshot = self.views.borrow().snapshot.clone().unwrap_or_default();
+        let (snapshot, cause, terms) =
+            (self.source.as_asked(snapshot), cause.clone(), terms.clone());
+        Ok(spawn_blocking(move || prove(&snapshot, &cause, &terms)).await?)
+    }
+}
+
+/// The dialog asks about a disruptive fix, so the proof need not.
+fn terms(options: Options) -> Terms {
+    Terms { options, disruptive: true, ..Terms::default() }
+}
+
+fn prove(snapshot: &Snapshot, cause: &Cause, terms: &Terms) -> Proof {
+    let report = analysis::analyse(&mut Model::new(&Cluster::new(snapshot)), &terms.options);
+    let finding = report.findings.iter().find(|finding| Cause::of(finding) == *cause)?;
+    Some(repair::prove(snapshot, finding, terms))
+}

@@ -1,0 +1,209 @@
+//! One run of the dashboard: the loop that carries events to the state, and its commands back.
+
+use std::io::{self, Write};
+use std::sync::mpsc::{Sender, channel};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use jiff::Timestamp;
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinHandle;
+use tokio::time::{MissedTickBehavior, interval};
+use voltopo::Snapshot;
+use voltopo::analysis::Options;
+
+use super::app::{App, Command, Event, Freshness, News, Setting};
+use super::repairs::Repairs;
+use super::terminal::{self, Screen};
+use super::worker::{Request, Worker};
+use crate::render::{Output, Page};
+use crate::repair::{Fixer, Receipt};
+use crate::signals::Signals;
+use crate::source::live::{self, State, View};
+use crate::source::{Origin, Source};
+
+/// What a session begins with.
+pub struct Start {
+    pub source: Source,
+    /// What was read from files or the example. A cluster is read behind the first frame.
+    pub snapshot: Option<Snapshot>,
+    pub options: Options,
+    pub is_read_only: bool,
+}
+
+pub struct Session {
+    pub(super) app: App,
+    options: Options,
+    views: watch::Receiver<View>,
+    requests: Sender<Request>,
+    results: mpsc::Receiver<Event>,
+    repairs: Repairs,
+    news: mpsc::UnboundedReceiver<News>,
+    /// Every fix that was begun. Only the last can still be running.
+    fixes: Vec<JoinHandle<Receipt>>,
+}
+
+impl Session {
+    pub fn new(Start { source, snapshot, options, is_read_only }: Start) -> io::Result<Self> {
+        let namespace = options.scope.namespace.clone();
+        let (place, fixer) = match &source.origin {
+            Origin::Live(connection) => {
+                let views = live::watch(connection, namespace.as_ref());
+                let place = connection.context().unwrap_or(connection.server()).clone();
+                (place, Fixer::live(&source, connection, views))
+            }
+            Origin::Files => ("files".into(), Fixer::demo(snapshot.unwrap_or_default())),
+            Origin::Demo => ("the example".into(), Fixer::demo(snapshot.unwrap_or_default())),
+        };
+        let views = fixer.views();
+        let fixer = match source.origin {
+            Origin::Files => Err("This plan comes from files, so there is no cluster to change."),
+            _ if is_read_only => Err("Nothing can be applied with --readonly."),
+            _ => Ok(fixer),
+        };
+        let setting = Setting { place, is_read_only: fixer.is_err() };
+        // Each board is large, so a terminal that stalls must not let them pile up.
+        let ((requests, inbox), (events, results)) = (channel(), mpsc::channel(2));
+        let worker = Worker {
+            source: source.clone(),
+            options: options.clone(),
+            views: views.clone(),
+            requests: inbox,
+            events,
+            shown: None,
+        };
+        thread::Builder::new().name("analysis".to_owned()).spawn(|| worker.run())?;
+        let (sender, news) = mpsc::unbounded_channel();
+        let repairs = Repairs { source, views: views.clone(), fixer, news: sender };
+        let app = App::new(setting, namespace);
+        Ok(Self { app, options, views, requests, results, repairs, news, fixes: Vec::new() })
+    }
+
+    /// Runs until the user quits. `accept` may reject the first snapshot of a cluster.
+    pub async fn run(
+        mut self,
+        accept: impl FnOnce(&Snapshot) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let mut signals = Signals::new().context("could not listen for signals")?;
+        let shown = self.show(&mut signals, accept).await;
+        let fixed = self.finish_fixes(&mut signals).await;
+        shown.and(fixed)
+    }
+
+    async fn show(
+        &mut self,
+        signals: &mut Signals,
+        accept: impl FnOnce(&Snapshot) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let mut screen = Screen::take()?;
+        let (mut keys, mut accept) = (terminal::events()?, Some(accept));
+        let mut event = Event::Freshness(self.freshness());
+        while self.handle(event) {
+            if keys.is_empty() {
+                self.app.resize(screen.size()?);
+                screen.draw(&self.app)?;
+            }
+            event = tokio::select! {
+                biased;
+                () = signals.next() => break,
+                key = keys.recv() => Event::Terminal(key.context("the terminal has closed")?),
+                event = self.next() => event?,
+            };
+            if let Some(accept) = accept.take_if(|_| matches!(event, Event::Board(_))) {
+                let snapshot = self.views.borrow().snapshot.clone();
+                snapshot.as_ref().map_or(Ok(()), accept)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The next event that is not the terminal's. While nothing changes, there is none.
+    pub(super) async fn next(&mut self) -> anyhow::Result<Event> {
+        let mut clock = interval(Duration::from_secs(1));
+        clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                result = self.results.recv() => return result.context("the analysis has stopped"),
+                Some(news) = self.news.recv() => return Ok(Event::Fix(news)),
+                Ok(()) = self.views.changed() => drop(self.requests.send(Request::Changed)),
+                _ = clock.tick() => {}
+            }
+            if let State::Failed(error) = &self.views.borrow().state {
+                return Err(error.clone().into());
+            }
+            let freshness = self.freshness();
+            if freshness != self.app.freshness {
+                return Ok(Event::Freshness(freshness));
+            }
+        }
+    }
+
+    /// Returns whether to go on.
+    pub(super) fn handle(&mut self, event: Event) -> bool {
+        for command in self.app.update(event) {
+            // A worker that has stopped is noticed where its results are read.
+            match command {
+                Command::Show(subject) => drop(self.requests.send(Request::Show(subject))),
+                Command::Scope(namespace) => {
+                    self.options.scope.namespace.clone_from(&namespace);
+                    drop(self.requests.send(Request::Scope(namespace)));
+                }
+                Command::Propose(cause) => self.repairs.propose(cause, self.options.clone()),
+                Command::Apply(proposal) => {
+                    self.fixes.extend(self.repairs.apply(*proposal, self.options.clone()))
+                }
+                Command::Quit => return false,
+            }
+        }
+        true
+    }
+
+    fn freshness(&self) -> Freshness {
+        let view = self.views.borrow();
+        let synced = view.snapshot.as_ref().map(|snapshot| snapshot.taken).unwrap_or_default();
+        let age = voltopo::words::age(synced, Timestamp::now());
+        match (&self.repairs.source.origin, &view.state) {
+            (Origin::Demo, _) => Freshness::Still("in memory".to_owned()),
+            (Origin::Files, _) => Freshness::Still(synced.strftime("as of %F %R UTC").to_string()),
+            (Origin::Live(connection), State::Loading(progress))
+                if progress.kinds + progress.objects == 0 =>
+            {
+                Freshness::Loading(format!("Connecting to {}", connection.server()))
+            }
+            (_, State::Loading(progress)) => Freshness::Loading(progress.to_string()),
+            (_, State::Fresh) => Freshness::Live { age },
+            (_, State::Stale { reason, .. } | State::Failed(reason)) => Freshness::Stale {
+                age,
+                reason: voltopo::printable(&reason.to_string()).into_owned(),
+            },
+        }
+    }
+
+    /// Stops a running fix at a safe point, and leaves a record of what was changed in the scrollback.
+    async fn finish_fixes(&mut self, signals: &mut Signals) -> anyhow::Result<()> {
+        let (source, mut out) = (&self.repairs.source, Output::stdout());
+        let (Origin::Live(_), Ok(fixer)) = (&source.origin, &self.repairs.fixer) else {
+            return Ok(());
+        };
+        if self.app.is_applying() {
+            fixer.limits.interrupt();
+            writeln!(io::stderr(), "Stopping the fix at the next safe point. Ctrl-C stops it now.")
+                .ok();
+        }
+        let again = "kubectl voltopo fix";
+        let mut receipts = Vec::new();
+        for fix in self.fixes.drain(..) {
+            tokio::select! {
+                biased;
+                receipt = fix => receipts.push(receipt?),
+                () = signals.next() => {
+                    bail!("a step may be half made; `{}` finishes it", source.flags().complete(again))
+                }
+            }
+        }
+        let mut page = Page::new(&mut out, Timestamp::now(), source.flags());
+        receipts.iter().try_for_each(|receipt| page.receipt(receipt, again))?;
+        out.finish()
+    }
+}

@@ -1,0 +1,116 @@
+//! The thread that analyses, so that keys never wait for it.
+
+use std::ops::ControlFlow;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use tokio::sync::{mpsc, watch};
+use voltopo::analysis::{self, Options};
+use voltopo::cluster::Cluster;
+use voltopo::placement::Model;
+use voltopo::{Snapshot, Text};
+
+use super::app::Event;
+use super::content::{Subject, Survey};
+use crate::source::live::View;
+use crate::source::{Origin, Source};
+
+/// The least time from one analysis to the next in a cluster that keeps changing.
+const BUSY_PACE: Duration = Duration::from_millis(300);
+
+pub enum Request {
+    /// The view has a newer snapshot.
+    Changed,
+    Scope(Option<Text>),
+    Show(Option<Subject>),
+}
+
+pub struct Worker {
+    pub source: Source,
+    pub options: Options,
+    pub views: watch::Receiver<View>,
+    pub requests: Receiver<Request>,
+    pub events: mpsc::Sender<Event>,
+    pub shown: Option<Subject>,
+}
+
+impl Worker {
+    /// Works until the dashboard hangs up.
+    pub fn run(mut self) -> ControlFlow<()> {
+        loop {
+            let snapshot = self.views.borrow().snapshot.clone();
+            match snapshot {
+                Some(snapshot) => self.serve(&self.source.as_asked(snapshot))?,
+                None => _ = self.listen(None)?,
+            }
+        }
+    }
+
+    /// Analyses one snapshot, and answers questions about it until the next is due.
+    fn serve(&mut self, snapshot: &Snapshot) -> ControlFlow<()> {
+        let began = Instant::now();
+        let (options, flags) = (self.options.clone(), self.source.flags());
+        let cluster = Cluster::new(snapshot);
+        let mut model = Model::new(&cluster);
+        let report = analysis::analyse(&mut model, &options);
+        let mut survey = Survey::new(&mut model, &report, &options, &flags);
+        self.send(Event::Board(Box::new(survey.board())))?;
+
+        let is_live = matches!(self.source.origin, Origin::Live(_));
+        let pace = idle_pace(began.elapsed(), report.summary.settling > 0);
+        let (mut due, mut is_asked) = (is_live.then(|| began + pace), true);
+        while self.options == options {
+            if let Some(subject) = self.shown.clone().filter(|_| is_asked) {
+                let document = survey.document(&subject);
+                self.send(Event::Document(subject, document))?;
+            }
+            let heard = self.listen(due)?;
+            if heard.change {
+                due = Some(began + BUSY_PACE);
+            }
+            if due.is_some_and(|due| due <= Instant::now()) {
+                break;
+            }
+            is_asked = heard.question;
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Waits for a request or the deadline, and takes all that have come: only the newest matter.
+    fn listen(&mut self, deadline: Option<Instant>) -> ControlFlow<(), Heard> {
+        let wait =
+            deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
+        let first = match self.requests.recv_timeout(wait) {
+            Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
+            request => request.ok(),
+        };
+        let mut heard = Heard::default();
+        for request in first.into_iter().chain(self.requests.try_iter()) {
+            match request {
+                Request::Changed => heard.change = true,
+                Request::Scope(namespace) => self.options.scope.namespace = namespace,
+                Request::Show(subject) => (self.shown, heard.question) = (subject, true),
+            }
+        }
+        ControlFlow::Continue(heard)
+    }
+
+    fn send(&self, event: Event) -> ControlFlow<()> {
+        match self.events.blocking_send(event) {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(_) => ControlFlow::Break(()),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Heard {
+    change: bool,
+    question: bool,
+}
+
+/// Ages grow and the grace runs out while nothing changes. Looking again may cost a small share of a core.
+fn idle_pace(cost: Duration, is_settling: bool) -> Duration {
+    let (share, longest) = if is_settling { (20, 5) } else { (500, 60) };
+    (cost * share).clamp(Duration::from_secs(1), Duration::from_secs(longest))
+}
