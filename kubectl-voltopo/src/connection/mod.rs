@@ -70,6 +70,7 @@ impl Connection {
     }
 
     /// A client with current credentials. Unlike [`Connection::send`], it sets no deadline.
+    #[cfg(test)]
     pub async fn client(&self) -> Result<kube::Client, Error> {
         Ok(self.login().await?.client.clone())
     }
