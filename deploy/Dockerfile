@@ -4,10 +4,12 @@ RUN apk add --no-cache musl-dev
 WORKDIR /src
 COPY . .
 # Alpine's Rust targets musl, which links statically.
-RUN cargo build --release --locked --package voltopo-agent
+RUN cargo build --release --locked --package voltopo-agent --package kubectl-voltopo
 
 FROM scratch
 COPY --from=build /src/target/release/voltopo-agent /voltopo-agent
+# For `serve`.
+COPY --from=build /src/target/release/kubectl-voltopo /kubectl-voltopo
 COPY LICENSE /LICENSE
 EXPOSE 9847
 ENTRYPOINT ["/voltopo-agent"]

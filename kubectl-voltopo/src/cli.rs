@@ -3,7 +3,8 @@
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    Globals, Status, agent, check, dashboard, explain, fix, nodes, rules, simulate, snapshot, undo,
+    Globals, Status, agent, check, completion, dashboard, explain, fix, nodes, rules, serve,
+    simulate, snapshot, undo, version,
 };
 
 const AFTER_HELP: &str = "\
@@ -37,7 +38,10 @@ enum Command {
     Nodes(nodes::Args),
     Snapshot(snapshot::Args),
     Agent(agent::Args),
+    Serve(serve::Args),
     Rules(rules::Args),
+    Completion(completion::Args),
+    Version(version::Args),
 }
 
 impl Cli {
@@ -53,12 +57,47 @@ impl Cli {
             Some(Command::Nodes(args)) => args.run(globals).await,
             Some(Command::Snapshot(args)) => args.run(globals).await,
             Some(Command::Agent(args)) => args.run(globals).await,
+            Some(Command::Serve(args)) => args.run(globals).await,
             Some(Command::Rules(args)) => args.run(),
+            Some(Command::Completion(args)) => args.run(Self::command()),
+            Some(Command::Version(args)) => args.run(),
             None if dashboard::has_terminal() => dashboard::Args::default().run(globals).await,
             None => {
                 Self::command().print_help()?;
                 Ok(Status::Clean)
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The command in each example, without its comment or the shell's part.
+    fn examples(command: &clap::Command) -> Vec<String> {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let lines = help.lines().skip_while(|line| *line != "Examples:");
+        let ours = lines.filter_map(|line| line.get(line.find("kubectl voltopo")?..));
+        let ends = ["  ", " > ", " | ", " && "];
+        let cut = |line| ends.iter().fold(line, |line: &str, end| line.split(end).next().unwrap());
+        ours.map(cut).map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        Cli::command().debug_assert();
+        let mut commands = vec![Cli::command()];
+        while let Some(command) = commands.pop() {
+            let examples = examples(&command);
+            assert!(!examples.is_empty(), "{} has no examples", command.get_name());
+            for example in examples {
+                let words = shlex::split(&example).unwrap();
+                if let Err(error) = Cli::try_parse_from(&words[1..]) {
+                    panic!("`{example}` does not parse: {error}");
+                }
+            }
+            commands.extend(command.get_subcommands().filter(|it| !it.is_hide_set()).cloned());
         }
     }
 }

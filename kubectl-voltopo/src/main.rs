@@ -11,6 +11,7 @@ mod connection;
 mod dashboard;
 mod render;
 mod repair;
+mod serve;
 mod signals;
 mod source;
 

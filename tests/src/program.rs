@@ -47,6 +47,11 @@ impl Program {
         Ok(Self { command, home, input: Vec::new() })
     }
 
+    /// Where the program is.
+    pub fn path(&self) -> PathBuf {
+        self.command.get_program().into()
+    }
+
     /// Adds an argument.
     pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
         self.args([argument])

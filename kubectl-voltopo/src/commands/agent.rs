@@ -33,12 +33,18 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Print the agent's objects as YAML, without contacting a cluster
+    #[command(
+        after_help = "Examples:\n  kubectl voltopo agent manifest --image registry.example/voltopo-agent:1"
+    )]
     Manifest {
         /// The agent's container image
         #[arg(long, value_parser = image, default_value = DEFAULT_IMAGE)]
         image: String,
     },
     /// Create the agent's objects, or bring them up to date
+    #[command(
+        after_help = "Examples:\n  kubectl voltopo agent install --image registry.example/voltopo-agent:1"
+    )]
     Install {
         /// The agent's container image [default: the installed one, or voltopo-agent:VERSION]
         #[arg(long, value_parser = image)]
@@ -49,12 +55,14 @@ enum Action {
         dry_run: bool,
     },
     /// Show which nodes have a current report; exit with 1 unless all do
+    #[command(after_help = "Examples:\n  kubectl voltopo agent status -o json")]
     Status {
         /// Output format
         #[arg(short, long, value_name = "FORMAT", default_value = "text")]
         output: Format,
     },
     /// Delete the objects that install made, and the reports
+    #[command(after_help = "Examples:\n  kubectl voltopo agent uninstall --dry-run")]
     Uninstall {
         /// Show what would be deleted, and change nothing
         #[arg(long)]

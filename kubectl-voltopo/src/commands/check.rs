@@ -1,5 +1,8 @@
 //! `check`: every finding, worst first.
 
+use std::path::PathBuf;
+
+use itertools::Itertools;
 use voltopo::analysis::{self, Options, Severity};
 use voltopo::cluster::Cluster;
 use voltopo::placement::Model;
@@ -12,7 +15,8 @@ const EXAMPLES: &str = "\
 Examples:
   kubectl voltopo check
   kubectl voltopo check -n app --fail-on warning
-  kubectl voltopo check -f dump.yaml -o json";
+  kubectl voltopo check -f dump.yaml -o json
+  kubectl voltopo check -l app=db -o junit > voltopo.xml";
 
 /// Report what is stuck, or will be at the next restart, and why
 #[derive(clap::Args)]
@@ -35,6 +39,8 @@ enum Format {
     Text,
     Json,
     Yaml,
+    Sarif,
+    Junit,
 }
 
 impl Args {
@@ -53,6 +59,15 @@ impl Args {
             }
             Format::Json => render::json(&mut out, &report)?,
             Format::Yaml => render::yaml(&mut out, &report)?,
+            Format::Sarif => {
+                let file = globals.source.files.iter().exactly_one().ok().filter(|it| it.is_file());
+                let log = render::sarif::log(&report, file.map(PathBuf::as_path), &source.flags());
+                render::json(&mut out, &log)?;
+            }
+            Format::Junit => {
+                let least = globals.threshold().severity();
+                render::junit::write(&mut out, &report, least, &source.flags())?;
+            }
         }
         out.finish()?;
         Ok(globals.status(report.worst()))

@@ -65,7 +65,7 @@ impl Globals {
 }
 
 /// A mistyped namespace has no findings, and must not pass for a healthy one.
-fn ensure_exists(namespace: &Text, snapshot: &Snapshot) -> anyhow::Result<()> {
+pub fn ensure_exists(namespace: &Text, snapshot: &Snapshot) -> anyhow::Result<()> {
     let objects = &snapshot.objects;
     let declared = objects.namespaces.iter().map(Resource::name);
     let used = objects

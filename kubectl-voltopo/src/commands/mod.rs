@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod check;
+pub mod completion;
 mod console;
 pub mod dashboard;
 pub mod explain;
@@ -11,11 +12,13 @@ mod node_choice;
 pub mod nodes;
 pub mod rules;
 mod selection;
+pub mod serve;
 pub mod simulate;
 pub mod snapshot;
 mod status;
 mod target;
 pub mod undo;
+pub mod version;
 
 pub use self::globals::Globals;
 pub use self::status::Status;

@@ -1,10 +1,11 @@
 //! `rules`: what voltopo looks for.
 
+use serde_json::json;
 use voltopo::{Text, rules};
 
 use super::Status;
 use super::globals::rule_name;
-use crate::render::{self, Format, Output};
+use crate::render::{self, Output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -16,7 +17,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The rule to describe
-    #[arg(value_parser = rule_name)]
+    #[arg(value_name = "RULE", value_parser = rule_name)]
     name: Option<Text>,
 
     /// Output format
@@ -24,20 +25,27 @@ pub struct Args {
     output: Format,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Yaml,
+    Markdown,
+}
+
 impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
-        let mut out = Output::stdout();
-        match self.name.and_then(|name| rules::named(&name)) {
-            Some(rule) => render::write(&mut out, self.output, rule, |out| {
-                render::rules::describe(out, rule)
-            })?,
-            None => render::write(
-                &mut out,
-                self.output,
-                &serde_json::json!({"rules": rules::ALL}),
-                render::rules::list,
-            )?,
-        }
+        let (mut out, all) = (Output::stdout(), json!({"rules": rules::ALL}));
+        match (self.output, self.name.and_then(|name| rules::named(&name))) {
+            (Format::Text, None) => render::rules::list(&mut out),
+            (Format::Text, Some(rule)) => render::rules::describe(&mut out, rule),
+            (Format::Json, None) => render::json(&mut out, &all),
+            (Format::Json, Some(rule)) => render::json(&mut out, rule),
+            (Format::Yaml, None) => render::yaml(&mut out, &all),
+            (Format::Yaml, Some(rule)) => render::yaml(&mut out, rule),
+            (Format::Markdown, None) => render::rules::page(&mut out),
+            (Format::Markdown, Some(rule)) => render::rules::section(&mut out, rule),
+        }?;
         out.finish()?;
         Ok(Status::Clean)
     }

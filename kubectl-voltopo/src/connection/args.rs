@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 
 /// The flags that choose a cluster and a user, as kubectl has them.
 #[derive(Clone, Default, PartialEq, Eq, clap::Args)]
-#[command(next_help_heading = "Connection", about = None, long_about = None)]
+#[command(next_help_heading = "Connection (kubectl's other ones, such as --server and --token, work too)", about = None, long_about = None)]
 pub struct ConnectionArgs {
     /// The kubeconfig to use in place of $KUBECONFIG or ~/.kube/config
     #[arg(long, global = true, value_name = "FILE")]
@@ -18,27 +18,27 @@ pub struct ConnectionArgs {
     pub(super) context: Option<String>,
 
     /// The kubeconfig cluster to use
-    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    #[arg(long, global = true, hide = true, value_name = "NAME")]
     pub(super) cluster: Option<String>,
 
     /// The kubeconfig user to use
-    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    #[arg(long, global = true, hide = true, value_name = "NAME")]
     pub(super) user: Option<String>,
 
     /// The address of the API server
-    #[arg(short, long, global = true, hide_short_help = true, value_name = "URL")]
+    #[arg(short, long, global = true, hide = true, value_name = "URL")]
     pub(super) server: Option<String>,
 
     /// A bearer token
-    #[arg(long, global = true, hide_short_help = true)]
+    #[arg(long, global = true, hide = true)]
     pub(super) token: Option<String>,
 
     /// A name for basic authentication
-    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    #[arg(long, global = true, hide = true, value_name = "NAME")]
     pub(super) username: Option<String>,
 
     /// A password for basic authentication
-    #[arg(long, global = true, hide_short_help = true)]
+    #[arg(long, global = true, hide = true)]
     pub(super) password: Option<String>,
 
     /// A user or service account to impersonate
@@ -46,36 +46,36 @@ pub struct ConnectionArgs {
     pub(super) as_user: Option<String>,
 
     /// A group to impersonate; may be repeated
-    #[arg(long, global = true, hide_short_help = true, value_name = "GROUP")]
+    #[arg(long, global = true, hide = true, value_name = "GROUP")]
     pub(super) as_group: Vec<String>,
 
     /// A UID to impersonate
-    #[arg(long, global = true, hide_short_help = true, value_name = "UID")]
+    #[arg(long, global = true, hide = true, value_name = "UID")]
     pub(super) as_uid: Option<String>,
 
     /// An extra field to impersonate; may be repeated
-    #[arg(long, global = true, hide_short_help = true, value_name = "KEY=VALUE", value_parser = pair)]
+    #[arg(long, global = true, hide = true, value_name = "KEY=VALUE", value_parser = pair)]
     pub(super) as_user_extra: Vec<(String, String)>,
 
     /// The certificate of the authority that signed the server's
-    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    #[arg(long, global = true, hide = true, value_name = "FILE")]
     pub(super) certificate_authority: Option<String>,
 
     /// A client certificate
-    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    #[arg(long, global = true, hide = true, value_name = "FILE")]
     pub(super) client_certificate: Option<String>,
 
     /// The client certificate's key
-    #[arg(long, global = true, hide_short_help = true, value_name = "FILE")]
+    #[arg(long, global = true, hide = true, value_name = "FILE")]
     pub(super) client_key: Option<String>,
 
     /// Accept any server certificate, which makes the connection insecure
-    #[arg(long, global = true, hide_short_help = true, value_name = "BOOL")]
+    #[arg(long, global = true, hide = true, value_name = "BOOL")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub(super) insecure_skip_tls_verify: Option<bool>,
 
     /// The name to expect in the server's certificate
-    #[arg(long, global = true, hide_short_help = true, value_name = "NAME")]
+    #[arg(long, global = true, hide = true, value_name = "NAME")]
     pub(super) tls_server_name: Option<String>,
 
     /// The limit for one request, such as 30s or 2m; 0 for none [default: 12s of silence]
@@ -83,12 +83,12 @@ pub struct ConnectionArgs {
     pub(super) request_timeout: Option<Duration>,
 
     /// Ask the server not to compress its replies
-    #[arg(long, global = true, hide_short_help = true, value_name = "BOOL")]
+    #[arg(long, global = true, hide = true, value_name = "BOOL")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub(super) disable_compression: Option<bool>,
 
     /// Accepted as kubectl's; nothing is cached
-    #[arg(long, global = true, hide_short_help = true, value_name = "FOLDER")]
+    #[arg(long, global = true, hide = true, value_name = "FOLDER")]
     cache_dir: Option<PathBuf>,
 }
 

@@ -4,12 +4,15 @@ mod explanation;
 pub mod fixes;
 mod fleet;
 pub mod journal;
+pub mod junit;
 mod nodes;
 mod output;
 mod page;
 pub mod patches;
+mod plain;
 mod report;
 pub mod rules;
+pub mod sarif;
 mod simulation;
 pub mod style;
 mod table;
@@ -41,6 +44,11 @@ pub fn write(
         Format::Json => json(out, data),
         Format::Yaml => yaml(out, data),
     }
+}
+
+/// A line for whoever watches a long-running command. It goes on if nobody does.
+pub fn note(line: &str) {
+    let _ = writeln!(anstream::stderr(), "{}", voltopo::printable(line));
 }
 
 pub fn json(out: &mut impl Write, data: &impl Serialize) -> io::Result<()> {

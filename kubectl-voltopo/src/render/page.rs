@@ -97,12 +97,7 @@ impl<'o> Page<'o> {
         }
         writeln!(self.out, "{}", "not checked".paint(style::WARNING))?;
         for gap in gaps {
-            let subject = gap
-                .object
-                .as_ref()
-                .map(Ref::to_string)
-                .or(gap.kind.map(|kind| kind.plural().to_owned()));
-            let subject = subject
+            let subject = super::plain::subject(gap)
                 .map(|subject| format!("{}: ", subject.paint(style::STRONG)))
                 .unwrap_or_default();
             self.out.hanging("  ", 4, &format!("{subject}{}", gap.reason))?;

@@ -5,6 +5,7 @@ mod claim;
 mod driver;
 mod explanation;
 mod names;
+mod next;
 mod node;
 mod pod;
 mod storage;

@@ -13,19 +13,21 @@ impl<'a> Explainer<'_, 'a> {
         let with_claims = |pod: &&'a Pod| {
             let mounts = Mount::all(self.cluster, pod, false);
             let behind = mounts.flat_map(|mount| chain::of_mount(self.cluster, &mount));
-            // Replicas have the same class and driver, which are linked once, under the template.
+            // Replicas have the same class and driver, which are linked once, under the next pod.
             let own = behind.filter(|link| {
                 link.depth == 0 || link.object.kind == Kind::PersistentVolume.name()
             });
             [chain::of_pod(pod, 0)].into_iter().chain(own.map(Link::deeper)).collect_vec()
         };
         let references = pods.iter().map(|pod| pod.reference()).collect_vec();
-        Explanation {
+        let mut explanation = Explanation {
             chain: pods.iter().flat_map(with_claims).collect(),
             parts: references.clone(),
             pods: references,
             ..Explanation::new(workload.reference(), self.census(workload, &pods))
-        }
+        };
+        self.add_next_pod(workload, &mut explanation);
+        explanation
     }
 
     /// Its unfinished pods, those that are stuck first.

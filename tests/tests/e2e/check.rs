@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use voltopo_tests::{ControlPlane, VOLUME_CONTROLLERS, fixture};
+use voltopo_tests::{ControlPlane, VOLUME_CONTROLLERS, fixture, wait_until};
 
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 
@@ -42,5 +42,36 @@ fn finds_a_claim_that_the_scheduler_sent_to_a_node_without_the_driver() -> Resul
     );
     assert_eq!(error["affects"], json!([{"kind": "Pod", "namespace": "app", "name": "db-0"}]));
     assert_eq!(report["notChecked"], json!([]));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_snapshot_checks_as_the_cluster_does_for_an_administrator_and_a_tenant() -> Result<()> {
+    let plane = ControlPlane::start()?;
+    plane.load_file(fixture("cases/hetzner-robot-node.yaml"))?;
+    let run = |line: &str| plane.voltopo()?.args(line.split(' ')).run();
+    for grant in [
+        "create role own -n app --verb list --resource pods,persistentvolumeclaims",
+        "create rolebinding own -n app --role own --user tenant",
+    ] {
+        plane.kubectl()?.args(grant.split(' ')).run()?.expect_code(0)?;
+    }
+    wait_until("the binding to apply", || Ok(run("check -n app --as tenant")?.code != 2))?;
+
+    for (user, code) in [("-A", 1), ("-n app --as tenant", 0)] {
+        let check = format!("check --grace 0s -o json {user}");
+        let live = run(&check)?.expect_code(code)?.json()?;
+        let saved = run(&format!("snapshot {user}"))?.expect_code(0)?.stdout;
+        let offline =
+            plane.voltopo()?.args(check.split(' ')).args(["-f", "-"]).stdin(saved).run()?;
+        assert_eq!(offline.expect_code(code)?.json()?, live);
+    }
+
+    let text = run("check --grace 0s -n app --as tenant")?.stdout;
+    for words in ["no permission to list nodes", "pod/db-0 -n app: it is Pending", "Incomplete"] {
+        assert!(text.contains(words), "no {words:?} in:\n{text}");
+    }
+    assert!(run("nodes -n app --as tenant")?.expect_code(2)?.stderr.contains("no permission"));
     Ok(())
 }

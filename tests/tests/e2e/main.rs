@@ -3,9 +3,12 @@
 
 mod agent;
 mod check;
+mod cli;
 mod connecting;
 mod fix;
+mod formats;
 mod harness;
 mod krew;
 mod parity;
 mod properties;
+mod serve;

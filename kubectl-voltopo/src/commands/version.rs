@@ -1,0 +1,35 @@
+//! `version`: this program's. It contacts no cluster.
+
+use std::io::Write;
+
+use serde_json::json;
+
+use super::Status;
+use crate::render::{self, Format, Output};
+
+const EXAMPLES: &str = "\
+Examples:
+  kubectl voltopo version
+  kubectl voltopo version -o json";
+
+/// Print voltopo's version
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Output format
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<Status> {
+        let version = env!("CARGO_PKG_VERSION");
+        let platform = format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH);
+        let (mut out, data) = (Output::stdout(), json!({"version": version, "platform": platform}));
+        render::write(&mut out, self.output, &data, |out| {
+            writeln!(out, "kubectl-voltopo {version} ({platform})")
+        })?;
+        out.finish()?;
+        Ok(Status::Clean)
+    }
+}

@@ -1,0 +1,103 @@
+//! The metrics. Each scrape has a registry of its own, so no series outlives its finding.
+
+use itertools::Itertools;
+use prometheus::{Gauge, GaugeVec, Opts, Registry, Result, TextEncoder};
+use voltopo::analysis::{Report, Severity};
+
+use super::Judgement;
+use crate::source::live::{State, View};
+
+/// The text for one scrape. Until there is a judgement it has no counts, since zero means healthy.
+pub fn encode(view: &View, judgement: Option<&Judgement>) -> Result<String> {
+    let page = Page(Registry::new_custom(Some("voltopo".to_owned()), None)?);
+    let version = [([env!("CARGO_PKG_VERSION")], 1)];
+    page.family("build_info", "The version of voltopo.", ["version"], version)?;
+    page.single("synced", "1 once the cluster has been read and judged.", judgement.is_some())?;
+    if let (Some(snapshot), Some(judgement)) = (&view.snapshot, judgement) {
+        let stale = !matches!(view.state, State::Fresh);
+        page.single("stale", "1 while the API server is lost and the last data is served.", stale)?;
+        page.single(
+            "last_sync_timestamp_seconds",
+            "When the data was last known to be current.",
+            snapshot.taken.as_second() as f64,
+        )?;
+        let took = judgement.took.as_secs_f64();
+        page.single("analysis_duration_seconds", "How long the last analysis took.", took)?;
+        page.report(&judgement.report)?;
+    }
+    TextEncoder::new().encode_to_string(&page.0.gather())
+}
+
+struct Page(Registry);
+
+impl Page {
+    fn report(&self, Report { findings, summary, .. }: &Report) -> Result<()> {
+        let causes = findings.iter().map(|finding| {
+            [finding.rule, name(finding.severity), finding.object.namespace.as_str()]
+        });
+        self.family(
+            "findings",
+            "Findings, by the namespace of the object at fault.",
+            ["rule", "severity", "namespace"],
+            causes.counts(),
+        )?;
+        let totals = [
+            ([name(Severity::Error)], summary.errors),
+            ([name(Severity::Warning)], summary.warnings),
+            ([name(Severity::Info)], summary.infos),
+        ];
+        self.family("findings_by_severity", "All findings, zeros included.", ["severity"], totals)?;
+        let pods = findings.iter().flat_map(|it| &it.blocks).map(|blocked| &blocked.pod).unique();
+        let pods = pods.counts_by(|pod| [pod.namespace.as_str()]);
+        self.family("blocked_pods", "Pods that a finding keeps waiting.", ["namespace"], pods)?;
+        let hidden = [(["ignored"], summary.ignored), (["settling"], summary.settling)];
+        self.family("findings_suppressed", "Findings that are not reported.", ["reason"], hidden)?;
+        let gaps = summary.not_checked as f64;
+        self.single("not_checked", "Kinds and objects that could not be read or judged.", gaps)
+    }
+
+    fn single(&self, name: &str, help: &str, value: impl Into<f64>) -> Result<()> {
+        let gauge = Gauge::new(name, help)?;
+        gauge.set(value.into());
+        self.0.register(Box::new(gauge))
+    }
+
+    fn family<'v, const N: usize>(
+        &self,
+        name: &str,
+        help: &str,
+        labels: [&str; N],
+        series: impl IntoIterator<Item = ([&'v str; N], usize)>,
+    ) -> Result<()> {
+        let gauges = GaugeVec::new(Opts::new(name, help), &labels)?;
+        for (values, count) in series {
+            gauges.get_metric_with_label_values(&values)?.set(count as f64);
+        }
+        self.0.register(Box::new(gauges))
+    }
+}
+
+fn name(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Info => "info",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_counted_before_the_first_judgement() {
+        for (snapshot, state) in
+            [(None, State::Loading(Default::default())), (Some(Default::default()), State::Fresh)]
+        {
+            let text = encode(&View { snapshot, state }, None).unwrap();
+            let series = text.lines().filter(|line| line.starts_with("voltopo_"));
+            let series = series.filter(|line| !line.starts_with("voltopo_build_info"));
+            assert_eq!(series.collect_vec(), ["voltopo_synced 0"]);
+        }
+    }
+}

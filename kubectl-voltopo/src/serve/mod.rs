@@ -1,0 +1,54 @@
+//! A cluster's findings over HTTP, for Prometheus.
+//!
+//! ```text
+//! watch --> judge (rate-limited, on a thread of its own) --> metrics (made anew for each scrape)
+//! ```
+
+mod judge;
+mod metrics;
+
+use std::io;
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+
+pub use self::judge::{Judgement, keep_judging};
+use crate::source::live::View;
+
+/// What the handlers read. Neither channel ever makes them wait for an analysis.
+#[derive(Clone)]
+pub struct Sources {
+    pub views: watch::Receiver<View>,
+    pub judgements: watch::Receiver<Option<Judgement>>,
+}
+
+/// Answers requests for as long as it is polled.
+pub async fn answer(listener: TcpListener, sources: Sources) -> io::Result<()> {
+    let routes = Router::new()
+        .route("/metrics", get(scrape))
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(readiness))
+        .fallback((StatusCode::NOT_FOUND, "try /metrics, /healthz or /readyz\n"));
+    axum::serve(listener, routes.with_state(sources)).await
+}
+
+async fn scrape(State(sources): State<Sources>) -> Response {
+    let (view, judgement) = (sources.views.borrow().clone(), sources.judgements.borrow().clone());
+    match metrics::encode(&view, judgement.as_ref()) {
+        Ok(text) => ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+    }
+}
+
+/// Stale data is still ready: a pod that left its Service could not say that it is stale.
+async fn readiness(State(sources): State<Sources>) -> (StatusCode, &'static str) {
+    match *sources.judgements.borrow() {
+        Some(_) => (StatusCode::OK, "ok\n"),
+        None => (StatusCode::SERVICE_UNAVAILABLE, "the cluster has not been read yet\n"),
+    }
+}

@@ -1,0 +1,98 @@
+//! `serve`, scraped as Prometheus would.
+
+use std::io::{self, Write};
+use std::net::TcpStream;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use voltopo_tests::{ControlPlane, Process, Program, fixture, wait_for, wait_until};
+
+struct Server {
+    process: Process,
+    address: String,
+}
+
+impl Server {
+    fn start(plugin: Program) -> Result<Self> {
+        let mut process = plugin.args(["serve", "--listen", "127.0.0.1:0"]).spawn()?;
+        process.wait_for_output("/metrics")?;
+        let log = process.stderr()?;
+        let address = log.split('/').nth(2).context("no address was announced")?.to_owned();
+        let server = Self { process, address };
+        wait_until("readiness", || Ok(server.get("/readyz")?.starts_with("HTTP/1.0 200")))?;
+        Ok(server)
+    }
+
+    fn get(&self, path: &str) -> Result<String> {
+        let mut stream = TcpStream::connect(&self.address)?;
+        write!(stream, "GET {path} HTTP/1.0\r\n\r\n")?;
+        Ok(io::read_to_string(stream)?)
+    }
+
+    /// The first scrape that has this line.
+    fn wait_for(&self, line: &str) -> Result<String> {
+        wait_for(line, || {
+            Ok(Some(self.get("/metrics")?).filter(|text| text.lines().any(|it| it == line)))
+        })
+    }
+
+    fn stop(mut self) -> Result<()> {
+        self.process.signal("TERM")?;
+        self.process.finish()?.expect_code(0).map(drop)
+    }
+}
+
+#[test]
+fn serves_files_with_escaped_labels_and_stops_on_sigterm() -> Result<()> {
+    let text = std::fs::read_to_string(fixture("cases/hetzner-robot-node.yaml"))?;
+    let objects =
+        json!(voltopo_tests::objects(&text)?).to_string().replace(r#""app""#, r#""a\"}\n\\""#);
+    let list = format!(r#"{{"kind": "List", "items": {objects}}}"#);
+    let server = Server::start(Program::plugin()?.args(["-f", "-", "--grace=0s"]).stdin(list))?;
+    server.wait_for(r#"voltopo_blocked_pods{namespace="a\"} \\"} 1"#)?;
+    assert!(server.get("/healthz")?.starts_with("HTTP/1.0 200"));
+
+    let second = Program::plugin()?.args(["serve", "--demo", "--listen", &server.address]).run()?;
+    assert!(second.expect_code(2)?.stderr.contains("choose another address"));
+    server.stop()
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn follows_the_cluster_through_the_grace_and_an_api_server_restart() -> Result<()> {
+    let mut plane = ControlPlane::start()?;
+    plane.load_file(fixture("live/hetzner-cluster.yaml"))?;
+    let deploy = fixture("../../deploy");
+    for manifest in ["reader-role.yaml", "serve/deployment.yaml"] {
+        let apply = plane.kubectl()?.args(["apply", "--warnings-as-errors", "-f"]);
+        apply.arg(deploy.join(manifest)).run()?.expect_code(0)?;
+    }
+    let kubeconfig =
+        plane.kubeconfig_with_token(&plane.token("voltopo-serve/voltopo-serve", None)?)?;
+    let server = Server::start(Program::plugin()?.kubeconfig(kubeconfig).arg("--grace=4s"))?;
+    server.wait_for("voltopo_not_checked 0")?;
+    server.wait_for(r#"voltopo_findings_by_severity{severity="error"} 0"#)?;
+
+    // Nothing changes after this, so only the timer can see the grace run out.
+    let volume = json!({"name": "data", "persistentVolumeClaim": {"claimName": "missing"}});
+    plane.load(&[json!({
+        "apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "app", "name": "db-0"},
+        "spec": {"containers": [{"name": "main", "image": "db"}], "volumes": [volume]},
+    })])?;
+    let finding = r#"voltopo_findings{namespace="app",rule="claim-not-found",severity="error"} 1"#;
+    assert!(server.wait_for(finding)?.contains(r#"voltopo_blocked_pods{namespace="app"} 1"#));
+
+    plane.stop_api_server();
+    assert!(server.wait_for("voltopo_stale 1")?.contains(finding));
+    assert!(server.get("/readyz")?.starts_with("HTTP/1.0 200"));
+
+    plane.restart_api_server()?;
+    plane.delete("Pod", "app/db-0")?;
+    server.wait_for("voltopo_stale 0")?;
+    let healed = server.wait_for(r#"voltopo_findings_by_severity{severity="error"} 0"#)?;
+    assert!(!healed.contains("claim-not-found") && !healed.contains("blocked_pods"), "{healed}");
+    server.stop()?;
+
+    let stranger = Program::plugin()?.kubeconfig(plane.kubeconfig_with_token("wrong")?);
+    stranger.args(["serve", "--listen", "127.0.0.1:0"]).run()?.expect_code(2).map(drop)
+}
