@@ -83,6 +83,12 @@ pub(crate) fn is_csi_name(provisioner: &str) -> bool {
             || provisioner.split(['.', '-']).any(|part| part == "csi"))
 }
 
+/// Whether a provisioner takes a key in `allowedTopologies` that its driver need not report.
+pub(crate) fn accepts_unreported(driver: &str, key: &str) -> bool {
+    // The class that EKS Auto Mode documents.
+    (driver, key) == ("ebs.csi.eks.amazonaws.com", "eks.amazonaws.com/compute-type")
+}
+
 /// Whether a node has no kubelet of its own, so that no DaemonSet runs there.
 pub(crate) fn is_virtual(node: &Node) -> bool {
     is_fargate(node) || node.metadata.labels.has("type", "virtual-kubelet")

@@ -56,8 +56,9 @@ impl Gap {
     pub fn left_out_of_files(objects: &Objects) -> Vec<Self> {
         let needs_volume = |claim: &Claim| !claim.spec.volume_name.is_empty() && !claim.is_lost();
         let needs_claim = |pod: &Pod| {
-            let said_missing =
-                scheduler_said(pod, "persistentvolumeclaim") && scheduler_said(pod, "\" not found");
+            let said_missing = scheduler_said(pod, "persistentvolumeclaim")
+                && scheduler_said(pod, "\" not found")
+                || scheduler_said(pod, "waiting for ephemeral volume controller");
             pod.state() != PodState::Finished && pod.claim_names().next().is_some() && !said_missing
         };
         let needs_class = |claim: &Claim| {

@@ -57,13 +57,15 @@ impl<'a> Driver<'a> {
 
     /// The keys that say where a disk is, beta ones last. Drivers also report the system, disk types and the like.
     pub fn place_keys(&self) -> impl Iterator<Item = &'a Text> {
-        let is_place = |key: &str| PLACES.iter().any(|word| key.contains(word));
-        let by_name = self.reach != Some(Reach::Node) && self.keys.keys().any(|key| is_place(key));
-        let places = self
-            .keys
-            .keys()
-            .copied()
-            .filter(move |key| if by_name { is_place(key) } else { *key != keys::OS });
+        let sounds_so = |key: &str| PLACES.iter().any(|word| key.contains(word));
+        // Azure's own key is empty off zones, where the well-known one counts fault domains.
+        let is_own = |key: &str| sounds_so(key) && key.contains(self.name.as_str());
+        let tests: [&dyn Fn(&str) -> bool; 2] = [&is_own, &sounds_so];
+        let test = tests
+            .into_iter()
+            .find(|test| self.reach != Some(Reach::Node) && self.keys.keys().any(|key| test(key)));
+        let places =
+            self.keys.keys().copied().filter(|key| test.map_or(*key != keys::OS, |test| test(key)));
         places.sorted_by_key(|key| keys::ga_of(key).is_some())
     }
 

@@ -27,6 +27,11 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     if template.is_some_and(|template| !template.spec.node_name.is_empty()) {
         return None;
     }
+    // Karpenter brings a replacement for a node that it is taking away.
+    let home = cx.cluster.node(cx.model.location(case.placement.id)?);
+    if home.hard_taints().any(|taint| taint.key == "karpenter.sh/disrupted") {
+        return None;
+    }
     let reach = case.joint_reach();
     let asked =
         if reach.is_empty() { cx.cluster.nodes_named([&case.pod.spec.node_name]) } else { reach };

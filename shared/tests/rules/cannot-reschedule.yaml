@@ -25,3 +25,8 @@
     StatefulSet/app/db: {spec: {template: {spec: {nodeName: node-a}}}}
     Pod/app/db-0: {metadata: {ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, controller: true}]}}
   findings: []
+- about: Karpenter is replacing the node
+  from: running-but-cannot-return
+  change:
+    Node/node-a: {spec: {taints: [{key: karpenter.sh/disrupted, effect: NoSchedule}]}}
+  findings: []

@@ -40,3 +40,12 @@
       spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: new}}]}
   findings: []
   says: ['"settling":1']
+- about: the scheduler's own word shows that the only claim is missing
+  from: selector-excludes-volume-zone
+  change:
+    PersistentVolumeClaim/app/data: null
+    PersistentVolume/pv-data: null
+    Pod/app/db-0:
+      spec: {volumes: [{name: tmp, ephemeral: {}}]}
+      status: {conditions: [{type: PodScheduled, message: waiting for ephemeral volume controller to create the persistentvolumeclaim}]}
+  findings: [error claim-not-found PersistentVolumeClaim/app/db-0-tmp manual]

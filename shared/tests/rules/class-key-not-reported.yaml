@@ -31,3 +31,12 @@
   change:
     Node/metal-1: {metadata: {labels: {topology.gke.io/zone: us-east4-b}}}
   findings: [error class-key-not-reported StorageClass/zonal manual]
+- about: the class that EKS Auto Mode documents
+  from: class-key-unknown-to-driver
+  change:
+    Node/node-1: {metadata: {labels: {eks.amazonaws.com/compute-type: auto}}}
+    CSINode/node-1: {spec: {drivers: [{name: ebs.csi.eks.amazonaws.com, topologyKeys: [topology.kubernetes.io/zone]}]}}
+    StorageClass/zonal:
+      provisioner: ebs.csi.eks.amazonaws.com
+      allowedTopologies: [{matchLabelExpressions: [{key: eks.amazonaws.com/compute-type, values: [auto]}]}]
+  findings: []

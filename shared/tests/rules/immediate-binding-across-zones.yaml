@@ -39,3 +39,15 @@
     CSIDriver/files.example.com: {spec: {attachRequired: false}}
     StorageClass/files: {provisioner: files.example.com}
   findings: []
+- about: Azure nodes outside zones differ only in their fault domains
+  from: beta-key-in-affinity
+  change:
+    Pod/app/db-0: null
+    PersistentVolume/pv-data: null
+    PersistentVolumeClaim/app/data: null
+    Node/node-1: {metadata: {labels: {topology.disk.csi.azure.com/zone: "", topology.kubernetes.io/zone: "0"}}}
+    Node/node-2: {metadata: {labels: {topology.disk.csi.azure.com/zone: "", topology.kubernetes.io/zone: "1"}}}
+    CSINode/node-1: &azure {spec: {drivers: [{name: disk.csi.azure.com, topologyKeys: [topology.disk.csi.azure.com/zone, topology.kubernetes.io/zone]}]}}
+    CSINode/node-2: *azure
+    StorageClass/managed: {volumeBindingMode: Immediate}
+  findings: []

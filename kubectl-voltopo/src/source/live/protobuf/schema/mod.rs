@@ -269,7 +269,8 @@ const NODE: Type = message! {
 const REPLICA_SET: Type = message! {
     1 metadata: META, 2 spec: message! { 1 replicas: Int, 3 template: POD },
 };
-const JOB: Type = message! { 1 metadata: META, 2 spec: message! { 6 template: POD } };
+const JOB: Type =
+    message! { 1 metadata: META, 2 spec: message! { 1 parallelism: Int, 6 template: POD } };
 
 #[cfg(test)]
 mod tests;
