@@ -24,7 +24,7 @@ pub struct Replica {
 const REVISION: &str = "new";
 
 /// The conditions of a node that a DaemonSet's pods put up with.
-const DAEMON_TOLERATES: [&str; 6] = [
+pub(crate) const DAEMON_TOLERATES: [&str; 6] = [
     "not-ready",
     "unreachable",
     "disk-pressure",

@@ -23,6 +23,6 @@ pub use csi_driver::{CsiDriver, Manner, RunningDriver};
 pub use fixtures::{fixture, objects, qualified_name, read_json, read_objects};
 pub use process::{Outcome, Process};
 pub use program::Program;
-pub use random::{random_cluster, seeds};
+pub use random::{random_cluster, roomy_cluster, seeds};
 pub use verdicts::{Verdict, Verdicts};
 pub use wait::{wait_for, wait_until};

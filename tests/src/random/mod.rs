@@ -8,6 +8,7 @@ mod claims;
 mod dice;
 mod nodes;
 mod pods;
+mod roomy;
 mod selectors;
 mod storage;
 mod volumes;
@@ -18,6 +19,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use self::dice::Dice;
+pub use self::roomy::roomy_cluster;
 
 const NODES: usize = 30;
 const ASSIGNED_PODS: usize = 120;

@@ -12,3 +12,4 @@ mod krew;
 mod parity;
 mod properties;
 mod serve;
+mod simulate;

@@ -5,19 +5,10 @@ use serde_json::json;
 
 use super::{agent, commands};
 use crate::cluster::{Cluster, Driver, NodeId};
+use crate::expand::DAEMON_TOLERATES;
 use crate::objects::{Kind, Pod, PodState, Ref, Resource, Taint, Toleration, Workload};
 use crate::repair::{Action, Effect, Fix, Plan, Step};
 use crate::{Provider, Text, words};
-
-/// The taints that the DaemonSet controller tolerates on every pod's behalf.
-const ALWAYS_TOLERATED: [&str; 6] = [
-    "not-ready",
-    "unreachable",
-    "disk-pressure",
-    "memory-pressure",
-    "pid-pressure",
-    "unschedulable",
-];
 
 /// What keeps one DaemonSet off one node.
 struct Exclusion<'a> {
@@ -45,7 +36,7 @@ fn closest<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Opti
             taint
                 .key
                 .strip_prefix("node.kubernetes.io/")
-                .is_some_and(|it| ALWAYS_TOLERATED.contains(&it))
+                .is_some_and(|it| DAEMON_TOLERATES.contains(&it))
         };
         let taints = cluster
             .node(node)

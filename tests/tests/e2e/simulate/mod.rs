@@ -1,0 +1,5 @@
+//! `simulate` as a user runs it, and against what a real control plane then does.
+
+mod prediction;
+mod server;
+mod usage;

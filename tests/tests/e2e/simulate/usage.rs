@@ -1,0 +1,86 @@
+//! Flags, exit statuses and messages, on the example cluster.
+
+use anyhow::Result;
+use serde_json::json;
+use voltopo_tests::{Outcome, Program};
+
+fn simulate(arguments: &str, input: &str) -> Result<Outcome> {
+    Program::plugin()?.args(["simulate", "--demo"]).args(arguments.split(' ')).stdin(input).run()
+}
+
+#[test]
+fn the_status_tells_whether_something_is_stranded() -> Result<()> {
+    for (arguments, code, words) in [
+        ("drain nbg1-a --fail-on error", 0, "safe to drain"),
+        ("drain robot-1 --fail-on error", 1, "The only copy is on robot-1"),
+        ("drain robot-1", 0, "1 pod stranded"),
+        ("drain robot-1 -n shop --fail-on error", 0, "1 problem in other namespaces"),
+        ("drain -l csi.hetzner.cloud/location=fsn1 --fail-on error", 1, "one possible outcome"),
+        ("remove --zone nbg1-dc3 --fail-on error", 1, "stranded[volume-has-no-node]  pod/nats-0"),
+        ("remove --each node --fail-on error", 1, "1 of 5 nodes"),
+        ("scale-down fsn1-b --fail-on error", 1, "held by pod/web-6d5f-k2x8n"),
+        ("scale-down --skip-nodes-with-local-storage fsn1-b --fail-on error", 1, "Held: 1 of 1"),
+        (
+            "scale-down fsn1-b --skip-nodes-with-local-storage=false --fail-on error",
+            0,
+            "Held: 0 of 1",
+        ),
+    ] {
+        let text = simulate(arguments, "")?.expect_code(code)?.stdout;
+        assert!(text.contains(words), "{arguments}: no {words:?} in:\n{text}");
+    }
+    Ok(())
+}
+
+#[test]
+fn entries_are_references_with_a_cause_or_a_node() -> Result<()> {
+    let report = simulate("drain fsn1-a fsn1-b robot-1 -n shop -o json", "")?.json()?;
+    let stranded = &report["stranded"][0];
+    assert_eq!(
+        [&stranded["kind"], &stranded["namespace"], &stranded["name"]],
+        ["Pod", "shop", "postgres-0"]
+    );
+    assert!(stranded["cause"].as_str().is_some_and(|cause| cause.contains("pvc/data-postgres-0")));
+    assert_eq!(report["blocked"], json!([]));
+    assert_eq!(
+        report["moved"],
+        json!([{"kind": "Pod", "namespace": "shop", "name": "web-6d5f-k2x8n", "node": "nbg1-a"}])
+    );
+    Ok(())
+}
+
+#[test]
+fn manifests_go_into_a_namespace_that_need_not_exist() -> Result<()> {
+    let claim = "{kind: PersistentVolumeClaim, apiVersion: v1, metadata: {name: data}, spec: {storageClassName: hcloud-fsat}}";
+    let text = simulate("apply - -n new --fail-on warning", claim)?.expect_code(1)?.stdout;
+    assert!(text.contains("[class-not-found]") && text.contains("pvc/data -n new"), "{text}");
+    Ok(())
+}
+
+#[test]
+fn bad_input_is_an_error_with_the_near_matches() -> Result<()> {
+    let mistyped =
+        "{kind: Deployment, apiVersion: apps/v1, metadata: {name: web}, spec: {replicas: many}}";
+    for (arguments, input, words) in [
+        ("drain robot-l", "", "did you mean node/robot-1?"),
+        ("scale-down robot-l", "", "did you mean node/robot-1?"),
+        ("drain -l zone=nbg1-dc3", "", "did you mean topology.kubernetes.io/zone?"),
+        ("remove -l csi.hetzner.cloud/location=nbg2", "", "did you mean nbg1?"),
+        ("remove --zone nbg1-dc2", "", "did you mean nbg1-dc3?"),
+        ("drain", "", "say which nodes"),
+        ("drain --selector=", "", "say which nodes"),
+        ("remove", "", "say what to remove"),
+        ("remove robot-1 --each zone", "", "cannot be used with"),
+        ("apply", "", "say what to apply"),
+        ("apply -", "", "empty"),
+        ("apply -", mistyped, "spec.replicas"),
+    ] {
+        let outcome = simulate(arguments, input)?.expect_code(2)?;
+        assert!(
+            outcome.stdout.is_empty() && outcome.stderr.contains(words),
+            "{arguments}: {}",
+            outcome.stderr
+        );
+    }
+    Ok(())
+}
