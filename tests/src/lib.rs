@@ -13,6 +13,7 @@ mod load;
 mod process;
 mod program;
 mod random;
+mod terminal;
 mod verdicts;
 mod wait;
 
@@ -24,5 +25,6 @@ pub use fixtures::{fixture, objects, qualified_name, read_json, read_objects};
 pub use process::{Outcome, Process};
 pub use program::Program;
 pub use random::{random_cluster, roomy_cluster, seeds};
+pub use terminal::Terminal;
 pub use verdicts::{Verdict, Verdicts};
 pub use wait::{wait_for, wait_until};

@@ -109,9 +109,7 @@ impl Process {
     /// Sends a signal, named as for `kill -s`.
     pub fn signal(&mut self, signal: &str) -> Result<()> {
         ensure!(self.status()?.is_none(), "{} has already ended", self.name);
-        let kill = format!("kill -s {signal} {}", self.id());
-        ensure!(Command::new("sh").args(["-c", &kill]).status()?.success(), "`{kill}` failed");
-        Ok(())
+        send_signal(self.id(), signal)
     }
 
     /// Waits for the program to exit by itself.
@@ -152,6 +150,12 @@ impl Drop for Process {
         self.janitor = None;
         let _ = self.child.wait();
     }
+}
+
+pub(crate) fn send_signal(process: u32, signal: &str) -> Result<()> {
+    let kill = format!("kill -s {signal} {process}");
+    ensure!(Command::new("sh").args(["-c", &kill]).status()?.success(), "`{kill}` failed");
+    Ok(())
 }
 
 /// How a program ended.

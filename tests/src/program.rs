@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use crate::binaries;
 use crate::process::{Outcome, Process, Scratch};
+use crate::terminal::Terminal;
 
 const SYSTEM_PATH: [&str; 2] = ["/usr/bin", "/bin"];
 
@@ -85,6 +86,11 @@ impl Program {
         fs::write(&input, self.input)?;
         self.command.stdin(File::open(input)?);
         Process::spawn(self.command, self.home)
+    }
+
+    /// Starts it in a pseudo-terminal of this size.
+    pub fn in_terminal(self, columns: u16, rows: u16) -> Result<Terminal> {
+        Terminal::open(&self.command, self.home, columns, rows)
     }
 
     /// Runs it to its end.

@@ -12,6 +12,8 @@ mod draw;
 mod repairs;
 mod session;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 pub use self::session::{Session, Start};

@@ -3,14 +3,14 @@
 use anyhow::ensure;
 use tokio::sync::{mpsc, watch};
 use tokio::task::{JoinHandle, spawn_blocking};
+use voltopo::Snapshot;
 use voltopo::analysis::{self, Options};
 use voltopo::cluster::Cluster;
 use voltopo::placement::Model;
 use voltopo::repair::{self, Proposal, Reason, Terms, Withheld};
-use voltopo::{Snapshot, printable};
 
-use super::app::News;
-use super::content::{Cause, Document, fix};
+use super::app::{News, Offer};
+use super::content::{Cause, Document, Tone, fix};
 use crate::repair::journal::Journal;
 use crate::repair::{Api, Fixer, Receipt, preflight};
 use crate::source::live::View;
@@ -34,7 +34,10 @@ impl Repairs {
         tokio::spawn(async move {
             let mut plan = Document::new(fix::title(&cause));
             let offer = this.offer(&cause, terms(options), &mut plan).await;
-            let offer = offer.map_err(|why| printable(&format!("{why:#}")).into_owned());
+            let offer = offer.unwrap_or_else(|error| {
+                plan.entries.insert(0, Tone::Error.marked(format_args!("{error:#}")).into());
+                Err("This fix cannot be applied now.")
+            });
             this.news.send(News::Planned { cause, plan, offer }).ok();
         });
     }
@@ -51,26 +54,32 @@ impl Repairs {
         }))
     }
 
-    /// Writes the plan, which is worth reading even where the error says that it cannot be applied.
+    /// Writes the plan, which is worth reading even where it cannot be applied.
     async fn offer(
         &self,
         cause: &Cause,
         mut terms: Terms,
         plan: &mut Document,
-    ) -> anyhow::Result<Box<Proposal>> {
+    ) -> anyhow::Result<Offer> {
         loop {
             let proposal = match self.prove(cause, &terms).await? {
-                None => anyhow::bail!("The finding has cleared, so there is nothing to fix."),
+                None => return Ok(Err("The finding has cleared, so there is nothing to fix.")),
                 Some(Err(withheld)) => {
                     *plan = fix::withheld(&withheld, &self.source.flags());
-                    ensure!(withheld.reason == Reason::Manual, "This fix is not offered.");
-                    anyhow::bail!("Only a person can make this fix.");
+                    return Ok(Err(match withheld.reason {
+                        Reason::Manual => "Only a person can make this fix.",
+                        _ => "This fix is not offered.",
+                    }));
                 }
                 Some(Ok(proposal)) => proposal,
             };
             *plan = fix::proposal(&proposal);
-            self.fixer.as_ref().map_err(|why| anyhow::anyhow!(*why))?;
-            let Origin::Live(connection) = &self.source.origin else { return Ok(proposal.into()) };
+            if let Err(why) = self.fixer {
+                return Ok(Err(why));
+            }
+            let Origin::Live(connection) = &self.source.origin else {
+                return Ok(Ok(proposal.into()));
+            };
             let (api, steps) =
                 (Api::new(connection), preflight::steps(std::slice::from_ref(&proposal)));
             ensure!(
@@ -80,7 +89,7 @@ impl Repairs {
             );
             preflight::permissions(&api, &steps).await?;
             if !preflight::learn_managers(&api, &steps, &mut terms).await? {
-                return Ok(proposal.into());
+                return Ok(Ok(proposal.into()));
             }
         }
     }

@@ -159,7 +159,7 @@ impl Session {
         true
     }
 
-    fn freshness(&self) -> Freshness {
+    pub(super) fn freshness(&self) -> Freshness {
         let view = self.views.borrow();
         let synced = view.snapshot.as_ref().map(|snapshot| snapshot.taken).unwrap_or_default();
         let age = voltopo::words::age(synced, Timestamp::now());

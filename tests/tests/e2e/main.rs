@@ -5,6 +5,7 @@ mod agent;
 mod check;
 mod cli;
 mod connecting;
+mod dashboard;
 mod fix;
 mod formats;
 mod harness;

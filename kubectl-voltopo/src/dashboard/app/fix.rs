@@ -24,16 +24,19 @@ pub enum Stage {
         typed: String,
     },
     /// The plan is shown, and this is why it cannot be applied.
-    Refused(String),
+    Refused(&'static str),
     Applying,
     Ended {
         succeeded: bool,
     },
 }
 
+/// A proposal that may be applied, or why it may not.
+pub type Offer = Result<Box<Proposal>, &'static str>;
+
 /// News of a fix.
 pub enum News {
-    Planned { cause: Cause, plan: Document, offer: Result<Box<Proposal>, String> },
+    Planned { cause: Cause, plan: Document, offer: Offer },
     Progress(Entry),
     Ended { receipt: Vec<Entry>, succeeded: bool },
 }

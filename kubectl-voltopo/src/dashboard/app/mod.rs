@@ -13,7 +13,7 @@ use voltopo::Text;
 use voltopo::analysis::Summary;
 use voltopo::repair::Proposal;
 
-pub use self::fix::{CONSENT, Dialog, News, Stage};
+pub use self::fix::{CONSENT, Dialog, News, Offer, Stage};
 use self::layout::Areas;
 pub use self::list::List;
 pub use self::pager::{MARGIN, Pager};

@@ -3,12 +3,10 @@
 use ratatui::layout::Size;
 use textwrap::{Options, WordSplitter};
 
-use crate::dashboard::content::{Document, Entry, Phrase, Subject};
+use crate::dashboard::content::{Document, Entry, Phrase, Subject, Tone};
 
 /// The width of the margin that holds labels.
 pub const MARGIN: usize = 9;
-/// How a labelled entry's further lines are set in.
-const HANG: &str = "  ";
 
 #[derive(Default)]
 pub struct Pager {
@@ -109,18 +107,21 @@ impl Pager {
 }
 
 fn wrapped(at: usize, entry: &Entry, width: usize) -> Vec<Line> {
-    let (margin, hang) = if entry.label.is_some() { (MARGIN, HANG) } else { (0, "") };
+    let (text, mut end) = (entry.phrase.text(), 0);
+    let margin = entry.label.map_or(0, |_| MARGIN);
+    // Further lines are set in past any branch or mark, and so that a field's entries stand apart.
+    let lead = text.chars().take_while(|letter| " └✓✗▲".contains(*letter)).count();
+    let hang = &*" ".repeat(lead.max(margin.min(2)));
     let options = Options::new(width.saturating_sub(margin).max(8))
         .word_splitter(WordSplitter::NoHyphenation)
         .subsequent_indent(hang);
-    let (text, mut end) = (entry.phrase.text(), 0);
     let line = |(number, line): (usize, std::borrow::Cow<'_, str>)| {
         let (is_first, hang) = if number == 0 { (true, "") } else { (false, hang) };
         let own = line.strip_prefix(hang).unwrap_or(&line);
         let start = end + text.get(end..).and_then(|rest| rest.find(own)).unwrap_or(0);
         end = start + own.len();
         let mut phrase = entry.phrase.slice(start..end);
-        phrase.0.insert(0, (Default::default(), hang.into()));
+        phrase.0.insert(0, (Tone::Plain, hang.into()));
         let label = entry.label.map(|label| if is_first { label } else { "" });
         Line { entry: at, is_first, label, phrase }
     };

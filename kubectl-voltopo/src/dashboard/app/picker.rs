@@ -21,6 +21,11 @@ impl Picker {
         "all".starts_with(&self.typed).then_some(None).into_iter().chain(matching.map(Some))
     }
 
+    /// How many choices there are before any typing.
+    pub fn size(&self) -> usize {
+        self.namespaces.len() + 1
+    }
+
     pub fn chosen(&self) -> Option<Option<Text>> {
         self.choices().nth(self.cursor).map(Option::<&Text>::cloned)
     }

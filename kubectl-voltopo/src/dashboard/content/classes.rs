@@ -48,7 +48,7 @@ impl Survey<'_, '_> {
             bar,
             nodes,
             zones,
-            Cell::plain(if class.is_delayed() { "Delayed" } else { "Immediate" }),
+            Cell::plain(format!("{:?}", class.volume_binding_mode)),
             Cell::number(claims.unwrap_or(0)),
             Cell::plain(class.provisioner.clone()),
             Cell::rule(trouble),

@@ -65,13 +65,18 @@ impl Survey<'_, '_> {
         let commands = fix.commands.iter().filter(|_| fix.plan.is_none());
 
         page.say(finding.message.as_str());
-        page.field("why", finding.evidence.iter().map(String::as_str));
+        // Many pods would push the fix out of sight.
+        let (before, after) = if finding.blocks.len() > 2 {
+            (&[][..], &*finding.blocks)
+        } else {
+            (&*finding.blocks, &[][..])
+        };
+        page.field("blocks", before.iter().map(blocked));
+        page.field("fix", [way_out]);
         page.field("data", [Tone::Error.of(risk).plain(finding.data.note.as_str())]);
-        page.field(
-            "fix",
-            [way_out].into_iter().chain(commands.map(|line| command(self.flags, line))),
-        );
-        page.field("blocks", finding.blocks.iter().map(blocked));
+        page.field("why", finding.evidence.iter().map(String::as_str));
+        page.field("next", commands.map(|line| command(self.flags, line)));
+        page.field("blocks", after.iter().map(blocked));
         page.field("affects", pods_first.map(|object| link(object, namespace, "")));
     }
 

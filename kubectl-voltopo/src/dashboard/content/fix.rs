@@ -17,12 +17,16 @@ pub fn proposal(proposal: &Proposal) -> Document {
     let Proposal { finding, changes, caveats, expectation } = proposal;
     let mut page = plan(finding);
     let freed: Vec<_> = expectation.pods.iter().chain(&expectation.claims).collect();
-    // What must be weighed comes before the diff, which may need scrolling.
+    page.field(
+        "steps",
+        (1..).zip(changes).map(|(number, it)| format!("{number}. {}", it.step.summary)),
+    );
     page.field("frees", (!freed.is_empty()).then(|| words::listed(freed)));
     page.field("data", [finding.data.note.as_str()]);
     page.field("note", caveats.iter().map(String::as_str));
     page.field("undo", [proposal.reversibility()]);
-    page.field("steps", steps(changes));
+    // It comes last, since it may need scrolling.
+    page.field("diff", changes.iter().flat_map(diff_lines));
     page
 }
 
@@ -32,7 +36,7 @@ pub fn withheld(withheld: &Withheld, flags: &Flags) -> Document {
     page.field("why not", (*reason != Reason::Manual).then(|| reason.to_string()));
     page.field("data", [finding.data.note.as_str()]);
     page.field("next", withheld.commands().iter().map(|line| command(flags, line)));
-    page.field("steps", steps(changes));
+    page.field("diff", changes.iter().flat_map(diff_lines));
     page
 }
 
@@ -80,13 +84,12 @@ fn plan(finding: &Finding) -> Document {
     page
 }
 
-fn steps(changes: &[Change]) -> impl Iterator<Item = Phrase> {
-    (1..).zip(changes).flat_map(|(number, change)| {
-        let lines = diff(change).into_iter().map(|line| match line {
-            Line::Same(text) => Tone::Faint.of(format!("  {text}")),
-            Line::Removed(text) => Tone::Error.of(format!("- {text}")),
-            Line::Added(text) => Tone::Good.of(format!("+ {text}")),
-        });
-        [Tone::Strong.of(format!("{number}. {}", change.step.summary))].into_iter().chain(lines)
-    })
+fn diff_lines(change: &Change) -> impl Iterator<Item = Phrase> {
+    let lines = diff(change);
+    let heading = (!lines.is_empty()).then(|| Tone::Strong.of(change.step.object.to_string()));
+    heading.into_iter().chain(lines.into_iter().map(|line| match line {
+        Line::Same(text) => Tone::Faint.of(format!("  {text}")),
+        Line::Removed(text) => Tone::Error.of(format!("- {text}")),
+        Line::Added(text) => Tone::Good.of(format!("+ {text}")),
+    }))
 }

@@ -12,7 +12,7 @@ use voltopo::words::count;
 use super::explanation::node_link;
 use super::findings::link;
 use super::table::Gauge;
-use super::{Cell, Document, Group, Row, Subject, Survey, Table, Tone, qualified, volumes};
+use super::{Cell, Document, Group, Row, Subject, Survey, Table, Tone, qualified};
 
 /// The narrowest place that a node's well-known labels name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -185,7 +185,7 @@ impl<'a> Survey<'_, 'a> {
     fn stranded_row(&self, volume: &Volume) -> Row {
         let object = volume.reference();
         let name = qualified(&volume.claim().unwrap_or_else(|| object.clone()));
-        let cells = vec![Cell::plain(name), Cell::default(), volumes::size(volume.size())];
+        let cells = vec![Cell::plain(name)];
         Row::new(Subject::Object(object.clone()), self.trouble(&object), cells)
     }
 }

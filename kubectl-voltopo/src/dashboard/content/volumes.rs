@@ -107,6 +107,6 @@ impl<'a> Survey<'_, 'a> {
     }
 }
 
-pub(super) fn size(size: Quantity) -> Cell {
+fn size(size: Quantity) -> Cell {
     Cell::plain(size.to_string()).ranked(size.units())
 }

@@ -127,6 +127,7 @@ fn available(app: &App) -> Vec<(&'static str, &'static str)> {
         (None, None) => {}
     }
     let (is_list, has_target) = (app.pages.is_empty(), app.target().is_some());
+    let has_rows = is_list && !app.list().table.rows.is_empty();
     let hints = [
         (has_target, "enter", if is_list { "explain" } else { "follow" }),
         (!is_list, "esc", "back"),
@@ -136,13 +137,13 @@ fn available(app: &App) -> Vec<(&'static str, &'static str)> {
             "f",
             if app.setting.is_read_only { "plan" } else { "fix" },
         ),
-        (app.drain().is_some(), "d", "drain?"),
-        (is_list && app.tab == Tab::Topology, "←→", "zone"),
-        (is_list, "/", "filter"),
+        (app.drain().is_some(), "d", "try drain"),
+        (has_rows && app.tab == Tab::Topology, "←→", "zone"),
+        (has_rows, "/", "filter"),
         (true, "n", "namespace"),
-        (is_list, "s", "sort"),
+        (has_rows, "s", "sort"),
         (!is_list, "↑↓", "move"),
-        (is_list, "J K", "scroll pane"),
+        (has_rows, "J K", "scroll pane"),
         (true, "tab", "next view"),
     ];
     hints.into_iter().filter(|(is_shown, ..)| *is_shown).map(|(_, key, does)| (key, does)).collect()

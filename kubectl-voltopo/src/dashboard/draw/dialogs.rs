@@ -47,7 +47,7 @@ pub fn fix(app: &App, dialog: &Dialog, area: Rect, buffer: &mut Buffer) {
 }
 
 pub fn namespaces(picker: &Picker, areas: &Areas, buffer: &mut Buffer) {
-    let area = areas.popup(44, 12);
+    let area = areas.popup(44, picker.size().min(15) + 1);
     Clear.render(area, buffer);
     theme::frame(Tone::Accent).title(span(Tone::Strong, " Namespace ")).render(area, buffer);
     let mut lines = inside(area).rows();
