@@ -103,7 +103,12 @@ impl<'a> Binding<'a> {
         let unknown = Self::Unknown { claim: Some(claim) };
         let volume_name = &claim.spec.volume_name;
         let volume = cluster.volume(volume_name);
-        if claim.is_lost() {
+        // The controller revives a Lost claim whose volume is back with its exact UID.
+        let is_back = |volume: &Volume| {
+            volume.is_reserved_for(claim)
+                && volume.spec.claim_ref.iter().all(|it| !it.uid.is_empty())
+        };
+        if claim.is_lost() && !volume.is_some_and(is_back) {
             return Self::Lost { claim };
         }
         if !volume_name.is_empty()
@@ -178,9 +183,10 @@ impl<'a> Binding<'a> {
 
     /// Whether the scheduler refuses the pod before it looks at any node.
     pub fn blocks_scheduling(&self) -> bool {
-        !matches!(
-            self,
-            Self::Inline | Self::Unknown { .. } | Self::Bound { .. } | Self::Delayed { .. }
-        )
+        match self {
+            Self::Inline | Self::Unknown { .. } | Self::Delayed { .. } => false,
+            Self::Bound { claim, .. } => claim.is_lost(),
+            _ => true,
+        }
     }
 }

@@ -29,6 +29,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         Binding::Delayed { selected: Some(_), .. } => {
             case.is_starting() || refused() && !case.placement.usable().is_empty()
         }
+        Binding::Bound { .. } => claim.is_lost(),
         _ => false,
     };
     if !stuck {
@@ -56,5 +57,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         words::kubectl("logs", &pod.reference(), &["-c", &container.name, "--tail=50"])
     });
     let fix = Fix::manual(advice, [commands::describe(&claim.reference())].into_iter().chain(log));
-    Some(Finding::new(claim.reference(), message, Data::no_volume_yet(), fix))
+    let data = if mount.volume().is_some() { Data::intact() } else { Data::no_volume_yet() };
+    let volume_made = mount.volume().and_then(|volume| volume.metadata.creation_timestamp);
+    Some(Finding::new(claim.reference(), message, data, fix).not_before(volume_made))
 }

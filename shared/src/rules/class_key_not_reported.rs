@@ -15,8 +15,8 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Safe where one of the driver's keys selects the same nodes: use that key in the class. \
         Otherwise manual: restrict the pods in place of the class.",
     messages: &[
-        "topology from selected node is not in requisite",
-        "selected node is not in allowed topologies",
+        "topology ... from selected node ... is not in requisite",
+        "selected node ... is not in allowed topologies",
     ],
     needs: &[Kind::Node, Kind::CSINode],
     diagnosis: Some(Diagnosis::Mount(Stage::Class, diagnose)),

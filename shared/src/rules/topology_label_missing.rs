@@ -16,8 +16,8 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Disruptive: restart the driver's pod on that node, so that it registers again and the \
         kubelet restores the label. voltopo never invents a label's value.",
     messages: &[
-        "topology labels from selected node do not match topology keys from CSINode",
-        "topologyKeys were not found on any nodes",
+        "topology labels from selected node ... does not match topology keys from CSINode",
+        "topologyKeys ... were not found on any nodes",
     ],
     needs: &[Kind::Node, Kind::CSINode],
     diagnosis: Some(Diagnosis::Mount(Stage::Driver, diagnose)),

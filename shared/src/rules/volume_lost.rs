@@ -25,12 +25,11 @@ fn diagnose<'a>(cx: &Context<'a>, _: &Case<'a>, mount: &Mount<'a>) -> Option<Fin
 }
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    let lost = cx
-        .cluster
-        .objects
-        .claims
-        .iter()
-        .filter(|claim| claim.is_lost() && !claim.metadata.is_terminating());
+    let lost = cx.cluster.objects.claims.iter().filter(|claim| {
+        claim.is_lost()
+            && !claim.metadata.is_terminating()
+            && matches!(Binding::of_claim(cx.cluster, claim), Binding::Lost { .. })
+    });
     lost.map(|claim| finding(cx, claim).affecting(cx.claim_and_pods(claim))).collect()
 }
 

@@ -12,3 +12,17 @@
   change: {PersistentVolume/pv-data: null}
   findings: []
   says: [kubectl get persistentvolumes]
+- about: the volume is back with the claim's UID, and the controller has yet to notice
+  from: healthy-regional-disk
+  change:
+    PersistentVolumeClaim/app/data: {status: {phase: Lost}}
+    Pod/app/db-0: {spec: {nodeName: null}, status: {phase: Pending}}
+  findings: [error claim-not-bound PersistentVolumeClaim/app/data manual]
+  says: ['"atRisk":false']
+- about: without the UID it stays Lost
+  from: healthy-regional-disk
+  change:
+    PersistentVolumeClaim/app/data: {status: {phase: Lost}}
+    PersistentVolume/pv-data: {spec: {claimRef: {uid: null}}}
+    Pod/app/db-0: null
+  findings: [error volume-lost PersistentVolumeClaim/app/data manual]
