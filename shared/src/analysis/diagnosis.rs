@@ -46,12 +46,10 @@ pub fn diagnose<'a>(model: &'a Model<'a>, placement: &'a Placement<'a>) -> Vec<F
         placement.mounts.iter().filter_map(|mount| of_mount(stage, mount)).collect::<Vec<_>>()
     };
     // A claim that its provisioner turns down has usable nodes, and is stuck all the same.
-    let stages =
-        if placement.usable().is_empty() { &Stage::ALL[..] } else { &[Stage::Provisioner] };
+    let nodeless = placement.usable().is_empty();
+    let stages = if nodeless { &Stage::ALL[..] } else { &[Stage::Provisioner] };
     let first = stages.iter().copied().map(in_stage).find(|findings| !findings.is_empty());
-    first.unwrap_or_else(|| {
-        placement.usable().is_empty().then(of_pod).flatten().into_iter().collect()
-    })
+    first.unwrap_or_else(|| nodeless.then(of_pod).flatten().into_iter().collect())
 }
 
 /// Why an unbound claim will hold up its first pod.

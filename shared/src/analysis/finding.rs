@@ -91,6 +91,10 @@ impl Data {
         Self::safe("only new volumes are concerned; nothing is at risk")
     }
 
+    pub(crate) fn intact_on(node: &str) -> Self {
+        Self::safe(format!("intact on {node}; do not delete the claim"))
+    }
+
     pub(crate) fn intact() -> Self {
         Self::safe("intact; do not delete the claim to get a new volume")
     }

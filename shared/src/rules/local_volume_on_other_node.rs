@@ -64,12 +64,7 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
         node.name()
     );
     Some(
-        Finding::new(
-            volume.reference(),
-            message,
-            Data::safe(format!("intact on {}; do not delete the claim", node.name())),
-            fix,
-        )
-        .because([evidence]),
+        Finding::new(volume.reference(), message, Data::intact_on(node.name()), fix)
+            .because([evidence]),
     )
 }

@@ -159,12 +159,7 @@ fn misnamed(cluster: &Cluster<'_>, volume: &Volume) -> Option<Finding> {
         words::found(cluster, [key], &cluster.set_of([id]))
     );
     Some(
-        Finding::new(
-            volume.reference(),
-            message,
-            Data::safe(format!("intact on {}; do not delete the claim", node.name())),
-            fix,
-        )
-        .because([evidence]),
+        Finding::new(volume.reference(), message, Data::intact_on(node.name()), fix)
+            .because([evidence]),
     )
 }
