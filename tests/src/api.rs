@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use http::header::CONTENT_TYPE;
 use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::core::Status;
 use kube::discovery::{ApiResource, Discovery};
 use kube::{Client, Config};
 use serde_json::{Value, json};
@@ -14,6 +17,9 @@ use tokio::runtime::{self, Runtime};
 
 use crate::fixtures::qualified_name;
 use crate::wait::{DEADLINE, wait_for};
+
+const PATIENCE: Duration = Duration::from_secs(15);
+const PAUSE: Duration = Duration::from_millis(200);
 
 /// A connection to an API server.
 ///
@@ -35,6 +41,7 @@ impl Api {
                 (Kubeconfig::read_from(kubeconfig)?, KubeConfigOptions::default());
             let mut config = Config::from_custom_kubeconfig(file, &options).await?;
             config.proxy_url = None;
+            config.default_retry = false;
             config.read_timeout = Some(DEADLINE);
             anyhow::Ok(Client::try_from(config)?)
         })?;
@@ -117,7 +124,7 @@ impl Api {
             .uri(path)
             .header(CONTENT_TYPE, content_type)
             .body(body.map(Value::to_string).unwrap_or_default().into_bytes())?;
-        let reply = self.runtime.block_on(self.client.request_text(request));
+        let reply = self.patiently(|| self.client.request_text(request.clone()));
         let text = reply.with_context(|| format!("{method} {path}"))?;
         Ok(serde_json::from_str(&text).unwrap_or(Value::String(text)))
     }
@@ -141,14 +148,30 @@ impl Api {
         Ok(format!("/{root}/{api_version}/{}", path.trim_end_matches('/')))
     }
 
+    /// Repeats a call for a short while if the server is only busy, as when its caches fill.
+    fn patiently<T, F>(&self, call: impl Fn() -> F) -> kube::Result<T>
+    where
+        F: Future<Output = kube::Result<T>>,
+    {
+        let start = Instant::now();
+        loop {
+            match self.runtime.block_on(call()) {
+                Err(kube::Error::Api(status)) if is_busy(&status) && start.elapsed() < PATIENCE => {
+                    sleep(PAUSE)
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
     /// Waits, because a custom resource is served a moment after its definition is created.
     fn resource(&self, kind: &str) -> Result<ApiResource> {
         let mut known = self.resources.lock().unwrap_or_else(PoisonError::into_inner);
         wait_for(&format!("the server to know the kind {kind}"), || {
             if !known.contains_key(kind) {
-                let discovery = Discovery::new(self.client.clone()).run_aggregated();
+                let discovery = || Discovery::new(self.client.clone()).run_aggregated();
                 // The core group sorts first, so its Event wins.
-                for group in self.runtime.block_on(discovery)?.groups_alphabetical() {
+                for group in self.patiently(discovery)?.groups_alphabetical() {
                     for (resource, _) in group.resources_by_stability() {
                         known.entry(resource.kind.clone()).or_insert(resource);
                     }
@@ -157,4 +180,10 @@ impl Api {
             Ok(known.get(kind).cloned())
         })
     }
+}
+
+/// A refused eviction is a 429 too, but is an answer.
+fn is_busy(status: &Status) -> bool {
+    let mut causes = status.details.iter().flat_map(|details| &details.causes);
+    matches!(status.code, 429 | 503 | 504) && causes.all(|it| it.reason != "DisruptionBudget")
 }

@@ -56,10 +56,10 @@ fn evictions(plane: &ControlPlane) -> Result<()> {
         let eviction =
             json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}});
         let path = format!("/api/v1/namespaces/guarded/pods/{name}/eviction?dryRun=All");
-        // The harness's own client would retry the 429 of a refusal.
-        let evict = plane.kubectl()?.args(["create", "--raw", &path, "-f", "-"]);
-        let reply = evict.stdin(eviction.to_string()).run()?;
-        refused.extend(reply.stderr.to_lowercase().contains("budget").then_some(name));
+        if let Err(refusal) = plane.request("POST", &path, Some(&eviction)) {
+            assert!(format!("{refusal:#}").to_lowercase().contains("budget"), "{refusal:#}");
+            refused.push(name);
+        }
     }
     let drain = plane.voltopo()?.args(["simulate", "drain", "robot-1", "-o", "json"]).run()?;
     assert_eq!(refused, ["exhausted", "sick-among-sick", "twice-covered"]);
