@@ -8,7 +8,7 @@ use crate::Text;
 use crate::cluster::Cluster;
 use crate::objects::{
     Claim, ClaimSource, ClaimTemplate, Kind, Labels, Meta, NodeSelector, NodeSelectorTerm, Object,
-    Owner, Pod, PodSpec, PodVolume, Requirement, Resource, Toleration, Workload,
+    Owner, Pod, PodSpec, PodVolume, Ref, Requirement, Resource, Toleration, Workload,
 };
 
 /// One pod that is yet to be made.
@@ -39,6 +39,15 @@ pub fn replicas<'w>(
     cluster: &'w Cluster<'_>,
     workload: &'w Workload,
 ) -> impl ExactSizeIterator<Item = Replica> + 'w {
+    replicas_after(cluster, workload, 0)
+}
+
+/// The same without the first few, which `skip` would make only to drop them.
+pub(crate) fn replicas_after<'w>(
+    cluster: &'w Cluster<'_>,
+    workload: &'w Workload,
+    skipped: usize,
+) -> impl ExactSizeIterator<Item = Replica> + 'w {
     let mut template = workload.spec.template.as_deref().cloned().unwrap_or_default();
     let mut hosts = Vec::new();
     let wanted = match workload.kind {
@@ -50,7 +59,7 @@ pub fn replicas<'w>(
         }
         _ => workload.replicas(),
     };
-    (0..wanted).map(move |index| {
+    (skipped..wanted).map(move |index| {
         let mut pod = named(workload, &template, index);
         if let Some(host) = hosts.get(index) {
             pin(&mut pod.spec, host);
@@ -70,6 +79,22 @@ pub fn admitted(cluster: &Cluster<'_>, mut claim: Claim) -> Claim {
         claim.spec.storage_class_name = cluster.default_class().map(|class| class.name().clone());
     }
     claim
+}
+
+/// The workload that a pod belongs to, even if the ReplicaSet between them is not in the files.
+pub(crate) fn owner_of(cluster: &Cluster<'_>, pod: &Pod) -> Ref {
+    let owner = cluster.owner_of(pod);
+    let hash = pod
+        .metadata
+        .labels
+        .get("pod-template-hash")
+        .filter(|_| owner.kind == Kind::ReplicaSet.name());
+    let deployment =
+        hash.and_then(|hash| owner.name.strip_suffix(hash.as_str())?.strip_suffix('-'));
+    deployment.map_or_else(
+        || owner.clone(),
+        |name| Ref::new(Kind::Deployment, &owner.namespace, &name.into()),
+    )
 }
 
 impl Replica {
@@ -166,6 +191,11 @@ fn tolerate_as_daemon(spec: &mut PodSpec) {
     Arc::make_mut(&mut spec.tolerations).extend(conditions.map(|condition| Toleration {
         key: format!("node.kubernetes.io/{condition}").into(),
         operator: "Exists".into(),
+        // A pod stays on a node that is down, but no new one is made for it.
+        effect: match condition {
+            "not-ready" | "unreachable" => "NoExecute".into(),
+            _ => "NoSchedule".into(),
+        },
         ..Toleration::default()
     }));
 }

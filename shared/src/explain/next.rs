@@ -1,5 +1,6 @@
 //! The pod that a workload would make next.
 
+use super::pod::UNREAD;
 use super::{Explainer, Explanation, Link, NextPod, chain};
 use crate::analysis::diagnose;
 use crate::cluster::Cluster;
@@ -23,20 +24,17 @@ impl Explainer<'_, '_> {
             causes.map(|it| format!(" Cause: {} on {}.", it.rule, it.object)).collect();
 
         let future = Explainer::with(&mut model, &[]);
-        let unread = |binding| matches!(binding, Binding::Unknown { .. });
         let subject = match workload.kind {
             Kind::StatefulSet => format!("Its next pod, {name},"),
             _ => "One more pod".to_owned(),
         };
-        if !cluster.sees(Kind::Node) || placement.mounts.iter().any(|it| unread(it.binding)) {
-            told.verdict +=
-                &format!(" {subject} was not checked: its volumes or the nodes could not be read.");
+        if !future.can_judge(&placement) {
+            told.verdict += &format!(" {subject} was not checked: {UNREAD}.");
             return Some(());
         }
         told.nodes = future.node_groups(&placement);
         told.unblock = future.single_obstacles(&placement);
-        let needs_driver = placement.mounts.iter().any(|it| it.driver(&cluster).is_some());
-        let (share, caveat) = (future.share(&told.nodes), future.driver_caveat(needs_driver));
+        let (share, caveat) = (future.share(&told.nodes), future.caveat_for(&placement));
         let luck = if early { ", if its Immediate volumes happen to be made there" } else { "" };
         told.verdict += &format!(" {subject} could use {share}{luck}.{causes}{caveat}");
         told.next = Some(NextPod {

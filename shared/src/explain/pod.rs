@@ -2,8 +2,10 @@
 
 use super::{Explainer, Explanation, NodeGroup, PodNodes, chain};
 use crate::objects::{Kind, Pod, PodState, Resource};
-use crate::placement::{Binding, Check, Placement, Source};
+use crate::placement::{Binding, Check, Mount, Placement, Source};
 use crate::words::{self, count};
+
+pub(super) const UNREAD: &str = "its volumes or the nodes could not be read";
 
 impl<'a> Explainer<'_, 'a> {
     pub(super) fn pod(&mut self, pod: &'a Pod) -> Explanation {
@@ -23,17 +25,36 @@ impl<'a> Explainer<'_, 'a> {
         let placement = self.model.assess(id);
         let (feasible_nodes, usable_nodes) =
             (self.names(placement.feasible()), self.names(placement.usable()));
-        Explanation {
+        let links = placement.mounts.iter().flat_map(|it| chain::of_mount(self.cluster, it));
+        let unchecked = format!("{:?}. Not checked: {UNREAD}.", pod.status.phase);
+        let mut told = Explanation {
             placement: Some(PodNodes { state, feasible_nodes, usable_nodes, scheduler_message }),
-            chain: placement
-                .mounts
-                .iter()
-                .flat_map(|mount| chain::of_mount(self.cluster, mount))
-                .collect(),
-            nodes: self.node_groups(&placement),
-            unblock: self.single_obstacles(&placement),
-            ..Explanation::new(pod.reference(), self.pod_verdict(&placement))
+            chain: links.collect(),
+            ..Explanation::new(pod.reference(), unchecked)
+        };
+        if self.can_judge(&placement) {
+            told.verdict = self.pod_verdict(&placement) + self.caveat_for(&placement);
+            told.nodes = self.node_groups(&placement);
+            told.unblock = self.single_obstacles(&placement);
         }
+        told
+    }
+
+    /// Whether the nodes were read, and all that stands behind the pod's volumes.
+    pub(super) fn can_judge(&self, placement: &Placement<'a>) -> bool {
+        let is_unread = |mount: &Mount<'a>| match mount.binding {
+            Binding::Unknown { claim: Some(_) } => true,
+            // This also stands for an ephemeral claim that a replacement would get anew.
+            Binding::Unknown { claim: None } => {
+                mount.claim_ref().is_some_and(|it| self.cluster.objects.get(&it).is_none())
+            }
+            _ => false,
+        };
+        self.cluster.sees(Kind::Node) && !placement.mounts.iter().any(is_unread)
+    }
+
+    pub(super) fn caveat_for(&self, placement: &Placement<'a>) -> &'static str {
+        self.driver_caveat(placement.mounts.iter().any(|it| it.driver(self.cluster).is_some()))
     }
 
     fn pod_verdict(&self, placement: &Placement<'a>) -> String {
@@ -44,18 +65,13 @@ impl<'a> Explainer<'_, 'a> {
             .map(|since| format!(" {}", words::age(since, self.cluster.snapshot.taken)))
             .unwrap_or_default();
         let (node, of_all) = (&pod.spec.node_name, count(placement.candidates.len(), "node"));
-        let unread = placement
-            .mounts
-            .iter()
-            .any(|mount| matches!(mount.binding, Binding::Unknown { claim: Some(_) }));
         match pod.state() {
-            _ if unread || !self.cluster.sees(Kind::Node) => format!(
-                "{:?}. Not checked: its volumes or the nodes could not be read.",
-                pod.status.phase
-            ),
             PodState::Running => format!(
                 "Running on {node}. If it were made again, it could use {usable} of {of_all}."
             ),
+            PodState::Starting if self.cluster.node_is_gone(node) => {
+                format!("Assigned{age} to {node}, which does not exist.")
+            }
             PodState::Starting if usable > 0 => {
                 format!("Starting{age} on {node}, where topology lets it mount its volumes.")
             }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::{Explainer, Explanation, Link, chain};
+use crate::expand;
 use crate::objects::{Kind, Pod, PodState, Resource, Workload};
 use crate::placement::Mount;
 use crate::words::count;
@@ -33,13 +34,12 @@ impl<'a> Explainer<'_, 'a> {
     /// Its unfinished pods, those that are stuck first.
     fn pods_of(&self, workload: &Workload) -> Vec<&'a Pod> {
         let (cluster, objects) = (self.cluster, self.cluster.objects);
+        let reference = workload.reference();
         let owns = |pod: &&Pod| {
             let direct =
                 pod.metadata.controller().and_then(|it| objects.workload(pod.namespace(), it));
-            [direct, cluster.workload_of(pod)]
-                .into_iter()
-                .flatten()
-                .any(|it| std::ptr::eq(it, workload))
+            direct.is_some_and(|it| std::ptr::eq(it, workload))
+                || expand::owner_of(cluster, pod) == reference
         };
         let pods = objects.pods.in_namespace(workload.namespace()).filter(owns);
         pods.filter(|pod| pod.state() != PodState::Finished)

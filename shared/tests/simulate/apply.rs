@@ -180,3 +180,51 @@ fn an_absurd_number_of_replicas_is_cut_short() {
         apply(&World::new(), &manifest("deploy/web", &workload("web", 2_000_000_000, "")));
     assert_eq!((applied.moved.len(), applied.not_checked.len()), (330, 1));
 }
+
+#[test]
+fn a_daemon_set_gets_no_new_pod_on_a_node_that_is_down() {
+    let taint = "spec: {taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule}]}";
+    let world = World::new().set("Node/a1", taint);
+    let applied = apply(&world, &manifest("ds/agent", "spec: {template: {spec: {}}}"));
+    assert_eq!(applied.moved.iter().map(|it| &it.node).collect::<Vec<_>>(), ["a2", "b1"]);
+}
+
+#[test]
+fn an_absurd_number_that_is_live_already_costs_nothing() {
+    let spec = workload("web", 2_000_000_000, "");
+    let world = World::new().set("deploy/web", &spec);
+    assert_eq!(apply(&world, &manifest("deploy/web", &spec)), Applied::default());
+}
+
+#[test]
+fn scaling_down_mends_only_the_pods_that_go() {
+    for kind in ["StatefulSet", "ReplicaSet"] {
+        let path = format!("{kind}/db");
+        // The third pod was never made.
+        let world = (World::new().set(&path, &workload("db", 3, "")).pod("db-0", "a1", ""))
+            .pod("db-1", "", &mounts("gone"))
+            .set("Pod/db-0", &owned_by("apps/v1", kind, "db"))
+            .set("Pod/db-1", &format!("{}, status: null", owned_by("apps/v1", kind, "db")));
+        let to = |replicas| told(&apply(&world, &manifest(&path, &workload("db", replicas, ""))));
+        assert!(to(2).is_empty(), "{kind}");
+        assert_eq!(to(1), ["mends claim-not-found"], "{kind}");
+    }
+}
+
+#[test]
+fn what_others_added_outlasts_a_manifest_that_leaves_it_out() {
+    let volume = format!("spec: {{csi: {{driver: {DRIVER}, volumeHandle: data-db-0}}}}");
+    assert_eq!(apply(&with_database(), &manifest("pv/data-db-0", &volume)), Applied::default());
+
+    for closed in ["unschedulable: true", "taints: [{key: gpu, effect: NoSchedule}]"] {
+        let world = with_database().set("Node/b1", &format!("spec: {{{closed}}}"));
+        let relabelled = manifest("Node/b1", "metadata: {labels: {rack: r1}}");
+        assert_eq!(apply(&world, &relabelled), Applied::default(), "{closed}");
+    }
+}
+
+#[test]
+fn a_pod_that_names_an_absent_node_is_told_so() {
+    let applied = apply(&World::new(), &manifest("Pod/debug", "spec: {nodeName: c1}"));
+    assert_eq!(applied.stranded[0].cause, "Its nodeName is c1, and there is no such node.");
+}

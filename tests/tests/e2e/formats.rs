@@ -161,3 +161,33 @@ fn only_a_fresh_report_gives_the_agents_view() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_pod_is_given_no_usable_node_on_trust() -> Result<()> {
+    let explain = |kind| {
+        let objects = without(kind, case("hetzner-robot-node")?);
+        anyhow::Ok(run_on(&objects, "explain pod/db-0 -o json")?.json()?["pods"][0].take())
+    };
+    let blind = explain("PersistentVolumeClaim")?;
+    assert_eq!(
+        blind["verdict"],
+        "Pending. Not checked: its volumes or the nodes could not be read."
+    );
+    assert_eq!(blind["nodes"], json!([]));
+    let verdict = explain("CSINode")?["verdict"].to_string();
+    assert!(verdict.contains("Not checked: whether its driver runs there"), "{verdict}");
+    Ok(())
+}
+
+#[test]
+fn a_deployment_has_its_pods_without_the_replica_set_between() -> Result<()> {
+    let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-5d", "controller": true});
+    let pod = json!({"name": "web-5d-x", "labels": {"pod-template-hash": "5d"}, "ownerReferences": [owner]});
+    let objects = [
+        json!({"kind": "Deployment", "metadata": {"name": "web"}}),
+        json!({"kind": "Pod", "metadata": pod}),
+    ];
+    let explained = run_on(&objects, "explain deploy/web -o json")?.json()?;
+    assert_eq!(column(&explained["pods"], "name"), json!(["web-5d-x"]));
+    Ok(())
+}

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::keys;
 use crate::objects::{
-    Claim, Class, Kind, Labels, Meta, NodeSelector, Object, StorageStatus, Volume, Workload,
+    Claim, Class, Kind, Labels, Meta, Node, NodeSelector, Object, StorageStatus, Volume, Workload,
 };
 
 /// The field that cannot be changed.
@@ -29,8 +29,8 @@ pub(super) fn created(mut manifest: Object, now: Timestamp) -> Object {
 /// The manifest in place of the live object, with what the server and its controllers own kept.
 pub(super) fn updated(live: &Object, mut manifest: Object) -> Result<Object, Immutable> {
     use Object::{
-        DaemonSet, Deployment, Node, PersistentVolume, PersistentVolumeClaim, Pod,
-        PodDisruptionBudget, ReplicaSet, ReplicationController, StatefulSet, StorageClass,
+        DaemonSet, Deployment, PersistentVolume, PersistentVolumeClaim, Pod, PodDisruptionBudget,
+        ReplicaSet, ReplicationController, StatefulSet, StorageClass,
     };
     match (live, &mut manifest) {
         (StorageClass(live), StorageClass(new)) => class(live, Arc::make_mut(new))?,
@@ -45,11 +45,7 @@ pub(super) fn updated(live: &Object, mut manifest: Object) -> Result<Object, Imm
         | (ReplicationController(live), ReplicationController(new)) => {
             workload(live, Arc::make_mut(new))?
         }
-        (Node(live), Node(new)) => {
-            let new = Arc::make_mut(new);
-            new.metadata.labels = overlaid(&new.metadata.labels, &live.metadata.labels);
-            new.status = live.status.clone();
-        }
+        (Object::Node(live), Object::Node(new)) => node(live, Arc::make_mut(new)),
         (PodDisruptionBudget(live), PodDisruptionBudget(new)) => {
             Arc::make_mut(new).status = live.status.clone()
         }
@@ -89,6 +85,19 @@ fn class(live: &Class, new: &mut Class) -> Result<(), Immutable> {
     ])
 }
 
+/// Taints and a cordon come from others, and outlast a manifest that does not mention them.
+fn node(live: &Node, new: &mut Node) {
+    new.metadata = annotated(&live.metadata, &new.metadata);
+    new.status = live.status.clone();
+    new.spec.unschedulable |= live.spec.unschedulable;
+    if new.spec.provider_id.is_empty() {
+        new.spec.provider_id = live.spec.provider_id.clone();
+    }
+    if new.spec.taints.is_empty() {
+        new.spec.taints = live.spec.taints.clone();
+    }
+}
+
 fn claim(live: &Claim, new: &mut Claim) -> Result<(), Immutable> {
     new.metadata = annotated(&live.metadata, &new.metadata);
     new.status = live.status.clone();
@@ -116,6 +125,8 @@ fn volume(live: &Volume, new: &mut Volume) -> Result<(), Immutable> {
     new.metadata = annotated(&live.metadata, &new.metadata);
     new.status = live.status.clone();
     new.spec.claim_ref = live.spec.claim_ref.clone().or(new.spec.claim_ref.take());
+    // An affinity that was added later outlasts the manifest that never had it.
+    new.spec.node_affinity = new.spec.node_affinity.take().or(live.spec.node_affinity.clone());
     let (old, spec) = (&live.spec, &new.spec);
     let kept = |affinity: &NodeSelector| {
         new.affinity().is_some_and(|new| new == affinity || *new == with_ga_keys(affinity))

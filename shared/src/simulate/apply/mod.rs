@@ -17,12 +17,12 @@ use itertools::Itertools;
 use jiff::SignedDuration;
 use serde::Serialize;
 
-use self::rollout::{Rollout, owner_of};
+use self::rollout::Rollout;
 use super::outcome::severity;
 use super::{Left, Moved, Reason, Stuck, gaps};
 use crate::analysis::{self, Finding, Options, Scope, Severity};
 use crate::cluster::Cluster;
-use crate::expand::{self, Replica};
+use crate::expand::{self, Replica, owner_of};
 use crate::objects::{Kind, Object, Objects, Pod, Ref, Resource};
 use crate::placement::Model;
 use crate::{Gap, Snapshot};

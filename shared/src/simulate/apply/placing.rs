@@ -95,6 +95,11 @@ fn judge(model: &mut Model<'_>, id: PodId) -> Verdict {
                 risk,
             })
         }
+        None if !scheduled && cluster.node_is_gone(&pod.spec.node_name) => {
+            let cause =
+                format!("Its nodeName is {}, and there is no such node.", pod.spec.node_name);
+            Verdict::Stuck(Stuck::pod(pod, Reason::NoNode, cause))
+        }
         None => {
             let placement = model.assess(id);
             Verdict::Stuck(cause::of_waiting(model, &placement))

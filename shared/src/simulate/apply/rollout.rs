@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::cluster::{Cluster, PodId};
-use crate::expand::{self, Replica};
+use crate::expand::{self, Replica, owner_of};
 use crate::objects::{CountOrPercent, Kind, Pod, PodState, Ref, Resource, Workload};
 
 /// How many new pods of one workload are placed. A manifest can ask for billions.
@@ -29,26 +29,22 @@ impl Rollout {
             .workloads(workload.kind)
             .and_then(|all| all.get(workload.namespace(), workload.name()));
         let mut old = pods_of(before, workload);
-        let replicas = expand::replicas(after, workload);
-        let rolls = live.is_none_or(|live| replaces_pods(live, workload));
-        let kept = match live {
-            _ if rolls => 0,
-            Some(live) if live.kind != Kind::DaemonSet => live.replicas().min(replicas.len()),
-            _ => replicas.len(),
+        let scaled = live.filter(|live| !replaces_pods(live, workload));
+        let kept = match scaled {
+            None => 0,
+            Some(live) if live.kind == Kind::DaemonSet => usize::MAX,
+            Some(live) => live.replicas(),
         };
-        if !rolls {
-            let surplus =
-                live.map_or(0, |live| live.replicas().saturating_sub(workload.replicas()));
-            old.sort_by_key(|pod| leaving_order(workload, before.pod(*pod)));
-            old.truncate(surplus);
+        if let Some(live) = scaled {
+            old = surplus(before, old, live, workload);
         }
-        let truncated = replicas.len() - kept > MOST_REPLICAS;
+        let new = expand::replicas_after(after, workload, kept);
         Self {
             workload: workload.reference(),
-            surges: rolls && !old.is_empty() && surges(workload),
+            surges: scaled.is_none() && !old.is_empty() && surges(workload),
             old,
-            new: replicas.skip(kept).take(MOST_REPLICAS).collect(),
-            truncated,
+            truncated: new.len() > MOST_REPLICAS,
+            new: new.take(MOST_REPLICAS).collect(),
         }
     }
 
@@ -57,22 +53,6 @@ impl Rollout {
         let new = vec![Replica::of(after, pod.clone())];
         Self { workload: pod.reference(), old: Vec::new(), new, truncated: false, surges: false }
     }
-}
-
-/// The workload that a pod belongs to, even if the ReplicaSet between them is not in the files.
-pub(super) fn owner_of(cluster: &Cluster<'_>, pod: &Pod) -> Ref {
-    let owner = cluster.owner_of(pod);
-    let hash = pod
-        .metadata
-        .labels
-        .get("pod-template-hash")
-        .filter(|_| owner.kind == Kind::ReplicaSet.name());
-    let deployment =
-        hash.and_then(|hash| owner.name.strip_suffix(hash.as_str())?.strip_suffix('-'));
-    deployment.map_or_else(
-        || owner.clone(),
-        |name| Ref::new(Kind::Deployment, &owner.namespace, &name.into()),
-    )
 }
 
 fn pods_of(cluster: &Cluster<'_>, workload: &Workload) -> Vec<PodId> {
@@ -95,15 +75,22 @@ fn replaces_pods(live: &Workload, new: &Workload) -> bool {
         && (template(live) != template(new) || live.spec.ordinals != new.spec.ordinals)
 }
 
-/// A StatefulSet gives up its highest ordinals first, and the others their pods that do not run.
-fn leaving_order(workload: &Workload, pod: &Pod) -> usize {
-    match workload.kind {
-        Kind::StatefulSet => {
-            let ordinal = pod.name().rsplit('-').next().and_then(|it| it.parse().ok());
-            usize::MAX - ordinal.unwrap_or(0)
-        }
-        _ => usize::from(pod.state() == PodState::Running),
+/// The pods that go when only the number changes. Some of those wanted before may never have come.
+fn surplus(
+    cluster: &Cluster<'_>,
+    mut pods: Vec<PodId>,
+    live: &Workload,
+    new: &Workload,
+) -> Vec<PodId> {
+    if new.kind == Kind::StatefulSet {
+        let end = |set: &Workload| set.spec.ordinals.start.saturating_add(set.replicas());
+        let ordinal = |pod: PodId| cluster.pod(pod).name().rsplit('-').next()?.parse().ok();
+        pods.retain(|pod| ordinal(*pod).is_some_and(|it| (end(new)..end(live)).contains(&it)));
+    } else {
+        pods.sort_by_key(|pod| cluster.pod(*pod).state() == PodState::Running);
+        pods.truncate(live.replicas().min(pods.len()).saturating_sub(new.replicas()));
     }
+    pods
 }
 
 /// A Deployment's `maxUnavailable` is a quarter by default, and is rounded down.
