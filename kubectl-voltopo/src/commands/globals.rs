@@ -2,11 +2,11 @@
 
 use anyhow::bail;
 use jiff::SignedDuration;
-use voltopo::analysis::{Options, Scope};
+use voltopo::analysis::{Options, Scope, Severity};
 use voltopo::objects::{Kind, Resource};
 use voltopo::{Snapshot, Text, rules, words};
 
-use super::status::Threshold;
+use super::status::{Status, Threshold};
 use crate::source::{Source, SourceArgs};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -30,7 +30,7 @@ pub struct Globals {
 
     /// Exit with 1 at this severity or above [default: error; never with --demo]
     #[arg(long, global = true, value_name = "SEVERITY")]
-    pub(super) fail_on: Option<Threshold>,
+    fail_on: Option<Threshold>,
 
     #[command(flatten)]
     pub source: SourceArgs,
@@ -46,6 +46,17 @@ impl Globals {
     pub fn options(&self) -> Options {
         let scope = Scope { namespace: self.namespace().cloned(), selector: None };
         Options { grace: self.grace, scope, ignore: self.ignore.clone() }
+    }
+
+    /// The example cluster is broken on purpose, which is no reason to fail.
+    pub fn threshold(&self) -> Threshold {
+        self.fail_on.unwrap_or(if self.source.demo { Threshold::Never } else { Threshold::Error })
+    }
+
+    /// The status for a run whose worst finding has this severity.
+    pub fn status(&self, worst: Option<Severity>) -> Status {
+        let fails = self.threshold().severity().is_some_and(|least| worst >= Some(least));
+        if fails { Status::Findings } else { Status::Clean }
     }
 
     /// Opens the source and reads it once.
@@ -74,7 +85,13 @@ pub fn ensure_exists(namespace: &Text, snapshot: &Snapshot) -> anyhow::Result<()
         .map(Resource::namespace)
         .chain(objects.claims.iter().map(Resource::namespace));
     let known = declared.chain(used);
-    let unread = snapshot.gaps.iter().any(|gap| gap.kind == Some(Kind::Namespace));
+    // Where no namespace is listed, only pods and claims can show one.
+    let could_show_it = |kind| match kind {
+        Kind::Pod | Kind::PersistentVolumeClaim => objects.namespaces.is_empty(),
+        _ => kind == Kind::Namespace,
+    };
+    let whole_kinds = snapshot.gaps.iter().filter(|gap| gap.object.is_none());
+    let unread = whole_kinds.filter_map(|gap| gap.kind).any(could_show_it);
     if unread
         || known.clone().any(|name| name == namespace)
         || objects.iter().any(|object| object.namespace() == namespace)

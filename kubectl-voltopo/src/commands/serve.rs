@@ -36,7 +36,7 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
-        let mut signals = Signals::new().context("cannot catch signals")?;
+        let mut signals = Signals::without_hangup().context("could not listen for signals")?;
         tokio::select! {
             () = signals.next() => {}
             ended = self.serve(globals) => ended?,

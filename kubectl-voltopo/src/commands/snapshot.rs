@@ -1,8 +1,8 @@
 //! `snapshot`: saves what voltopo reads of a cluster, for every command to read with `-f`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 
 use super::{Globals, Status};
 use crate::source::files::Destination;
@@ -31,8 +31,16 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
+        if let Some(format @ ("json" | "yaml")) = self.output.as_deref().and_then(Path::to_str) {
+            bail!(
+                "a snapshot is always JSON, and here -o names a file; give ./{format} to call it that"
+            );
+        }
         let path = self.output.unwrap_or(self.path);
-        let failed = || format!("cannot write to {}", path.display());
+        let failed = || match path.to_str() {
+            Some("-") => "cannot write to standard output".to_owned(),
+            _ => format!("cannot write to {}", path.display()),
+        };
         let destination = Destination::new(&path, self.gzip).with_context(failed)?;
         let (_, snapshot) = globals.read().await?;
         destination.save(&snapshot).with_context(failed)?;

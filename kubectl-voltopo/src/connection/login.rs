@@ -14,7 +14,7 @@ use kube::{Client, Config};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 use serde_json::json;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use super::{Error, given};
 
@@ -124,10 +124,11 @@ async fn run(plugin: &ExecConfig, prompts: Prompts) -> Result<Credential, Error>
         return Err(failure("needs the terminal", "Start voltopo again on one"));
     }
 
-    let child = command(program, plugin, prompts, interactive).spawn().map_err(|cause| {
-        let advice = given(&plugin.install_hint).unwrap_or("Install it, or put it on the PATH");
-        failure(&format!("cannot be started: {cause}"), advice.trim())
-    })?;
+    let child =
+        spawn(program, |file| command(file, plugin, prompts, interactive)).map_err(|cause| {
+            let advice = given(&plugin.install_hint).unwrap_or("Install it, or put it on the PATH");
+            failure(&format!("cannot be started: {cause}"), advice.trim())
+        })?;
     let limit = if interactive { Duration::MAX } else { UNATTENDED };
     let Output { status, stdout, stderr } = tokio::time::timeout(limit, child.wait_with_output())
         .await
@@ -147,6 +148,17 @@ async fn run(plugin: &ExecConfig, prompts: Prompts) -> Result<Credential, Error>
         .map(|reply| reply.status)
         .filter(|issued| given(&issued.token).or(given(&issued.client_key_data)).is_some())
         .ok_or_else(|| failure("printed no ExecCredential with a token or a certificate", log_in))
+}
+
+/// On Windows kubectl also finds a script by its bare name, and Rust finds only an `.exe`.
+fn spawn(program: &str, command: impl Fn(&str) -> Command) -> io::Result<Child> {
+    let scripts: &[&str] = if cfg!(windows) { &[".bat", ".cmd"] } else { &[] };
+    command(program).spawn().or_else(|error| {
+        let is_absent = error.kind() == io::ErrorKind::NotFound;
+        let scripts = scripts.iter().filter(|_| is_absent);
+        let mut started = scripts.map(|ending| command(&format!("{program}{ending}")).spawn());
+        started.find(Result::is_ok).unwrap_or(Err(error))
+    })
 }
 
 fn command(program: &str, plugin: &ExecConfig, prompts: Prompts, interactive: bool) -> Command {

@@ -69,12 +69,6 @@ impl Connection {
         &self.0.namespace
     }
 
-    /// A client with current credentials. Unlike [`Connection::send`], it sets no deadline.
-    #[cfg(test)]
-    pub async fn client(&self) -> Result<kube::Client, Error> {
-        Ok(self.login().await?.client.clone())
-    }
-
     async fn login(&self) -> Result<Arc<Login>, Error> {
         let login = self.0.login.lock().await.clone();
         if login.has_expired() { self.renew(&login).await } else { Ok(login) }

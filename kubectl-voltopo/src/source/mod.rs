@@ -1,12 +1,14 @@
 //! Where objects come from: a live cluster, files, or the example.
 
 pub mod files;
+mod json;
 pub mod live;
 
 use std::path::PathBuf;
 
 use anyhow::ensure;
 use jiff::Timestamp;
+use tokio::task::spawn_blocking;
 use voltopo::{Snapshot, Text, Version, words};
 
 use crate::connection::{Connection, ConnectionArgs};
@@ -70,7 +72,11 @@ impl Source {
     pub async fn read(&self, namespace: Option<&Text>) -> anyhow::Result<Snapshot> {
         Ok(self.as_asked(match &self.origin {
             Origin::Live(connection) => live::read(connection, namespace, Timestamp::now()).await?,
-            Origin::Files => files::read(&self.args.files, Timestamp::now())?,
+            Origin::Files => {
+                // A pipe can keep a read waiting for ever, and a caught signal must still be heard.
+                let paths = self.args.files.clone();
+                spawn_blocking(move || files::read(&paths, Timestamp::now())).await??
+            }
             Origin::Demo => files::parse("the example cluster", DEMO, DEMO_TIME)?,
         }))
     }

@@ -89,11 +89,23 @@ fn mistakes_end_with_2_and_a_way_out() -> Result<()> {
         ("explain secret/x", "try pod, pvc"),
         ("nodes robot1", "did you mean node/robot-1?"),
         ("nodes -l app=nothing", "no node matches"),
+        ("snapshot -o yaml", "here -o names a file"),
+        ("snapshot absent/file.json", "its folder does not exist"),
         ("serve --listen 9737", "expected an address such as"),
         ("serve -n shpo --listen 127.0.0.1:0", "did you mean shop?"),
     ] {
         let outcome = run(&format!("{line} --demo"))?.expect_code(2)?;
         assert!(outcome.stderr.contains(said) && outcome.stdout.is_empty(), "{line}: {outcome:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_namespace_is_not_missing_from_a_list_that_breaks_off() -> Result<()> {
+    for (token, code) in [("more", 0), ("", 2)] {
+        let items = [json!({"metadata": {"namespace": "app", "name": "web"}})];
+        let page = json!({"kind": "PodList", "metadata": {"continue": token}, "items": items});
+        run_on(&[page], "check -n shop")?.expect_code(code)?;
     }
     Ok(())
 }

@@ -58,6 +58,27 @@ fn serves_files_with_escaped_labels_and_stops_on_sigterm() -> Result<()> {
 }
 
 #[test]
+fn outlives_its_terminal_under_nohup() -> Result<()> {
+    let nohup = Program::at("nohup")?.arg(Program::plugin()?.path());
+    let mut server = Server::start(nohup.arg("--demo"))?;
+    server.process.signal("HUP")?;
+    server.wait_for("voltopo_synced 1")?;
+    server.stop()
+}
+
+#[test]
+fn stops_while_it_waits_for_its_input() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let pipe = folder.path().join("pipe");
+    Program::at("mkfifo")?.arg(&pipe).run()?.expect_code(0)?;
+    let mut process = Program::plugin()?.args(["serve", "-f"]).arg(&pipe).spawn()?;
+    // This returns once the plugin has begun to read.
+    let _writer = std::fs::File::create(&pipe)?;
+    process.signal("TERM")?;
+    process.finish()?.expect_code(0).map(drop)
+}
+
+#[test]
 #[ignore = "needs a control plane"]
 fn follows_the_cluster_through_the_grace_and_an_api_server_restart() -> Result<()> {
     let mut plane = ControlPlane::start()?;

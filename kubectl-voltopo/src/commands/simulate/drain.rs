@@ -5,7 +5,7 @@ use voltopo::cluster::Cluster;
 use voltopo::placement::Model;
 use voltopo::simulate::Simulator;
 
-use super::show;
+use super::conclude;
 use crate::commands::selection::Selection;
 use crate::commands::{Globals, Status, node_choice};
 use crate::render::Format;
@@ -34,14 +34,10 @@ impl Args {
             !self.names.is_empty() || selector.is_some(),
             "say which nodes to drain: NODE... or -l SELECTOR"
         );
-        let read = globals.read().await?;
+        let read = super::read(globals).await?;
         let cluster = Cluster::new(&read.1);
         let nodes = node_choice::choose(&cluster, &self.names, selector)?;
-        let mut outcome = Simulator::new(&mut Model::new(&cluster)).drain(&nodes);
-        if let Some(namespace) = globals.namespace() {
-            outcome.narrow(namespace);
-        }
-        show(&read, format, &outcome, |page, outcome| page.outcome(outcome))?;
-        Ok(globals.status(outcome.severity()))
+        let outcome = Simulator::new(&mut Model::new(&cluster)).drain(&nodes);
+        conclude(&read, globals, format, outcome)
     }
 }

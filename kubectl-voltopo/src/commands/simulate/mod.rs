@@ -8,11 +8,13 @@ mod scale_down;
 use std::io;
 
 use serde::Serialize;
-use voltopo::Snapshot;
+use voltopo::objects::Kind;
+use voltopo::simulate::Outcome;
+use voltopo::{Gap, Snapshot};
 
 use super::{Globals, Status};
 use crate::render::{self, Format, Output, Page};
-use crate::source::Source;
+use crate::source::{Origin, Source};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,6 +54,33 @@ impl Args {
             What::Apply(args) => args.run(globals, self.output).await,
         }
     }
+}
+
+/// Reads the cluster whose pods are to be moved.
+async fn read(globals: &Globals) -> anyhow::Result<(Source, Snapshot)> {
+    let (source, mut snapshot) = globals.read().await?;
+    // Without their pods, all nodes would be safe to drain.
+    let is_podless = snapshot.objects.pods.is_empty()
+        && snapshot.gaps.iter().all(|gap| gap.kind != Some(Kind::Pod));
+    if is_podless && matches!(source.origin, Origin::Files) {
+        let reason = "the files hold none; add `kubectl get pods -A -o yaml`";
+        snapshot.gaps.push(Gap::of_kind(Kind::Pod, reason));
+    }
+    Ok((source, snapshot))
+}
+
+/// Writes the part of a drain or a removal that was asked about.
+fn conclude(
+    read: &(Source, Snapshot),
+    globals: &Globals,
+    format: Format,
+    mut outcome: Outcome,
+) -> anyhow::Result<Status> {
+    if let Some(namespace) = globals.namespace() {
+        outcome.narrow(namespace);
+    }
+    show(read, format, &outcome, |page, outcome| page.outcome(outcome))?;
+    Ok(globals.status(outcome.severity()))
 }
 
 /// Writes a result to standard output.

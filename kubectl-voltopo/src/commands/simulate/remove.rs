@@ -5,7 +5,7 @@ use voltopo::cluster::Cluster;
 use voltopo::placement::Model;
 use voltopo::simulate::{Simulator, Unit};
 
-use super::show;
+use super::{conclude, show};
 use crate::commands::selection::Selection;
 use crate::commands::{Globals, Status, node_choice};
 use crate::render::Format;
@@ -52,7 +52,7 @@ impl Args {
                 || self.each.is_some(),
             "say what to remove: NODE..., -l SELECTOR, --zone ZONE or --each zone|node"
         );
-        let read = globals.read().await?;
+        let read = super::read(globals).await?;
         let cluster = Cluster::new(&read.1);
         let nodes = match self.zone.as_slice() {
             [] => node_choice::choose(&cluster, &self.names, selector)?,
@@ -69,14 +69,9 @@ impl Args {
         let mut simulator = Simulator::new(&mut model);
         if let Some(unit) = unit {
             let survey = simulator.each(unit, globals.namespace());
-            show(&read, format, &survey, |page, survey| page.survey(survey))?;
+            show(&read, format, &survey, |page, survey| page.survey(survey, globals.namespace()))?;
             return Ok(globals.status(survey.severity()));
         }
-        let mut outcome = simulator.remove(&nodes);
-        if let Some(namespace) = globals.namespace() {
-            outcome.narrow(namespace);
-        }
-        show(&read, format, &outcome, |page, outcome| page.outcome(outcome))?;
-        Ok(globals.status(outcome.severity()))
+        conclude(&read, globals, format, simulator.remove(&nodes))
     }
 }

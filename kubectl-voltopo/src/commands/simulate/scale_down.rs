@@ -127,7 +127,7 @@ impl Flags {
 
 impl Args {
     pub async fn run(self, globals: &Globals, format: Format) -> anyhow::Result<Status> {
-        let read = globals.read().await?;
+        let read = super::read(globals).await?;
         let cluster = Cluster::new(&read.1);
         let nodes = node_choice::choose(&cluster, &self.names, self.selection.selector())?;
         ensure!(!nodes.is_empty(), "the cluster has no nodes");
@@ -136,7 +136,7 @@ impl Args {
         if let Some(namespace) = globals.namespace() {
             report.narrow(namespace);
         }
-        show(&read, format, &report, |page, report| page.scale_down(report))?;
+        show(&read, format, &report, |page, report| page.scale_down(report, globals.namespace()))?;
         Ok(globals.status(report.severity()))
     }
 }

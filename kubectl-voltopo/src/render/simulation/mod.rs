@@ -11,7 +11,7 @@ use anstyle::Style;
 use itertools::Itertools;
 use voltopo::objects::Ref;
 use voltopo::simulate::{Left, Moved, OnlyCopy, Stuck};
-use voltopo::words;
+use voltopo::{Text, words};
 
 use super::style::{self, Paint};
 use super::{Page, table};
@@ -92,6 +92,13 @@ impl Page<'_> {
             self.sentence(&format!("Not counted, as {cause}: {pods}."))?;
         }
         Ok(())
+    }
+
+    /// A verdict on a node must not pass for one about all that is on it.
+    fn narrowed_to(&mut self, namespace: Option<&Text>) -> io::Result<()> {
+        namespace.map_or(Ok(()), |name| {
+            self.sentence(&format!("Harm outside namespace {name} is not shown."))
+        })
     }
 
     fn sentence(&mut self, text: &str) -> io::Result<()> {

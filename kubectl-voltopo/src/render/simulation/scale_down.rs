@@ -4,13 +4,13 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use voltopo::simulate::{Autoscaler, NodeVerdict, ScaleDown};
-use voltopo::words;
+use voltopo::{Text, words};
 
 use crate::render::style::{self, Paint};
 use crate::render::{Page, table};
 
 impl Page<'_> {
-    pub fn scale_down(&mut self, report: &ScaleDown) -> io::Result<()> {
+    pub fn scale_down(&mut self, report: &ScaleDown, namespace: Option<&Text>) -> io::Result<()> {
         self.stuck("blocked", &report.blocked)?;
         self.stuck("stranded", &report.stranded)?;
         report.nodes.iter().try_for_each(|node| self.only_copies(&node.data))?;
@@ -56,6 +56,7 @@ impl Page<'_> {
         table::write(self.out, &headings, &report.nodes.iter().map(row).collect_vec())?;
         writeln!(self.out)?;
         self.not_checked(&report.not_checked)?;
+        self.narrowed_to(namespace)?;
 
         let held = report.nodes.iter().filter(|node| !node.removable).count();
         let total = words::count(report.nodes.len(), "node");

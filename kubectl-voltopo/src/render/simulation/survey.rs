@@ -4,14 +4,14 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use voltopo::simulate::{Loss, Survey, Unit};
-use voltopo::words;
+use voltopo::{Text, words};
 
 use super::{SHOWN, all_clear};
 use crate::render::style::{self, Paint};
 use crate::render::{Page, table};
 
 impl Page<'_> {
-    pub fn survey(&mut self, survey: &Survey) -> io::Result<()> {
+    pub fn survey(&mut self, survey: &Survey, namespace: Option<&Text>) -> io::Result<()> {
         let (noun, flag) = match survey.each {
             Unit::Zone => ("zone", "--zone "),
             Unit::Node => ("node", ""),
@@ -34,6 +34,7 @@ impl Page<'_> {
         }
         writeln!(self.out)?;
         self.not_checked(&survey.not_checked)?;
+        self.narrowed_to(namespace)?;
 
         let total = words::count(all.len(), noun);
         let Some(worst) = all.first().filter(|_| harmful > 0) else {

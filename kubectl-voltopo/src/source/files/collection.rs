@@ -8,11 +8,12 @@ use voltopo::objects::{Kind, Object, Objects, Ref, Resource};
 use voltopo::{Gap, Version};
 
 use super::decode::Decoded;
+use super::pages::{self, Page};
 
 /// What files hold.
 pub struct Contents {
     pub objects: Objects,
-    /// The objects that could not be used, and what a snapshot says it lacks.
+    /// The objects that could not be used, the lists that break off, and what a snapshot lacks.
     pub gaps: Vec<Gap>,
     /// The time and server version of the latest snapshot among the files.
     pub(super) capture: Option<(Timestamp, Option<Version>)>,
@@ -22,6 +23,9 @@ pub struct Contents {
 pub(super) struct Collection {
     objects: Objects,
     gaps: BTreeSet<Gap>,
+    /// The kinds of which a snapshot could read nothing, and that another file may bring.
+    lacking: Vec<Gap>,
+    pages: Vec<Page>,
     capture: Option<(Timestamp, Option<Version>)>,
     /// Objects whose newest copies differ.
     disputed: BTreeSet<Ref>,
@@ -33,9 +37,15 @@ impl Collection {
             Decoded::Object(object) if object.is_relevant() => self.keep_newest(object),
             Decoded::Object(_) => {}
             Decoded::Unusable(gap) => self.gaps.extend([gap]),
-            Decoded::Snapshot(header) => {
+            Decoded::Page(page) => self.pages.push(page),
+            Decoded::Snapshot(header, held) => {
                 self.capture = self.capture.max(Some((header.taken, header.server_version)));
-                self.gaps.extend(header.gaps);
+                for gap in header.gaps {
+                    match whole_kind(&gap) {
+                        Some(kind) if !held.contains(&kind) => self.lacking.push(gap),
+                        _ => self.gaps.extend([gap]),
+                    }
+                }
             }
         }
     }
@@ -60,11 +70,12 @@ impl Collection {
     }
 
     pub fn finish(self) -> Contents {
-        let Self { objects, mut gaps, capture, disputed } = self;
+        let Self { objects, mut gaps, lacking, pages, capture, disputed } = self;
         let reason = "the files hold differing copies, and no resourceVersion says which is newer; \
                       remove all but one";
         gaps.extend(disputed.into_iter().map(|object| Gap::of_object(object, reason)));
-        gaps.retain(|gap| !is_filled(gap, &objects));
+        let unfilled = |gap: &Gap| gap.kind.is_some_and(|kind| objects.count(kind) == 0);
+        gaps.extend(lacking.into_iter().filter(unfilled).chain(pages::gaps(&pages)));
         Contents { objects, gaps: gaps.into_iter().collect(), capture }
     }
 }
@@ -74,8 +85,7 @@ fn revision(object: &Object) -> Option<u128> {
     object.meta().resource_version.parse().ok()
 }
 
-/// Whether another file has brought a kind of which a snapshot has none.
-fn is_filled(gap: &Gap, objects: &Objects) -> bool {
-    matches!(gap, Gap { kind: Some(kind), object: None, except_namespace: None, .. }
-        if objects.count(*kind) > 0)
+/// The kind, if the gap spans all of it.
+fn whole_kind(gap: &Gap) -> Option<Kind> {
+    gap.kind.filter(|_| gap.object.is_none() && gap.except_namespace.is_none())
 }

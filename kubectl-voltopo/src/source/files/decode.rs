@@ -5,25 +5,26 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Value};
-use serde_path_to_error::Track;
 use voltopo::objects::{Kind, Object, Ref};
 use voltopo::{Gap, Text};
 
-use super::error::{Fault, Problem, without_position};
-use super::list::Type;
+use super::error::{Fault, Problem};
+use super::pages::Page;
+use super::piece::{Piece, Type};
 use super::snapshot::{self, Header};
-use super::split::Piece;
 use super::window::as_text;
 use super::yaml;
+use crate::source::json::{Identity, what_is_wrong};
 
 /// How many `yes`, `0x10` and the like are read again in one object. Each costs a pass.
 const MAX_RETYPED: usize = 200;
-const MAX_MESSAGE_CHARS: usize = 200;
 
 pub enum Decoded {
     Object(Object),
     Unusable(Gap),
-    Snapshot(Header),
+    /// With the kinds of which it has objects.
+    Snapshot(Header, Vec<Kind>),
+    Page(Page),
 }
 
 /// Broken syntax is a fault of the file. A wrong type is a gap, and spoils only its object.
@@ -57,7 +58,7 @@ pub fn decode(
         Err(error) => {
             check_syntax()?;
             let line = piece.line + error.line().saturating_sub(1);
-            let reason = format!("{file}:{line}: {}{}", failing_field(kind, &text), plain(&error));
+            let reason = format!("{file}:{line}: {}", what_is_wrong(kind, &text, &error));
             Decoded::Unusable(match identify(kind, &text, namespace) {
                 Some(object) => Gap::of_object(object, reason),
                 None => nameless(format!("{reason} (in a {kind})")),
@@ -80,7 +81,9 @@ fn other_kind(piece: &Piece, text: &str, file: &Text) -> Result<Option<Decoded>,
         |why: &str| Ok(Some(Decoded::Unusable(nameless(format!("{file}:{line}: {why}")))));
     if snapshot::is_snapshot(r#type) {
         let header = Header::parse(r#type, text).map_err(|problem| problem.at(*line))?;
-        Ok(Some(Decoded::Snapshot(header)))
+        Ok(Some(Decoded::Snapshot(header, piece.kinds_of_items())))
+    } else if let Some(page) = Page::of(piece, text, file) {
+        Ok(Some(Decoded::Page(page)))
     } else if r#type.kind.ends_with("List") && outline().items.is_some_and(|it| !it.is_array()) {
         Err(Problem::ItemsNotSequence.at(*line))
     } else if let Some(kind) = misspelt(r#type) {
@@ -121,48 +124,9 @@ fn with_namespace(kind: Kind, text: &str, namespace: &Text) -> Option<Object> {
 
 /// Names an object of which the rest cannot be decoded.
 fn identify(kind: Kind, text: &str, namespace: Option<&Text>) -> Option<Ref> {
-    let manifest: Value = serde_json::from_str(text).ok()?;
-    let field = |name| {
-        let value = manifest.get("metadata")?.get(name)?;
-        value.as_str().filter(|text| !text.is_empty()).map(Text::from)
-    };
-    let own = field("namespace").or(namespace.cloned()).unwrap_or_else(|| "default".into());
-    let namespace = if kind.is_namespaced() { own } else { Text::EMPTY };
-    Some(Ref::new(kind, &namespace, &field("name")?))
-}
-
-/// `spec.volumes[0].name: `. Tracking the path is slow, so it is done only after a failure.
-fn failing_field(kind: Kind, text: &str) -> String {
-    let (mut json, mut track) = (Deserializer::from_str(text), Track::new());
-    drop(kind.decode(serde_path_to_error::Deserializer::new(&mut json, &mut track)));
-    let path = track.path();
-    if path.iter().len() == 0 { String::new() } else { format!("{path}: ") }
-}
-
-/// Says which type was found but not the value, which may be a secret on its way into a report.
-fn plain(error: &serde_json::Error) -> String {
-    let message = without_position(error);
-    // The syntax is known to be right, so this is how serde_json refuses a non-string for an enum.
-    if message == "expected value" {
-        return "expected a string".to_owned();
+    let mut identity = Some(Identity::of(text)).filter(|it| !it.name.is_empty())?;
+    if identity.namespace.is_empty() {
+        identity.namespace = namespace.cloned().unwrap_or_else(|| "default".into());
     }
-    let types = message.strip_prefix("invalid type: ").and_then(|it| it.rsplit_once(", expected "));
-    let Some((found, expected)) = types else {
-        return message.chars().take(MAX_MESSAGE_CHARS).collect();
-    };
-    let expected = match expected {
-        "i32" | "i64" | "u16" | "u32" | "u64" | "usize" => "a whole number",
-        other => other,
-    };
-    let found = found.split(' ').next().unwrap_or_default();
-    let advice = match found {
-        "integer" | "floating" | "boolean" if expected == "a string" => "; put it in quotes",
-        _ => "",
-    };
-    match found {
-        "integer" => format!("expected {expected}, found a number{advice}"),
-        "floating" => format!("expected {expected}, found a decimal fraction{advice}"),
-        "null" => format!("expected {expected}, found null"),
-        _ => format!("expected {expected}, found a {found}{advice}"),
-    }
+    Some(identity.reference(kind))
 }

@@ -77,6 +77,10 @@ impl Destination {
 /// A private file in the same folder, since a rename cannot cross file systems.
 fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
     // The draft's random name would only confuse a message.
-    NamedTempFile::with_prefix_in(".voltopo-", path.parent().unwrap_or(path))
-        .map_err(|error| error.kind().into())
+    NamedTempFile::with_prefix_in(".voltopo-", path.parent().unwrap_or(path)).map_err(|error| {
+        match error.kind() {
+            io::ErrorKind::NotFound => io::Error::new(error.kind(), "its folder does not exist"),
+            other => other.into(),
+        }
+    })
 }

@@ -2,10 +2,10 @@
 
 use std::{fmt, io};
 
-use voltopo::{Gap, Text, printable};
+use voltopo::{Text, printable};
 
-use super::input::Input;
 use super::limits::{ALIAS_RATIO, ANCHORS, DEPTH, FILE_GIB, GZIP_RATIO, MIB, OBJECT};
+use crate::source::json::without_position;
 
 const WAY_OUT: &str = "give the output of `kubectl get ... -o yaml` or `-o json`";
 
@@ -100,12 +100,6 @@ impl Fault {
     }
 }
 
-/// serde_json counts from the start of one object, which would mislead.
-pub(super) fn without_position(error: &serde_json::Error) -> String {
-    let text = error.to_string();
-    text.rsplit_once(" at line ").map_or(&*text, |(message, _)| message).to_owned()
-}
-
 impl From<Problem> for Fault {
     fn from(problem: Problem) -> Self {
         Self { line: None, problem }
@@ -122,17 +116,6 @@ impl From<Fault> for io::Error {
 impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Self {
         error.downcast().unwrap_or_else(|error| Problem::Io(error).into())
-    }
-}
-
-impl Error {
-    pub(super) fn nothing_usable(inputs: &[Input], gaps: &[Gap]) -> Self {
-        let file = match inputs {
-            [only] => only.name(),
-            _ => format!("{} files", inputs.len()).into(),
-        };
-        let first_bad = gaps.first().map(|gap| Problem::OnlyBadObjects(gap.reason.clone()));
-        Fault::from(first_bad.unwrap_or(Problem::NoObjects)).in_file(&file)
     }
 }
 

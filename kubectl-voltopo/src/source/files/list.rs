@@ -7,32 +7,8 @@ use voltopo::Text;
 
 use super::error::{Fault, Problem};
 use super::limits::MIB;
+use super::piece::{Items, Piece, Sink, Type};
 use super::snapshot;
-use super::split::{Piece, Sink};
-
-/// What an object says it is. A part that it leaves out is empty.
-#[derive(Clone, Default)]
-pub struct Type {
-    pub api_version: Text,
-    pub kind: Text,
-}
-
-impl Type {
-    pub fn is_complete(&self) -> bool {
-        !self.api_version.is_empty() && !self.kind.is_empty()
-    }
-
-    /// The type of the items in a list of this type.
-    pub fn of_items(&self) -> Self {
-        // The `items` of some custom resource are not objects. They share its kind, and its fate.
-        let kind = match self.kind.strip_suffix("List") {
-            Some(kind) => kind.into(),
-            None if snapshot::is_snapshot(self) => Text::EMPTY,
-            None => self.kind.clone(),
-        };
-        Self { api_version: self.api_version.clone(), kind }
-    }
-}
 
 /// Passes items on, or holds them back until it is known what they are.
 ///
@@ -41,6 +17,7 @@ impl Type {
 pub struct List {
     item_type: Option<Type>,
     held: Option<Held>,
+    pub items: Items,
 }
 
 impl List {
@@ -48,25 +25,39 @@ impl List {
         if piece.text == b"null" {
             return Ok(());
         }
+        self.items.count += 1;
         if piece.r#type.kind.is_empty() {
             let Some(item_type) = &self.item_type else {
                 return self.held.get_or_insert_with(Held::new).push(&piece).map_err(spool_fault);
             };
             piece.r#type = item_type.clone();
+        } else if !self.items.kinds.contains(&piece.r#type.kind) {
+            self.items.kinds.insert(piece.r#type.kind.clone());
         }
         sink(piece)
     }
 
-    pub fn set_type(&mut self, item_type: Type, sink: &mut Sink) -> Result<(), Fault> {
-        let item_type = self.item_type.insert(item_type);
+    /// Takes the list's own type, and passes on the items that waited for it.
+    pub fn set_type(&mut self, own: &Type, sink: &mut Sink) -> Result<(), Fault> {
+        let item_type = self.item_type.insert(type_of_items(own));
         let Some(Held { mut texts, lines_and_lengths }) = self.held.take() else { return Ok(()) };
         texts.rewind().map_err(spool_fault)?;
         lines_and_lengths.into_iter().try_for_each(|(line, length)| {
             let mut text = vec![0; length];
             texts.read_exact(&mut text).map_err(spool_fault)?;
-            sink(Piece { text, line, r#type: item_type.clone() })
+            sink(Piece::new(text, line, item_type.clone()))
         })
     }
+}
+
+fn type_of_items(list: &Type) -> Type {
+    // The `items` of some custom resource are not objects. They share its kind, and its fate.
+    let kind = match list.kind.strip_suffix("List") {
+        Some(kind) => kind.into(),
+        None if snapshot::is_snapshot(list) => Text::EMPTY,
+        None => list.kind.clone(),
+    };
+    Type { api_version: list.api_version.clone(), kind }
 }
 
 /// Items in memory while they are few, then in a temporary file that has no name.

@@ -14,6 +14,8 @@ mod error;
 mod input;
 mod limits;
 mod list;
+mod pages;
+mod piece;
 mod pool;
 mod scan;
 mod snapshot;
@@ -35,8 +37,9 @@ pub use self::destination::Destination;
 pub use self::error::Error;
 use self::error::{Fault, Problem};
 use self::input::Input;
+use self::piece::Sink;
 use self::sniff::Syntax;
-use self::split::{Sink, Splitter};
+use self::split::Splitter;
 use self::window::Window;
 
 /// Reads a cluster from files, from folders at any depth, and from standard input for `-`.
@@ -73,9 +76,18 @@ fn load(inputs: &[Input], namespace: Option<&Text>) -> Result<Contents, Error> {
         })
     })?;
     if contents.capture.is_none() && contents.objects.iter().next().is_none() {
-        return Err(Error::nothing_usable(inputs, &contents.gaps));
+        return Err(nothing_usable(inputs, &contents.gaps));
     }
     Ok(contents)
+}
+
+fn nothing_usable(inputs: &[Input], gaps: &[Gap]) -> Error {
+    let file = match inputs {
+        [only] => only.name(),
+        _ => format!("{} files", inputs.len()).into(),
+    };
+    let first_bad = gaps.first().map(|gap| Problem::OnlyBadObjects(gap.reason.clone()));
+    Fault::from(first_bad.unwrap_or(Problem::NoObjects)).in_file(&file)
 }
 
 fn split_input(input: &Input, may_be_empty: bool, sink: &mut Sink) -> Result<(), Fault> {

@@ -9,7 +9,7 @@ use voltopo::Text;
 use super::collection::{Collection, Contents};
 use super::decode::decode;
 use super::error::{Error, Fault};
-use super::split::{Piece, Sink};
+use super::piece::{Piece, Sink};
 
 /// One thread that splits cannot keep more than this many busy.
 const MAX_WORKERS: usize = 4;

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use voltopo::{Gap, Snapshot, Version};
 
-use super::error::{Problem, without_position};
-use super::list::Type;
+use super::error::Problem;
+use super::piece::Type;
+use crate::source::json::without_position;
 
 const GROUP: &str = "voltopo.dev/";
 /// The format's version. Raise it when an older voltopo would misread a new file.

@@ -8,18 +8,10 @@ use serde::de::IgnoredAny;
 
 use super::error::{Fault, Problem};
 use super::limits::DEPTH;
-use super::list::{List, Type};
+use super::list::List;
+use super::piece::{Piece, Sink, Type};
 use super::scan::Scan;
 use super::window::Window;
-
-/// The text of one value.
-pub struct Piece {
-    pub text: Vec<u8>,
-    pub line: usize,
-    pub r#type: Type,
-}
-
-pub type Sink<'a> = dyn FnMut(Piece) -> Result<(), Fault> + 'a;
 
 pub struct Splitter<'a, 'stream, 'sink> {
     text: &'a mut Window<'stream>,
@@ -44,7 +36,7 @@ impl<'a, 'stream, 'sink> Splitter<'a, 'stream, 'sink> {
             return Err(Problem::PlainText.at(self.text.line()));
         }
         let mut outermost = List::default();
-        outermost.set_type(Type::default(), self.sink)?;
+        outermost.set_type(&Type::default(), self.sink)?;
         self.value(&mut outermost, 0)
     }
 
@@ -59,7 +51,7 @@ impl<'a, 'stream, 'sink> Splitter<'a, 'stream, 'sink> {
             b'{' => self.object(line, depth + 1)?,
             _ => {
                 self.skip_value(depth)?;
-                Piece { text: self.text.behind().to_vec(), line, r#type: Type::default() }
+                Piece::new(self.text.behind().to_vec(), line, Type::default())
             }
         };
         list.add(piece, self.sink)
@@ -67,7 +59,7 @@ impl<'a, 'stream, 'sink> Splitter<'a, 'stream, 'sink> {
 
     /// Reads one object. If it has items, they go to the sink and are left out of its text.
     fn object(&mut self, line: usize, depth: usize) -> Result<Piece, Fault> {
-        let mut piece = Piece { text: Vec::new(), line, r#type: Type::default() };
+        let mut piece = Piece::new(Vec::new(), line, Type::default());
         let mut items = None;
         let members = self.sequence(b'}', |this| this.member(&mut piece, &mut items, depth));
         piece.text.extend_from_slice(self.text.behind());
@@ -79,10 +71,11 @@ impl<'a, 'stream, 'sink> Splitter<'a, 'stream, 'sink> {
             if piece.r#type.kind.is_empty() && !piece.r#type.api_version.is_empty() {
                 return Err(Problem::ListWithoutKind.at(self.text.line()));
             }
-            items.set_type(piece.r#type.of_items(), self.sink)?;
+            items.set_type(&piece.r#type, self.sink)?;
             if piece.r#type.kind.is_empty() {
                 piece.r#type.kind = "List".into();
             }
+            piece.items = Some(Box::new(items.items));
         }
         Ok(piece)
     }
@@ -114,7 +107,7 @@ impl<'a, 'stream, 'sink> Splitter<'a, 'stream, 'sink> {
                 piece.text.extend([self.text.behind(), b"[]"].concat());
                 let items = items.get_or_insert_default();
                 if piece.r#type.is_complete() {
-                    items.set_type(piece.r#type.of_items(), self.sink)?;
+                    items.set_type(&piece.r#type, self.sink)?;
                 }
                 self.value(items, depth)?;
                 self.text.mark();

@@ -13,8 +13,9 @@ use voltopo::objects::{Kind, Ref};
 
 use super::Error;
 use super::list::{Lister, Listing, Position, is_optional};
-use super::page::{Identity, Item, item_from_json};
+use super::page::{Item, item_from_json};
 use crate::connection::{Connection, Reply};
+use crate::source::json::Identity;
 
 /// How often a kind that is absent, forbidden or not watchable is listed again.
 const RECHECK: Duration = Duration::from_secs(20);
@@ -133,9 +134,9 @@ impl Watch<'_> {
     }
 
     async fn take(&mut self, Event { r#type, object }: Event) -> Option<End> {
-        let (kind, identity) = (self.position.scope.kind, Identity::of(&object));
+        let (kind, identity) = (self.position.scope.kind, Identity::of(object.get()));
         let change = match r#type {
-            Type::Added | Type::Modified => Some(Change::Put(item_from_json(kind, &object))),
+            Type::Added | Type::Modified => Some(Change::Put(item_from_json(kind, object.get()))),
             Type::Deleted => Some(Change::Removed(identity.reference(kind))),
             Type::Bookmark => None,
             Type::Error => return Some(End::Expired),

@@ -6,9 +6,9 @@ use tokio::sync::Semaphore;
 use voltopo::objects::{Kind, Objects, Ref, Resource};
 use voltopo::{Gap, Text};
 
-use super::Error;
 use super::page::{Item, Page};
 use super::scope::{Scope, group_path};
+use super::{Error, fetch};
 use crate::connection::{self, Connection};
 
 /// As in kubectl.
@@ -188,7 +188,7 @@ impl Lister {
 
     async fn page(&self, scope: &Scope, token: &str) -> Result<Page, Error> {
         let path = scope.path(&[("limit", PAGE_SIZE), ("continue", token)]);
-        Page::fetch(&self.connection, scope.kind, &path).await
+        fetch::page(&self.connection, scope.kind, &path).await
     }
 }
 

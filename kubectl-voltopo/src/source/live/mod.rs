@@ -1,10 +1,11 @@
 //! A live cluster as a source: once with [`read`], or continuously with [`watch`].
 //!
 //! ```text
-//! page (JSON, protobuf) -> list (one kind) -> inventory (every kind) -> Snapshot
-//!                          follow (its changes) ----^
+//! fetch (a page) -> list (one kind) -> inventory (every kind) -> Snapshot
+//!                   follow (its changes) ----^
 //! ```
 
+mod fetch;
 mod follow;
 mod inventory;
 mod list;

@@ -1,13 +1,11 @@
 //! One page of a list, and how its JSON is decoded.
 
-use http::StatusCode;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use voltopo::objects::{Kind, Object, Ref};
+use voltopo::objects::{Kind, Object};
 use voltopo::{Gap, Text};
 
-use super::{Error, protobuf};
-use crate::connection::Connection;
+use crate::source::json::{Identity, what_is_wrong};
 
 /// One object, or the reason why it could not be decoded.
 pub type Item = Result<Object, Box<Gap>>;
@@ -27,30 +25,6 @@ pub struct Cursor {
 }
 
 impl Page {
-    /// Asks for protobuf where it can be decoded, and for JSON if that fails.
-    pub async fn fetch(connection: &Connection, kind: Kind, path: &str) -> Result<Self, Error> {
-        let from_json = |body: &[u8]| {
-            Self::from_json(kind, body).map_err(|cause| {
-                let cause = format!("its list of {} is broken ({cause})", kind.plural());
-                Error::malformed(connection, cause)
-            })
-        };
-        if protobuf::knows(kind) {
-            let either = format!("{}, application/json", protobuf::MEDIA_TYPE);
-            match connection.get_as(path, &either).await {
-                Ok(reply) if reply.content_type().starts_with(protobuf::MEDIA_TYPE) => {
-                    if let Some(page) = protobuf::page(kind, &reply.bytes().await?) {
-                        return Ok(page);
-                    }
-                }
-                Ok(reply) => return from_json(&reply.bytes().await?),
-                Err(error) if error.status() == Some(StatusCode::NOT_ACCEPTABLE) => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
-        from_json(&connection.get(path).await?)
-    }
-
     pub fn from_json(kind: Kind, body: &[u8]) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
         struct List<'a> {
@@ -62,43 +36,17 @@ impl Page {
         }
 
         let List { metadata, items } = serde_json::from_slice(body)?;
-        let items = items.into_iter().flatten().map(|json| item_from_json(kind, json)).collect();
+        let items =
+            items.into_iter().flatten().map(|json| item_from_json(kind, json.get())).collect();
         Ok(Self { items, cursor: metadata })
     }
 }
 
-pub fn item_from_json(kind: Kind, json: &RawValue) -> Item {
-    kind.decode(&mut serde_json::Deserializer::from_str(json.get())).map_err(|error| {
-        let message = error.to_string();
-        // A position in a reply that the user never sees would only confuse.
-        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        let reason = format!("it cannot be decoded: {cause}");
+pub fn item_from_json(kind: Kind, json: &str) -> Item {
+    kind.decode(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
+        let reason = format!("it cannot be decoded: {}", what_is_wrong(kind, json, &error));
         Box::new(Gap::of_object(Identity::of(json).reference(kind), reason))
     })
-}
-
-/// What names an object, read on its own because the rest may be undecodable.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Identity {
-    namespace: Text,
-    name: Text,
-    pub resource_version: Text,
-}
-
-impl Identity {
-    pub fn of(json: &RawValue) -> Self {
-        #[derive(Deserialize)]
-        struct Any {
-            metadata: Identity,
-        }
-
-        serde_json::from_str(json.get()).map(|Any { metadata }| metadata).unwrap_or_default()
-    }
-
-    pub fn reference(&self, kind: Kind) -> Ref {
-        Ref::new(kind, &self.namespace, &self.name)
-    }
 }
 
 #[cfg(test)]
@@ -115,7 +63,7 @@ mod tests {
         assert_eq!(gap.object.as_ref().unwrap().to_string(), "pod/bad -n app");
         assert_eq!(
             gap.reason,
-            r#"it cannot be decoded: invalid type: string "high", expected i32"#
+            "it cannot be decoded: spec.priority: expected a whole number, found a string"
         );
     }
 

@@ -4,6 +4,8 @@ use anyhow::Result;
 use serde_json::json;
 use voltopo_tests::{Outcome, Program};
 
+use crate::cli::{column, run_on};
+
 fn simulate(arguments: &str, input: &str) -> Result<Outcome> {
     Program::plugin()?.args(["simulate", "--demo"]).args(arguments.split(' ')).stdin(input).run()
 }
@@ -18,6 +20,8 @@ fn the_status_tells_whether_something_is_stranded() -> Result<()> {
         ("drain -l csi.hetzner.cloud/location=fsn1 --fail-on error", 1, "one possible outcome"),
         ("remove --zone nbg1-dc3 --fail-on error", 1, "stranded[volume-has-no-node]  pod/nats-0"),
         ("remove --each node --fail-on error", 1, "1 of 5 nodes"),
+        ("remove --each node -n shop --fail-on error", 0, "outside namespace shop is not shown"),
+        ("scale-down -n queue --fail-on error", 0, "outside namespace queue is not shown"),
         ("scale-down fsn1-b --fail-on error", 1, "held by pod/web-6d5f-k2x8n"),
         ("scale-down --skip-nodes-with-local-storage fsn1-b --fail-on error", 1, "Held: 1 of 1"),
         (
@@ -54,6 +58,16 @@ fn manifests_go_into_a_namespace_that_need_not_exist() -> Result<()> {
     let claim = "{kind: PersistentVolumeClaim, apiVersion: v1, metadata: {name: data}, spec: {storageClassName: hcloud-fsat}}";
     let text = simulate("apply - -n new --fail-on warning", claim)?.expect_code(1)?.stdout;
     assert!(text.contains("[class-not-found]") && text.contains("pvc/data -n new"), "{text}");
+    Ok(())
+}
+
+#[test]
+fn files_without_pods_are_never_safe_to_drain() -> Result<()> {
+    let objects = ["Node", "CSINode"].map(|kind| json!({"kind": kind, "metadata": {"name": "a"}}));
+    for action in ["drain a", "remove a", "remove --each node", "scale-down"] {
+        let report = run_on(&objects, &format!("simulate {action} -o json"))?.json()?;
+        assert_eq!(column(&report["notChecked"], "kind"), json!(["Pod"]), "{action}");
+    }
     Ok(())
 }
 

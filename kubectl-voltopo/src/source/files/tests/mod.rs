@@ -3,6 +3,7 @@
 mod bad_input;
 mod forms;
 mod merging;
+mod pages;
 mod snapshots;
 
 use std::io::Write;

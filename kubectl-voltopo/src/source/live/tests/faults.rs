@@ -122,13 +122,9 @@ fn a_busy_server_is_asked_again_but_not_for_ever() -> Result<()> {
 fn a_write_is_never_repeated() -> Result<()> {
     let script = Script::play(vec![("DELETE", busy(0)), ("DELETE", busy(0))], &[])?;
     let Client { connection, runtime } = &script.client;
-    let request = || http::Request::delete("/object").body(Vec::new());
-    runtime.block_on(async {
-        assert!(connection.send(request()?).await.is_err());
-        assert!(connection.client().await?.request_text(request()?).await.is_err());
-        anyhow::Ok(())
-    })?;
-    assert_eq!(script.count("DELETE"), 2);
+    let request = http::Request::delete("/object").body(Vec::new())?;
+    assert!(runtime.block_on(connection.send(request)).is_err());
+    assert_eq!(script.count("DELETE"), 1);
     Ok(())
 }
 
