@@ -30,18 +30,15 @@ impl Page<'_> {
         let fix = |flag: &str| {
             format!("`{}`", self.flags.complete(&format!("kubectl voltopo fix{flag}")))
         };
-        match (summary.safe_fixes, summary.disruptive_fixes) {
-            (0, 0) => None,
-            (safe, 0) => Some(format!("Run {} to repair {safe}.", fix(""))),
-            (0, disruptive) => {
-                Some(format!("Run {} to repair {disruptive}.", fix(" --disruptive")))
+        let advice = match (summary.safe_fixes, summary.disruptive_fixes) {
+            (0, 0) => return None,
+            (safe, 0) => format!("{} to repair up to {safe}", fix("")),
+            (0, disruptive) => format!("{} to repair up to {disruptive}", fix(" --disruptive")),
+            (safe, more) => {
+                format!("{} to repair up to {safe}, or {} with --disruptive", fix(""), safe + more)
             }
-            (safe, more) => Some(format!(
-                "Run {} to repair {safe}, or {} with --disruptive.",
-                fix(""),
-                safe + more
-            )),
-        }
+        };
+        Some(format!("Run {advice}. It proves each fix first."))
     }
 }
 
