@@ -11,12 +11,13 @@ use voltopo::Text;
 use super::globals::duration;
 use crate::render::{Output, Page};
 use crate::repair::journal::{Entry, Journal};
-use crate::repair::{Api, Direction, Limits, Progress, Run};
+use crate::repair::{Api, Direction, Limits, Progress, Run, step};
 use crate::signals::Signals;
 use crate::source::{Flags, Source};
 
 /// What a shell reports for a process that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
+const UNWRITABLE: &str = "could not write to standard output";
 
 #[derive(clap::Args)]
 pub struct Consent {
@@ -41,6 +42,7 @@ pub struct Console {
     flags: Flags,
     yes: bool,
     is_text: bool,
+    has_written: bool,
     is_writing: Arc<AtomicBool>,
 }
 
@@ -57,14 +59,20 @@ impl Console {
         let signals = Signals::new().context("could not listen for Ctrl-C")?;
         tokio::spawn(obey(signals, limits.clone(), is_writing.clone(), flags.clone()));
         let (out, yes, warnings) = (Output::stdout(), consent.yes, Vec::new());
-        Ok(Self { out, limits, warnings, flags, yes, is_text, is_writing })
+        Ok(Self { out, limits, warnings, flags, yes, is_text, has_written: false, is_writing })
     }
 
     /// Writes text for people at once, unless the output is data.
     pub fn show(&mut self, text: impl FnOnce(&mut Page) -> io::Result<()>) -> anyhow::Result<()> {
         let mut page = Page::new(&mut self.out, Timestamp::now(), self.flags.clone());
-        let shown = if self.is_text { text(&mut page) } else { Ok(()) };
-        shown.and_then(|()| self.out.flush()).context("could not write to standard output")
+        if self.is_text {
+            text(&mut page).context(UNWRITABLE)?;
+        }
+        self.flush()
+    }
+
+    pub fn flush(&mut self) -> anyhow::Result<()> {
+        self.out.flush().context(UNWRITABLE)
     }
 
     pub fn say(&mut self, sentence: &str) -> anyhow::Result<()> {
@@ -88,17 +96,22 @@ impl Console {
                 "nothing was changed, since {why}. Add --yes to go ahead, or --dry-run to validate"
             );
         }
-        if self.yes {
-            return Ok(true);
+        let agreed = self.yes || !self.limits.is_interrupted() && self.ask(question)?;
+        if !agreed {
+            self.say(if self.has_written {
+                "Nothing more was changed."
+            } else {
+                "Nothing was changed."
+            })?;
         }
+        Ok(agreed)
+    }
+
+    fn ask(&mut self, question: &str) -> anyhow::Result<bool> {
         self.show(|page| write!(page.out, "{question} [y/N] "))?;
         let mut answer = String::new();
         io::stdin().read_line(&mut answer).context("could not read the answer")?;
-        let agreed = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
-        if !agreed {
-            self.say("Nothing was changed.")?;
-        }
-        Ok(agreed)
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
     }
 
     pub fn writing(&self) -> Writing {
@@ -111,23 +124,29 @@ impl Console {
     pub fn progress(&mut self, progress: Progress) {
         // A half-made step matters more than a line that cannot be shown.
         self.show(|page| page.progress(&progress)).ok();
-        if let Progress::Warning(warning) = progress {
-            self.warnings.push(warning);
+        match progress {
+            Progress::Wrote(_) => self.has_written = true,
+            Progress::Waiting(_) => {}
+            Progress::Warning(warning) => self.warnings.push(warning),
         }
     }
 
     /// Brings an interrupted entry to an end.
     pub async fn recover(
         &mut self,
-        (api, journal): (&Api, &Journal),
+        api: &Api,
+        journal: &Journal,
         entry: &Entry,
         direction: Direction,
     ) -> anyhow::Result<Entry> {
         let (_writing, limits) = (self.writing(), self.limits.clone());
-        let again = self.command("kubectl voltopo fix");
+        let again = self.command(&match direction {
+            Direction::Forward => "kubectl voltopo fix".to_owned(),
+            Direction::Back => format!("kubectl voltopo undo {}", entry.id),
+        });
         let mut listener = |progress| self.progress(progress);
-        let mut run = Run::start(api, journal, &limits, &mut listener).await?;
-        run.recover(&entry.id, direction).await.with_context(|| {
+        let run = Run::start(api, journal, &limits, &mut listener).await?;
+        step::recover(run, &entry.id, direction).await.with_context(|| {
             let path = journal.path(entry);
             format!(
                 "{} is still half made; {again} tries again, and its originals are in {}",

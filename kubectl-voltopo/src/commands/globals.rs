@@ -9,6 +9,8 @@ use voltopo::{Snapshot, Text, rules, words};
 use super::status::{Status, Threshold};
 use crate::source::{Source, SourceArgs};
 
+pub const DEFAULT_GRACE: &str = "2m";
+
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Scope")]
 pub struct Globals {
@@ -21,7 +23,7 @@ pub struct Globals {
     all_namespaces: bool,
 
     /// How long a new node, pod or claim may settle before it is reported
-    #[arg(long, global = true, value_name = "DURATION", default_value = "2m", value_parser = duration)]
+    #[arg(long, global = true, value_name = "DURATION", default_value = DEFAULT_GRACE, value_parser = duration)]
     grace: SignedDuration,
 
     /// Suppress these rules' findings, and count them

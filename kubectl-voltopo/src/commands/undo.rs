@@ -4,7 +4,7 @@ use anyhow::{Context, bail, ensure};
 use itertools::Itertools;
 use voltopo::Snapshot;
 use voltopo::cluster::Cluster;
-use voltopo::repair::{self, Action};
+use voltopo::repair;
 use voltopo::words::count;
 
 use super::console::{Consent, Console};
@@ -57,22 +57,11 @@ impl Args {
         }
 
         console.show(|page| page.cluster(connection))?;
-        let mut entry = self.choose(journal.entries()?, &console)?;
+        let entry = self.choose(journal.entries()?, &console)?;
         let was_open = entry.is_open();
-        let concerned = |it: &Entry| it.id == entry.id || it.undoes.as_ref() == Some(&entry.id);
-        let interrupted = journal.interrupted()?.into_iter().filter(concerned).collect_vec();
-        ensure!(!was_open || !interrupted.is_empty(), "{} is still running", entry.id);
-        for open in interrupted {
-            console.show(|page| page.interrupted(&open))?;
-            ensure!(!self.consent.dry_run, "what is half made cannot be validated");
-            if !console.confirm("Bring that step to an end first?")? {
-                return Ok(Status::Findings);
-            } else if open.id == entry.id {
-                entry = console.recover((&api, &journal), &open, Direction::Back).await?;
-            } else {
-                console.recover((&api, &journal), &open, Direction::Forward).await?;
-            }
-        }
+        let Some(entry) = self.settle(entry, &api, &journal, &mut console).await? else {
+            return Ok(Status::Findings);
+        };
 
         let mut report = view::Undoing::new(&entry);
         if entry.state == State::Undone {
@@ -81,8 +70,7 @@ impl Args {
         }
         ensure!(was_open || entry.can_be_undone(), "nothing that {} did can be undone", entry.id);
         let reversal = undo::plan(&api, &entry).await?;
-        let losses = losses(&source.read(None).await?, &reversal)?;
-        report.plan(&reversal, losses);
+        report.plan(&reversal, losses(&source.read(None).await?, &reversal)?);
         console.show(|page| page.undoing(&report))?;
         preflight::permissions(&api, &reversal.steps()).await?;
         if self.consent.dry_run {
@@ -96,6 +84,10 @@ impl Args {
         let question = format!("Take back {}?", count(reversal.steps.len(), "change"));
         if !reversal.steps.is_empty() && !console.confirm(&question)? {
             return Ok(Status::Findings);
+        }
+        if !self.consent.yes && reversal.recreates() {
+            // The volume may have been attached while the question stood.
+            losses(&source.read(None).await?, &reversal)?;
         }
 
         let (writing, limits) = (console.writing(), console.limits.clone());
@@ -127,6 +119,31 @@ impl Args {
         }
     }
 
+    /// Ends what is half made of a fix or of its undo. `None` if the user would rather not.
+    async fn settle(
+        &self,
+        mut entry: Entry,
+        api: &Api,
+        journal: &Journal,
+        console: &mut Console,
+    ) -> anyhow::Result<Option<Entry>> {
+        let concerned = |it: &Entry| it.id == entry.id || it.undoes.as_ref() == Some(&entry.id);
+        let interrupted = journal.interrupted()?.into_iter().filter(concerned).collect_vec();
+        ensure!(!entry.is_open() || !interrupted.is_empty(), "{} is still running", entry.id);
+        for open in interrupted {
+            console.show(|page| page.interrupted(&open))?;
+            ensure!(!self.consent.dry_run, "what is half made cannot be validated");
+            if !console.confirm("Bring that step to an end first?")? {
+                return Ok(None);
+            } else if open.id == entry.id {
+                entry = console.recover(api, journal, &open, Direction::Back).await?;
+            } else {
+                console.recover(api, journal, &open, Direction::Forward).await?;
+            }
+        }
+        Ok(Some(entry))
+    }
+
     fn end(
         &self,
         console: Console,
@@ -142,9 +159,8 @@ impl Args {
 /// What pods lose by an undo, which brings a problem back on purpose. A hazard to data stops it.
 fn losses(snapshot: &Snapshot, reversal: &Reversal) -> anyhow::Result<Vec<String>> {
     let steps = reversal.steps().into_iter().cloned().collect_vec();
-    let only_patches = steps.iter().all(|step| matches!(step.action, Action::Patch(_)));
     if let Some(unread) = repair::blind_spot(snapshot) {
-        ensure!(only_patches, "no object can be made again safely, since {unread}");
+        ensure!(!reversal.recreates(), "no object can be made again safely, since {unread}");
         return Ok(vec![format!("what pods lose is not known, since {unread}")]);
     }
     let cluster = Cluster::new(snapshot);

@@ -70,7 +70,16 @@ impl Page<'_> {
         self.field("why", [reason.to_string()])?;
         self.field("data", [&finding.data.note])?;
         self.changes(changes)?;
-        self.field("next", [&finding.fix.summary])?;
+        self.field(
+            "next",
+            [match reason {
+                // `check` has shown this fix with a safety that it did not earn.
+                Reason::Unproved(_) => {
+                    format!("manual, and not proved safe: {}", finding.fix.summary)
+                }
+                _ => finding.fix.summary.clone(),
+            }],
+        )?;
         self.commands(&withheld.commands())?;
         writeln!(self.out)
     }

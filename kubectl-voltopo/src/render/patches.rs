@@ -5,11 +5,13 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use voltopo::objects::Ref;
 use voltopo::repair::{Action, Agenda, Step};
+
+use crate::source::Flags;
 
 /// Every change to one object.
 struct Patch<'a> {
@@ -18,19 +20,31 @@ struct Patch<'a> {
 }
 
 /// One stream of YAML documents.
-pub fn print(out: &mut impl Write, agenda: &Agenda) -> io::Result<()> {
-    remarks(out, agenda)?;
+pub fn print(out: &mut impl Write, agenda: &Agenda, flags: &Flags) -> io::Result<()> {
+    remarks(out, agenda, flags)?;
     patches(agenda).try_for_each(|patch| {
         writeln!(out, "---\n# {}", patch.file_name())?;
         patch.write(out)
     })
 }
 
-/// One new file for each object.
-pub fn save(out: &mut impl Write, agenda: &Agenda, folder: &Path) -> anyhow::Result<()> {
-    remarks(out, agenda)?;
+/// One new file for each object. If any is there already, none is written.
+pub fn save(
+    out: &mut impl Write,
+    agenda: &Agenda,
+    flags: &Flags,
+    folder: &Path,
+) -> anyhow::Result<()> {
+    let path_of = |patch: &Patch<'_>| folder.join(patch.file_name());
+    if let Some(taken) = patches(agenda).map(|patch| path_of(&patch)).find(|path| path.exists()) {
+        bail!(
+            "{} exists, so nothing was written; move it, or name another --output-dir",
+            taken.display()
+        );
+    }
+    remarks(out, agenda, flags)?;
     for patch in patches(agenda) {
-        let path = folder.join(patch.file_name());
+        let path = path_of(&patch);
         let saved =
             fs::create_dir_all(folder).and_then(|()| patch.write(&mut File::create_new(&path)?));
         saved.with_context(|| format!("could not create {}", path.display()))?;
@@ -40,7 +54,7 @@ pub fn save(out: &mut impl Write, agenda: &Agenda, folder: &Path) -> anyhow::Res
 }
 
 /// What no commit can do, as comments.
-fn remarks(out: &mut impl Write, agenda: &Agenda) -> io::Result<()> {
+fn remarks(out: &mut impl Write, agenda: &Agenda, flags: &Flags) -> io::Result<()> {
     if agenda.proposals.is_empty() && agenda.withheld.is_empty() {
         writeln!(out, "# Nothing to fix.")?;
     }
@@ -48,22 +62,26 @@ fn remarks(out: &mut impl Write, agenda: &Agenda) -> io::Result<()> {
         let finding = &withheld.finding;
         writeln!(out, "# Left out, {} on {}: {}", finding.rule, finding.object, withheld.reason)?;
     }
-    steps(agenda).filter(|step| !step.is_declared()).try_for_each(|step| {
-        writeln!(
-            out,
-            "# In no manifest, so run `kubectl voltopo fix` after the sync: {}",
-            step.summary
-        )
-    })
-}
-
-fn steps(agenda: &Agenda) -> impl Iterator<Item = &Step> {
-    agenda.proposals.iter().flat_map(|proposal| &proposal.changes).map(|change| &change.step)
+    for proposal in &agenda.proposals {
+        let last_declared = proposal.changes.iter().rposition(|it| it.step.is_declared());
+        let steps = proposal.changes.iter().map(|change| &change.step).enumerate();
+        for (index, step) in steps.filter(|(_, step)| !step.is_declared()) {
+            // A patch that follows rests on this step, and `fix` does not make half a plan.
+            let (when, command) = match last_declared.is_some_and(|last| index < last) {
+                true => ("BEFORE", step.by_hand()),
+                false => ("after", "kubectl voltopo fix".to_owned()),
+            };
+            writeln!(out, "# In no manifest, so do this {when} the sync: {}", step.summary)?;
+            writeln!(out, "#   {}", flags.complete(&command))?;
+        }
+    }
+    Ok(())
 }
 
 fn patches(agenda: &Agenda) -> impl Iterator<Item = Patch<'_>> {
     let mut by_object = BTreeMap::<&Ref, Vec<&Step>>::new();
-    for step in steps(agenda).filter(|step| step.is_declared()) {
+    let changes = agenda.proposals.iter().flat_map(|proposal| &proposal.changes);
+    for step in changes.map(|change| &change.step).filter(|step| step.is_declared()) {
         by_object.entry(&step.object).or_default().push(step);
     }
     by_object.into_iter().map(|(object, steps)| Patch { object, steps })
@@ -99,7 +117,9 @@ impl Patch<'_> {
                     "# `kubectl voltopo fix --disruptive --force-managed` makes the change safely."
                 )?;
             }
-            step.action.patch().into_iter().for_each(|patch| overlay(&mut document, patch));
+            if let Some(patch) = step.action.patch() {
+                overlay(&mut document, patch);
+            }
         }
         // Written apart, so that each comes where a reader looks for it.
         let api_version = self.object.known_kind().map(|kind| kind.api_version());

@@ -12,6 +12,10 @@ use crate::connection::{self, Connection};
 
 const MANAGER: &str = "voltopo";
 const JSON: &str = "application/json";
+const ONLY_METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+/// The reasons of our Events.
+pub(super) const FIX_EVENT: &str = "VoltopoFix";
+pub(super) const UNDO_EVENT: &str = "VoltopoUndo";
 
 /// A cluster to write to.
 #[derive(Clone)]
@@ -28,6 +32,15 @@ pub(super) struct Permission {
     pub namespace: Text,
     /// Empty for `create`, which is never granted by name.
     pub name: Text,
+}
+
+/// What becomes of the objects that a deleted one owns.
+#[derive(Clone, Copy)]
+pub(super) enum Dependents {
+    /// The garbage collector deletes them, as it does by default.
+    Delete,
+    /// It takes their owner reference off, and only then lets the owner go.
+    Keep,
 }
 
 impl Api {
@@ -47,13 +60,23 @@ impl Api {
     /// What tells this cluster from all others, whatever its address: the UID of kube-system.
     pub(super) async fn identity(&self) -> Result<String, Error> {
         let path = "/api/v1/namespaces?fieldSelector=metadata.name%3Dkube-system";
-        let list = self.parse(&self.connection.get(path).await?)?;
+        let list = self.read(path).await?;
         let uid = list["items"][0]["metadata"]["uid"].as_str().unwrap_or_default();
         let is_plain =
             !uid.is_empty() && uid.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
         is_plain.then(|| uid.to_owned()).ok_or_else(|| {
             Error::Declined("the cluster has no namespace kube-system to be known by".into())
         })
+    }
+
+    pub(super) async fn read(&self, path: &str) -> Result<Value, Error> {
+        self.parse(&self.connection.get(path).await?)
+    }
+
+    /// One page of a collection, with nothing of its items but their metadata.
+    pub(super) async fn metadata(&self, collection: &str, token: &str) -> Result<Value, Error> {
+        let path = format!("{collection}?limit=500&continue={}", encoded(token));
+        self.parse(&self.connection.get_as(&path, ONLY_METADATA).await?.bytes().await?)
     }
 
     pub(super) async fn find(&self, object: &Ref) -> Result<Option<Value>, Error> {
@@ -83,12 +106,37 @@ impl Api {
     }
 
     /// Deletes `read`, on the same condition.
-    pub(super) async fn delete(&self, object: &Ref, read: &Value) -> Result<(), Error> {
+    pub(super) async fn delete(
+        &self,
+        object: &Ref,
+        read: &Value,
+        dependents: Dependents,
+    ) -> Result<(), Error> {
+        self.delete_if(object, self.preconditions(read)?, dependents).await
+    }
+
+    /// Takes the finalizer `orphan` off a deleted object, by deleting it under the other policy.
+    pub(super) async fn stop_orphaning(&self, object: &Ref, read: &Value) -> Result<(), Error> {
+        // The server refuses such a second deletion with any resourceVersion, even the right one.
+        let same_object = json!({"uid": self.preconditions(read)?["uid"]});
+        self.delete_if(object, same_object, Dependents::Delete).await
+    }
+
+    async fn delete_if(
+        &self,
+        object: &Ref,
+        preconditions: Value,
+        dependents: Dependents,
+    ) -> Result<(), Error> {
         let dry_run: &[&str] = if self.is_dry { &["All"] } else { &[] };
         let body = json!({
             "apiVersion": "v1",
             "kind": "DeleteOptions",
-            "preconditions": self.preconditions(read)?,
+            "preconditions": preconditions,
+            "propagationPolicy": match dependents {
+                Dependents::Delete => "Background",
+                Dependents::Keep => "Orphan",
+            },
             "dryRun": dry_run,
         });
         let reply = self.send(Method::DELETE, &path(object)?, JSON, &body).await;
@@ -201,41 +249,6 @@ impl std::fmt::Display for Permission {
     }
 }
 
-/// An object as it can be created again: all of it but what the server assigns.
-pub(super) fn manifest(object: &Value, patch: &Value) -> Value {
-    let assigned = json!({"status": null, "metadata": {
-        "uid": null,
-        "resourceVersion": null,
-        "generation": null,
-        "creationTimestamp": null,
-        "deletionTimestamp": null,
-        "deletionGracePeriodSeconds": null,
-        "managedFields": null,
-        "selfLink": null,
-    }});
-    merged(&merged(object, patch), &assigned)
-}
-
-pub(super) fn merged(object: &Value, patch: &Value) -> Value {
-    let mut result = object.clone();
-    json_patch::merge(&mut result, patch);
-    result
-}
-
-/// Whether a patch would change nothing in an object.
-pub(super) fn shows(object: &Value, patch: &Value) -> bool {
-    use voltopo::repair::touched;
-    touched(patch, object) == touched(patch, &merged(object, patch))
-}
-
-pub(super) fn uid(object: &Value) -> &Value {
-    &object["metadata"]["uid"]
-}
-
-pub(super) fn is_terminating(object: &Value) -> bool {
-    !object["metadata"]["deletionTimestamp"].is_null()
-}
-
 /// Events about cluster-scoped objects live in `default`.
 pub(super) fn event_namespace(object: &Ref) -> Text {
     if object.namespace.is_empty() { "default".into() } else { object.namespace.clone() }
@@ -251,18 +264,18 @@ fn path(object: &Ref) -> Result<String, Error> {
     if object.name.trim_matches('.').is_empty() {
         return Err(Error::Declined(format!("{object} is not a name")));
     }
-    Ok(format!("{}/{}", collection(kind(object)?, &object.namespace), segment(&object.name)))
+    Ok(format!("{}/{}", collection(kind(object)?, &object.namespace), encoded(&object.name)))
 }
 
 fn collection(kind: Kind, namespace: &str) -> String {
     let root = if kind.group().is_empty() { "api" } else { "apis" };
     let scope = match kind.is_namespaced() {
-        true => format!("/namespaces/{}", segment(namespace)),
+        true => format!("/namespaces/{}", encoded(namespace)),
         false => String::new(),
     };
     format!("/{root}/{}{scope}/{}", kind.api_version(), kind.plural())
 }
 
-fn segment(name: &str) -> String {
-    form_urlencoded::byte_serialize(name.as_bytes()).collect()
+fn encoded(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }

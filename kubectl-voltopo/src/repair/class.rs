@@ -1,10 +1,10 @@
 //! Makes a class again once it has been deleted.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::journal::{Stage, Write};
-use super::run::Turn;
-use super::{Direction, Error, Run, api};
+use super::turn::Turn;
+use super::{Direction, Error, Run, raw};
 
 /// Looks at the class, and takes the one action that its state calls for.
 pub(super) async fn turn(
@@ -14,20 +14,16 @@ pub(super) async fn turn(
     direction: Direction,
 ) -> Result<Turn, Error> {
     let (object, original) = (&write.step.object, &write.original);
-    match run.api.find(object).await? {
-        None if write.stage == Stage::Deleting => {
-            let (patch, what, stage) = match direction {
-                Direction::Forward => (patch, write.step.summary.clone(), Stage::Made),
-                Direction::Back => (&json!({}), format!("put {object} back"), Stage::Abandoned),
-            };
-            let created = run.api.create(object, &api::manifest(original, patch)).await?;
+    let is_deleting = write.stage == Stage::Deleting;
+    Ok(match run.api.find(object).await? {
+        None if is_deleting => {
+            let (patch, what) = direction.successor(&write.step);
+            let created = run.api.create(object, &raw::manifest(original, &patch)).await?;
             run.wrote(object, &created, &what).await;
-            Ok(Turn::End(stage))
+            Turn::End(if direction == Direction::Forward { Stage::Made } else { Stage::Abandoned })
         }
-        Some(class) if api::is_terminating(&class) && write.stage == Stage::Deleting => {
-            Ok(Turn::Await(format!("{object} to go")))
-        }
-        Some(class) if api::shows(&class, patch) => Ok(Turn::End(Stage::Made)),
-        _ => Ok(Turn::End(Stage::Abandoned)),
-    }
+        Some(class) if is_deleting && raw::is_terminating(&class) => Turn::Departing(class),
+        Some(class) if raw::shows(&class, patch) => Turn::End(Stage::Made),
+        _ => Turn::End(Stage::Abandoned),
+    })
 }

@@ -8,8 +8,8 @@ use voltopo::Snapshot;
 use voltopo::repair::{self, Change, Expectation, Proposal, Terms};
 
 use super::journal::Journal;
-use super::run::Listener;
-use super::{Api, Error, Limits, Outcome, Progress, Receipt, Run, Verdict, api, preflight};
+use super::outcome::Listener;
+use super::{Api, Error, Limits, Outcome, Progress, Receipt, Run, Verdict, api, preflight, step};
 use crate::connection::Connection;
 use crate::source::Source;
 use crate::source::live::{State, View};
@@ -120,9 +120,7 @@ impl Fixer {
         if let Err(error) = run.close() {
             run.warn(error.to_string());
         }
-        receipt.id = (!run.entry.writes.is_empty()).then(|| run.entry.id.clone());
-        receipt.can_be_undone = run.entry.can_be_undone();
-        receipt.half_made = run.entry.in_flight().map(|write| write.state());
+        *receipt = Receipt::of(&run.entry);
         Ok(written)
     }
 
@@ -194,7 +192,7 @@ async fn make(run: &mut Run<'_>, proposal: Proposal) -> Result<Expectation, Erro
         if !is_as_proved {
             return Err(Error::Conflict(step.object.clone()));
         }
-        run.make(step, read).await?;
+        step::make(run, step, read).await?;
     }
     Ok(proposal.expectation)
 }

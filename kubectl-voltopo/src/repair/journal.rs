@@ -116,14 +116,17 @@ impl Journal {
         Ok(entries)
     }
 
-    /// The entries that their process left open. One that is still running has none.
+    /// The entries that their process left open. None while another run holds the lock.
     pub fn interrupted(&self) -> Result<Vec<Entry>, Error> {
-        let open = || Ok(self.entries()?.into_iter().filter(Entry::is_open).collect::<Vec<_>>());
-        let unlocked: Result<_, Error> = open();
-        if unlocked?.is_empty() {
+        // Taking the lock creates the folder, which a dry run must not.
+        if self.open_entries()?.is_empty() {
             return Ok(Vec::new());
         }
-        self.try_lock()?.map_or(Ok(Vec::new()), |_lock| open())
+        self.try_lock()?.map_or(Ok(Vec::new()), |_lock| self.open_entries())
+    }
+
+    pub(super) fn open_entries(&self) -> Result<Vec<Entry>, Error> {
+        Ok(self.entries()?.into_iter().filter(Entry::is_open).collect())
     }
 
     pub fn path(&self, entry: &Entry) -> PathBuf {
@@ -216,7 +219,7 @@ impl Write {
                 format!("{object} has been made again, and may still have policy Retain.")
             }
             (Action::RecreateClass(_), _) => {
-                format!("{object} may be deleted, and then serves no new claim.")
+                format!("{object} may be deleted or about to go, and then serves no new claim.")
             }
             _ => format!("The change to {object} may or may not have arrived."),
         }

@@ -1,8 +1,8 @@
 //! Carries out proposals. This is the only code that changes users' objects, and it never prints.
 //!
 //! ```text
-//! Fixer -> preflight -> Run (journal first, then api) -> class | volume -> verify
-//! undo ----------------^
+//! Fixer | undo -> preflight -> step -> class | volume | departure -> Run (journal first, then api)
+//!    `-> verify
 //! ```
 //!
 //! To fix one finding: [`voltopo::repair::prove`] it, show the proposal with the [`diff`] of each
@@ -10,15 +10,21 @@
 
 mod api;
 mod class;
+mod departure;
 mod diff;
 mod error;
 mod fixer;
 pub mod journal;
+mod limits;
 mod outcome;
 pub mod preflight;
+mod raw;
 mod run;
+pub mod step;
 #[cfg(test)]
 mod tests;
+mod touch;
+mod turn;
 pub mod undo;
 mod verify;
 mod volume;
@@ -27,5 +33,7 @@ pub use self::api::Api;
 pub use self::diff::{Line, diff, diff_of};
 pub use self::error::Error;
 pub use self::fixer::Fixer;
+pub use self::limits::Limits;
 pub use self::outcome::{Outcome, Progress, Receipt, Verdict};
-pub use self::run::{Direction, Limits, Run};
+pub use self::run::Run;
+pub use self::turn::Direction;

@@ -5,6 +5,8 @@ use voltopo::Text;
 use voltopo::objects::Ref;
 use voltopo::repair::{Expectation, Proposal};
 
+use super::journal::{Entry, Write};
+
 /// A line of news.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
@@ -15,6 +17,9 @@ pub enum Progress {
     /// Something went otherwise than planned.
     Warning(Text),
 }
+
+/// Where progress is reported.
+pub type Listener<'a> = &'a mut (dyn FnMut(Progress) + Send);
 
 /// How one fix ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -66,6 +71,25 @@ impl Outcome {
 }
 
 impl Receipt {
+    /// What a journal entry tells. The outcomes are still to be added.
+    pub fn of(entry: &Entry) -> Self {
+        Self {
+            outcomes: Vec::new(),
+            id: (!entry.writes.is_empty()).then(|| entry.id.clone()),
+            can_be_undone: entry.can_be_undone(),
+            half_made: entry.in_flight().map(Write::state),
+        }
+    }
+
+    /// This receipt with the outcomes of an earlier one, and its entry unless this has its own.
+    pub fn after(mut self, earlier: Self) -> Self {
+        if self.id.is_none() {
+            (self.id, self.can_be_undone) = (earlier.id, earlier.can_be_undone);
+        }
+        self.outcomes.extend(earlier.outcomes);
+        self
+    }
+
     pub fn succeeded(&self) -> bool {
         let bad = |it: &Outcome| matches!(it.verdict, Verdict::Unverified | Verdict::Failed);
         self.half_made.is_none() && !self.outcomes.iter().any(bad)

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::json;
 use voltopo::objects::{Kind, Ref};
 use voltopo::repair::{self, Action, Agenda, Proposal, Selection, Step, Terms};
 use voltopo::{Snapshot, Text};
 
-use super::api::{self, Permission};
-use super::{Api, Error, volume};
+use super::api::{self, Dependents, Permission};
+use super::{Api, Error, raw, volume};
 
 /// Plans an agenda, and plans again for as long as the full objects give away more managers.
 pub async fn agenda(
@@ -32,7 +32,7 @@ pub fn steps(proposals: &[Proposal]) -> Vec<&Step> {
     proposals.iter().flat_map(|it| &it.changes).map(|change| &change.step).collect()
 }
 
-/// Returns whether there was anything to learn.
+/// Adds the managers that only the steps' full objects give away, and says whether any is new.
 pub async fn learn_managers(api: &Api, steps: &[&Step], terms: &mut Terms) -> Result<bool, Error> {
     let known = terms.managers.len();
     for step in steps {
@@ -68,15 +68,15 @@ pub async fn rehearse(api: &Api, step: &Step) -> Result<(), Error> {
         Action::Patch(patch) | Action::PatchForGood(patch) => {
             return api.patch(object, &read, patch).await.map(drop);
         }
-        Action::RestartPod => return api.delete(object, &read).await,
-        Action::RecreateClass(patch) => api::manifest(&read, patch),
+        Action::RestartPod => return api.delete(object, &read, Dependents::Delete).await,
+        Action::RecreateClass(patch) => raw::manifest(&read, patch),
         Action::ReplaceVolume(patch) => {
-            api.patch(object, &read, &volume::policy(&json!("Retain"))).await?;
-            api.patch(object, &read, &json!({"metadata": {"finalizers": Value::Null}})).await?;
+            api.patch(object, &read, &volume::retention()).await?;
+            api.patch(object, &read, &json!({"metadata": {"finalizers": null}})).await?;
             volume::successor(&read, patch)
         }
     };
-    api.delete(object, &read).await?;
+    api.delete(object, &read, Dependents::Keep).await?;
     // Only what is valid gets as far as finding its name taken.
     match api.create(object, &successor).await {
         Ok(_) | Err(Error::Conflict(_)) => Ok(()),

@@ -7,7 +7,7 @@ use voltopo::objects::{Kind, Ref};
 use voltopo::repair::{Action, Step, touched};
 
 use super::journal::{Entry, State, Write};
-use super::{Api, Error, Run, api, preflight, volume};
+use super::{Api, Error, Run, preflight, raw, step, volume};
 
 /// What taking back an entry comes to.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,7 +22,7 @@ pub struct Reversal {
 pub async fn plan(api: &Api, entry: &Entry) -> Result<Reversal, Error> {
     let mut reversal = Reversal::default();
     let mut objects = BTreeMap::<&Ref, Value>::new();
-    for write in entry.made().rev().collect::<Vec<_>>() {
+    for write in entry.made().rev() {
         let Write { step, original, .. } = write;
         let (object, summary) = (&step.object, &step.summary);
         let (action, patch): (fn(Value) -> Action, _) = match &step.action {
@@ -39,18 +39,18 @@ pub async fn plan(api: &Api, entry: &Entry) -> Result<Reversal, Error> {
             None => api.find(object).await?.ok_or_else(|| overtaken(object, "deleted"))?,
         };
         let back = touched(patch, original);
-        if !api::shows(&now, &back) {
+        if !raw::shows(&now, &back) {
             if !is_same_thing(object, &now, original) {
                 return Err(overtaken(object, "replaced"));
             }
-            if !api::shows(&now, patch) {
+            if !raw::shows(&now, patch) {
                 return Err(overtaken(object, "changed in the same fields"));
             }
             let (summary, action) = (format!("take back: {summary}"), action(back.clone()));
             let step = Step { summary, object: object.clone(), action, assumes: Vec::new() };
             reversal.steps.push((step, touched(patch, &now)));
         }
-        objects.insert(object, api::merged(&now, &back));
+        objects.insert(object, raw::merged(&now, &back));
     }
     Ok(reversal)
 }
@@ -58,6 +58,11 @@ pub async fn plan(api: &Api, entry: &Entry) -> Result<Reversal, Error> {
 impl Reversal {
     pub fn steps(&self) -> Vec<&Step> {
         self.steps.iter().map(|(step, _)| step).collect()
+    }
+
+    /// Whether an object is deleted and made again.
+    pub fn recreates(&self) -> bool {
+        self.steps.iter().any(|(step, _)| !matches!(step.action, Action::Patch(_)))
     }
 
     /// Makes the steps, if they are still what was shown, and marks the entry as undone.
@@ -82,10 +87,10 @@ impl Reversal {
                 write.step.object == step.object
                     && is_same_thing(&step.object, &read, &write.original)
             };
-            if !api::shows(&read, replaced) || !entry.writes.iter().any(is_ours) {
+            if !raw::shows(&read, replaced) || !entry.writes.iter().any(is_ours) {
                 return Err(Error::Conflict(step.object.clone()));
             }
-            run.make(step, read).await?;
+            step::make(run, step, read).await?;
         }
         Ok(())
     }
@@ -98,7 +103,7 @@ fn is_same_thing(object: &Ref, now: &Value, original: &Value) -> bool {
             ["provisioner", "parameters"].iter().all(|field| now[field] == original[field])
         }
         Some(Kind::PersistentVolume) => volume::is_same_disk(now, original),
-        _ => api::uid(now) == api::uid(original),
+        _ => raw::uid(now) == raw::uid(original),
     }
 }
 

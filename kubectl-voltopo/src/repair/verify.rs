@@ -9,7 +9,8 @@ use voltopo::objects::Ref;
 use voltopo::repair::{self, Expectation, Observation};
 
 use super::fixer::off_thread;
-use super::run::{Listener, touch};
+use super::outcome::Listener;
+use super::touch::touch;
 use super::{Api, Error, Fixer, Outcome, Progress, Verdict};
 
 /// The scheduler can miss a repair. A claim that it overlooks for this long is touched.

@@ -2,7 +2,8 @@
 //!
 //! ```text
 //! retire:  Retain -> the provisioner lets go -> delete
-//! turn:    lift pv-protection -> create with the claim's UID -> Bound -> the old policy
+//! turn:    its dependents are released -> lift pv-protection -> create with the claim's UID
+//!          -> Bound -> the old policy
 //! ```
 //!
 //! A disk is destroyed when its volume is Released, or deleted with the provisioner's finalizer,
@@ -14,8 +15,10 @@ use tokio::time::Instant;
 use voltopo::objects::{Kind, Ref, Volume};
 
 use super::journal::{Stage, Write};
-use super::run::{Turn, touch};
-use super::{Api, Direction, Error, Run, api};
+use super::raw::{self, finalizers};
+use super::touch::touch;
+use super::turn::Turn;
+use super::{Api, Direction, Error, Run};
 
 const POLICY: &str = "persistentVolumeReclaimPolicy";
 const RETAIN: &str = "Retain";
@@ -37,8 +40,8 @@ pub(super) async fn retire(run: &mut Run<'_>, write: &Write) -> Result<(), Error
     loop {
         run.limits.check()?;
         let volume = run.api.get(object).await?;
-        let is_as_planned = api::uid(&volume) == api::uid(original)
-            && !api::is_terminating(&volume)
+        let is_as_planned = raw::uid(&volume) == raw::uid(original)
+            && !raw::is_terminating(&volume)
             && successor(&volume, &json!({})) == successor(original, &json!({}))
             && finalizers(&volume).all(|it| it == Volume::PROTECTION || is_deleter(it));
         if !is_as_planned || !matches!(hold(run.api, &volume).await?, Hold::Firm) {
@@ -72,37 +75,34 @@ pub(super) async fn turn(
             run.warn(format!("someone else has deleted {object}"));
             return Ok(Turn::End(Stage::Abandoned));
         }
-        let (patch, what) = match direction {
-            Direction::Forward => (patch, write.step.summary.clone()),
-            Direction::Back => (&json!({}), format!("put {object} back")),
-        };
-        let created = run.api.create(object, &successor(original, patch)).await?;
+        let (patch, what) = direction.successor(&write.step);
+        let created = run.api.create(object, &successor(original, &patch)).await?;
         run.mark(Stage::Created);
         run.wrote(object, &created, &what).await;
         return Ok(Turn::Again);
     };
-    let is_old = api::uid(&volume) == api::uid(original);
-    if is_old && is_deleting && api::is_terminating(&volume) {
-        return let_go(run, object, &volume).await;
+    let is_old = raw::uid(&volume) == raw::uid(original);
+    if is_old && is_deleting && raw::is_terminating(&volume) {
+        return let_go(run, object, volume).await;
     }
     if !is_old && !is_same_disk(&volume, original) {
         run.warn(format!("someone else has made another {object}, which is left alone"));
         return Ok(Turn::End(Stage::Abandoned));
     }
-    let stage = if api::shows(&volume, patch) { Stage::Made } else { Stage::Abandoned };
+    let stage = if raw::shows(&volume, patch) { Stage::Made } else { Stage::Abandoned };
     restore_policy(run, write, &volume, stage).await
 }
 
 /// Lets the deleted object go, which its protection would not while it is Bound.
-async fn let_go(run: &mut Run<'_>, object: &Ref, volume: &Value) -> Result<Turn, Error> {
-    if !is_retained(volume) {
-        retain(run, object, volume).await?;
+async fn let_go(run: &mut Run<'_>, object: &Ref, volume: Value) -> Result<Turn, Error> {
+    if !is_retained(&volume) {
+        retain(run, object, &volume).await?;
         return Ok(Turn::Await(format!("{object} to stay retained")));
     }
-    if let Some(finalizer) = finalizers(volume).find(|it| *it != Volume::PROTECTION) {
-        return Ok(Turn::Await(format!("the finalizer {finalizer} to leave {object}")));
+    if finalizers(&volume).any(|it| it != Volume::PROTECTION) {
+        return Ok(Turn::Departing(volume));
     }
-    run.api.patch(object, volume, &json!({"metadata": {"finalizers": null}})).await?;
+    run.api.patch(object, &volume, &json!({"metadata": {"finalizers": null}})).await?;
     Ok(Turn::Again)
 }
 
@@ -115,11 +115,15 @@ async fn restore_policy(
     let (object, wanted) = (&write.step.object, &write.original["spec"][POLICY]);
     match hold(run.api, volume).await? {
         Hold::Lost => {
-            if !is_retained(volume) {
+            let disk = if is_retained(volume) {
+                "so its disk is kept until you delete that yourself"
+            } else {
                 retain(run, object, volume).await?;
-            }
+                // Retain does not stop a deletion that the provisioner has begun.
+                "but was not at that moment, so check that its disk still exists"
+            };
             run.warn(format!(
-                "{object} or its claim was deleted meanwhile. Its policy stays Retain, so its disk is kept until you delete that yourself"
+                "{object} or its claim was deleted meanwhile. Its policy stays Retain, {disk}"
             ));
             Ok(Turn::End(stage))
         }
@@ -145,7 +149,7 @@ async fn restore_policy(
 }
 
 async fn retain(run: &mut Run<'_>, object: &Ref, volume: &Value) -> Result<(), Error> {
-    run.api.patch(object, volume, &policy(&json!(RETAIN))).await?;
+    run.api.patch(object, volume, &retention()).await?;
     run.wrote(object, volume, &format!("set the policy of {object} to Retain")).await;
     Ok(())
 }
@@ -153,14 +157,14 @@ async fn retain(run: &mut Run<'_>, object: &Ref, volume: &Value) -> Result<(), E
 /// The phase lags behind a claim's deletion, so the claim itself is asked too.
 async fn hold(api: &Api, volume: &Value) -> Result<Hold, Error> {
     let (phase, claim_uid) = (&volume["status"]["phase"], &volume["spec"]["claimRef"]["uid"]);
-    if api::is_terminating(volume) || phase == "Released" || phase == "Failed" {
+    if raw::is_terminating(volume) || phase == "Released" || phase == "Failed" {
         return Ok(Hold::Lost);
     }
     let Some(name) = claim(volume).filter(|_| !claim_uid.is_null()) else {
         return Ok(if phase == "Available" { Hold::Firm } else { Hold::Pending });
     };
     Ok(match api.find(&name).await? {
-        Some(claim) if api::uid(&claim) == claim_uid && !api::is_terminating(&claim) => {
+        Some(claim) if raw::uid(&claim) == claim_uid && !raw::is_terminating(&claim) => {
             let is_bound = phase == "Bound"
                 && claim["status"]["phase"] == "Bound"
                 && claim["spec"]["volumeName"] == volume["metadata"]["name"];
@@ -173,7 +177,7 @@ async fn hold(api: &Api, volume: &Value) -> Result<Hold, Error> {
 /// The new object: retained, and reserved for the claim's exact UID as the old one was.
 pub(super) fn successor(original: &Value, patch: &Value) -> Value {
     let safe = json!({"metadata": {"finalizers": null}, "spec": {POLICY: RETAIN}});
-    api::merged(&api::manifest(original, patch), &safe)
+    raw::merged(&raw::manifest(original, patch), &safe)
 }
 
 /// Whether two objects stand for one disk and one claim.
@@ -181,11 +185,16 @@ pub(super) fn is_same_disk(one: &Value, other: &Value) -> bool {
     let changeable =
         json!({POLICY: null, "nodeAffinity": null, "capacity": null, "claimRef": null});
     let claim_uid = |volume: &Value| volume["spec"]["claimRef"]["uid"].clone();
-    api::merged(&one["spec"], &changeable) == api::merged(&other["spec"], &changeable)
+    raw::merged(&one["spec"], &changeable) == raw::merged(&other["spec"], &changeable)
         && (claim_uid(one) == claim_uid(other) || claim_uid(other).is_null())
 }
 
-pub(super) fn policy(name: &Value) -> Value {
+/// The patch that keeps the disk, whatever becomes of the object.
+pub(super) fn retention() -> Value {
+    policy(&json!(RETAIN))
+}
+
+fn policy(name: &Value) -> Value {
     json!({"spec": {POLICY: name}})
 }
 
@@ -200,8 +209,4 @@ fn is_retained(volume: &Value) -> bool {
 
 fn is_deleter(finalizer: &str) -> bool {
     Volume::DELETERS.contains(&finalizer)
-}
-
-fn finalizers(volume: &Value) -> impl Iterator<Item = &str> {
-    volume["metadata"]["finalizers"].as_array().into_iter().flatten().filter_map(Value::as_str)
 }

@@ -50,7 +50,7 @@ pub fn hazard(cluster: &Cluster<'_>, step: &Step) -> Option<String> {
 
 fn of_class(cluster: &Cluster<'_>, class: &Class) -> Option<String> {
     if let Some(finalizer) = class.metadata.finalizers.first() {
-        return Some(format!("has the finalizer {finalizer}, which could hold up its deletion"));
+        return Some(held_by(finalizer));
     }
     let winner = cluster.default_class().filter(|winner| winner.name() != class.name());
     if let Some(winner) = winner.filter(|_| class.is_default()) {
@@ -73,7 +73,7 @@ fn of_volume(cluster: &Cluster<'_>, volume: &Volume) -> Option<String> {
     let foreign = finalizers
         .find(|name| *name != Volume::PROTECTION && !Volume::DELETERS.contains(&name.as_str()));
     if let Some(finalizer) = foreign {
-        return Some(format!("has the finalizer {finalizer}, which could hold up its deletion"));
+        return Some(held_by(finalizer));
     }
     if let Some(attachment) = cluster.attachments_of(volume.name()).first() {
         return Some(format!("is attached to {}; stop its pod first", attachment.spec.node_name));
@@ -90,4 +90,8 @@ fn of_volume(cluster: &Cluster<'_>, volume: &Volume) -> Option<String> {
         StoragePhase::Available => None,
         phase => Some(format!("is {phase:?}")),
     }
+}
+
+fn held_by(finalizer: &str) -> String {
+    format!("has the finalizer {finalizer}, which could hold up its deletion")
 }

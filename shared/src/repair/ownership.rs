@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Action, Change, Step, Terms};
+use super::{Change, Step, Terms};
 use crate::cluster::Manager;
-use crate::objects::{Kind, Resource};
+use crate::objects::Resource;
 
 /// Parts of the names under which reconciling tools write.
 const RECONCILERS: [(&str, &str); 7] = [
@@ -39,15 +39,6 @@ pub fn field_manager(step: &Step, object: &Value) -> Option<Manager> {
     })
 }
 
-impl Step {
-    /// Whether it changes what a manifest states. A node's labels and a claim's selected node are
-    /// written by the cluster, whoever made the object, and a restart changes no manifest.
-    pub fn is_declared(&self) -> bool {
-        self.action != Action::RestartPod
-            && !matches!(self.object.known_kind(), Some(Kind::Node | Kind::PersistentVolumeClaim))
-    }
-}
-
 fn overlaps(fields: &Value, patch: &Value) -> bool {
     let Value::Object(patch) = patch else { return true };
     patch.iter().any(|(name, inner)| {
@@ -60,7 +51,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::objects::Ref;
+    use crate::objects::{Kind, Ref};
+    use crate::repair::Action;
 
     fn found(kind: Kind, writer: &str, fields: Value) -> Option<String> {
         let patch = json!({"metadata": {"labels": {"zone": "a"}}});

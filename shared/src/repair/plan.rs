@@ -5,7 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::objects::Ref;
+use crate::objects::{Kind, Ref};
+use crate::words::kubectl;
 
 /// How much a fix can disturb.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -150,6 +151,27 @@ impl Step {
     pub(crate) fn assuming(mut self, effects: impl IntoIterator<Item = Effect>) -> Self {
         self.assumes.extend(effects);
         self
+    }
+
+    /// Whether it changes what a manifest states. A node's labels and a claim's selected node are
+    /// written by the cluster, whoever made the object, and a restart changes no manifest.
+    pub fn is_declared(&self) -> bool {
+        self.action != Action::RestartPod
+            && !matches!(self.object.known_kind(), Some(Kind::Node | Kind::PersistentVolumeClaim))
+    }
+
+    /// The command with which a person makes it, or begins to.
+    pub fn by_hand(&self) -> String {
+        match &self.action {
+            Action::Patch(patch) | Action::PatchForGood(patch) => {
+                kubectl("patch", &self.object, &["--type=merge", "-p", &patch.to_string()])
+            }
+            Action::RestartPod => kubectl("delete", &self.object, &[]),
+            // Pasted in haste, a deletion could cost a disk.
+            Action::RecreateClass(_) | Action::ReplaceVolume(_) => {
+                kubectl("get", &self.object, &["-o", "yaml"])
+            }
+        }
     }
 }
 

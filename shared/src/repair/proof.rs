@@ -33,6 +33,16 @@ pub(super) struct Proof {
     pub resolves: Vec<Cause>,
 }
 
+/// A plan that ends its finding, before it is searched for harm.
+struct Trial {
+    plan: Plan,
+    changes: Vec<Change>,
+    /// The objects after its writes.
+    written: Snapshot,
+    /// The same, once controllers have done what it assumes.
+    hoped: World,
+}
+
 /// Proves the fix of one of a snapshot's findings.
 pub fn prove(
     snapshot: &Snapshot,
@@ -198,13 +208,6 @@ fn unmoved(cluster: &Cluster<'_>, step: &Step, remaining: &[Finding]) -> Option<
     let existing = words::count(volumes.len(), "existing volume");
     (!volumes.is_empty())
         .then(|| format!("its {existing} did not move{}", stranded.unwrap_or_default()))
-}
-
-struct Trial {
-    plan: Plan,
-    changes: Vec<Change>,
-    written: Snapshot,
-    hoped: World,
 }
 
 /// The blocked pods that get a node. One that does not must be held by something else.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{Action, Change, Expectation};
+use super::{Change, Expectation};
 use crate::analysis::{Finding, Options};
 use crate::cluster::Manager;
 use crate::objects::Ref;
-use crate::words::kubectl;
+use crate::words::listed;
 
 /// What the user sees and allows.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -72,8 +72,8 @@ impl Proposal {
         match lasting.len() {
             0 => "can be undone".to_owned(),
             all if all == self.changes.len() => "cannot be undone".to_owned(),
-            1 => format!("can be undone, except step {}", crate::words::listed(lasting)),
-            _ => format!("can be undone, except steps {}", crate::words::listed(lasting)),
+            1 => format!("can be undone, except step {}", listed(lasting)),
+            _ => format!("can be undone, except steps {}", listed(lasting)),
         }
     }
 }
@@ -86,24 +86,11 @@ impl Withheld {
             (Reason::Managed(..), _) => {
                 fix.commands.iter().map(|command| format!("{command} -o patch")).collect()
             }
-            (Reason::Unproved(_), Some(plan)) => {
-                let by_hand = plan.steps.iter().flat_map(|step| {
-                    let command = match &step.action {
-                        Action::Patch(patch) | Action::PatchForGood(patch) => kubectl(
-                            "patch",
-                            &step.object,
-                            &["--type=merge", "-p", &patch.to_string()],
-                        ),
-                        Action::RestartPod => kubectl("delete", &step.object, &[]),
-                        // Pasted in haste, a deletion could cost a disk.
-                        Action::RecreateClass(_) | Action::ReplaceVolume(_) => {
-                            kubectl("get", &step.object, &["-o", "yaml"])
-                        }
-                    };
-                    [format!("# {}", step.summary), command]
-                });
-                by_hand.collect()
-            }
+            (Reason::Unproved(_), Some(plan)) => plan
+                .steps
+                .iter()
+                .flat_map(|it| [format!("# {}", it.summary), it.by_hand()])
+                .collect(),
             _ => fix.commands.clone(),
         }
     }

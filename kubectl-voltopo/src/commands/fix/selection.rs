@@ -8,7 +8,7 @@ use voltopo::objects::{Ref, Resource};
 use voltopo::placement::Model;
 use voltopo::repair::Selection;
 
-use super::Args;
+use super::args::Args;
 use crate::commands::Globals;
 use crate::commands::target::{Lookup, Target};
 use crate::source::Source;

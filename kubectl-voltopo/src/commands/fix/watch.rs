@@ -9,12 +9,12 @@ use tokio::time::{Instant, sleep};
 use voltopo::objects::Ref;
 use voltopo::repair::{self, Agenda, Proposal, Reason};
 
-use super::{Format, Job};
+use super::args::Format;
+use super::job::Job;
+use super::live::Site;
 use crate::commands::Status;
-use crate::connection::Connection;
 use crate::render::fixes::Document;
-use crate::repair::journal::Journal;
-use crate::repair::{Api, Direction, Fixer, Progress, preflight};
+use crate::repair::{Direction, Fixer, Progress, preflight};
 
 /// How often an object may need a fix within [`MEMORY`] before something is taken to revert it.
 const PATIENCE: usize = 3;
@@ -33,13 +33,8 @@ struct Memory {
 }
 
 impl Job<'_> {
-    pub(super) async fn watch(
-        mut self,
-        connection: &Connection,
-        api: &Api,
-        journal: &Journal,
-    ) -> anyhow::Result<Status> {
-        let fixer = self.fixer(connection);
+    pub(super) async fn watch(mut self, site: &Site) -> anyhow::Result<Status> {
+        let fixer = self.fixer(site);
         let (mut views, mut memory) = (fixer.views(), Memory::default());
         fixer.snapshot().await?;
         self.console.say("Watching for safe fixes. Ctrl-C ends it.")?;
@@ -47,7 +42,7 @@ impl Job<'_> {
         while !fixer.limits.is_interrupted() {
             views.mark_unchanged();
             let (began, mut warnings) = (Instant::now(), BTreeSet::new());
-            let next = self.next_fix(&fixer, (api, journal), &mut memory, &mut warnings).await;
+            let next = self.next_fix(&fixer, site, &mut memory, &mut warnings).await;
             let next = next.unwrap_or_else(|error| {
                 warnings.insert(format!("{error:#}"));
                 None
@@ -75,13 +70,13 @@ impl Job<'_> {
     async fn next_fix(
         &mut self,
         fixer: &Fixer,
-        (api, journal): (&Api, &Journal),
+        Site { api, journal, .. }: &Site,
         memory: &mut Memory,
         warnings: &mut BTreeSet<String>,
     ) -> anyhow::Result<Option<Proposal>> {
         for entry in journal.interrupted()? {
             self.console.show(|page| page.interrupted(&entry))?;
-            self.console.recover((api, journal), &entry, Direction::Forward).await?;
+            self.console.recover(api, journal, &entry, Direction::Forward).await?;
         }
         let snapshot = fixer.snapshot().await?;
         warnings
@@ -123,7 +118,7 @@ impl Job<'_> {
         if self.args.output == Format::Json {
             writeln!(self.console.out, "{}", serde_json::to_string(data)?)?;
         }
-        self.console.show(|_| Ok(()))
+        self.console.flush()
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use voltopo::Version;
 use voltopo_tests::{Outcome, Program, fixture, read_json};
 
 use super::gate::is_step;
@@ -18,7 +19,7 @@ const CASES: [(&str, Test); 15] = [
     ("ga-label-beta-node", schedules),
     ("class-key-unknown-to-driver", |lab, case| releases(lab, case, &["node-1"])),
     ("immediate-binding-anti-affinity", recreates_the_class),
-    ("hostname-label-differs", replaces_the_volume),
+    ("hostname-label-differs", replaces_the_volume_where_that_helps),
     ("retained-volume-remembers-old-claim", binds),
     ("plugin-does-not-tolerate-taint", waits_for_the_driver),
     ("rollout-deadlock", waits_for_the_old_pod),
@@ -151,6 +152,21 @@ fn recreates_the_class(lab: &Lab, case: &str) -> Result<()> {
     lab.run("undo --yes", 0)?;
     assert_eq!(content(lab.get(CLASS, "fast")?), original);
     lab.run("fix --yes --disruptive", 0).map(drop)
+}
+
+/// Some schedulers look a volume's hostname up as a node's name, and would refuse the new one too.
+fn replaces_the_volume_where_that_helps(lab: &Lab, case: &str) -> Result<()> {
+    let version: Version = lab.version()?.parse()?;
+    let is_before_remedy =
+        |minor, remedy: &str| (Version::minor(minor)..remedy.parse().unwrap()).contains(&version);
+    if !is_before_remedy(30, "1.30.7") && !is_before_remedy(31, "1.31.3") {
+        return replaces_the_volume(lab, case);
+    }
+    lab.case(case)?;
+    let outcome = lab.run("fix pv/pv-data --yes --disruptive", 1)?;
+    assert_says(&outcome, &["it fails its proof", "looks it up as a node's name"]);
+    assert_eq!((lab.gate.writes(), lab.node_of_pod()?), (Vec::new(), Value::Null));
+    Ok(())
 }
 
 fn replaces_the_volume(lab: &Lab, case: &str) -> Result<()> {

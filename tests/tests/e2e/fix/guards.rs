@@ -5,41 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use voltopo_tests::{Program, fixture, objects, read_json, wait_until};
+use voltopo_tests::{read_json, wait_until};
 
 use super::gate::Moment::Before;
-use super::{CLASS, Lab, POLICY, VOLUME, assert_says, content};
-
-const HETZNER: &str = "hetzner-robot-node";
-const HCLOUD: &str = "hcloud-volumes";
+use super::{CLASS, HCLOUD, HETZNER, Lab, POLICY, VOLUME, assert_says, content};
 
 fn only_in(location: &str) -> Value {
     let term = json!({"key": "topology.kubernetes.io/region", "values": [location]});
     json!({"allowedTopologies": [{"matchLabelExpressions": [term]}]})
-}
-
-#[test]
-fn files_give_plans_and_patches_and_the_example_heals() -> Result<()> {
-    let on_file = |flags: &[&str]| {
-        let program = Program::plugin()?.args(["fix", "--grace=0s", "-f"]);
-        program.arg(fixture(&format!("cases/{HETZNER}.yaml"))).args(flags).run()
-    };
-    let plans = on_file(&["--yes"])?.expect_code(0)?;
-    assert_says(&plans, &["+ allowedTopologies:", "pod/db-0 -n app", "No cluster was touched"]);
-    let patches = objects(&on_file(&["-o", "patch"])?.expect_code(0)?.stdout)?;
-    let [patch] = &patches[..] else { panic!("{patches:?}") };
-    assert_eq!((&patch["kind"], &patch["metadata"]["name"]), (&json!(CLASS), &json!(HCLOUD)));
-    assert_says(&on_file(&["pod/db-1"])?.expect_code(2)?, &["did you mean pod/db-0"]);
-    assert_says(&on_file(&["--watch", "--yes"])?.expect_code(2)?, &["needs a live cluster"]);
-
-    let demo = |flags: &[&str]| Program::plugin()?.args(["fix", "--demo"]).args(flags).run();
-    assert_says(&demo(&[])?.expect_code(0)?, &["Nothing was changed"]);
-    assert_says(&demo(&["--yes"])?.expect_code(0)?, &["fixed[", "is running on"]);
-    assert_says(
-        &demo(&["--rule=immediate-binding-across-zones"])?.expect_code(1)?,
-        &["--disruptive"],
-    );
-    Ok(())
 }
 
 #[test]
@@ -84,6 +57,7 @@ fn nothing_is_written_without_consent_rights_and_a_journal() -> Result<()> {
 
     leaves_managed_objects_alone(&lab).context("managed objects")?;
     never_overwrites(&lab).context("conflicts")?;
+    undo_looks_again_after_asking(&lab).context("a slow answer")?;
     survives_refusals(&lab).context("refusals")?;
     gives_up_on_what_is_reverted(&lab).context("--watch")
 }
@@ -155,6 +129,22 @@ fn never_overwrites(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
+fn undo_looks_again_after_asking(lab: &Lab) -> Result<()> {
+    lab.misnamed()?;
+    lab.run("fix --yes --disruptive", 0)?;
+    lab.gate.writes();
+    let mut terminal = lab.program("undo")?.in_terminal(200, 50)?;
+    terminal.see("[y/N]")?;
+    lab.create(&json!({
+        "apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment", "metadata": {"name": "late"},
+        "spec": {"attacher": "x", "nodeName": "vm-1", "source": {"persistentVolumeName": "pv-data"}},
+    }))?;
+    terminal.press("y\r")?;
+    terminal.see("pv/pv-data is attached to vm-1")?;
+    assert_eq!((terminal.finish()?, lab.gate.writes()), (2, Vec::new()));
+    Ok(())
+}
+
 /// A policy that admits only the new volumes for which `expression` holds. It refuses as a webhook does.
 fn admit_volumes(lab: &Lab, expression: &str) -> Result<()> {
     let (version, name) = ("admissionregistration.k8s.io/v1", json!({"name": "volumes"}));
@@ -177,8 +167,7 @@ fn admit_volumes(lab: &Lab, expression: &str) -> Result<()> {
 
 fn survives_refusals(lab: &Lab) -> Result<()> {
     // The refusal begins only once the old object is gone, so the original is put back.
-    lab.case("hostname-label-differs")?;
-    let old = lab.get(VOLUME, "pv-data")?;
+    let old = lab.misnamed()?;
     let process = lab
         .gate
         .hold(4, Before, || lab.program("fix --yes --disruptive --request-timeout=0")?.spawn())?;

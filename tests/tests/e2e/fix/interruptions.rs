@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use voltopo_tests::{Process, wait_until};
 
 use super::gate::Moment::{self, After, Before};
-use super::{CLAIM, CLASS, Lab, POLICY, VOLUME, assert_says, content};
+use super::{CLAIM, CLASS, Lab, POLICY, VOLUME, assert_says, content, wanted_labels};
 
 const FIX: &str = "fix --yes --disruptive --timeout=60s";
 const UNDO: &str = "undo --yes --timeout=60s";
@@ -23,12 +23,6 @@ impl Lab {
         drop(self.held(line, step, moment)?);
         self.gate.release(false);
         Ok(())
-    }
-
-    /// Loads the misnamed volume, and returns it.
-    fn misnamed(&self) -> Result<Value> {
-        self.case("hostname-label-differs")?;
-        self.get(VOLUME, "pv-data")
     }
 
     fn delete_claim(&self) -> Result<()> {
@@ -135,7 +129,9 @@ fn a_claim_that_is_deleted_at_any_step_of_a_replacement_leaves_its_disk_retained
                     lab.gate.release(true);
                     process.finish()?
                 };
-                assert_says(&outcome, &["Its policy stays Retain"]);
+                let disk =
+                    if step < REPLACEMENT { "its disk is kept" } else { "check that its disk" };
+                assert_says(&outcome, &["Its policy stays Retain", disk]);
                 lab.same_disk(&old, "Retain", "Released").map(drop)
             };
             // The last step hands the policy back, and with it what deleting a claim has always meant.
@@ -194,11 +190,7 @@ fn other_plans_that_are_killed_at_any_step_are_resumed_or_undone() -> Result<()>
     };
     for step in 1..=2 {
         lab.case_with("beta-key-in-affinity", mixed)?;
-        let affinity = &lab.get(VOLUME, "pv-data")?["spec"]["nodeAffinity"]["required"];
-        let wanted =
-            affinity["nodeSelectorTerms"][0]["matchExpressions"].as_array().unwrap().iter();
-        let labels: Value =
-            wanted.map(|it| (it["key"].as_str().unwrap(), it["values"][0].clone())).collect();
+        let labels = wanted_labels(&lab.get(VOLUME, "pv-data")?);
         lab.patch(
             "Node",
             "node-2",
@@ -280,7 +272,8 @@ fn a_replacement_outlasts_faults_and_rivals() -> Result<()> {
     lab.gate.cut(false);
     assert_says(&lab.run("fix", 2)?, &["interrupted", "nothing was changed"]);
     assert_eq!(lab.find(VOLUME, "pv-data")?, None);
-    lab.run("fix --yes", 0)?;
+    let resumed = lab.run("fix --yes -o json", 0)?.json()?;
+    assert_eq!((resumed["id"].is_string(), &resumed["canBeUndone"]), (true, &json!(true)));
     lab.same_disk(&old, "Delete", "Bound")?;
 
     // Someone with another journal makes the same fix while ours is about to delete.

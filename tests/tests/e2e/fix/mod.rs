@@ -1,9 +1,11 @@
 //! `fix` and `undo` against the real server, scheduler and volume controllers.
 
 mod cases;
+mod dependents;
 mod gate;
 mod guards;
 mod interruptions;
+mod offline;
 
 use std::fs;
 use std::ops::Deref;
@@ -23,6 +25,8 @@ const VOLUME: &str = "PersistentVolume";
 const CLASS: &str = "StorageClass";
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 const POLICY: &str = "persistentVolumeReclaimPolicy";
+const HETZNER: &str = "hetzner-robot-node";
+const HCLOUD: &str = "hcloud-volumes";
 
 /// Every kind that a case has, those that use others first.
 const KINDS: [&str; 11] = [
@@ -47,10 +51,28 @@ struct Lab {
 
 impl Lab {
     fn start() -> Result<Self> {
+        let mut lab = Self::without_controllers()?;
+        lab.start_collector().map(|()| lab)
+    }
+
+    fn without_controllers() -> Result<Self> {
         let mut plane = ControlPlane::start()?;
-        plane.start_controllers(VOLUME_CONTROLLERS)?;
         plane.start_scheduler()?;
         Ok(Self { gate: Gate::start(&plane)?, plane })
+    }
+
+    /// Starts the volume controllers with the garbage collector.
+    fn start_collector(&mut self) -> Result<()> {
+        self.plane.start_controllers(&[VOLUME_CONTROLLERS, &["garbagecollector"]].concat())?;
+        self.await_collector()
+    }
+
+    /// Waits until the garbage collector has caught up, which it shows by collecting a stray.
+    fn await_collector(&self) -> Result<()> {
+        let owner = json!({"apiVersion": "v1", "kind": "Node", "name": "none", "uid": "none"});
+        let metadata = json!({"namespace": "default", "name": "stray", "ownerReferences": [owner]});
+        self.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}))?;
+        wait_until("the collector", || Ok(self.find("ConfigMap", "default/stray")?.is_none()))
     }
 
     fn case(&self, name: &str) -> Result<()> {
@@ -84,6 +106,16 @@ impl Lab {
         }
         self.gate.writes();
         Ok(())
+    }
+
+    /// Loads a volume that misnames its node and so blocks its pod, and returns it. It does so
+    /// under another key than the hostname's, which some schedulers take for a node's name.
+    fn misnamed(&self) -> Result<Value> {
+        self.case_with("hostname-label-differs", |object| {
+            let text = object.to_string().replace("kubernetes.io/hostname", "openebs.io/nodename");
+            *object = text.parse().unwrap();
+        })?;
+        self.get(VOLUME, "pv-data")
     }
 
     fn state(&self) -> PathBuf {
@@ -148,4 +180,11 @@ fn content(mut object: Value) -> Value {
     }
     object.as_object_mut().unwrap().remove("status");
     object
+}
+
+/// The labels that a volume's affinity asks of a node.
+fn wanted_labels(volume: &Value) -> Value {
+    let term = &volume["spec"]["nodeAffinity"]["required"]["nodeSelectorTerms"][0];
+    let wanted = term["matchExpressions"].as_array().unwrap().iter();
+    wanted.map(|it| (it["key"].as_str().unwrap(), it["values"][0].clone())).collect()
 }

@@ -1,0 +1,106 @@
+//! The command line of `fix`.
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use itertools::Itertools;
+use jiff::SignedDuration;
+use voltopo::Text;
+use voltopo::analysis::Options;
+use voltopo::words::quoted;
+
+use crate::commands::console::Consent;
+use crate::commands::globals::{DEFAULT_GRACE, duration, rule_name};
+
+const EXAMPLES: &str = "\
+Examples:
+  kubectl voltopo fix --demo                 Repair the example cluster in memory
+  kubectl voltopo fix                        Every safe fix, after confirmation
+  kubectl voltopo fix pod/db-0 -n app --disruptive --dry-run
+  kubectl voltopo fix -o patch               The changes, for a Git repository
+  kubectl voltopo fix --watch --yes
+
+Exit status: 0 fixed or nothing to fix, 1 a fix failed, was not verified or was not made,
+2 could not run.";
+
+/// Repair what can be repaired without risking data
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Only the findings that concern these objects
+    #[arg(value_name = "TYPE/NAME")]
+    pub(super) targets: Vec<String>,
+
+    /// Only these rules' findings
+    #[arg(long = "rule", value_name = "NAME", value_delimiter = ',', value_parser = rule_name)]
+    pub(super) rules: Vec<Text>,
+
+    /// Also make fixes that recreate an object, restart a pod, or rest on your judgement
+    #[arg(long)]
+    pub(super) disruptive: bool,
+
+    /// Also change objects that Argo CD, Flux or an operator would revert
+    #[arg(long)]
+    pub(super) force_managed: bool,
+
+    #[command(flatten)]
+    pub(super) consent: Consent,
+
+    /// Keep applying safe fixes as findings outlast the grace
+    #[arg(long, requires = "yes", conflicts_with_all = ["disruptive", "dry_run"])]
+    pub(super) watch: bool,
+
+    /// The least time between two fixes of --watch
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = duration, requires = "watch")]
+    pub(super) interval: SignedDuration,
+
+    /// Output format; patch prints the changes to commit, and makes none
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub(super) output: Format,
+
+    /// With -o patch, write one file for each object into this folder
+    #[arg(long, value_name = "PATH")]
+    pub(super) output_dir: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+    Yaml,
+    Patch,
+}
+
+impl Args {
+    /// Refuses the combinations that depend on a flag's value.
+    pub(super) fn validate(&self) -> anyhow::Result<()> {
+        ensure!(
+            self.output == Format::Patch || self.output_dir.is_none(),
+            "--output-dir goes with -o patch"
+        );
+        ensure!(
+            !self.watch || matches!(self.output, Format::Text | Format::Json),
+            "--watch writes text, or with -o json one line for each fix"
+        );
+        Ok(())
+    }
+
+    /// The command that takes up the same work again.
+    pub(super) fn again(&self, options: &Options) -> String {
+        let Options { grace, scope, ignore } = options;
+        let mut words =
+            self.targets.iter().map(|it| voltopo::printable(it).into_owned()).collect_vec();
+        words.extend(scope.namespace.iter().flat_map(|it| ["-n".into(), it.to_string()]));
+        words.extend(self.rules.iter().map(|rule| format!("--rule={rule}")));
+        words.extend(ignore.iter().map(|rule| format!("--ignore={rule}")));
+        if duration(DEFAULT_GRACE) != Ok(*grace) {
+            words.push(format!("--grace={}s", grace.as_secs()));
+        }
+        words.extend(self.disruptive.then(|| "--disruptive".into()));
+        words.extend(self.force_managed.then(|| "--force-managed".into()));
+        ["kubectl voltopo fix".into()]
+            .into_iter()
+            .chain(words.iter().map(|it| quoted(it)))
+            .join(" ")
+    }
+}

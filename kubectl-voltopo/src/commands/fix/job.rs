@@ -1,0 +1,109 @@
+//! What every kind of `fix` does: plan, show, ask, apply, and end with a status.
+
+use voltopo::Snapshot;
+use voltopo::analysis::{self, Summary};
+use voltopo::cluster::Cluster;
+use voltopo::placement::Model;
+use voltopo::repair::{Agenda, Proposal, Selection, Terms};
+use voltopo::words::count;
+
+use super::args::{Args, Format};
+use super::selection;
+use crate::commands::console::Console;
+use crate::commands::{Globals, Status};
+use crate::render::{self, fixes};
+use crate::repair::{Fixer, Receipt};
+use crate::source::{Origin, Source};
+
+/// One run of the command.
+pub(super) struct Job<'a> {
+    pub args: &'a Args,
+    pub globals: &'a Globals,
+    pub source: Source,
+    pub console: Console,
+    pub selection: Selection,
+    pub terms: Terms,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        args: &'a Args,
+        globals: &'a Globals,
+        source: Source,
+        snapshot: &Snapshot,
+    ) -> anyhow::Result<Self> {
+        let console = Console::new(&source, &args.consent, args.output == Format::Text)?;
+        let selection = selection::of(args, globals, &source, snapshot)?;
+        let terms = Terms {
+            options: globals.options(),
+            disruptive: args.disruptive,
+            // Patches are for the very source that a tool reconciles from.
+            force_managed: args.force_managed || args.output == Format::Patch,
+            ..Terms::default()
+        };
+        Ok(Self { args, globals, source, console, selection, terms })
+    }
+
+    pub fn show(&mut self, agenda: &Agenda, snapshot: &Snapshot) -> anyhow::Result<()> {
+        self.console.show(|page| page.agenda(agenda))?;
+        if !agenda.proposals.is_empty() {
+            return Ok(());
+        }
+        let summary = self.summary(snapshot);
+        self.console.show(|page| page.nothing_to_fix(agenda, &summary))
+    }
+
+    pub fn summary(&self, snapshot: &Snapshot) -> Summary {
+        analysis::analyse(&mut Model::new(&Cluster::new(snapshot)), &self.terms.options).summary
+    }
+
+    /// Without a way to ask, the plan is still written as data before that is an error.
+    pub fn confirm(&mut self, agenda: &Agenda) -> anyhow::Result<bool> {
+        if !self.console.can_confirm() {
+            self.write_data(agenda, &Receipt::default())?;
+        }
+        let place = match &self.source.origin {
+            Origin::Live(connection) => connection.context().unwrap_or(connection.server()),
+            Origin::Files | Origin::Demo => "the example",
+        };
+        let fixes = count(agenda.proposals.len(), "fix");
+        self.console.confirm(&format!("Apply {fixes} to {place}?"))
+    }
+
+    pub async fn apply(
+        &mut self,
+        fixer: &Fixer,
+        proposals: &[Proposal],
+    ) -> anyhow::Result<Receipt> {
+        let writing = self.console.writing();
+        let receipt = fixer.apply(proposals, &self.terms, |it| self.console.progress(it)).await;
+        drop(writing);
+        let again = self.args.again(&self.terms.options);
+        self.console.show(|page| page.receipt(&receipt, &again))?;
+        Ok(receipt)
+    }
+
+    fn write_data(&mut self, agenda: &Agenda, receipt: &Receipt) -> anyhow::Result<()> {
+        let Console { out, warnings, .. } = &mut self.console;
+        let document = fixes::Document::new(&self.source, agenda, receipt, warnings);
+        match self.args.output {
+            Format::Json => render::json(out, &document)?,
+            Format::Yaml => render::yaml(out, &document)?,
+            Format::Text | Format::Patch => {}
+        }
+        self.console.flush()
+    }
+
+    /// Whoever names what to fix, and gets no fix, must not take that for success.
+    pub fn status(&self, agenda: &Agenda, receipt: &Receipt) -> Status {
+        let is_denied = self.selection != Selection::default()
+            && agenda.proposals.is_empty()
+            && !agenda.withheld.is_empty();
+        if receipt.succeeded() && !is_denied { Status::Clean } else { Status::Findings }
+    }
+
+    pub fn end(mut self, agenda: &Agenda, receipt: &Receipt) -> anyhow::Result<Status> {
+        self.write_data(agenda, receipt)?;
+        Ok(self.status(agenda, receipt))
+    }
+}

@@ -1,0 +1,106 @@
+//! `fix` on files and on the example.
+
+use std::fs;
+
+use anyhow::Result;
+use serde_json::json;
+use voltopo_tests::{Outcome, Program, fixture, objects, read_objects};
+
+use super::{CLASS, HCLOUD, HETZNER, VOLUME, assert_says, wanted_labels};
+
+fn on_case(case: &str, flags: &[&str]) -> Result<Outcome> {
+    let program = Program::plugin()?.args(["fix", "--grace=0s", "-f"]);
+    program.arg(fixture(&format!("cases/{case}.yaml"))).args(flags).run()
+}
+
+#[test]
+fn files_give_plans_and_patches() -> Result<()> {
+    let on_file = |flags: &[&str]| on_case(HETZNER, flags);
+    let plans = on_file(&["--yes"])?.expect_code(0)?;
+    assert_says(&plans, &["+ allowedTopologies:", "pod/db-0 -n app", "No cluster was touched"]);
+    let patches = objects(&on_file(&["-o", "patch"])?.expect_code(0)?.stdout)?;
+    let [patch] = &patches[..] else { panic!("{patches:?}") };
+    assert_eq!((&patch["kind"], &patch["metadata"]["name"]), (&json!(CLASS), &json!(HCLOUD)));
+    assert_says(&on_file(&["pod/db-1"])?.expect_code(2)?, &["did you mean pod/db-0"]);
+    assert_says(&on_file(&["--watch", "--yes"])?.expect_code(2)?, &["needs a live cluster"]);
+    Ok(())
+}
+
+#[test]
+fn the_example_heals_only_with_consent() -> Result<()> {
+    let demo = |flags: &[&str]| anyhow::Ok(Program::plugin()?.args(["fix", "--demo"]).args(flags));
+    assert_says(&demo(&[])?.run()?.expect_code(0)?, &["Nothing was changed"]);
+    assert_says(&demo(&["--yes"])?.run()?.expect_code(0)?, &["fixed[", "is running on"]);
+    assert_says(
+        &demo(&["--rule=immediate-binding-across-zones"])?.run()?.expect_code(1)?,
+        &["--disruptive"],
+    );
+    let mut terminal = demo(&[])?.in_terminal(100, 30)?;
+    terminal.see("[y/N]")?;
+    terminal.press("n\r")?;
+    terminal.see("Nothing was changed")?;
+    assert_eq!(terminal.finish()?, 1);
+    Ok(())
+}
+
+#[test]
+fn patches_are_saved_one_to_a_file_and_overwrite_nothing() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let folder = scratch.path().join("new/overlay");
+    let patch =
+        || anyhow::Ok(Program::plugin()?.args(["fix", "--demo", "--disruptive", "-opatch"]));
+    let save = || patch()?.arg("--output-dir").arg(&folder).run();
+    let printed = objects(&patch()?.run()?.expect_code(0)?.stdout)?;
+    let saved = save()?.expect_code(0)?.stdout;
+    let files: Vec<_> = saved.lines().filter(|line| !line.starts_with('#')).collect();
+    let contents = files.iter().map(read_objects).collect::<Result<Vec<_>>>()?;
+    assert_eq!(contents, printed.into_iter().map(|patch| vec![patch]).collect::<Vec<_>>());
+    assert_eq!(fs::read_dir(&folder)?.count(), files.len());
+
+    let (last, others) = files.split_last().unwrap();
+    assert!(!others.is_empty());
+    others.iter().try_for_each(fs::remove_file)?;
+    fs::write(last, "edited")?;
+    assert_says(&save()?.expect_code(2)?, &[last, "nothing was written"]);
+    assert_eq!((fs::read_dir(&folder)?.count(), fs::read_to_string(last)?), (1, "edited".into()));
+
+    let into_a_file = patch()?.args(["--output-dir", last]).run()?;
+    assert_says(&into_a_file.expect_code(2)?, &["could not create"]);
+    assert_says(&on_case(HETZNER, &["--output-dir=x"])?.expect_code(2)?, &["goes with -o patch"]);
+    Ok(())
+}
+
+#[test]
+fn what_no_commit_can_do_is_placed_before_or_after_the_sync() -> Result<()> {
+    let patches = on_case(HETZNER, &["-o", "patch"])?.expect_code(0)?;
+    assert_says(&patches, &["after the sync: clear the selected node"]);
+
+    // The volume's new keys would match no node until the nodes have them too.
+    let mut items = read_objects(fixture("cases/beta-key-in-affinity.yaml"))?;
+    let volume = items.iter().find(|it| it["kind"] == VOLUME).unwrap();
+    let labels = wanted_labels(volume);
+    let node =
+        items.iter_mut().find(|it| it["kind"] == "Node" && it["metadata"]["name"] == "node-2");
+    let node = node.unwrap();
+    (node["metadata"]["labels"], node["spec"]) = (labels, json!({"unschedulable": true}));
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": items});
+    let program = Program::plugin()?.args(["fix", "--grace=0s", "-opatch", "-f", "-"]);
+    assert_says(
+        &program.stdin(list.to_string()).run()?.expect_code(0)?,
+        &["BEFORE the sync: give ", "#   kubectl patch node/node-2 --type=merge"],
+    );
+    Ok(())
+}
+
+#[test]
+fn a_fix_that_fails_its_proof_is_neither_promised_nor_recommended() -> Result<()> {
+    let (case, old) = ("hostname-label-differs", "--kube-version=1.30.3");
+    let check = Program::plugin()?.args(["check", "--grace=0s", old, "-f"]);
+    let check = check.arg(fixture(&format!("cases/{case}.yaml"))).run()?.expect_code(1)?;
+    assert_says(&check, &["to repair up to 1. It proves each fix first."]);
+    assert_says(
+        &on_case(case, &["pv/pv-data", "--disruptive", old])?.expect_code(1)?,
+        &["it fails its proof", "manual, and not proved safe: replace the volume"],
+    );
+    Ok(())
+}
