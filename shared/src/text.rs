@@ -1,9 +1,12 @@
 //! Strings that came from a cluster or a file.
 
 use std::borrow::{Borrow, Cow};
+use std::cell::RefCell;
 use std::fmt;
+use std::hash::BuildHasher;
 use std::ops::Deref;
 
+use rustc_hash::FxBuildHasher;
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
 use serde::{Serialize, Serializer};
 use smol_str::SmolStr;
@@ -13,6 +16,15 @@ use smol_str::SmolStr;
 /// Every string in an object is a `Text`, so nothing built from objects needs cleaning again.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Text(SmolStr);
+
+/// Up to this length a text needs no allocation.
+const INLINE: usize = 23;
+const SLOTS: usize = 1024;
+
+thread_local! {
+    /// Recent long texts by their hash.
+    static RECENT: RefCell<Vec<Text>> = RefCell::new(vec![Text::EMPTY; SLOTS]);
+}
 
 /// Replaces what a terminal would act on: line breaks and tabs by a space, other codes by `�`.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -37,6 +49,20 @@ impl Text {
     /// The text as a string slice.
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// One copy of a long text that recurs, as label keys do, saves memory and stays in the cache.
+    fn shared(text: &str) -> Self {
+        if text.len() <= INLINE {
+            return text.into();
+        }
+        RECENT.with_borrow_mut(|recent| {
+            let slot = &mut recent[FxBuildHasher.hash_one(text) as usize % SLOTS];
+            if *slot != text {
+                *slot = text.into();
+            }
+            slot.clone()
+        })
     }
 }
 
@@ -114,7 +140,7 @@ impl<'de> Deserialize<'de> for Text {
             }
 
             fn visit_str<E: Error>(self, text: &str) -> Result<Text, E> {
-                Ok(text.into())
+                Ok(Text::shared(text))
             }
         }
 
@@ -130,5 +156,15 @@ mod tests {
     fn control_codes_never_survive_decoding() {
         let text: Text = serde_json::from_str(r#""a\u001b[2J\u009b\u202eb\nc é""#).unwrap();
         assert_eq!(text, "a�[2J��b c é");
+    }
+
+    #[test]
+    fn long_texts_are_shared_and_never_mixed_up() {
+        for number in 0..3 * SLOTS {
+            let written = format!("topology.example.com/key-{number}");
+            let (first, second) = (Text::shared(&written), Text::shared(&written));
+            assert_eq!((first.as_str(), first.as_ptr()), (written.as_str(), second.as_ptr()));
+        }
+        assert_eq!(Text::shared("topology.example.com/key\u{1b}"), "topology.example.com/key�");
     }
 }

@@ -52,14 +52,17 @@ fn fill(mut ledger: Ledger<'_>, model: &mut Model<'_>, options: &Options) -> Rep
     let judged = cluster
         .pods_with_storage()
         .filter(|(_, pod)| !pod.metadata.is_terminating() && pod.spec.scheduling_gates.is_empty());
-    for (id, pod) in judged {
+    // First all the cheap looks: each moves a pod, and would spoil what full placements remember.
+    let doubtful: Vec<_> = judged.filter(|(id, _)| is_in_doubt(model, *id)).collect();
+    for (id, pod) in doubtful {
         if pod.state() == PodState::Waiting && !pod.spec.uses_default_scheduler() {
             let reason = format!(
                 "it waits for scheduler {}, whose rules are not known",
                 pod.spec.scheduler_name
             );
             ledger.not_checked(pod, Gap::of_object(pod.reference(), reason));
-        } else if let Some(placement) = in_doubt(model, id) {
+        } else {
+            let placement = model.assess(id);
             let findings = diagnose(model, &placement);
             if let Some(reason) =
                 findings.is_empty().then(|| unexplained(model, &placement)).flatten()
@@ -81,21 +84,20 @@ fn fill(mut ledger: Ledger<'_>, model: &mut Model<'_>, options: &Options) -> Rep
     ledger.into_report()
 }
 
-/// A pod's placement, unless a cheap look shows that there is nothing to say about it.
-fn in_doubt<'a>(model: &mut Model<'a>, id: PodId) -> Option<Placement<'a>> {
-    let cluster = model.cluster;
-    match (cluster.pod(id).state(), model.location(id)) {
+/// False if a cheap look shows that there is nothing to say about a pod.
+fn is_in_doubt(model: &mut Model<'_>, id: PodId) -> bool {
+    let (cluster, pod) = (model.cluster, model.cluster.pod(id));
+    match (pod.state(), model.location(id)) {
         // The platform behind a virtual node places its pods itself.
-        (PodState::Running, Some(node)) if catalog::is_virtual(cluster.node(node)) => None,
         (PodState::Running, Some(node)) => {
-            let could_return = !model.place_among(id, cluster.set_of([node])).usable().is_empty();
-            (!could_return && cluster.pod(id).spec.uses_default_scheduler())
-                .then(|| model.place(id))
+            pod.spec.uses_default_scheduler()
+                && !catalog::is_virtual(cluster.node(node))
+                && model.place_among(id, cluster.set_of([node])).usable().is_empty()
         }
-        (PodState::Running, None) => None,
+        (PodState::Running, None) => false,
         // Its node is gone, and the pod soon will be.
-        (PodState::Starting, None) if cluster.sees(Kind::Node) => None,
-        _ => Some(model.assess(id)),
+        (PodState::Starting, None) => !cluster.sees(Kind::Node),
+        _ => true,
     }
 }
 

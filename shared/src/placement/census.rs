@@ -164,10 +164,16 @@ impl<'a> Census<'a> {
                 ((Matcher::of_term(pod, term, cluster.version), &term.topology_key), id)
             })
         });
-        for ((matcher, key), owners) in group(terms) {
+        let groups = group(terms);
+        census.known.reserve(groups.len());
+        for ((matcher, key), owners) in groups {
+            let query = Query { matchers: vec![matcher], key, spread_over: None };
+            let avoided = census.find(&query.matchers);
             let tally = census.add(key, owners, None);
-            for avoided in census.find(&[matcher]) {
-                census.avoided_by[avoided.0].push(tally);
+            avoided.iter().for_each(|pod| census.avoided_by[pod.0].push(tally));
+            // Replicas mostly avoid each other, and then one tally serves both directions.
+            if *census.tallies[tally].members == avoided {
+                census.known.insert(query, tally);
             }
         }
         census

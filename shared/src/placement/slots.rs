@@ -1,6 +1,6 @@
 //! The attachment slots that volumes take on nodes, counted as NodeVolumeLimits counts them.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Binding, Mount};
 use crate::catalog::Migration;
@@ -154,7 +154,9 @@ struct Holder {
 
 impl<'a> Slots<'a> {
     pub fn new(cluster: &Cluster<'a>) -> Self {
-        Self { holders: FxHashMap::default(), taken: vec![Vec::new(); cluster.all_nodes().len()] }
+        let holders =
+            FxHashMap::with_capacity_and_hasher(cluster.objects.claims.len(), FxBuildHasher);
+        Self { holders, taken: vec![Vec::new(); cluster.all_nodes().len()] }
     }
 
     /// From 1.32 the scheduler also counts attachments. Call this once the pods are in.
