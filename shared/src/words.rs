@@ -96,11 +96,21 @@ pub fn nearest<'c>(
     candidates: impl IntoIterator<Item = &'c Text>,
 ) -> Option<&'c Text> {
     let (typed, limit) = (typed.to_lowercase(), (typed.len() / 3).clamp(1, 3));
-    let similar_length =
-        candidates.into_iter().filter(|candidate| candidate.len().abs_diff(typed.len()) <= limit);
-    let scored = similar_length
-        .map(|candidate| (strsim::osa_distance(&typed, &candidate.to_lowercase()), candidate));
+    let close = candidates
+        .into_iter()
+        .filter(|it| it.len().abs_diff(typed.len()) <= limit)
+        .map(|candidate| (candidate.to_lowercase(), candidate))
+        .filter(|(lower, _)| spare_letters(lower, &typed) <= limit);
+    let scored = close.map(|(lower, candidate)| (strsim::osa_distance(&typed, &lower), candidate));
     scored.filter(|(distance, _)| *distance <= limit).min().map(|(_, candidate)| candidate)
+}
+
+/// How many of a name's letters another has no match for: a floor for their distance, and far cheaper.
+fn spare_letters(name: &str, other: &str) -> usize {
+    let mut surplus = [0_isize; 256];
+    name.chars().for_each(|letter| surplus[usize::from(letter as u8)] += 1);
+    other.chars().for_each(|letter| surplus[usize::from(letter as u8)] -= 1);
+    surplus.into_iter().map(|count| count.max(0).unsigned_abs()).sum()
 }
 
 /// How long ago something was, as kubectl writes ages: `45s`, `12m`, `3h`, `9d`.

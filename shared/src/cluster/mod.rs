@@ -3,6 +3,7 @@
 //! To ask "what if", change a copy of the snapshot and index it again.
 
 mod budgets;
+mod capacity;
 mod drivers;
 mod labels;
 mod node_set;
@@ -12,8 +13,10 @@ mod volumes;
 
 use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use self::capacity::CapacityIndex;
 pub use self::drivers::Driver;
 use self::labels::LabelIndex;
 pub use self::node_set::{NodeId, NodeSet};
@@ -39,11 +42,13 @@ pub struct Cluster<'a> {
     reports: Vec<Option<&'a ReportStatus>>,
     node_ids: FxHashMap<&'a str, NodeId>,
     all_nodes: NodeSet,
+    oldest_node: Option<NodeId>,
     labels: LabelIndex<'a>,
     taints: Vec<(&'a Taint, NodeSet)>,
     drivers: BTreeMap<Text, Driver<'a>>,
     migrating: FxHashMap<&'static str, NodeSet>,
     default_class: Option<&'a Class>,
+    capacities: CapacityIndex<'a>,
     pods: PodIndex<'a>,
     claims: FxHashMap<(&'a Text, &'a Text), &'a Claim>,
     volumes: FxHashMap<&'a Text, &'a Volume>,
@@ -75,11 +80,16 @@ impl<'a> Cluster<'a> {
                 .map(|(id, node)| (node.name().as_str(), NodeId(id)))
                 .collect(),
             all_nodes: NodeSet::all(nodes.len()),
+            oldest_node: nodes
+                .iter()
+                .position_min_by_key(|node| node.metadata.creation_timestamp)
+                .map(NodeId),
             labels: LabelIndex::new(&nodes),
             taints: index_taints(&nodes),
             drivers: BTreeMap::new(),
             migrating: FxHashMap::default(),
             default_class: winning_default(objects),
+            capacities: CapacityIndex::new(objects),
             pods: PodIndex::new(objects),
             claims: objects
                 .claims
@@ -133,6 +143,11 @@ impl<'a> Cluster<'a> {
     /// Every node.
     pub fn all_nodes(&self) -> &NodeSet {
         &self.all_nodes
+    }
+
+    /// The node that has had the longest to start its drivers.
+    pub(crate) fn oldest_node(&self) -> Option<NodeId> {
+        self.oldest_node
     }
 
     /// The empty set.
@@ -268,7 +283,9 @@ fn index_taints<'a>(nodes: &[&'a Node]) -> Vec<(&'a Taint, NodeSet)> {
 pub(crate) fn group<K: std::hash::Hash + Eq, V>(
     pairs: impl Iterator<Item = (K, V)>,
 ) -> FxHashMap<K, Vec<V>> {
-    let mut groups: FxHashMap<K, Vec<V>> = FxHashMap::default();
+    // Growing would hash every key again, and keys point into objects all over memory.
+    let mut groups: FxHashMap<K, Vec<V>> =
+        FxHashMap::with_capacity_and_hasher(pairs.size_hint().0, FxBuildHasher);
     pairs.for_each(|(key, value)| {
         groups.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(value)
     });

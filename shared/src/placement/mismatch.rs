@@ -1,6 +1,7 @@
 //! Why a volume does not suit a claim, as `FindMatchingVolume` decides it.
 
 use std::fmt;
+use std::hash::Hash;
 
 use itertools::Itertools;
 
@@ -47,6 +48,13 @@ pub(crate) fn mismatches(volume: &Volume, claim: &Claim) -> impl Iterator<Item =
     ]
     .into_iter()
     .filter_map(|(mismatch, found)| found.then_some(mismatch))
+}
+
+/// All that [`mismatches`] reads of a volume that names no claim, but for its size and labels.
+pub(super) fn offer(volume: &Volume) -> impl Eq + Hash {
+    let spec = &volume.spec;
+    let state = (volume.metadata.is_terminating(), volume.phase());
+    (state, spec.volume_mode, &spec.volume_attributes_class_name, &spec.access_modes)
 }
 
 impl Mismatch {

@@ -71,7 +71,6 @@ pub(super) struct Memos<'a> {
     pub resources: Memo<(Text, Quantity)>,
     pub ports: Memo<&'a Port>,
     pub attachments: Memo<Vec<Pool<'a>>>,
-    pub capacity: FxHashMap<(&'a Text, Quantity), NodeSet>,
     pub node_sets: FxHashSet<Rc<NodeSet>>,
     pub domain_counts: FxHashMap<(&'a Text, NodeSet), usize>,
 }

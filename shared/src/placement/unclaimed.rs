@@ -3,7 +3,7 @@
 use itertools::{Either, Itertools};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::mismatches;
+use super::mismatch::{Mismatch, mismatches, offer};
 use crate::Text;
 use crate::cluster::{Cluster, NodeId, NodeSet, group};
 use crate::objects::{Claim, ClaimSpec, Class, Resource, Volume};
@@ -23,6 +23,8 @@ struct Shelf<'a> {
     volumes: Vec<&'a Volume>,
     /// For each volume, its node if it has only one. Most do, and are then passed over unread.
     pins: Vec<Option<NodeId>>,
+    /// The places of the volumes that offer the same but for size and labels.
+    by_offer: Vec<Vec<usize>>,
     /// The places of the volumes that have a label.
     by_label: FxHashMap<(&'a Text, &'a Text), Vec<usize>>,
 }
@@ -38,7 +40,8 @@ impl<'a> Shelf<'a> {
             .iter()
             .enumerate()
             .flat_map(|(at, volume)| volume.metadata.labels.iter().map(move |label| (label, at)));
-        Self { pins, by_label: group(labels), volumes }
+        let offers = group(volumes.iter().enumerate().map(|(at, volume)| (offer(volume), at)));
+        Self { pins, by_offer: offers.into_values().collect(), by_label: group(labels), volumes }
     }
 
     fn too_small_for(&self, claim: &Claim) -> usize {
@@ -53,9 +56,19 @@ impl<'a> Shelf<'a> {
             .min_by_key(|places| places.len());
         let places = match fewest {
             Some(places) => Either::Left(places.iter().copied()),
-            None => Either::Right(self.too_small_for(claim)..self.volumes.len()),
+            None => Either::Right(self.fitting(claim)),
         };
         places.map(|at| (self.volumes[at], self.pins[at]))
+    }
+
+    /// The places of the volumes that suit a claim but for its selector. One speaks for its group.
+    fn fitting(&self, claim: &'a Claim) -> impl Iterator<Item = usize> {
+        let too_small = self.too_small_for(claim);
+        let suits =
+            |at: &usize| mismatches(self.volumes[*at], claim).all(|it| it == Mismatch::Selector);
+        let large_enough =
+            self.by_offer.iter().map(|all| &all[all.partition_point(|at| *at < too_small)..]);
+        large_enough.filter(|places| places.first().is_some_and(suits)).kmerge().copied()
     }
 }
 

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use super::support::near_miss;
 use crate::objects::{Claim, Ref};
 
 pub(super) const RULE: Rule = Rule {
@@ -58,10 +59,11 @@ fn missing<'a>(cx: &Context<'a>, mount: &Mount<'a>, claim: Ref) -> Finding {
             fix,
         );
     }
-    let others = || cx.cluster.objects.claims.in_namespace(&claim.namespace).map(Resource::name);
-    let hint = match words::nearest(&claim.name, others()) {
+    let claims = &cx.cluster.objects.claims;
+    let others = claims.in_namespace(&claim.namespace).map(Resource::name);
+    let hint = match near_miss::name(claims, &claim.namespace, &claim.name) {
         Some(near) => format!("did you mean {near}?"),
-        None => format!("the claims in {}: {}", claim.namespace, words::some_of(others())),
+        None => format!("the claims in {}: {}", claim.namespace, words::some_of(others)),
     };
     let data = match cx
         .model

@@ -138,9 +138,10 @@ fn fix(cluster: &Cluster<'_>, volume: &Volume, kept_out: &NodeSet, missing: &[Re
         .filter(|(beta, ga)| wanted.iter().any(|it| it.key == *ga || renames && it.key == *beta));
     // A volume that is renamed for good needs the new labels for good.
     let action = if for_good { Action::PatchForGood } else { Action::Patch };
-    let labelled = (kept_out | &cluster.reach(volume))
+    let beta_only = needed.clone().map(|(beta, ga)| cluster.labelled(beta) - &cluster.labelled(ga));
+    let labelled = ((kept_out | &cluster.reach(volume)) & &cluster.within_any(beta_only))
         .iter()
-        .filter_map(|node| {
+        .map(|node| {
             let node = cluster.node(node);
             let copies = needed.clone().filter(|(_, ga)| node.label(ga).is_none());
             let labels: Map<String, Value> = copies
@@ -151,13 +152,7 @@ fn fix(cluster: &Cluster<'_>, volume: &Volume, kept_out: &NodeSet, missing: &[Re
                 node.reference(),
                 words::listed(labels.keys())
             );
-            (!labels.is_empty()).then(|| {
-                Step::new(
-                    node.reference(),
-                    action(json!({"metadata": {"labels": labels}})),
-                    summary,
-                )
-            })
+            Step::new(node.reference(), action(json!({"metadata": {"labels": labels}})), summary)
         })
         .collect_vec();
     let summary = match (labelled.is_empty(), &rename) {

@@ -78,10 +78,7 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, has_volumes: bool) -> Find
             .map(|key| format!(", and their zone is looked up under its label {key}"));
         format!("in-tree {} volumes need it too{}", migration.plugin, key.unwrap_or_default())
     });
-    let oldest = cluster
-        .all_nodes()
-        .iter()
-        .min_by_key(|node| cluster.node(*node).metadata.creation_timestamp);
+    let oldest = cluster.oldest_node();
     let deployed = oldest.filter(|_| !driver.plugins.is_empty());
     let fix = match deployed {
         Some(node) => Fix::manual(

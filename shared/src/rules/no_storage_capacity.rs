@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::objects::Capacity;
 
 pub(super) const RULE: Rule = Rule {
     name: "no-storage-capacity",
@@ -19,20 +18,8 @@ pub(super) const RULE: Rule = Rule {
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
     let Binding::Delayed { claim, class, .. } = mount.binding else { return None };
     let (cluster, nodes) = (cx.cluster, case.lost_to(mount, Check::Capacity)?);
-    let covered =
-        |capacity: &Capacity| Some(cluster.selected_by(capacity.node_topology.as_ref()?) & &nodes);
-    let of_class = cluster
-        .objects
-        .capacities
-        .iter()
-        .filter(|capacity| capacity.storage_class_name == *class.name());
-    let (mut full, mut largest) = (cluster.no_nodes(), None);
-    for (room, covered) in
-        of_class.filter_map(|capacity| Some((capacity.room()?, covered(capacity)?)))
-    {
-        largest = largest.max((!covered.is_empty()).then_some(room));
-        full |= &covered;
-    }
+    let (full, largest) =
+        (cluster.reporting_room(class) & &nodes, cluster.most_room(class, &nodes));
     let silent = &nodes - &full;
     let evidence = [
         largest

@@ -1,7 +1,8 @@
 use itertools::Itertools;
 
 use super::prelude::*;
-use super::support::statics;
+use super::support::{near_miss, statics};
+use crate::Text;
 use crate::objects::{Claim, Class};
 
 pub(super) const RULE: Rule = Rule {
@@ -85,7 +86,7 @@ fn named<'a>(cx: &Context<'a>, claim: &'a Claim) -> Option<Finding> {
     let (problem, evidence) = match volumes.named(name) {
         None => (
             "does not exist",
-            words::nearest(name, volumes.iter().map(Resource::name))
+            near_miss::name(volumes, &Text::EMPTY, name)
                 .map(|near| format!("did you mean {near}?")),
         ),
         // The controller binds a volume that is reserved for the claim without comparing them.

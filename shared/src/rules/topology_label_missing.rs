@@ -33,12 +33,13 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         }
         binding => binding.awaiting_class()?.1.topology(),
     };
-    let suspects = match mount.binding {
-        Binding::Delayed { selected: Some(node), .. } => {
-            cluster.nodes_named([node]).filter(|_| driver.has_topology())
-        }
+    let node = match mount.binding {
+        Binding::Delayed { selected: Some(node), .. } => cluster
+            .node_id(node)
+            .filter(|node| driver.has_topology() && driver.unlabelled.contains(*node)),
         Binding::Immediate { .. } => driver
-            .registered
+            .unlabelled
+            .first()
             .filter(|_| driver.has_topology() && driver.registered == driver.unlabelled),
         _ => {
             let otherwise_fine = case.usable_but_for(&[
@@ -48,10 +49,10 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
                 Check::Provisioner,
             ]);
             (otherwise_fine & &driver.unlabelled)
-                .filter(|node| could_match(cx, driver, node, wanted.as_ref()))
+                .iter()
+                .find(|node| could_match(cx, driver, *node, wanted.as_ref()))
         }
-    };
-    let node = (suspects & &driver.unlabelled).first()?;
+    }?;
     // A volume that matches this node as it is has another problem.
     (mount.volume().is_none() || !case.passing(mount, Check::Affinity).contains(node))
         .then(|| finding(cx, driver, node))

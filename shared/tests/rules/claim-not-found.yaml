@@ -4,6 +4,13 @@
     Pod/app/db-0: {spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: dta}}]}}
   findings: [error claim-not-found PersistentVolumeClaim/app/dta manual]
   says: [did you mean data]
+- about: another replica's claim is no correction
+  from: two-volumes-two-zones
+  change:
+    PersistentVolumeClaim/app/cache-0: {spec: {storageClassName: gp3}}
+    Pod/app/db-0: {spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: cache-1}}]}}
+  findings: [error claim-not-found PersistentVolumeClaim/app/cache-1 manual]
+  says: ["the claims in app: cache-0"]
 - about: the claim is being deleted, and its disk with it
   from: selector-excludes-volume-zone
   change:

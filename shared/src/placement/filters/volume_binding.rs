@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::cluster::NodeSet;
-use crate::objects::{Claim, Class, Kind, Resource};
+use crate::cluster::{Cluster, NodeSet};
+use crate::objects::{Claim, Class, Kind};
 use crate::placement::unclaimed::Found;
 use crate::placement::{Binding, Check, Model, Placement};
 
@@ -55,7 +55,7 @@ pub(super) fn delayed<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) 
         let found = found.map_or_else(|| cluster.no_nodes(), |(_, found)| found.nodes.clone());
         if class.provisions() {
             placement.check(&mount, Check::ClassTopology, cluster.admitted_by(class) | &found);
-            if let Some(room) = with_capacity(model, claim, class) {
+            if let Some(room) = with_capacity(cluster, claim, class) {
                 placement.check(&mount, Check::Capacity, room | &found);
             }
         } else if cluster.sees(Kind::PersistentVolume) {
@@ -80,23 +80,8 @@ fn find_existing<'a>(model: &mut Model<'a>, placement: &Placement<'a>) -> Existi
 }
 
 /// The nodes with room for a claim, if its driver publishes capacity. Claims are not summed.
-fn with_capacity<'a>(model: &mut Model<'a>, claim: &Claim, class: &'a Class) -> Option<NodeSet> {
-    let cluster = model.cluster;
-    if !cluster.driver(&class.provisioner)?.tracks_capacity()
-        || !cluster.sees(Kind::CSIStorageCapacity)
-    {
-        return None;
-    }
-    let size = claim.size().round_up();
-    let search = || {
-        let enough = cluster.objects.capacities.iter().filter(|capacity| {
-            capacity.storage_class_name == *class.name()
-                && capacity.room().is_some_and(|room| room.round_up() >= size)
-        });
-        cluster.within_any(
-            enough
-                .filter_map(|capacity| Some(cluster.selected_by(capacity.node_topology.as_ref()?))),
-        )
-    };
-    Some(model.memos.capacity.entry((class.name(), size)).or_insert_with(search).clone())
+fn with_capacity(cluster: &Cluster<'_>, claim: &Claim, class: &Class) -> Option<NodeSet> {
+    let is_known = cluster.driver(&class.provisioner)?.tracks_capacity()
+        && cluster.sees(Kind::CSIStorageCapacity);
+    is_known.then(|| cluster.with_room_for(class, claim.size()))
 }

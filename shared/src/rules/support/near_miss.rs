@@ -1,11 +1,28 @@
-//! For a selector that matches no node: what was meant, and whether a node could still come.
+//! For a name or selector that matches nothing: what was meant, and whether a node could still come.
 
 use itertools::Itertools;
 
 use crate::catalog::MIGRATIONS;
 use crate::cluster::Cluster;
-use crate::objects::{NodePool, NodeSelector, Operator, Requirement, Resource};
+use crate::objects::{NodePool, NodeSelector, Operator, Requirement, Resource, Table};
 use crate::{Text, keys, words};
+
+/// How many names on each side are compared, since thousands of objects can be missing at once.
+const NEIGHBOURS: usize = 100;
+
+/// The object that a missing one's name was probably meant to be.
+pub fn name<'a>(
+    table: &'a Table<impl Resource>,
+    namespace: &Text,
+    typed: &Text,
+) -> Option<&'a Text> {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|letter| !letter.is_ascii_digit())
+    }
+    // `data-1` holds another replica's data, and is no correction of `data-2`.
+    let names = table.around(namespace, typed, NEIGHBOURS).map(Resource::name);
+    words::nearest(typed, names.filter(|name| letters(name).ne(letters(typed))))
+}
 
 /// For each value that no node has under its key: the key that has it, or the value that is nearly it.
 pub fn hints(cluster: &Cluster<'_>, selector: &NodeSelector) -> Vec<String> {
