@@ -16,7 +16,7 @@ use crate::live::in_parallel;
 use crate::measure::{figure, heading, plugin, target};
 
 const UPDATES_PER_SECOND: u32 = 200;
-const UPDATERS: u32 = 4;
+const UPDATERS: usize = 8;
 /// How many incidents are planted while the updates go on, and how far apart.
 const INCIDENTS: usize = 10;
 const PAUSE: Duration = Duration::from_secs(5);
@@ -91,6 +91,7 @@ impl Drop for Terminal {
 
 pub fn under_load(plane: &ControlPlane, nodes: usize) -> Result<()> {
     heading(format_args!("The dashboard on {nodes} nodes"))?;
+    stop_tracking_fields(plane, nodes)?;
     let terminal = Terminal { socket: plane.file("tmux") };
     let (plugin, kubeconfig) =
         (plugin()?, format!("--kubeconfig={}", plane.kubeconfig().display()));
@@ -144,7 +145,7 @@ pub fn under_load(plane: &ControlPlane, nodes: usize) -> Result<()> {
         target("peak memory, MB", terminal.megabytes("VmHWM")?, 200.0)?;
         Ok(figure("memory over time, MB", format_args!("{memory:.0?}"))?)
     };
-    in_parallel(1 + UPDATERS as usize, plane, |worker, api| match worker {
+    in_parallel(1 + UPDATERS, plane, |worker, api| match worker {
         0 => {
             let watched = watch(api);
             done.store(true, Ordering::Relaxed);
@@ -171,13 +172,20 @@ fn update_pods(
             (start + Duration::from_secs(1) * turn / UPDATES_PER_SECOND)
                 .saturating_duration_since(Instant::now()),
         );
-        let (namespace, name) =
-            generator::pod_name(turn as usize % nodes, turn as usize / nodes % 30);
-        api.patch(
-            "Pod",
-            &format!("{namespace}/{name}"),
-            &json!({"metadata": {"labels": {"turn": turn.to_string()}}}),
-        )?;
+        let patch = json!({"metadata": {"labels": {"turn": turn.to_string()}}});
+        api.patch("Pod", &updated_pod(turn as usize % nodes), &patch)?;
     }
     Ok(())
+}
+
+/// The one pod of a node that keeps changing.
+fn updated_pod(node: usize) -> String {
+    let (namespace, name) = generator::pod_name(node, node % generator::PODS_PER_NODE);
+    format!("{namespace}/{name}")
+}
+
+/// Field tracking is most of an update's cost to the API server, which shares this machine.
+fn stop_tracking_fields(api: &Api, nodes: usize) -> Result<()> {
+    let patch = json!({"metadata": {"managedFields": [{}]}});
+    (0..nodes).try_for_each(|node| api.patch("Pod", &updated_pod(node), &patch).map(drop))
 }

@@ -1,6 +1,7 @@
 //! Clusters as files.
 
 use std::fs::{self, File};
+use std::hint::black_box;
 use std::io::{BufWriter, Write};
 use std::time::Instant;
 
@@ -13,7 +14,7 @@ use voltopo::objects::Kind;
 use voltopo::placement::Model;
 
 use crate::generator::{self, Shape};
-use crate::measure::{Cost, figure, heading, plugin, target};
+use crate::measure::{Cost, RUNS, figure, heading, plugin, target};
 
 /// A cluster in a file that goes when this does.
 struct Dump(TempPath);
@@ -93,12 +94,14 @@ fn analysis_seconds(nodes: usize, shape: Shape) -> Result<f64> {
     };
     let objects = generator::cluster(nodes, shape).map(decode).collect::<Result<_>>()?;
     let snapshot = Snapshot { objects, ..Snapshot::default() };
-    let start = Instant::now();
-    std::hint::black_box(analysis::analyse(
-        &mut Model::new(&Cluster::new(&snapshot)),
-        &Options::default(),
-    ));
-    Ok(start.elapsed().as_secs_f64())
+    let run = || {
+        let (start, cluster) = (Instant::now(), Cluster::new(&snapshot));
+        black_box(analysis::analyse(&mut Model::new(&cluster), &Options::default()));
+        start.elapsed()
+    };
+    let mut runs = [(); RUNS].map(|()| run());
+    runs.sort();
+    Ok(runs[RUNS / 2].as_secs_f64())
 }
 
 pub fn yaml(nodes: usize) -> Result<()> {

@@ -24,7 +24,7 @@ const LISTS: [&str; 6] = [
 pub fn loaded(nodes: usize) -> Result<ControlPlane> {
     heading(format_args!("Loading {nodes} nodes into a control plane"))?;
     let plane = ControlPlane::start()?;
-    plane.load(&generator::storage())?;
+    plane.load(&generator::storage(Shape::Ordinary))?;
     in_parallel(LOADERS, &plane, |worker, api| {
         (worker..nodes)
             .step_by(LOADERS)

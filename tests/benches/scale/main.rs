@@ -5,12 +5,17 @@ mod files;
 mod generator;
 mod live;
 mod measure;
+mod objects;
 
 use std::env;
 
 use anyhow::{Context, Result, ensure};
 
 const SECTIONS: [&str; 5] = ["file", "yaml", "growth", "live", "dashboard"];
+
+/// The plugin's allocator, so that the analysis takes as long here as it does there.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn size(variable: &str, usual: usize) -> Result<usize> {
     env::var(variable).map_or(Ok(usual), |text| {

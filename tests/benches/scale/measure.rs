@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 /// How often a command is run. The median counts.
-const RUNS: usize = 3;
+pub const RUNS: usize = 3;
 
 /// What one command cost.
 pub struct Cost {
