@@ -20,7 +20,7 @@ rules:
   # The paths of local volumes.
   - apiGroups: [""]
     resources: [persistentvolumes]
-    verbs: [list]
+    verbs: [list, watch]
   # The admission policy narrows the writes to its own report.
   - apiGroups: [voltopo.dev]
     resources: [nodereports]

@@ -9,7 +9,7 @@ use voltopo::objects::{
     DriverReport, FolderState, Health, Kubelet, Labels, Machine, MountState, Node, ReportStatus,
     ReportSummary,
 };
-use voltopo::{Dmi, Provider, Text, keys, words};
+use voltopo::{Dmi, Provider, keys, words};
 
 use crate::host::{Folders, Mounts};
 
@@ -19,8 +19,8 @@ pub struct Facts {
     pub findings: Option<Findings>,
     pub folders: Option<Folders>,
     pub node: Option<Node>,
-    /// The UID of the report in the cluster, by which its deletion is noticed.
-    pub report_uid: Option<Text>,
+    /// When the cluster was last seen to have no report of this node.
+    pub report_missed: Option<Instant>,
     pub writes: Writes,
 }
 
@@ -56,8 +56,7 @@ impl Facts {
     pub fn status(&self, heartbeat: Duration) -> Option<ReportStatus> {
         let Findings { dmi, kubelet, drivers, mounts, .. } = self.findings.as_ref()?;
         let node = self.node.as_ref();
-        let folders = (self.folders.clone())
-            .unwrap_or_else(|| Folders::unknown("the cluster's volumes have not been listed yet"));
+        let folders = self.folders.clone().unwrap_or_else(Folders::unlisted);
         let mut status = ReportStatus {
             heartbeat: None,
             heartbeat_seconds: heartbeat.as_secs().try_into().unwrap_or(u32::MAX),

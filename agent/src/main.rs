@@ -7,6 +7,7 @@
 //! ```
 
 mod cli;
+mod clock;
 mod cluster;
 mod csi;
 mod facts;
@@ -21,7 +22,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use jiff::Timestamp;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tracing::{Level, info};
@@ -73,7 +73,7 @@ async fn print_once(cli: &Cli, mut inspector: Inspector) -> Result<()> {
         ..Facts::default()
     };
     let mut status = facts.status(cli.heartbeat).unwrap_or_default();
-    status.heartbeat = Some(now());
+    status.heartbeat = Some(clock::now());
     let name = cli.node_name.clone().unwrap_or_else(|| "localhost".into());
     let report = NodeReport { metadata: Meta { name, ..Meta::default() }, status };
     let text = serde_json::to_string_pretty(&Object::NodeReport(Arc::new(report)))?;
@@ -116,9 +116,4 @@ fn start_logging(level: Level) {
     let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
     let lines = lines.with_writer(io::stderr).log_internal_errors(false);
     tracing_subscriber::registry().with(lines).with(own).init();
-}
-
-/// The time in whole seconds, as Kubernetes writes it.
-fn now() -> Timestamp {
-    Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default()
 }

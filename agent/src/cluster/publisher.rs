@@ -6,14 +6,16 @@ use std::time::Duration;
 use anyhow::Result;
 use kube::api::{Patch, PatchParams};
 use kube::core::Request;
+use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tracing::{debug, info, warn};
 use voltopo::Text;
 use voltopo::objects::{Kind, Meta, MountState, ReportStatus};
 
+use super::api::{Api, REPORTS, cause};
 use super::backoff::{Backoff, random_part};
-use super::{Api, Named, REPORTS, cause};
+use crate::clock;
 use crate::facts::Shared;
 
 /// How long the first report waits for the first list of volumes.
@@ -24,12 +26,10 @@ const ROUTINE_DELAY: Duration = Duration::from_secs(60);
 /// The last successful write.
 struct Written {
     status: ReportStatus,
+    /// When it was sent, since the report can be deleted before the reply arrives.
     at: Instant,
     next_beat: Instant,
     node_uid: Text,
-    report_uid: Text,
-    /// Whether the watch has shown this report. Until then, its absence there is no deletion.
-    was_seen: bool,
 }
 
 pub async fn run(api: &Api, heartbeat: Duration, shared: &Shared) -> Infallible {
@@ -37,16 +37,16 @@ pub async fn run(api: &Api, heartbeat: Duration, shared: &Shared) -> Infallible 
     let mut written: Option<Written> = None;
     let _ = timeout(HEAD_START, facts.wait_for(|facts| facts.folders.is_some())).await;
     loop {
-        let (node, status, report_uid) = {
+        let (node, status, missed) = {
             let facts = facts.borrow_and_update();
             let node = facts.node.as_ref().map(|node| node.metadata.clone());
-            (node, facts.status(heartbeat), facts.report_uid.clone())
+            (node, facts.status(heartbeat), facts.report_missed)
         };
         let (Some(node), Some(status)) = (node, status) else {
             let _ = facts.changed().await;
             continue;
         };
-        written.take_if(|written| !written.still_stands(&node, report_uid.as_ref()));
+        written.take_if(|written| !written.still_stands(&node, missed));
         if let Some(due) =
             written.as_ref().map(|it| it.due(&status)).filter(|due| *due > Instant::now())
         {
@@ -56,20 +56,19 @@ pub async fn run(api: &Api, heartbeat: Duration, shared: &Shared) -> Infallible 
             }
         }
 
+        let at = Instant::now();
         let outcome = write(api, &node, &status, written.is_some()).await;
         shared.send_modify(|facts| facts.writes.count(outcome.is_ok()));
         match outcome {
-            Ok(report_uid) => {
+            Ok(()) => {
                 match written {
                     Some(_) => debug!(problems = %status.summary.problems, "updated the report"),
                     None => info!(problems = %status.summary.problems, "published the report"),
                 }
                 backoff.reset();
                 // An early beat keeps agents that started together from writing together for ever.
-                let (at, beat) = (Instant::now(), heartbeat - random_part(heartbeat / 10));
-                let (next_beat, node_uid) = (at + beat, node.uid);
-                written =
-                    Some(Written { status, at, next_beat, node_uid, report_uid, was_seen: false });
+                let next_beat = at + heartbeat - random_part(heartbeat / 10);
+                written = Some(Written { status, at, next_beat, node_uid: node.uid });
             }
             Err(error) => {
                 let pause = backoff.next_pause();
@@ -82,10 +81,8 @@ pub async fn run(api: &Api, heartbeat: Duration, shared: &Shared) -> Infallible 
 }
 
 impl Written {
-    fn still_stands(&mut self, node: &Meta, stored: Option<&Text>) -> bool {
-        let is_stored = stored == Some(&self.report_uid);
-        self.was_seen |= is_stored;
-        node.uid == self.node_uid && (is_stored || !self.was_seen)
+    fn still_stands(&self, node: &Meta, missed: Option<Instant>) -> bool {
+        node.uid == self.node_uid && missed.is_none_or(|missed| missed < self.at)
     }
 
     fn due(&self, status: &ReportStatus) -> Instant {
@@ -104,8 +101,7 @@ impl Written {
     }
 }
 
-/// Returns the report's UID.
-async fn write(api: &Api, node: &Meta, status: &ReportStatus, exists: bool) -> Result<Text> {
+async fn write(api: &Api, node: &Meta, status: &ReportStatus, exists: bool) -> Result<()> {
     let (reports, apply) = (Request::new(REPORTS), PatchParams::apply("voltopo-agent").force());
     let (version, kind, name) =
         (Kind::NodeReport.api_version(), Kind::NodeReport.name(), &node.name);
@@ -113,13 +109,13 @@ async fn write(api: &Api, node: &Meta, status: &ReportStatus, exists: bool) -> R
         let owner = json!({"apiVersion": "v1", "kind": "Node", "name": name, "uid": node.uid, "controller": true});
         let metadata = json!({"name": name, "ownerReferences": [owner]});
         let report = json!({"apiVersion": version, "kind": kind, "metadata": metadata});
-        api.send::<Named>(reports.patch(name, &apply, &Patch::Apply(report))?).await?;
+        api.send::<IgnoredAny>(reports.patch(name, &apply, &Patch::Apply(report))?).await?;
     }
-    let status = ReportStatus { heartbeat: Some(crate::now()), ..status.clone() };
+    let status = ReportStatus { heartbeat: Some(clock::now()), ..status.clone() };
     let report =
         json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "status": status});
     let request = reports.patch_subresource("status", name, &apply, &Patch::Apply(report))?;
-    Ok(api.send::<Named>(request).await?.metadata.uid)
+    api.send::<IgnoredAny>(request).await.map(drop)
 }
 
 #[cfg(test)]
@@ -129,6 +125,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_report_that_was_missed_since_it_was_sent_is_gone() {
+        let (at, second, node) = (Instant::now(), Duration::from_secs(1), Meta::default());
+        let (status, node_uid) = Default::default();
+        let written = Written { status, at: at + second, next_beat: at, node_uid };
+        assert!(written.still_stands(&node, None) && written.still_stands(&node, Some(at)));
+        assert!(!written.still_stands(&node, Some(at + 2 * second)));
+        assert!(!written.still_stands(&Meta { uid: "another".into(), ..node }, None));
+    }
+
+    #[test]
     fn only_news_is_written_at_once() {
         let with = |state| ReportStatus {
             mounts: vec![PodMount { state, ..PodMount::default() }],
@@ -136,10 +142,8 @@ mod tests {
         };
         let (at, beat, none) = (Instant::now(), Duration::from_secs(600), ReportStatus::default());
         let delay = |status: &ReportStatus, next: &ReportStatus| {
-            let (status, node_uid, report_uid) = (status.clone(), Text::EMPTY, Text::EMPTY);
-            Written { status, at, next_beat: at + beat, node_uid, report_uid, was_seen: true }
-                .due(next)
-                - at
+            let (status, node_uid) = (status.clone(), Text::EMPTY);
+            Written { status, at, next_beat: at + beat, node_uid }.due(next) - at
         };
         let (mounted, unmounted) = (with(MountState::Mounted), with(MountState::NotMounted));
         assert_eq!(delay(&mounted, &mounted), beat);

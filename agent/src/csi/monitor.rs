@@ -3,7 +3,7 @@
 //! Each round pings the registrar and probes the driver. Everything else is asked once and
 //! remembered until the program behind the socket restarts.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tokio::task::JoinSet;
@@ -15,6 +15,7 @@ use voltopo::objects::{DriverNode, DriverReport, Health};
 use super::Fault;
 use super::grpc::{Connection, within};
 use super::protocol::Registration;
+use crate::clock;
 use crate::host::{Host, Identity, Socket, text};
 
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -63,26 +64,24 @@ impl Monitor {
 
     /// None for a plugin that is no CSI driver.
     pub async fn check(&mut self, host: &Host, watched_dir: &Path) -> Option<DriverReport> {
-        let (registrar, driver) = match (&self.owner, self.is_introduced) {
-            (Owner::OtherPlugin, true) => return None,
-            (Owner::Csi(known), true) => {
-                let endpoint = known.endpoint.as_ref().unwrap_or(&self.socket.path);
-                tokio::join!(ping(host, &self.socket.path), self.driver.probe(host, endpoint))
-            }
-            _ => {
-                let registrar = self.introduce(host).await;
-                let driver = match &self.owner {
-                    Owner::OtherPlugin => return None,
-                    Owner::Unknown => registrar.clone(),
-                    Owner::Csi(known) => {
-                        let endpoint = known.endpoint.as_ref().unwrap_or(&self.socket.path);
-                        self.driver.probe(host, endpoint).await
-                    }
-                };
-                (registrar, driver)
-            }
+        let (registrar, driver) = if self.is_introduced {
+            let endpoint = self.endpoint()?;
+            tokio::join!(ping(host, &self.socket.path), self.driver.probe(host, &endpoint))
+        } else {
+            let registrar = self.introduce(host).await;
+            let driver = match self.owner {
+                Owner::Unknown => registrar.clone(),
+                _ => self.driver.probe(host, &self.endpoint()?).await,
+            };
+            (registrar, driver)
         };
         Some(self.report(registrar.err(), driver.err(), watched_dir))
+    }
+
+    /// The driver's own socket, if the owner is known to be a CSI driver.
+    fn endpoint(&self) -> Option<PathBuf> {
+        let Owner::Csi(known) = &self.owner else { return None };
+        Some(known.endpoint.as_ref().unwrap_or(&self.socket.path).clone())
     }
 
     async fn introduce(&mut self, host: &Host) -> Result<(), Fault> {
@@ -122,11 +121,9 @@ impl Monitor {
     ) -> DriverReport {
         let health_of =
             |fault: &Option<Fault>| fault.as_ref().map_or(Health::Healthy, |it| it.health);
-        let (name, endpoint) = match &self.owner {
-            Owner::Csi(it) => {
-                (it.name.clone(), text(it.endpoint.as_ref().unwrap_or(&self.socket.path)))
-            }
-            _ => (name_in(&self.socket.path), Text::EMPTY),
+        let name = match &self.owner {
+            Owner::Csi(known) => known.name.clone(),
+            _ => name_in(&self.socket.path),
         };
         let (last, health) = (&self.last, health_of(&driver));
         let is_same_spell = (last.health == Health::Healthy) == (health == Health::Healthy);
@@ -137,14 +134,14 @@ impl Monitor {
             kubelet_dir: text(&self.socket.kubelet_dir),
             watched: self.socket.kubelet_dir == watched_dir,
             registrar: health_of(&registrar),
-            endpoint,
+            endpoint: self.endpoint().as_deref().map(text).unwrap_or_default(),
             health,
             // The first error stands: one that holds a time would cause a write each round.
             error: match is_same_state {
                 true => last.error.clone(),
                 false => driver.map(|fault| fault.detail).unwrap_or_default(),
             },
-            since: last.since.filter(|_| is_same_spell).or(Some(crate::now())),
+            since: last.since.filter(|_| is_same_spell).or(Some(clock::now())),
             version: self.driver.version.clone(),
             node: self.driver.node.clone(),
             node_error: self.driver.node_error.clone(),

@@ -7,8 +7,6 @@ use voltopo::objects::{Folder, FolderState};
 
 use super::{Host, Root, is_absence};
 
-pub const MOST_FOLDERS: usize = 500;
-
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Folders {
     pub found: Vec<Folder>,
@@ -18,6 +16,10 @@ pub struct Folders {
 impl Folders {
     pub fn unknown(reason: &str) -> Self {
         Self { found: Vec::new(), error: reason.into() }
+    }
+
+    pub fn unlisted() -> Self {
+        Self::unknown("the cluster's volumes have not been listed yet")
     }
 }
 

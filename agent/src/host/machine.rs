@@ -1,4 +1,6 @@
-//! What the firmware and the processor say about the machine.
+//! What the firmware, the processor and the kernel say about the machine.
+
+use std::time::{Duration, SystemTime};
 
 use voltopo::Dmi;
 
@@ -21,4 +23,9 @@ pub fn dmi(root: &Root) -> Dmi {
         bios_version: field("bios_version"),
         hypervisor: flags.map(|flags| flags.split_whitespace().any(|flag| flag == "hypervisor")),
     }
+}
+
+pub fn boot_time(root: &Root) -> Option<SystemTime> {
+    let seconds = root.text("/proc/uptime").ok()?.split_once('.')?.0.parse().ok()?;
+    SystemTime::now().checked_sub(Duration::from_secs(seconds))
 }

@@ -9,17 +9,19 @@ mod machine;
 mod mounts;
 mod registry;
 mod root;
+mod sandboxes;
 
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use tokio::task::AbortHandle;
+use tokio::time::{Instant, timeout_at};
 use voltopo::Text;
 
-pub use self::folders::{Folders, MOST_FOLDERS, folder_state};
+pub use self::folders::{Folders, folder_state};
 pub use self::kubelet::{KubeletDirs, dir_of_running_kubelet};
 pub use self::machine::dmi;
 pub use self::mounts::Mounts;
@@ -34,20 +36,24 @@ const MOST_STUCK: usize = 16;
 #[derive(Clone)]
 pub struct Host {
     root: Arc<Root>,
-    /// The looks that missed their deadline and have not returned since.
-    stuck: Arc<Mutex<Stuck>>,
+    looks: Arc<Mutex<Vec<Look>>>,
 }
 
-type Stuck = HashMap<String, tokio::task::AbortHandle>;
+/// A thread that may not have returned yet.
+struct Look {
+    place: String,
+    deadline: Instant,
+    thread: AbortHandle,
+}
 
 impl Host {
     pub fn at(root: &Path) -> io::Result<Self> {
-        Ok(Self { root: Arc::new(Root::at(root)?), stuck: Arc::default() })
+        Ok(Self { root: Arc::new(Root::at(root)?), looks: Arc::default() })
     }
 
     /// The same host with threads of its own to lose, for paths that hang more readily.
     pub fn apart(&self) -> Self {
-        Self { root: self.root.clone(), stuck: Arc::default() }
+        Self { root: self.root.clone(), looks: Arc::default() }
     }
 
     /// Runs `read`, unless an earlier look at the same `place` is still stuck.
@@ -63,23 +69,23 @@ impl Host {
         if !self.may_look_at(&place) {
             return Err(explained(hung));
         }
-        let root = self.root.clone();
-        let mut thread = tokio::task::spawn_blocking(move || read(&root));
-        let Ok(outcome) = tokio::time::timeout(DEADLINE, &mut thread).await else {
-            self.stuck().insert(place.clone(), thread.abort_handle());
-            return Err(explained(hung));
-        };
+        let (root, deadline) = (self.root.clone(), Instant::now() + DEADLINE);
+        let thread = tokio::task::spawn_blocking(move || read(&root));
+        // Noted before the wait, since the caller may give up first.
+        self.looks().push(Look { place: place.clone(), deadline, thread: thread.abort_handle() });
+        let Ok(outcome) = timeout_at(deadline, thread).await else { return Err(explained(hung)) };
         outcome?.map_err(explained)
     }
 
     fn may_look_at(&self, place: &str) -> bool {
-        let mut stuck = self.stuck();
-        stuck.retain(|_, thread| !thread.is_finished());
-        stuck.len() < MOST_STUCK && !stuck.contains_key(place)
+        let (mut looks, now) = (self.looks(), Instant::now());
+        looks.retain(|look| !look.thread.is_finished());
+        let mut stuck = looks.iter().filter(|look| look.deadline <= now);
+        stuck.clone().count() < MOST_STUCK && stuck.all(|look| look.place != place)
     }
 
-    fn stuck(&self) -> MutexGuard<'_, Stuck> {
-        self.stuck.lock().unwrap_or_else(PoisonError::into_inner)
+    fn looks(&self) -> MutexGuard<'_, Vec<Look>> {
+        self.looks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -105,9 +111,15 @@ mod tests {
         let host = Host::at(folder.path()).unwrap();
         let (release, hang) = mpsc::channel::<()>();
 
+        let (_hold, other_hang) = mpsc::channel::<()>();
+        let abandoned = host.look("/mnt/smb", move |_| Ok(other_hang.recv()));
+        assert!(futures::FutureExt::now_or_never(abandoned).is_none());
+
         let error = host.look("/mnt/nfs", move |_| Ok(hang.recv())).await.unwrap_err();
         assert_eq!(error.to_string(), "/mnt/nfs: the file system does not answer");
-        assert!(host.look("/mnt/nfs", |_| Ok(())).await.is_err(), "a second thread went in");
+        for place in ["/mnt/nfs", "/mnt/smb"] {
+            assert!(host.look(place, |_| Ok(())).await.is_err(), "a second thread is in {place}");
+        }
         assert!(host.look("/mnt/disk", |_| Ok(())).await.is_ok());
 
         drop(release);

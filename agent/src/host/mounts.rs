@@ -1,14 +1,15 @@
 //! Whether the pods' CSI volumes are mounted. Mount tables tell, so no mounted volume is touched.
 
 use std::collections::HashSet;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use voltopo::Text;
 use voltopo::objects::{MountState, PodMount};
 
-use super::{Host, Root, is_absence, text};
+use super::{Host, Root, is_absence, machine, sandboxes, text};
+use crate::clock;
 
 const MOST_MOUNTS: usize = 500;
 const CSI_VOLUMES: &str = "volumes/kubernetes.io~csi";
@@ -46,7 +47,7 @@ impl Mounts {
         for mount in found.iter_mut().filter(|mount| mount.state == MountState::NotMounted) {
             let is_same = |it: &&PodMount| it.pod_uid == mount.pod_uid && it.volume == mount.volume;
             mount.since =
-                self.found.iter().find(is_same).and_then(|it| it.since).or(Some(crate::now()));
+                self.found.iter().find(is_same).and_then(|it| it.since).or(Some(clock::now()));
         }
         Self { found, error: error.unwrap_or_default().into() }
     }
@@ -54,20 +55,41 @@ impl Mounts {
 
 fn read(root: &Root, pods: &Path) -> io::Result<Vec<PodMount>> {
     let volumes = volume_folders(root, pods)?;
-    let mounted = if volumes.is_empty() { HashSet::new() } else { mounted(root)? };
+    if volumes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mounted = mounted(root)?;
+    let in_guests = sandboxes::kata_mount_points(root)?;
+    let in_guests: HashSet<Key> = in_guests.iter().filter_map(|it| volume_at(it)).collect();
     let judge = |(key, folder): (Key, PathBuf)| {
-        let state = match mounted.contains(&key) {
-            true => MountState::Mounted,
-            false => match folder.join("mount").symlink_metadata() {
-                Ok(target) if target.is_dir() => MountState::NotMounted,
-                // The driver has yet to make it, or has removed it.
-                Err(error) if is_absence(&error) => return None,
-                _ => MountState::Unknown,
-            },
+        let state = match (mounted.contains(&key), in_guests.contains(&key)) {
+            (true, _) => MountState::Mounted,
+            (false, true) => MountState::Unknown,
+            (false, false) => without_mount(root, &folder)?,
         };
         Some(PodMount { pod_uid: key.0, volume: key.1, state, since: None })
     };
     Ok(volumes.into_iter().filter_map(judge).collect())
+}
+
+/// The state of a volume that no mount table has.
+fn without_mount(root: &Root, folder: &Path) -> Option<MountState> {
+    let target = folder.join("mount");
+    // After a reboot a pod is still Running while it waits for its volumes to be mounted again.
+    let is_left_over = |file: &Metadata| {
+        file.modified().ok().zip(machine::boot_time(root)).is_some_and(|(made, boot)| made < boot)
+            && target.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+    };
+    match target.symlink_metadata() {
+        Ok(file)
+            if file.is_dir() && !is_left_over(&file) && !sandboxes::has_alibaba_record(folder) =>
+        {
+            Some(MountState::NotMounted)
+        }
+        // The driver has yet to make it, or has removed it.
+        Err(error) if is_absence(&error) => None,
+        _ => Some(MountState::Unknown),
+    }
 }
 
 fn volume_folders(root: &Root, pods: &Path) -> io::Result<Vec<(Key, PathBuf)>> {
@@ -102,14 +124,12 @@ fn mounted(root: &Root) -> io::Result<HashSet<Key>> {
 
 fn volumes_in(table: &Path) -> io::Result<HashSet<Key>> {
     let lines = BufReader::new(File::open(table)?).split(b'\n');
-    lines
-        .filter_map(|line| line.map(|it| volume_at(&String::from_utf8_lossy(&it))).transpose())
-        .collect()
+    let volume = |line: Vec<u8>| volume_at(String::from_utf8_lossy(&line).split(' ').nth(4)?);
+    lines.filter_map(|line| line.map(volume).transpose()).collect()
 }
 
 /// Only the end of the mount point counts, since links and mounts give the kubelet's folder many names.
-fn volume_at(line: &str) -> Option<Key> {
-    let mount_point = line.split(' ').nth(4)?;
+fn volume_at(mount_point: &str) -> Option<Key> {
     let (rest, volume) = mount_point.strip_suffix("/mount")?.rsplit_once('/')?;
     let (_, pod) = rest.strip_suffix(CSI_VOLUMES)?.strip_suffix('/')?.rsplit_once('/')?;
     Some((pod.into(), volume.into()))
@@ -121,6 +141,44 @@ mod tests {
 
     use super::super::root::scratch;
     use super::*;
+
+    fn states(mounts: &Mounts) -> Vec<String> {
+        mounts.found.iter().map(|it| format!("{} {}", it.pod_uid, it.state)).collect()
+    }
+
+    fn first_look(root: &Root) -> Vec<String> {
+        states(&Mounts::default().followed_by(read(root, Path::new("/k/pods")).unwrap()))
+    }
+
+    #[test]
+    fn a_volume_that_a_virtual_machine_mounts_is_not_judged() {
+        let records = "run/kata-containers/shared/direct-volumes";
+        let of_a = "L2svcG9kcy9hL3ZvbHVtZXMva3ViZXJuZXRlcy5pb35jc2kvZGlzay9tb3VudA==";
+        let (_folder, root) = scratch(&[
+            (&format!("{records}/{of_a}/mountInfo.json"), "{}"),
+            (&format!("{records}/not Base64/"), ""),
+            ("k/pods/a/volumes/kubernetes.io~csi/disk/mount/", ""),
+            ("k/pods/b/volumes/kubernetes.io~csi/disk/mount/", ""),
+            ("k/pods/b/volumes/kubernetes.io~csi/disk/alibabacloudcsiplugin.json", "{}"),
+            ("k/pods/c/volumes/kubernetes.io~csi/disk/mount/", ""),
+        ]);
+        assert_eq!(first_look(&root), ["c not mounted", "a unknown", "b unknown"]);
+    }
+
+    #[test]
+    fn an_empty_folder_from_before_the_reboot_is_not_judged() {
+        let (folder, root) = scratch(&[
+            ("proc/uptime", "600.25 1100.50\n"),
+            ("k/pods/empty/volumes/kubernetes.io~csi/disk/mount/", ""),
+            ("k/pods/new/volumes/kubernetes.io~csi/disk/mount/", ""),
+            ("k/pods/used/volumes/kubernetes.io~csi/disk/mount/table", "rows"),
+        ]);
+        for pod in ["empty", "used"] {
+            let old = folder.path().join(format!("k/pods/{pod}/{CSI_VOLUMES}/disk/mount"));
+            File::open(old).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        }
+        assert_eq!(first_look(&root), ["new not mounted", "used not mounted", "empty unknown"]);
+    }
 
     #[test]
     fn only_a_plain_folder_is_not_mounted() {
@@ -138,9 +196,7 @@ mod tests {
         let look =
             |earlier: &Mounts| earlier.followed_by(read(&root, Path::new("/k/pods")).unwrap());
         let mut first = look(&Mounts::default());
-        let states: Vec<_> =
-            first.found.iter().map(|it| format!("{} {}", it.pod_uid, it.state)).collect();
-        assert_eq!(states, ["b not mounted", "a mounted", "d unknown"]);
+        assert_eq!(states(&first), ["b not mounted", "a mounted", "d unknown"]);
 
         first.found[0].since = Some(Timestamp::UNIX_EPOCH);
         assert_eq!(look(&first).found, first.found);

@@ -1,0 +1,41 @@
+//! The little of a PersistentVolume that the survey reads.
+
+use serde::Deserialize;
+use voltopo::Text;
+use voltopo::objects::{Labels, NodeSelectorTerm, PathSource, VolumeAffinity};
+
+#[derive(Clone, Deserialize)]
+pub struct Volume {
+    pub metadata: Metadata,
+    spec: Spec,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Metadata {
+    pub resource_version: String,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Spec {
+    local: Option<PathSource>,
+    host_path: Option<PathSource>,
+    node_affinity: Option<VolumeAffinity>,
+}
+
+impl Volume {
+    /// The path of a local or hostPath volume.
+    pub fn path(&self) -> Option<&Text> {
+        self.spec.local.as_ref().or(self.spec.host_path.as_ref()).map(|source| &source.path)
+    }
+
+    pub fn is_pinned_to(&self, labels: &Labels) -> bool {
+        let holds = |term: &NodeSelectorTerm| {
+            let wanted = &term.match_expressions;
+            !wanted.is_empty() && wanted.iter().all(|it| it.matches(labels))
+        };
+        let required = self.spec.node_affinity.iter().flat_map(|affinity| &affinity.required);
+        required.flat_map(|selector| &selector.node_selector_terms).any(holds)
+    }
+}
