@@ -16,6 +16,9 @@ pub struct Fleet {
     pub daemon_set: Option<Ref>,
     /// The nodes that can run an agent.
     pub nodes: Vec<Member>,
+    /// The pod of a node that has no fresh report, if there is one.
+    #[serde(skip)]
+    pub silent_pod: Option<Ref>,
 }
 
 #[derive(Serialize)]
@@ -44,12 +47,14 @@ impl Fleet {
                 problems: cluster.report(id).map(|report| report.summary.problems.clone()),
             }
         };
-        let nodes = cluster.all_nodes().iter().filter(|id| Agent::can_run_on(cluster.node(*id)));
-        Self { daemon_set: daemon_set.map(Resource::reference), nodes: nodes.map(member).collect() }
+        let nodes: Vec<_> = cluster.nodes_where(Agent::can_run_on).iter().map(member).collect();
+        let mut silent = nodes.iter().filter(|node| !node.reports());
+        let silent_pod = silent.find_map(|node| pods.get(&node.name)).map(|pod| pod.reference());
+        Self { daemon_set: daemon_set.map(Resource::reference), nodes, silent_pod }
     }
 
     pub fn reporting(&self) -> usize {
-        self.nodes.iter().filter(|node| node.agent.state == AgentState::Fresh).count()
+        self.nodes.iter().filter(|node| node.reports()).count()
     }
 
     pub fn is_absent(&self) -> bool {
@@ -59,6 +64,12 @@ impl Fleet {
 
     pub fn is_complete(&self) -> bool {
         !self.is_absent() && self.reporting() == self.nodes.len()
+    }
+}
+
+impl Member {
+    fn reports(&self) -> bool {
+        self.agent.state == AgentState::Fresh
     }
 }
 

@@ -95,14 +95,8 @@ impl Installation {
             }
         }
         for part in self.parts.iter().filter(|_| !dry_run) {
-            let outcome = self.apply(part, false).await;
-            done(
-                part.step(
-                    outcome.with_context(|| {
-                        format!("could not apply {part}; install again to finish")
-                    })?,
-                ),
-            )?;
+            let unfinished = || format!("could not apply {part}; install again to finish");
+            done(part.step(self.apply(part, false).await.with_context(unfinished)?))?;
         }
         Ok(())
     }

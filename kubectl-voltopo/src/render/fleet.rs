@@ -25,13 +25,17 @@ impl Page<'_> {
 
         let (reporting, all) = (fleet.reporting(), words::count(fleet.nodes.len(), "node"));
         writeln!(self.out, "\n{reporting} of {all} with a fresh report.")?;
-        match &fleet.daemon_set {
-            None => writeln!(self.out, "No DaemonSet of the agent was found."),
-            Some(daemon_set) if !fleet.is_complete() => {
-                let logs = self.flags.complete(&words::kubectl("logs", daemon_set, &[]));
-                writeln!(self.out, "If a pod runs and does not report, see `{logs}`.")
+        match (&fleet.daemon_set, &fleet.silent_pod) {
+            (None, _) => writeln!(self.out, "No DaemonSet of the agent was found."),
+            (_, Some(pod)) => {
+                let logs = self.flags.complete(&words::kubectl("logs", pod, &[]));
+                writeln!(self.out, "If a pod runs and does not report, see its log: `{logs}`.")
             }
-            Some(_) => Ok(()),
+            (Some(daemon_set), None) if !fleet.is_complete() => {
+                let events = self.flags.complete(&words::kubectl("describe", daemon_set, &[]));
+                writeln!(self.out, "For why a node has no pod, see `{events}`.")
+            }
+            (Some(_), None) => Ok(()),
         }
     }
 }

@@ -54,12 +54,6 @@ pub struct AgentView {
     pub limit: Option<u32>,
 }
 
-/// A node's report, unless that is stale.
-pub(super) fn fresh_report<'a>(cluster: &Cluster<'a>, node: NodeId) -> Option<&'a ReportStatus> {
-    let report = cluster.objects.reports.named(cluster.node(node).name())?;
-    (!report.is_stale(cluster.snapshot.taken)).then_some(&report.status)
-}
-
 impl Agent {
     /// Whether the agent's DaemonSet is meant for a node.
     pub fn can_run_on(node: &Node) -> bool {
@@ -68,7 +62,7 @@ impl Agent {
 
     /// The agent on a node.
     pub fn of(cluster: &Cluster<'_>, node: NodeId) -> Self {
-        let (name, fresh) = (cluster.node(node).name(), fresh_report(cluster, node));
+        let (name, fresh) = (cluster.node(node).name(), cluster.report(node));
         let report = cluster.objects.reports.named(name).map(|report| &report.status);
         let state = match (fresh, report) {
             (Some(_), _) => AgentState::Fresh,
@@ -89,7 +83,9 @@ impl Agent {
 
 impl AgentView {
     pub(super) fn of(report: &ReportStatus, driver: &str) -> Self {
-        let Some(entry) = report.driver(driver).or_else(|| report.stray_driver(driver)) else {
+        // While the kubelet's registry is unread, the driver may be there as well.
+        let stray = || report.stray_driver(driver).filter(|_| report.kubelet.registry_read);
+        let Some(entry) = report.driver(driver).or_else(stray) else {
             let health = if report.kubelet.registry_read { Health::Gone } else { Health::Unknown };
             return Self { health, error: report.kubelet.error.clone(), ..Self::default() };
         };

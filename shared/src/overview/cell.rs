@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::agent::{AgentView, fresh_report};
+use super::agent::AgentView;
 use crate::Text;
 use crate::cluster::{Driver, NodeId};
 use crate::objects::{Health, Kind};
@@ -72,7 +72,7 @@ impl DriverOnNode {
             topology_keys,
             attachments: countable.then(|| model.attachments_used(id, &driver.name)),
             limit: cluster.attach_limit(id, &driver.name),
-            agent: fresh_report(cluster, id).map(|report| AgentView::of(report, &driver.name)),
+            agent: cluster.report(id).map(|report| AgentView::of(report, &driver.name)),
         }
     }
 
@@ -84,12 +84,17 @@ impl DriverOnNode {
 
     /// The agent's view, where that is not what the API leads one to expect.
     pub fn disagreement(&self) -> Option<Health> {
-        let health = self.agent.as_ref()?.health;
-        let expected = match self.state {
-            Presence::Registered => !health.is_failing(),
-            _ => matches!(health, Health::Gone | Health::Unknown),
-        };
-        (!expected).then_some(health)
+        let AgentView { health, unwatched_dir, .. } = self.agent.as_ref()?;
+        match (self.state, *health) {
+            // To the kubelet, a driver that is only in another folder is gone.
+            (Presence::Registered, _) if unwatched_dir.is_some() => Some(Health::Gone),
+            (Presence::Registered, health) => health.is_failing().then_some(health),
+            (_, Health::Gone | Health::Unknown) => None,
+            (Presence::Unknown | Presence::BuiltIn, Health::Healthy) if unwatched_dir.is_none() => {
+                None
+            }
+            (_, health) => Some(health),
+        }
     }
 
     /// Whether no further volume can be attached.
@@ -106,5 +111,39 @@ impl fmt::Display for Presence {
             Self::Absent => "absent",
             Self::Unknown => "unknown",
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Health::{Dead, Gone, Healthy};
+    use super::Presence::{Absent, Registered, Unknown};
+    use super::*;
+
+    #[test]
+    fn the_agent_disagrees_only_with_what_the_api_says() {
+        let cases = [
+            (Registered, Healthy, None, None),
+            (Registered, Dead, None, Some(Dead)),
+            (Registered, Healthy, Some("/elsewhere"), Some(Gone)),
+            (Absent, Gone, None, None),
+            (Absent, Healthy, None, Some(Healthy)),
+            (Unknown, Healthy, None, None),
+            (Unknown, Dead, None, Some(Dead)),
+        ];
+        for (state, health, dir, expected) in cases {
+            let agent = AgentView { health, unwatched_dir: dir.map(Text::from), ..<_>::default() };
+            let cell = DriverOnNode {
+                name: Text::EMPTY,
+                state,
+                node_id: None,
+                topology_keys: Vec::new(),
+                missing_labels: Vec::new(),
+                attachments: None,
+                limit: None,
+                agent: Some(agent),
+            };
+            assert_eq!(cell.disagreement(), expected, "{state}, {health}, {dir:?}");
+        }
     }
 }

@@ -37,8 +37,13 @@ fn judge<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Option<Findin
         driver.name,
         node.name()
     );
-    let evidence =
-        format!("{} is healthy, and csinode/{} does not list it", entry.socket, node.name());
+    let evidence = format!(
+        "{} is healthy, and csinode/{} does not list it",
+        agent::socket(entry),
+        node.name()
+    );
+    let registrar = (entry.registrar.is_failing())
+        .then(|| format!("its registrar is {}, and one that is refused exits", entry.registrar));
     let cause = (!entry.node_error.is_empty())
         .then(|| format!("NodeGetInfo, which registering needs, fails: {}", entry.node_error));
     let fix =
@@ -46,6 +51,7 @@ fn judge<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Option<Findin
     Some(
         agent::finding(cx, driver, id, Some(entry), message, fix)
             .because([evidence])
+            .because(registrar)
             .because(cause),
     )
 }

@@ -33,7 +33,7 @@ fn judge<'a>(cx: &Context<'a>, driver: &Driver<'a>, node: NodeId) -> Option<Find
     let entry = report.driver(&driver.name);
     let (state, evidence) = match entry {
         Some(entry) => {
-            let socket = if entry.endpoint.is_empty() { &entry.socket } else { &entry.endpoint };
+            let socket = agent::socket(entry);
             let error =
                 if entry.error.is_empty() { String::new() } else { format!(": {}", entry.error) };
             (entry.health.to_string(), format!("the agent finds {socket} {}{error}", entry.health))

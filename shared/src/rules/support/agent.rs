@@ -100,6 +100,11 @@ pub fn finding<'a>(
     .not_before(entry.and_then(|entry| entry.since))
 }
 
+/// The socket that an entry's health is about.
+pub fn socket(entry: &DriverReport) -> &str {
+    if entry.endpoint.is_empty() { &entry.socket } else { &entry.endpoint }
+}
+
 /// A manual fix that begins with a look at the driver's plugin.
 pub fn look<'a>(
     cx: &Context<'a>,
