@@ -1,9 +1,9 @@
 //! The live dashboard.
 //!
 //! ```text
-//! watch -> worker (analysis, content) -> app (state) -> draw -> terminal
-//!             ^          repairs <-> ---'  ^   |
-//!             `------ requests ------------|---'        keys
+//! watch -> worker (analysis -> content) <-+
+//!                               repairs <-+-> session <-> app (state) -> draw -> terminal
+//!                                  keys --+
 //! ```
 
 mod app;

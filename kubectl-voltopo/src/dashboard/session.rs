@@ -107,6 +107,7 @@ impl Session {
             event = tokio::select! {
                 biased;
                 () = signals.next() => break,
+                error = screen.lost() => return Err(error),
                 key = keys.recv() => Event::Terminal(key.context("the terminal has closed")?),
                 event = self.next() => event?,
             };

@@ -3,9 +3,9 @@
 use std::io::{self, BufWriter, Stdout};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{env, panic, thread};
+use std::{panic, thread};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use crossterm::event::{
     self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
     Event, MouseEventKind,
@@ -15,17 +15,19 @@ use crossterm::{cursor, execute, terminal};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use ratatui::layout::Size;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 use super::app::App;
-use super::draw::draw;
+use super::draw::{Palette, draw};
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+static PANICKED: Notify = Notify::const_new();
+const PANIC: &str = "the dashboard ended because of the panic above";
 
 pub struct Screen {
     /// Its own destructor would report a closed terminal by printing to it, which panics.
     terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
-    has_colour: bool,
+    palette: Palette,
 }
 
 impl Screen {
@@ -33,12 +35,13 @@ impl Screen {
         let output = BufWriter::with_capacity(1 << 16, io::stdout());
         let screen = Self {
             terminal: ManuallyDrop::new(Terminal::new(CrosstermBackend::new(output))?),
-            has_colour: env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+            palette: Palette::of_environment(),
         };
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
             give_back();
             report(panic);
+            PANICKED.notify_one();
         }));
         terminal::enable_raw_mode().context("could not read keys from the terminal")?;
         IS_TAKEN.store(true, Ordering::SeqCst);
@@ -48,13 +51,19 @@ impl Screen {
         Ok(screen)
     }
 
+    /// Waits until a panic on another thread or task has given the terminal back.
+    pub async fn lost(&self) -> anyhow::Error {
+        PANICKED.notified().await;
+        anyhow!(PANIC)
+    }
+
     pub fn size(&self) -> io::Result<Size> {
         self.terminal.size()
     }
 
     pub fn draw(&mut self, app: &App) -> anyhow::Result<()> {
-        ensure!(IS_TAKEN.load(Ordering::SeqCst), "the dashboard ended because of the panic above");
-        self.terminal.draw(|frame| draw(app, frame, self.has_colour))?;
+        ensure!(IS_TAKEN.load(Ordering::SeqCst), PANIC);
+        self.terminal.draw(|frame| draw(app, frame, self.palette))?;
         Ok(())
     }
 }

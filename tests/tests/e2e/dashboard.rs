@@ -15,6 +15,11 @@ fn demo(program: Program) -> Result<Terminal> {
     Ok(terminal)
 }
 
+/// Those of [`demo`]'s screen.
+fn cells(screen: &vt100::Screen) -> impl Iterator<Item = &vt100::Cell> + Clone {
+    (0..24).flat_map(move |row| (0..80).filter_map(move |column| screen.cell(row, column)))
+}
+
 /// A dashboard that has watched the scheduler send a claim to a node without the driver.
 fn watch_a_claim_break(plane: &mut ControlPlane) -> Result<Terminal> {
     plane.load_file(fixture("live/hetzner-cluster.yaml"))?;
@@ -122,11 +127,20 @@ fn a_tiny_window_says_so_and_recovers() -> Result<()> {
 fn without_colour_the_selection_still_shows() -> Result<()> {
     let mut terminal = demo(Program::plugin()?.env("NO_COLOR", "1"))?;
     terminal.see("q quit")?;
-    let screen = terminal.screen();
-    let mut cells =
-        (0..24).flat_map(|row| (0..80).filter_map(move |column| screen.cell(row, column)));
+    let mut cells = cells(terminal.screen());
     assert!(cells.clone().any(|cell| cell.contents() == "›" && cell.inverse()));
     assert!(cells.all(|cell| cell.fgcolor() == vt100::Color::Default));
+    Ok(())
+}
+
+#[test]
+fn on_a_light_background_the_pale_colours_are_replaced() -> Result<()> {
+    for (colours, is_pale) in [("15;0", true), ("0;15", false)] {
+        let mut terminal = demo(Program::plugin()?.env("COLORFGBG", colours))?;
+        let mut cells = cells(terminal.screen());
+        let has_pale = cells.any(|cell| matches!(cell.fgcolor(), vt100::Color::Idx(2 | 3 | 6)));
+        assert_eq!(has_pale, is_pale, "{colours}");
+    }
     Ok(())
 }
 

@@ -18,7 +18,7 @@ use self::layout::Areas;
 pub use self::list::List;
 pub use self::pager::{MARGIN, Pager};
 pub use self::picker::Picker;
-use super::content::{Board, Cause, Document, Subject, Tab};
+use super::content::{Agents, Board, Cause, Document, Subject, Tab};
 
 pub enum Event {
     Terminal(crossterm::event::Event),
@@ -76,7 +76,7 @@ pub struct App {
     pub namespace: Option<Text>,
     /// None until the first analysis.
     pub summary: Option<Summary>,
-    pub agents: Option<usize>,
+    pub agents: Option<Agents>,
     namespaces: Vec<Text>,
     pub tab: Tab,
     lists: [List; 5],

@@ -1,11 +1,10 @@
 //! What draining a node or a zone would do, as `simulate drain` tells it.
 
-use voltopo::Text;
 use voltopo::cluster::NodeSet;
 use voltopo::simulate::{Outcome, Simulator, Stuck};
 use voltopo::words::{self, count};
 
-use super::findings::{gap_subject, link};
+use super::phrases::{gap_subject, link};
 use super::{Document, Phrase, Subject, Survey, Tone};
 
 impl Survey<'_, '_> {
@@ -22,15 +21,15 @@ impl Survey<'_, '_> {
         let mut page = Document::saying(title, verdict(&outcome));
         let stuck = |it: &Stuck| {
             let evidence = it.evidence.iter().map(|line| format!(" {line}."));
-            link(&it.object, &Text::EMPTY, &format!("{}{}", it.cause, evidence.collect::<String>()))
+            link(&it.object, &format!("{}{}", it.cause, evidence.collect::<String>()))
         };
         let Outcome { stranded, blocked, data, moved, left, not_checked, .. } = &outcome;
         let risks = moved.iter().filter_map(|it| Some((&it.pod, it.risk.as_ref()?)));
         let flags = Some(&outcome.drain_flags).filter(|flags| !flags.is_empty());
         page.field("stranded", stranded.iter().map(stuck));
         page.field("blocked", blocked.iter().map(stuck));
-        page.field("data", data.iter().map(|it| link(&it.object, &Text::EMPTY, &it.cause)));
-        page.field("at risk", risks.map(|(pod, risk)| link(pod, &Text::EMPTY, risk)));
+        page.field("data", data.iter().map(|it| link(&it.object, &it.cause)));
+        page.field("at risk", risks.map(|(pod, risk)| link(pod, risk)));
         page.field(
             "unknown",
             not_checked.iter().map(|it| format!("{}: {}", gap_subject(it), it.reason)),
@@ -38,9 +37,9 @@ impl Survey<'_, '_> {
         page.field("needs", flags.map(|flags| format!("kubectl drain {}", flags.join(" "))));
         page.field(
             "moves",
-            moved.iter().map(|it| link(&it.pod, &Text::EMPTY, &format!("could go to {}", it.node))),
+            moved.iter().map(|it| link(&it.pod, &format!("could go to {}", it.node))),
         );
-        page.field("left", left.iter().map(|it| link(&it.pod, &Text::EMPTY, it.cause)));
+        page.field("left", left.iter().map(|it| link(&it.pod, it.cause)));
         if !moved.is_empty() {
             page.blank();
             page.say(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use voltopo::explain::{Explainer, Explanation, Link, NodeGroup};
 use voltopo::objects::Ref;
 
-use super::findings::{heading, link};
+use super::phrases::{heading, link_from};
 use super::{Cause, Document, Entry, Subject, Survey, Tone};
 
 /// A group with more nodes than this is one line, and not a link for each.
@@ -41,13 +41,9 @@ impl Survey<'_, '_> {
     }
 }
 
-pub(super) fn node_link(name: &voltopo::Text, detail: &str) -> Entry {
-    Tone::Accent.of(name.clone()).plain(format!("  {detail}")).linking(Subject::node(name))
-}
-
 fn explain(page: &mut Document, explanation: &Explanation) {
     let chained = |Link { depth, object, detail }: &Link| {
-        let mut entry = link(object, &explanation.object.namespace, detail);
+        let mut entry = link_from(&explanation.object.namespace, object, detail);
         let branch = depth.checked_sub(1).map(|above| format!("{}└ ", "  ".repeat(above)));
         entry.phrase.0.insert(0, (Tone::Faint, branch.unwrap_or_default().into()));
         entry

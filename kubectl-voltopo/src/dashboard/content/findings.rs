@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 use jiff::Timestamp;
+use voltopo::Gap;
 use voltopo::analysis::{Blocked, Finding, Summary};
 use voltopo::objects::{Kind, Ref};
 use voltopo::words::{self, count};
-use voltopo::{Gap, Text};
 
-use super::{Cause, Cell, Document, Entry, Phrase, Row, Subject, Survey, Table, Tone};
-use crate::source::Flags;
+use super::phrases::{command, gap_subject, heading, link, link_from};
+use super::{Cause, Cell, Document, Phrase, Row, Subject, Survey, Table, Tone};
 
 impl Survey<'_, '_> {
     pub(super) fn findings(&self) -> Table {
@@ -52,7 +52,7 @@ impl Survey<'_, '_> {
         let namespace = &finding.object.namespace;
         let blocked = |Blocked { pod, since }: &Blocked| {
             let age = since.map(|since| format!("Pending {}", self.age(since)));
-            link(pod, namespace, &age.unwrap_or_default())
+            link_from(namespace, pod, &age.unwrap_or_default())
         };
         let is_blocked =
             |object: &Ref| finding.blocks.binary_search_by(|it| it.pod.cmp(object)).is_ok();
@@ -77,7 +77,7 @@ impl Survey<'_, '_> {
         page.field("why", finding.evidence.iter().map(String::as_str));
         page.field("next", commands.map(|line| command(self.flags, line)));
         page.field("blocks", after.iter().map(blocked));
-        page.field("affects", pods_first.map(|object| link(object, namespace, "")));
+        page.field("affects", pods_first.map(|object| link_from(namespace, object, "")));
     }
 
     fn age(&self, since: Timestamp) -> String {
@@ -85,32 +85,12 @@ impl Survey<'_, '_> {
     }
 }
 
-pub(super) fn command(flags: &Flags, line: &str) -> Phrase {
-    if line.starts_with('#') { Tone::Faint } else { Tone::Strong }.of(flags.complete(line))
-}
-
-pub(super) fn heading(finding: &Finding) -> Phrase {
-    let kind = format!("{}[{}]  ", finding.severity, finding.rule);
-    Tone::from(finding.severity).of(kind).and(Tone::Strong, finding.object.to_string())
-}
-
-/// A link to an object, named as seen from `namespace`.
-pub(super) fn link(object: &Ref, namespace: &Text, detail: &str) -> Entry {
-    let name = if object.namespace == *namespace { object.short() } else { object.to_string() };
-    Tone::Accent.of(name).plain(format!("  {detail}")).linking(Subject::Object(object.clone()))
-}
-
 pub(super) fn gap_page(gap: &Gap) -> Document {
     let title = Tone::Warning.of("not checked  ").and(Tone::Strong, gap_subject(gap));
     let mut page = Document::saying(title, "This could not be judged, so it may not be healthy.");
     page.field("why", [gap.reason.as_str()]);
-    page.field("object", gap.object.iter().map(|object| link(object, &Text::EMPTY, "")));
+    page.field("object", gap.object.iter().map(|object| link(object, "")));
     page
-}
-
-pub(super) fn gap_subject(gap: &Gap) -> String {
-    let kind = gap.kind.map_or("input", Kind::plural);
-    gap.object.as_ref().map_or_else(|| kind.to_owned(), Ref::short)
 }
 
 fn gap_row(gap: &Gap) -> Row {

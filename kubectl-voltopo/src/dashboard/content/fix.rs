@@ -4,7 +4,7 @@ use voltopo::analysis::Finding;
 use voltopo::repair::{Change, Proposal, Reason, Safety, Withheld};
 use voltopo::words;
 
-use super::findings::command;
+use super::phrases::command;
 use super::{Cause, Document, Entry, Phrase, Tone};
 use crate::repair::{Line, Progress, Receipt, Verdict, diff};
 use crate::source::Flags;

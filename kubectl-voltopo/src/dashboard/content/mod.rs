@@ -7,6 +7,7 @@ mod explanation;
 mod findings;
 pub mod fix;
 mod nodes;
+mod phrases;
 mod table;
 mod topology;
 mod volumes;
@@ -61,11 +62,18 @@ pub struct Cause {
 /// Every view of one moment.
 pub struct Board {
     pub summary: Summary,
-    /// How many nodes have a current report from the agent, unless that cannot be known.
-    pub agents: Option<usize>,
+    /// None if the nodes or their reports could not be read.
+    pub agents: Option<Agents>,
     pub namespaces: Vec<Text>,
     /// In the order of [`Tab::ALL`].
     pub tables: [Table; 5],
+}
+
+/// How many nodes have a current report, of those that can run the agent.
+#[derive(Clone, Copy)]
+pub struct Agents {
+    pub reporting: usize,
+    pub expected: usize,
 }
 
 /// Answers the dashboard's questions about one snapshot.
@@ -92,12 +100,17 @@ impl<'s, 'a> Survey<'s, 'a> {
     }
 
     pub fn board(&self) -> Board {
-        let (nodes, agents) = self.nodes();
         Board {
             summary: self.report.summary.clone(),
-            agents,
+            agents: self.agents(),
             namespaces: self.namespaces(),
-            tables: [self.findings(), self.topology(), nodes, self.volumes(), self.classes()],
+            tables: [
+                self.findings(),
+                self.topology(),
+                self.nodes(),
+                self.volumes(),
+                self.classes(),
+            ],
         }
     }
 
@@ -161,13 +174,5 @@ impl Subject {
 
     fn node(name: &Text) -> Self {
         Self::Object(Ref::cluster_scoped(Kind::Node, name))
-    }
-}
-
-/// `app/data`, or the bare name of what has no namespace.
-fn qualified(object: &Ref) -> String {
-    match object.namespace.as_str() {
-        "" => object.name.to_string(),
-        namespace => format!("{namespace}/{}", object.name),
     }
 }

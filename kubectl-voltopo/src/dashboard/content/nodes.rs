@@ -2,23 +2,27 @@
 
 use itertools::Itertools;
 use voltopo::objects::{Health, Kind, Node, Ref};
-use voltopo::overview::{AgentState, DriverOnNode, NodeOverview, Overview, Presence};
+use voltopo::overview::{Agent, AgentState, DriverOnNode, NodeOverview, Overview, Presence};
 use voltopo::{Text, keys};
 
-use super::{Cell, Row, Subject, Survey, Table, Tone};
+use super::{Agents, Cell, Row, Subject, Survey, Table, Tone};
 
 impl Survey<'_, '_> {
-    /// The table, and how many nodes have a fresh report.
-    pub(super) fn nodes(&self) -> (Table, Option<usize>) {
+    pub(super) fn nodes(&self) -> Table {
         let Overview { drivers, nodes } = Overview::of(self.model, self.cluster.all_nodes());
-        let fresh = nodes.iter().filter(|node| node.agent.state == AgentState::Fresh).count();
-        let is_known = self.cluster.sees(Kind::NodeReport) && self.cluster.sees(Kind::Node);
         let titles = (["NODE", "STATUS", "ZONE"].into_iter())
             .chain(drivers.iter().map(Text::as_str))
             .chain(["PROVIDER", "AGENT", "REGION", "TOPOLOGY"]);
         let table = Table::new(titles, nodes.iter().map(|node| self.node_row(node)).collect());
-        let unread = self.unread(&[Kind::Node, Kind::CSINode]);
-        (table.unless(unread, "The cluster has no nodes."), is_known.then_some(fresh))
+        table.unless(self.unread(&[Kind::Node, Kind::CSINode]), "The cluster has no nodes.")
+    }
+
+    pub(super) fn agents(&self) -> Option<Agents> {
+        let cluster = self.cluster;
+        let expected = cluster.nodes_where(Agent::can_run_on);
+        let reporting = expected.filter(|node| cluster.report(node).is_some());
+        (cluster.sees(Kind::NodeReport) && cluster.sees(Kind::Node))
+            .then(|| Agents { reporting: reporting.len(), expected: expected.len() })
     }
 
     fn node_row(&self, node: &NodeOverview) -> Row {
@@ -26,9 +30,8 @@ impl Survey<'_, '_> {
         let ailment = self.cluster.objects.nodes.named(&node.name).and_then(ailment);
         let status = ailment.map(|ailment| Cell::new(Tone::Warning, ailment)).unwrap_or_default();
         let provider = match (&node.provider, &node.agent.provider) {
-            (Some(api), Some(seen)) if api != seen => {
-                Cell::new(Tone::Warning, format!("{api} (agent: {seen})"))
-            }
+            // That alone is no fault: k3s names itself, and many clouds are built on OpenStack.
+            (Some(api), Some(seen)) if api != seen => Cell::plain(format!("{api} (agent: {seen})")),
             (None, seen @ Some(_)) => optional(seen),
             (api, _) => optional(api),
         };
@@ -67,11 +70,26 @@ fn driver(driver: &DriverOnNode) -> Cell {
         Presence::Absent => (Tone::Faint, "- absent".to_owned()),
         Presence::Unknown => (Tone::Faint, "? unknown".to_owned()),
     };
-    let health = driver.agent.as_ref().map(|agent| agent.health);
-    let cell = match (driver.disagreement(), health) {
-        (Some(health), _) => Cell::new(Tone::Error, format!("{by_api}, agent: ✗ {health}")),
-        (None, Some(Health::Healthy)) => Cell::new(tone, format!("{by_api}, agent: ✓")),
-        (None, _) => Cell::new(tone, by_api),
+    let cell = match by_agent(driver) {
+        Some((alarm, seen)) => Cell::new(alarm.unwrap_or(tone), format!("{by_api}, agent: {seen}")),
+        None => Cell::new(tone, by_api),
     };
     cell.ranked(driver.attachments.unwrap_or(0))
+}
+
+/// What the agent adds, with a tone where that is bad news.
+fn by_agent(driver: &DriverOnNode) -> Option<(Option<Tone>, String)> {
+    let seen = driver.agent.as_ref()?;
+    let (is_healthy, is_stray) = (seen.health == Health::Healthy, seen.unwatched_dir.is_some());
+    let fault = match driver.disagreement() {
+        None => return (is_healthy && !is_stray).then(|| (None, "✓".to_owned())),
+        Some(_) if is_healthy && is_stray => "wrong folder".to_owned(),
+        Some(Health::Healthy) => "unregistered".to_owned(),
+        // An uninstalled driver leaves one behind, and that harms nothing.
+        Some(Health::Dead) if driver.state != Presence::Registered => {
+            return Some((None, "dead socket".to_owned()));
+        }
+        Some(health) => health.to_string(),
+    };
+    Some((Some(Tone::Error), format!("✗ {fault}")))
 }

@@ -9,10 +9,8 @@ use voltopo::cluster::{NodeId, NodeSet};
 use voltopo::objects::{Kind, Node, Ref, Resource, Volume};
 use voltopo::words::count;
 
-use super::explanation::node_link;
-use super::findings::link;
-use super::table::Gauge;
-use super::{Cell, Document, Group, Row, Subject, Survey, Table, Tone, qualified};
+use super::phrases::{link, qualified};
+use super::{Cell, Document, Gauge, Group, Row, Subject, Survey, Table, Tone};
 
 /// The narrowest place that a node's well-known labels name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,22 +90,15 @@ impl<'a> Survey<'_, 'a> {
         let drivers = drivers.map(|driver| {
             let with = (&driver.registered & &zone.nodes).len();
             let object = Ref::cluster_scoped(Kind::CSIDriver, &driver.name);
-            link(
-                &object,
-                &Text::EMPTY,
-                &format!("on {with} of {}", count(zone.nodes.len(), "node")),
-            )
+            link(&object, &format!("on {with} of {}", count(zone.nodes.len(), "node")))
         });
         page.field("drivers", drivers);
         let pinned = zone.pinned.iter().map(|volume| {
-            link(
-                &volume.reference(),
-                &Text::EMPTY,
-                &volume.claim().map_or_else(String::new, |it| it.to_string()),
-            )
+            link(&volume.reference(), &volume.claim().map_or_else(String::new, |it| it.to_string()))
         });
         page.field("pinned", pinned);
-        page.field("nodes", self.cluster.names(&zone.nodes).map(|name| node_link(name, "")));
+        let node = |name: &Text| Tone::Accent.of(name.clone()).linking(Subject::node(name));
+        page.field("nodes", self.cluster.names(&zone.nodes).map(node));
         page
     }
 
@@ -123,7 +114,7 @@ impl<'a> Survey<'_, 'a> {
             let why = wants.map_or("its driver runs on none of its nodes".to_owned(), |wants| {
                 format!("wants {wants}")
             });
-            link(&volume.reference(), &Text::EMPTY, &why)
+            link(&volume.reference(), &why)
         };
         let mut page = Document::saying(Tone::Error.marked("stranded"), verdict);
         page.field("volumes", stranded.iter().map(why));

@@ -5,7 +5,8 @@ use voltopo::cluster::NodeSet;
 use voltopo::objects::{Claim, Kind, Quantity, Resource, Volume};
 use voltopo::placement::Binding;
 
-use super::{Cell, Row, Subject, Survey, Table, Tone, qualified};
+use super::phrases::qualified;
+use super::{Cell, Row, Subject, Survey, Table, Tone};
 
 const TITLES: [&str; 9] =
     ["CLAIM", "STATUS", "NODES", "POD", "VOLUME", "CLASS", "SIZE", "DRIVER", "FINDING"];

@@ -11,7 +11,7 @@ use voltopo::words::count;
 use super::theme::{fitted, span};
 use crate::dashboard::app::layout::Areas;
 use crate::dashboard::app::{App, Freshness, Overlay, Stage};
-use crate::dashboard::content::{Tab, Tone};
+use crate::dashboard::content::{Agents, Tab, Tone};
 
 pub fn header(app: &App, areas: &Areas, buffer: &mut Buffer) {
     let mut rows = areas.header.inner(Margin::new(1, 0)).rows();
@@ -21,7 +21,7 @@ pub fn header(app: &App, areas: &Areas, buffer: &mut Buffer) {
         spread(place(app, room), freshness, row, buffer);
     }
     if let Some((summary, row)) = app.summary.as_ref().zip(rows.next()) {
-        let (counts, agents) = (counts(summary), agents(app.agents, summary.nodes));
+        let (counts, agents) = (counts(summary), agents(app.agents));
         let blocked = (summary.blocked_pods > 0)
             .then(|| span(Tone::Plain, format!("{} blocked", count(summary.blocked_pods, "pod"))));
         let ignored = (summary.ignored > 0)
@@ -87,13 +87,14 @@ fn counts(summary: &Summary) -> Vec<Span<'static>> {
     always.into_iter().chain(others).collect()
 }
 
-fn agents(fresh: Option<usize>, nodes: usize) -> Span<'static> {
-    match fresh {
-        None => span(Tone::Faint, "agent ?"),
-        Some(0) => span(Tone::Faint, format!("agent 0/{nodes}")),
-        Some(fresh) if fresh < nodes => span(Tone::Warning, format!("agent {fresh}/{nodes}")),
-        Some(fresh) => span(Tone::Good, format!("agent {fresh}/{nodes}")),
-    }
+fn agents(agents: Option<Agents>) -> Span<'static> {
+    let Some(Agents { reporting, expected }) = agents else { return span(Tone::Faint, "agent ?") };
+    let tone = match reporting {
+        0 => Tone::Faint,
+        some if some < expected => Tone::Warning,
+        _ => Tone::Good,
+    };
+    span(tone, format!("agent {reporting}/{expected}"))
 }
 
 pub fn footer(app: &App, area: Rect, buffer: &mut Buffer) {

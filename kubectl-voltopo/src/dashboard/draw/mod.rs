@@ -3,6 +3,7 @@
 mod bars;
 mod dialogs;
 mod map;
+mod palette;
 mod table;
 mod theme;
 
@@ -10,16 +11,17 @@ use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::Length;
 use ratatui::layout::{Margin, Rect};
-use ratatui::style::{Color, Modifier};
+use ratatui::style::Modifier;
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Clear, Paragraph, Widget, Wrap};
 
+pub use self::palette::Palette;
 use self::theme::span;
 use super::app::layout::{self, Areas, SMALLEST};
 use super::app::{App, Freshness, MARGIN, Overlay, Pager};
 use super::content::{Phrase, Tab, Tone};
 
-pub fn draw(app: &App, frame: &mut Frame<'_>, has_colour: bool) {
+pub fn draw(app: &App, frame: &mut Frame<'_>, palette: Palette) {
     let buffer = frame.buffer_mut();
     // The window can change between its last event and this frame.
     if app.is_too_small() || buffer.area.as_size() != app.size {
@@ -47,10 +49,7 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, has_colour: bool) {
     if let Some(dialog) = app.dialog() {
         dialogs::fix(app, dialog, areas.dialog(dialog.pager.lines.len()), buffer);
     }
-    if !has_colour {
-        // Left to the backend, each dropped colour would reset bold and reverse as well.
-        buffer.content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
-    }
+    palette.apply(buffer);
 }
 
 fn view(app: &App, areas: &Areas, buffer: &mut Buffer) {

@@ -1,4 +1,4 @@
-//! How tones look. Only the terminal's own palette is used, and no background, so that any theme works.
+//! How tones look. No background is set, so that any theme works.
 
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};

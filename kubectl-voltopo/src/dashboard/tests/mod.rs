@@ -2,6 +2,7 @@
 
 mod fixing;
 mod moving;
+mod panicking;
 mod views;
 
 use std::time::Duration;
@@ -15,7 +16,7 @@ use ratatui::layout::Size;
 use voltopo::Snapshot;
 
 use super::app::Event;
-use super::draw::draw;
+use super::draw::{Palette, draw};
 use super::{Session, Start};
 use crate::commands::Globals;
 use crate::source::Source;
@@ -78,7 +79,7 @@ impl User {
     fn screen(&self) -> String {
         let Size { width, height } = self.session.app.size;
         let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        let frame = terminal.draw(|frame| draw(&self.session.app, frame, true)).unwrap();
+        let frame = terminal.draw(|frame| draw(&self.session.app, frame, Palette::Own)).unwrap();
         let rows = frame.buffer.content.chunks(usize::from(width).max(1));
         rows.map(|row| row.iter().map(|cell| cell.symbol()).join("").trim_end().to_owned())
             .join("\n")

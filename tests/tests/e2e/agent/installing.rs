@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use voltopo_tests::{Api, ControlPlane, Program, fixture, objects, wait_for, wait_until};
 
-use super::{agent_command, assert_says, kubeconfig_on};
+use super::{agent_command, assert_says, hetzner, kubeconfig_on};
 
 #[test]
 #[ignore = "needs kubectl"]
@@ -65,9 +65,8 @@ fn uninstall_removes_what_install_made_and_nothing_else() -> Result<()> {
 #[test]
 #[ignore = "needs a control plane"]
 fn an_agent_may_write_only_its_own_report() -> Result<()> {
-    let plane = ControlPlane::start()?;
-    plane.load_file(fixture("live/hetzner-cluster.yaml"))?;
-    agent_command(&plane, "install", 0)?;
+    let plane = hetzner()?;
+    assert_says(&agent_command(&plane, "status", 1)?, "For why a node has no pod");
     let report = |name| json!({"apiVersion": "voltopo.dev/v1alpha1", "kind": "NodeReport", "metadata": {"name": name}});
     let (status, label) =
         (json!({"agentVersion": "forged"}), json!({"metadata": {"labels": {"a": "b"}}}));
@@ -75,6 +74,7 @@ fn an_agent_may_write_only_its_own_report() -> Result<()> {
     plane.create(&report("cloud-2"))?;
 
     let agent = Api::connect(&kubeconfig_on(&plane, "cloud-1")?)?;
+    assert_says(&agent_command(&plane, "status", 1)?, "logs pod/agent-cloud-1");
     // The server takes a moment to load a new policy.
     let denial = "the agent on cloud-1 may write only its own report";
     wait_for("the policy", || {

@@ -1,6 +1,7 @@
 //! The agent as a plain process, on hosts that are scratch folders.
 
 mod installing;
+mod misplaced;
 mod once;
 mod reporting;
 
@@ -12,7 +13,12 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use voltopo_tests::{ControlPlane, Process, Program, free_port, wait_for};
+use voltopo_tests::{
+    ControlPlane, CsiDriver, Process, Program, RunningDriver, fixture, free_port, wait_for,
+    wait_until,
+};
+
+const FAST: &[&str] = &["--interval=100ms"];
 
 struct Host(TempDir);
 
@@ -82,6 +88,30 @@ impl Agent {
     }
 }
 
+fn hetzner() -> Result<ControlPlane> {
+    let plane = ControlPlane::start()?;
+    plane.load_file(fixture("live/hetzner-cluster.yaml"))?;
+    agent_command(&plane, "install", 0)?;
+    Ok(plane)
+}
+
+fn driver_in(location: &'static str, host: &Host) -> Result<RunningDriver> {
+    let topology = vec![("csi.hetzner.cloud/location", location)];
+    CsiDriver { topology, ..CsiDriver::named("csi.hetzner.cloud") }.start(host.root())
+}
+
+/// Waits until `check` finds exactly this, besides what the cluster shows without agents.
+fn wait_for_findings(plane: &ControlPlane, expected: &[&str]) -> Result<()> {
+    let (ignored, mut found) = ("class-allows-driverless-nodes,local-volume-node-gone", Vec::new());
+    let waited = wait_until("the findings", || {
+        let check = plane.voltopo()?.args(["check", "--grace=0s", "-ojson", "--ignore", ignored]);
+        let line = |it: &Value| format!("{} {}", it["rule"], it["object"]["name"]).replace('"', "");
+        found = check.run()?.json()?["findings"].as_array().unwrap().iter().map(line).collect();
+        Ok(found == expected)
+    });
+    waited.map_err(|error| error.context(format!("found {found:?}, expected {expected:?}")))
+}
+
 /// The credentials that the installed DaemonSet's pod would have on a node.
 fn kubeconfig_on(plane: &ControlPlane, node: &str) -> Result<std::path::PathBuf> {
     let (name, daemon_set) =
@@ -89,7 +119,11 @@ fn kubeconfig_on(plane: &ControlPlane, node: &str) -> Result<std::path::PathBuf>
     let mut spec = daemon_set["spec"]["template"]["spec"].clone();
     spec["nodeName"] = json!(node);
     let account = format!("kube-system/{}", spec["serviceAccountName"].as_str().unwrap());
-    let metadata = json!({"namespace": "kube-system", "name": name});
+    let owner = json!({
+        "apiVersion": "apps/v1", "kind": "DaemonSet", "name": "voltopo-agent",
+        "uid": daemon_set["metadata"]["uid"], "controller": true,
+    });
+    let metadata = json!({"namespace": "kube-system", "name": name, "ownerReferences": [owner]});
     plane
         .create(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}))?;
     plane.kubeconfig_with_token(&plane.token(&account, Some(&name))?)

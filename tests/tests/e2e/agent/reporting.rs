@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use voltopo_tests::{ControlPlane, CsiDriver, Manner, RunningDriver, fixture, wait_until};
+use voltopo_tests::{ControlPlane, Manner, wait_until};
 
-use super::{Agent, Host, agent_command, assert_says, kubeconfig_on};
-
-const FAST: &[&str] = &["--interval=100ms"];
+use super::{
+    Agent, FAST, Host, agent_command, assert_says, driver_in, hetzner, kubeconfig_on,
+    wait_for_findings,
+};
 
 const VOLUMES: &str = "
 {apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {
@@ -39,30 +40,6 @@ const VOLUMES: &str = "
   capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /mnt/pinned},
   nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [robot-1]}]}]}}}}
 ";
-
-fn hetzner() -> Result<ControlPlane> {
-    let plane = ControlPlane::start()?;
-    plane.load_file(fixture("live/hetzner-cluster.yaml"))?;
-    agent_command(&plane, "install", 0)?;
-    Ok(plane)
-}
-
-fn driver_in(location: &'static str, host: &Host) -> Result<RunningDriver> {
-    let topology = vec![("csi.hetzner.cloud/location", location)];
-    CsiDriver { topology, ..CsiDriver::named("csi.hetzner.cloud") }.start(host.root())
-}
-
-/// Waits until `check` finds exactly this, besides what the cluster shows without agents.
-fn wait_for_findings(plane: &ControlPlane, expected: &[&str]) -> Result<()> {
-    let (ignored, mut found) = ("class-allows-driverless-nodes,local-volume-node-gone", Vec::new());
-    let waited = wait_until("the findings", || {
-        let check = plane.voltopo()?.args(["check", "--grace=0s", "-ojson", "--ignore", ignored]);
-        let line = |it: &Value| format!("{} {}", it["rule"], it["object"]["name"]).replace('"', "");
-        found = check.run()?.json()?["findings"].as_array().unwrap().iter().map(line).collect();
-        Ok(found == expected)
-    });
-    waited.map_err(|error| error.context(format!("found {found:?}, expected {expected:?}")))
-}
 
 #[test]
 #[ignore = "needs a control plane"]
@@ -180,4 +157,25 @@ fn an_agent_is_quiet_while_nothing_changes_and_outlasts_faults() -> Result<()> {
     plane.wait("NodeReport", "cloud-1", |it| heartbeat(it) != first)?;
     drop(beating);
     wait_for_findings(&plane, &["agent-report-stale cloud-1"])
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn in_a_large_cluster_local_volumes_are_noticed_between_lists() -> Result<()> {
+    let (plane, host) = (hetzner()?, Host::cloud()?);
+    // With so many, lists are 100 s apart.
+    let node = |number| json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": format!("n{number}")}});
+    plane.load(&(0..400).map(node).collect::<Vec<_>>())?;
+    let kubeconfig = kubeconfig_on(&plane, "robot-1")?;
+    let mut agent = Agent::start(&host, "robot-1", &kubeconfig, &["--log-level=debug"])?;
+    agent.process.wait_for_output("watching the volumes")?;
+
+    plane.load_yaml(VOLUMES)?;
+    let pinned = json!([{"path": "/mnt/pinned", "state": "Missing"}]);
+    plane.wait("NodeReport", "robot-1", |it| it["status"]["folders"] == pinned)?;
+    plane.patch("PersistentVolume", "pinned", &json!({"metadata": {"finalizers": null}}))?;
+    plane.delete("PersistentVolume", "pinned")?;
+    plane.wait("NodeReport", "robot-1", |it| it["status"]["folders"].is_null())?;
+    assert!(agent.process.stderr()?.matches("listed the volumes").count() < 2);
+    Ok(())
 }
