@@ -50,11 +50,9 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let cluster = cx.cluster;
     let by_affinity = cluster.by_affinity(volume).unwrap_or_else(|| cluster.all_nodes().clone());
     if by_affinity.is_empty() {
-        return Some(misnamed(cluster, volume).unwrap_or(stranded(
-            cx,
-            volume,
-            &cluster.demands(volume)?,
-        )));
+        let demands = cluster.demands(volume)?;
+        let particular = misnamed(cluster, volume).or_else(|| unmigrated(cx, volume, &demands));
+        return Some(particular.unwrap_or_else(|| stranded(cx, volume, &demands)));
     }
     if cluster.by_node_name(volume).is_some_and(|named| !named.intersects(&by_affinity)) {
         let message = format!(
@@ -117,6 +115,24 @@ fn stranded(cx: &Context<'_>, volume: &Volume, demands: &NodeSelector) -> Findin
         driverless.into_iter().flat_map(|(driver, node)| plugin::absence(cluster, driver, node)),
     )
     .because(near_miss::new_nodes(cluster, demands))
+}
+
+/// An in-tree volume whose zone has nodes, when no CSINode can show that they lack its driver.
+fn unmigrated(cx: &Context<'_>, volume: &Volume, demands: &NodeSelector) -> Option<Finding> {
+    let cluster = cx.cluster;
+    let driver = cluster.driver_of_volume(volume).filter(|_| !cluster.sees(Kind::CSINode))?;
+    let there = Some(cluster.matching_labels(volume.affinity()?)).filter(|it| !it.is_empty())?;
+    let message = format!(
+        "Its zone has {}, but an in-tree volume needs the label that {} gives its nodes.",
+        cx.names(&there),
+        driver.name
+    );
+    let fix = Fix::manual(
+        format!("see that {} runs there", driver.name),
+        ["kubectl get csidrivers,csinodes".to_owned()],
+    );
+    let evidence = format!("it wants {}", words::unmet(cluster, demands, &there));
+    Some(Finding::new(volume.reference(), message, Data::intact(), fix).because([evidence]))
 }
 
 /// A volume that names a node which exists, in a way that its labels do not match.

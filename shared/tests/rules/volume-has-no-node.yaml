@@ -35,3 +35,8 @@
     Pod/app/db-0: {spec: {schedulerName: volcano}}
   findings: []
   says: [waits for scheduler volcano]
+- about: without CSINodes, an in-tree volume's zone is not called empty
+  from: in-tree-volume-without-driver
+  unread: [CSINode]
+  findings: [error volume-has-no-node PersistentVolume/pv-data manual]
+  says: [Its zone has node-1, see that pd.csi.storage.gke.io runs there]
