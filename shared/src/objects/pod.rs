@@ -238,7 +238,8 @@ impl Prune for Pod {
         share(&mut spec.tolerations);
         spec.topology_spread_constraints
             .retain(|spread| spread.when_unsatisfiable != "ScheduleAnyway");
-        spec.volumes.retain(|volume| volume.needs_storage() || volume.is_local_storage());
+        spec.volumes
+            .retain(|it| it.needs_storage() || it.host_path.is_some() || it.empty_dir.is_some());
         spec.volumes
             .iter_mut()
             .filter_map(|volume| volume.csi.as_mut())

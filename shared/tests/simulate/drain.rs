@@ -160,6 +160,15 @@ fn daemon_mirror_and_bare_pods_are_treated_as_kubectl_treats_them() {
 }
 
 #[test]
+fn kubectl_asks_before_it_deletes_any_empty_dir() {
+    for medium in ["''", "Memory"] {
+        let volumes = format!("volumes: [{{name: tmp, emptyDir: {{medium: {medium}}}}}]");
+        let outcome = drain(&World::new().pod("web-0", "a1", &volumes), "a1");
+        assert_eq!(outcome.drain_flags, ["--delete-emptydir-data"]);
+    }
+}
+
+#[test]
 fn a_pod_that_comes_straight_back_blocks_a_drain() {
     let anything = format!("tolerations: [{{operator: Exists}}], {}", mounts("data"));
     let world =
