@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 
 use super::{Globals, Status};
+use crate::render;
 use crate::source::files::Destination;
 
 const EXAMPLES: &str = "\
@@ -32,9 +33,9 @@ pub struct Args {
 impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
         if let Some(format @ ("json" | "yaml")) = self.output.as_deref().and_then(Path::to_str) {
-            bail!(
-                "a snapshot is always JSON, and here -o names a file; give ./{format} to call it that"
-            );
+            render::note(&format!(
+                "note: a snapshot is always JSON, and here -o names a file: writing ./{format}"
+            ));
         }
         let path = self.output.unwrap_or(self.path);
         let failed = || match path.to_str() {

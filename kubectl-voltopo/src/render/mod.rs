@@ -46,7 +46,7 @@ pub fn write(
     }
 }
 
-/// A line for whoever watches a long-running command. It goes on if nobody does.
+/// A line for whoever watches the command. It goes on if nobody does.
 pub fn note(line: &str) {
     let _ = writeln!(anstream::stderr(), "{}", voltopo::printable(line));
 }

@@ -89,7 +89,6 @@ fn mistakes_end_with_2_and_a_way_out() -> Result<()> {
         ("explain secret/x", "try pod, pvc"),
         ("nodes robot1", "did you mean node/robot-1?"),
         ("nodes -l app=nothing", "no node matches"),
-        ("snapshot -o yaml", "here -o names a file"),
         ("snapshot absent/file.json", "its folder does not exist"),
         ("serve --listen 9737", "expected an address such as"),
         ("serve -n shpo --listen 127.0.0.1:0", "did you mean shop?"),
@@ -97,6 +96,13 @@ fn mistakes_end_with_2_and_a_way_out() -> Result<()> {
         let outcome = run(&format!("{line} --demo"))?.expect_code(2)?;
         assert!(outcome.stderr.contains(said) && outcome.stdout.is_empty(), "{line}: {outcome:?}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_snapshot_named_like_a_format_is_pointed_out() -> Result<()> {
+    let outcome = run("snapshot --demo -o yaml")?.expect_code(0)?;
+    assert!(outcome.stderr.contains("-o names a file: writing ./yaml"), "{outcome:?}");
     Ok(())
 }
 
