@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! objects -> Snapshot -> cluster -> placement -> rules -> analysis -> repair | explain | simulate
+//!                                     finding --^
 //! ```
 
 pub mod analysis;
@@ -11,6 +12,7 @@ pub mod cluster;
 mod dmi;
 pub mod expand;
 pub mod explain;
+mod finding;
 pub mod keys;
 pub mod objects;
 pub mod overview;

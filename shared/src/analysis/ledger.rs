@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use super::scope::Reach;
 use super::{Cause, Finding, Options, Report, Summary};
 use crate::cluster::Cluster;
+use crate::finding::Safety;
 use crate::objects::{Kind, Pod, Ref, Resource};
-use crate::repair::Safety;
 use crate::{Gap, keys, rules, words};
 
 /// How many lines of evidence a finding may grow to by merging.

@@ -4,7 +4,6 @@
 //! later. Findings with one cause are merged.
 
 mod diagnosis;
-mod finding;
 mod ledger;
 mod report;
 mod scope;
@@ -13,12 +12,12 @@ use jiff::SignedDuration;
 use rustc_hash::FxHashSet;
 
 pub use self::diagnosis::diagnose;
-pub(crate) use self::finding::Cause;
-pub use self::finding::{Blocked, Data, Finding, Severity};
 use self::ledger::Ledger;
 pub use self::report::{Report, Summary};
 pub use self::scope::Scope;
 use crate::cluster::PodId;
+pub(crate) use crate::finding::Cause;
+pub use crate::finding::{Blocked, Data, Finding, Severity};
 use crate::objects::{Kind, PodState, Resource};
 use crate::placement::{Binding, Model, Mount, Placement};
 use crate::rules::{self, Context};

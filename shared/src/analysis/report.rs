@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{Finding, Scope, Severity};
 use crate::cluster::Cluster;
-use crate::repair::Safety;
+use crate::finding::Safety;
 use crate::{Gap, Version};
 
 /// Every finding, worst first, and what could not be judged.

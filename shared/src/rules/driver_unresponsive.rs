@@ -1,8 +1,8 @@
 use super::prelude::*;
 use super::support::{agent, plugin};
 use crate::cluster::{Driver, NodeId};
+use crate::finding::Effect;
 use crate::objects::Ref;
-use crate::repair::Effect;
 
 pub(super) const RULE: Rule = Rule {
     name: "driver-unresponsive",

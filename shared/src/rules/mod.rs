@@ -12,10 +12,9 @@ pub use self::rule::{Level, Rule};
 mod prelude {
     pub(super) use super::support::commands::{self, comment};
     pub(super) use super::{Case, Context, Diagnosis, Level, Rule, Stage};
-    pub(super) use crate::analysis::{Data, Finding};
+    pub(super) use crate::finding::{Action, Data, Finding, Fix, Plan, Step};
     pub(super) use crate::objects::{Kind, Resource};
     pub(super) use crate::placement::{Binding, Check, Mount};
-    pub(super) use crate::repair::{Action, Fix, Plan, Step};
     pub(super) use crate::words;
 }
 

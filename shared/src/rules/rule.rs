@@ -5,8 +5,8 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Case, Context};
-use crate::analysis::{Finding, Severity};
 use crate::cluster::Cluster;
+use crate::finding::{Finding, Severity};
 use crate::objects::Kind;
 use crate::placement::{Binding, Mount};
 

@@ -2,10 +2,10 @@ use serde_json::json;
 
 use super::prelude::*;
 use super::support::statics;
+use crate::finding::Effect;
 use crate::keys;
 use crate::objects::{Claim, Volume};
 use crate::placement::{Mismatch, mismatches};
-use crate::repair::Effect;
 
 pub(super) const RULE: Rule = Rule {
     name: "stale-claim-ref",

@@ -2,8 +2,8 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::prelude::*;
+use crate::finding::Effect;
 use crate::objects::{Claim, Pod, Workload};
-use crate::repair::Effect;
 
 pub(super) const RULE: Rule = Rule {
     name: "volume-in-use-elsewhere",

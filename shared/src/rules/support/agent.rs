@@ -1,11 +1,10 @@
 //! What the rules that rest on the agent's reports have in common.
 
 use super::plugin;
-use crate::analysis::{Data, Finding};
 use crate::cluster::{Cluster, Driver, NodeId};
+use crate::finding::{Data, Finding, Fix};
 use crate::objects::{DriverReport, Labels, NodeSelector, Ref, Resource};
 use crate::placement::{Check, Mount};
-use crate::repair::Fix;
 use crate::rules::{Case, Context};
 
 /// Judges one driver on one node whose agent sees it otherwise than the API does.

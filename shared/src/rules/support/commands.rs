@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::finding::{Action, Plan, Step};
 use crate::keys;
 use crate::objects::{Claim, NodeSelector, Ref, Resource, Volume};
-use crate::repair::{Action, Plan, Step};
 use crate::words::kubectl;
 
 pub fn comment(text: impl std::fmt::Display) -> String {

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::commands::annotation;
 use crate::cluster::Cluster;
+use crate::finding::{Action, Effect, Plan, Step};
 use crate::keys;
 use crate::objects::{Kind, Pod, Ref, Resource};
-use crate::repair::{Action, Effect, Plan, Step};
 
 /// Pods by the workload that a user would edit.
 pub fn by_owner<'a, T>(

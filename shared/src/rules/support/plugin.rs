@@ -6,8 +6,8 @@ use serde_json::json;
 use super::{agent, commands};
 use crate::cluster::{Cluster, Driver, NodeId};
 use crate::expand::DAEMON_TOLERATES;
+use crate::finding::{Action, Effect, Fix, Plan, Step};
 use crate::objects::{Kind, Pod, PodState, Ref, Resource, Taint, Toleration, Workload};
-use crate::repair::{Action, Effect, Fix, Plan, Step};
 use crate::{Provider, Text, words};
 
 /// What keeps one DaemonSet off one node.

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::places;
 use crate::cluster::{Cluster, Driver, NodeSet};
+use crate::finding::{Action, Plan, Step};
 use crate::objects::{Class, Resource, TopologyRequirement, TopologyTerm};
-use crate::repair::{Action, Plan, Step};
 use crate::{Text, catalog, keys, words};
 
 /// A change that keeps a class to the places where its driver runs.

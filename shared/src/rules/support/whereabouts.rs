@@ -1,11 +1,10 @@
 //! Where volumes are, in words.
 
 use super::commands;
-use crate::analysis::Data;
+use crate::finding::{Data, Fix};
 use crate::keys;
 use crate::objects::Resource;
 use crate::placement::{Binding, Check, Mount};
-use crate::repair::Fix;
 use crate::rules::{Case, Context};
 
 /// A line for each of a pod's volumes that not every node reaches.

@@ -1,13 +1,15 @@
 //! What a rule reports.
 
+mod fix;
+
 use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
+pub use self::fix::{Action, Effect, Fix, Plan, Safety, Step};
 use crate::objects::{Ref, Resource};
-use crate::repair::Fix;
 
 /// A rule, and its object unless the cause is the same throughout the cluster.
 pub(crate) type Cause = (&'static str, Option<Ref>);
