@@ -97,7 +97,7 @@ fn topology_labels(node: &Node, drivers: &[DriverReport]) -> Labels {
 /// Each driver's entry that counts: the one that the kubelet sees, or else a stray one.
 pub fn leading_entries(status: &ReportStatus) -> impl Iterator<Item = &DriverReport> {
     let names = status.drivers.iter().map(|entry| &entry.name).unique();
-    names.filter_map(|name| status.driver(name).or_else(|| status.stray_driver(name)))
+    names.filter_map(|name| status.driver_anywhere(name))
 }
 
 fn summary(status: &ReportStatus) -> ReportSummary {

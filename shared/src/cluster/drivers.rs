@@ -239,7 +239,7 @@ fn compare_with_reports(cluster: &Cluster<'_>, driver: &mut Driver<'_>) {
         let (entry, registered) = (report.driver(&driver.name), driver.registered.contains(node));
         let failing = registered
             && entry.map_or(report.kubelet.registry_read, |entry| entry.health.is_failing());
-        let unregistered = !registered && entry.or(report.stray_driver(&driver.name)).is_some();
+        let unregistered = !registered && report.driver_anywhere(&driver.name).is_some();
         let collides =
             entry.is_some_and(|entry| entry.collisions(cluster.node(node)).next().is_some());
         driver.failing.set(node, failing);

@@ -265,6 +265,11 @@ impl ReportStatus {
         self.entries(name).filter(|entry| !entry.watched).min_by_key(|entry| entry.health)
     }
 
+    /// A driver's entry in the watched folder, or else in another.
+    pub fn driver_anywhere(&self, name: &str) -> Option<&DriverReport> {
+        self.driver(name).or_else(|| self.stray_driver(name))
+    }
+
     fn entries(&self, name: &str) -> impl Iterator<Item = &DriverReport> {
         self.drivers.iter().filter(move |entry| entry.name == name)
     }

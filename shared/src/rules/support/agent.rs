@@ -45,9 +45,7 @@ fn would_match(
     node: NodeId,
     demands: &NodeSelector,
 ) -> bool {
-    let entry = cluster
-        .report(node)
-        .and_then(|report| report.driver(&driver.name).or(report.stray_driver(&driver.name)));
+    let entry = cluster.report(node).and_then(|report| report.driver_anywhere(&driver.name));
     let reported =
         entry.iter().filter_map(|entry| entry.node.as_ref()).flat_map(|info| info.topology.iter());
     let labels: Labels = reported
