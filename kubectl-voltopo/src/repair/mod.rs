@@ -11,6 +11,7 @@
 mod api;
 mod class;
 mod departure;
+mod dependents;
 mod diff;
 mod error;
 mod fixer;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use voltopo_tests::VOLUME_CONTROLLERS;
+use voltopo_tests::{VOLUME_CONTROLLERS, read_objects};
 
 use super::{CLASS, Lab, VOLUME, assert_says};
 
@@ -56,8 +56,23 @@ fn dependents_outlive_their_owner_with_or_without_a_garbage_collector() -> Resul
         lab.assert_made_again(kind, name, &old)?;
     }
 
-    // Neither Ctrl-C nor a short timeout ends the wait, after which the class would be missing.
+    // A user who may not search everything is warned, and no class is left half-deleted.
     let (case, kind, name) = SWAPS[0];
+    lab.case(case)?;
+    let old = lab.get(kind, name)?;
+    let reader = read_objects(concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/reader-role.yaml"))?;
+    let mut rules = reader[0]["rules"].as_array().unwrap().clone();
+    let (resources, verbs) = (["storageclasses", "events"], ["get", "delete", "create"]);
+    rules.push(json!({"apiGroups": ["*"], "resources": resources, "verbs": verbs}));
+    let user = lab.voltopo()?.kubeconfig(lab.kubeconfig_with_rules("least", &json!(rules))?);
+    let outcome = user.args(FIX.split(' ')).arg("--grace=0s").run()?.expect_code(0)?;
+    assert_says(
+        &outcome,
+        &["Not everything could be searched", "done  recreate storageclass/fast"],
+    );
+    lab.assert_made_again(kind, name, &old)?;
+
+    // Neither Ctrl-C nor a short timeout ends the wait, after which the class would be missing.
     lab.case(case)?;
     let old = lab.give_dependent(kind, name, "waited-for")?;
     let mut process = lab.program(&format!("{FIX} --timeout=1s"))?.spawn()?;
