@@ -82,6 +82,9 @@ impl Args {
             return self.end(console, &report, Status::Clean);
         }
         let question = format!("Take back {}?", count(reversal.steps.len(), "change"));
+        if !reversal.steps.is_empty() && !console.can_confirm() {
+            render::write(&mut console.out, self.output, &report, |_| Ok(()))?;
+        }
         if !reversal.steps.is_empty() && !console.confirm(&question)? {
             return Ok(Status::Findings);
         }

@@ -30,12 +30,13 @@ impl Page<'_> {
         let fix = |flag: &str| {
             format!("`{}`", self.flags.complete(&format!("kubectl voltopo fix{flag}")))
         };
+        let verb = if self.flags.is_files { "plan" } else { "repair" };
         let advice = match (summary.safe_fixes, summary.disruptive_fixes) {
             (0, 0) => return None,
-            (safe, 0) => format!("{} to repair up to {safe}", fix("")),
-            (0, disruptive) => format!("{} to repair up to {disruptive}", fix(" --disruptive")),
+            (safe, 0) => format!("{} to {verb} up to {safe}", fix("")),
+            (0, disruptive) => format!("{} to {verb} up to {disruptive}", fix(" --disruptive")),
             (safe, more) => {
-                format!("{} to repair up to {safe}, or {} with --disruptive", fix(""), safe + more)
+                format!("{} to {verb} up to {safe}, or {} with --disruptive", fix(""), safe + more)
             }
         };
         Some(format!("Run {advice}. It proves each fix first."))

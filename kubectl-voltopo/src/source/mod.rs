@@ -55,6 +55,8 @@ pub enum Origin {
 pub struct Flags {
     kubectl: String,
     voltopo: String,
+    /// Fixes of files are only planned.
+    pub is_files: bool,
 }
 
 impl Source {
@@ -104,7 +106,7 @@ impl Source {
         match self.origin {
             Origin::Live(_) => {
                 let flags = joined(self.args.connection.naming_the_cluster());
-                Flags { kubectl: flags.clone(), voltopo: flags }
+                Flags { kubectl: flags.clone(), voltopo: flags, is_files: false }
             }
             Origin::Files => {
                 let files = self
@@ -112,7 +114,7 @@ impl Source {
                     .files
                     .iter()
                     .flat_map(|path| ["-f".to_owned(), path.display().to_string()]);
-                Flags { voltopo: joined(files.collect()), ..Flags::default() }
+                Flags { voltopo: joined(files.collect()), is_files: true, ..Flags::default() }
             }
             Origin::Demo => Flags { voltopo: " --demo".to_owned(), ..Flags::default() },
         }

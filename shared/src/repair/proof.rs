@@ -1,6 +1,7 @@
 //! A plan is applied to a copy of the objects, and the model is asked again.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use jiff::SignedDuration;
@@ -148,7 +149,8 @@ impl World {
                 .collect(),
         };
         let causes = self.findings().iter().map(Finding::cause);
-        let resolves = causes.filter(|cause| !hoped.has(cause)).collect();
+        let remaining: BTreeSet<Cause> = hoped.findings().iter().map(Finding::cause).collect();
+        let resolves = causes.filter(|cause| !remaining.contains(cause)).collect();
         let written = if written == hoped.snapshot { hoped } else { Self::new(written) };
         let proposal = Proposal { finding: finding.clone(), changes, caveats, expectation };
         Ok(Proof { proposal, written, resolves })

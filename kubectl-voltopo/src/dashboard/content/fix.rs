@@ -15,7 +15,7 @@ pub fn title(cause: &Cause) -> Phrase {
 
 pub fn proposal(proposal: &Proposal) -> Document {
     let Proposal { finding, changes, caveats, expectation } = proposal;
-    let mut page = plan(finding);
+    let mut page = plan(finding, safety(finding));
     let freed: Vec<_> = expectation.pods.iter().chain(&expectation.claims).collect();
     page.field(
         "steps",
@@ -32,7 +32,10 @@ pub fn proposal(proposal: &Proposal) -> Document {
 
 pub fn withheld(withheld: &Withheld, flags: &Flags) -> Document {
     let Withheld { finding, reason, changes } = withheld;
-    let mut page = plan(finding);
+    let mut page = match reason {
+        Reason::Unproved(_) => plan(finding, Tone::Warning.of("manual, and not proved safe: ")),
+        _ => plan(finding, safety(finding)),
+    };
     page.field("why not", (*reason != Reason::Manual).then(|| reason.to_string()));
     page.field("data", [finding.data.note.as_str()]);
     page.field("next", withheld.commands().iter().map(|line| command(flags, line)));
@@ -73,14 +76,16 @@ pub fn receipt(receipt: &Receipt, flags: &Flags) -> Vec<Entry> {
     page.entries
 }
 
-fn plan(finding: &Finding) -> Document {
-    let fix = &finding.fix;
-    let safety = match fix.safety {
+fn safety(finding: &Finding) -> Phrase {
+    match finding.fix.safety {
         Safety::Disruptive => Tone::Error.of("DISRUPTIVE: "),
         safety => Tone::from(safety).of(format!("{safety}: ")),
-    };
+    }
+}
+
+fn plan(finding: &Finding, safety: Phrase) -> Document {
     let mut page = Document::new(title(&Cause::of(finding)));
-    page.field("plan", [safety.plain(fix.summary.as_str())]);
+    page.field("plan", [safety.plain(finding.fix.summary.as_str())]);
     page
 }
 

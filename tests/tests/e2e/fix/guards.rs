@@ -116,6 +116,9 @@ fn never_overwrites(lab: &Lab) -> Result<()> {
     assert_says(&lab.run("undo --yes", 2)?, &["has since been changed"]);
     lab.patch(CLASS, HCLOUD, &ours)?;
     assert_says(&lab.run("undo", 2)?, &["- allowedTopologies:", "nothing was changed"]);
+    let asked = lab.run("undo -o json", 2)?.json()?;
+    assert_eq!(asked["undone"], false);
+    assert_eq!(asked["steps"][0]["object"]["name"], HCLOUD);
     lab.run("undo --dry-run", 0)?;
     assert_eq!(lab.gate.writes(), Vec::<String>::new());
     assert_says(&lab.run("undo --yes", 0)?, &["stays   clear the selected node", "is undone"]);
