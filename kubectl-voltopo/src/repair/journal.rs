@@ -157,7 +157,12 @@ impl Journal {
             #[cfg(unix)]
             std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
             folder.recursive(true).create(&self.folder)?;
-            let file = File::options().append(true).create(true).open(self.folder.join("lock"))?;
+            // Windows refuses to lock a file that is open only for appending.
+            let file = File::options()
+                .read(true)
+                .append(true)
+                .create(true)
+                .open(self.folder.join("lock"))?;
             match file.try_lock() {
                 Ok(()) => Ok(Some(Lock(file))),
                 Err(TryLockError::WouldBlock) => Ok(None),
