@@ -4,6 +4,7 @@
 //! kubeconfig to the cluster that it runs in, this is an error.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -28,7 +29,7 @@ impl Profile {
         let paths: Vec<PathBuf> = match (explicit, &listed) {
             (Some(path), _) => return Self::choose(&read(path)?, args),
             (None, Some(list)) => env::split_paths(list).collect(),
-            (None, None) => env::home_dir().iter().map(|home| home.join(".kube/config")).collect(),
+            (None, None) => default_file().into_iter().collect(),
         };
         if let Some(merged) = merge(&paths)? {
             return Self::choose(&merged, args);
@@ -87,6 +88,22 @@ impl Profile {
         override_impersonation(&mut self.user, args)?;
         Ok(self)
     }
+}
+
+fn default_file() -> Option<PathBuf> {
+    let within = |home: PathBuf| home.join(".kube").join("config");
+    let preferred = windows_homes(env::var_os).filter(|_| cfg!(windows));
+    preferred.map(within).find(|file| file.exists()).or_else(|| env::home_dir().map(within))
+}
+
+/// Where kubectl for Windows looks before the user's profile.
+fn windows_homes(
+    variable: impl Fn(&'static str) -> Option<OsString>,
+) -> impl Iterator<Item = PathBuf> {
+    let set = |name| variable(name).filter(|value| !value.is_empty());
+    let on_drive = set("HOMEDRIVE").zip(set("HOMEPATH"));
+    let on_drive = on_drive.map(|(drive, path)| OsString::from_iter([drive, path]));
+    set("HOME").into_iter().chain(on_drive).map(PathBuf::from)
 }
 
 /// Missing files are skipped, and the first definition of a name wins.
@@ -194,4 +211,20 @@ fn override_impersonation(user: &mut AuthInfo, args: &ConnectionArgs) -> Result<
         return Err(Error::setting("impersonating a group, UID or extra field needs --as too"));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_homes_come_in_kubectls_order() {
+        let homes = |set: &[(&str, &str)]| {
+            let variable = |name| set.iter().find(|it| it.0 == name).map(|it| it.1.into());
+            windows_homes(variable).map(|home| home.display().to_string()).join(";")
+        };
+        let all = [("HOMEDRIVE", "H:"), ("HOMEPATH", r"\ann"), ("HOME", r"C:\ann")];
+        assert_eq!(homes(&all), r"C:\ann;H:\ann");
+        assert_eq!(homes(&[("HOME", ""), ("HOMEDRIVE", "H:")]), "");
+    }
 }
