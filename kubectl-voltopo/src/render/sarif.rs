@@ -1,6 +1,6 @@
 //! `check` as SARIF 2.1.0, within what GitHub code scanning reads.
 
-use std::path::{Component, Path};
+use std::path::{Component, Path, Prefix};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -88,12 +88,41 @@ fn message(text: &str) -> Value {
 }
 
 fn uri(file: &Path) -> String {
-    let named =
-        file.components().filter(|it| !matches!(it, Component::RootDir | Component::CurDir));
-    let path = named.map(|part| segment(&part.as_os_str().to_string_lossy())).join("/");
+    let mut parts = file.components().filter_map(|part| match part {
+        Component::RootDir | Component::CurDir => None,
+        Component::Prefix(prefix) => drive_or_share(prefix.kind()),
+        named => Some(segment(&named.as_os_str().to_string_lossy())),
+    });
+    let path = parts.join("/");
     if file.is_absolute() { format!("file:///{path}") } else { path }
+}
+
+/// The start of a Windows path, as in appendix E of RFC 8089.
+fn drive_or_share(prefix: Prefix) -> Option<String> {
+    match prefix {
+        Prefix::Disk(letter) | Prefix::VerbatimDisk(letter) => {
+            Some(format!("{}:", char::from(letter)))
+        }
+        Prefix::UNC(server, share) | Prefix::VerbatimUNC(server, share) => {
+            let [server, share] = [server, share].map(|name| segment(&name.to_string_lossy()));
+            Some(format!("/{server}/{share}"))
+        }
+        Prefix::Verbatim(_) | Prefix::DeviceNS(_) => None,
+    }
 }
 
 fn segment(text: &str) -> String {
     form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_drive_keeps_its_colon_and_a_share_its_slashes() {
+        assert_eq!(drive_or_share(Prefix::Disk(b'C')).unwrap(), "C:");
+        let share = Prefix::UNC("files".as_ref(), "on call".as_ref());
+        assert_eq!(drive_or_share(share).unwrap(), "/files/on%20call");
+    }
 }
