@@ -4,6 +4,7 @@
 //! login, hand it the terminal at any moment, and never renew a certificate.
 
 use std::io::{self, IsTerminal};
+use std::path::{Path, is_separator};
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
@@ -155,8 +156,10 @@ fn spawn(program: &str, command: impl Fn(&str) -> Command) -> io::Result<Child> 
     let scripts: &[&str] = if cfg!(windows) { &[".bat", ".cmd"] } else { &[] };
     command(program).spawn().or_else(|error| {
         let is_absent = error.kind() == io::ErrorKind::NotFound;
-        let scripts = scripts.iter().filter(|_| is_absent);
-        let mut started = scripts.map(|ending| command(&format!("{program}{ending}")).spawn());
+        let scripts = scripts.iter().filter(|_| is_absent).map(|end| format!("{program}{end}"));
+        // Given a script's path, Rust starts cmd.exe even if nothing is there.
+        let scripts = scripts.filter(|it| !it.contains(is_separator) || Path::new(it).is_file());
+        let mut started = scripts.map(|script| command(&script).spawn());
         started.find(Result::is_ok).unwrap_or(Err(error))
     })
 }
