@@ -17,6 +17,7 @@ mod source;
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::{panic, thread};
 
 use clap::Parser;
 
@@ -28,9 +29,11 @@ use self::render::style::{self, Paint};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// What Linux and macOS give the first thread. Windows gives it an eighth, too little for deep YAML.
+const STACK_BYTES: usize = 8 << 20;
+
 fn main() -> ExitCode {
-    let cli = Cli::parse();
-    match run(cli) {
+    match with_full_stack(|| run(Cli::parse())) {
         Ok(Status::Clean) => ExitCode::SUCCESS,
         Ok(Status::Findings) => ExitCode::from(1),
         Err(error) => {
@@ -41,6 +44,11 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+fn with_full_stack(work: fn() -> anyhow::Result<Status>) -> anyhow::Result<Status> {
+    let thread = thread::Builder::new().name("main".to_owned()).stack_size(STACK_BYTES);
+    thread.spawn(work)?.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
 }
 
 fn run(cli: Cli) -> anyhow::Result<Status> {

@@ -145,6 +145,16 @@ fn a_closed_pipe_changes_neither_status_nor_standard_error() -> Result<()> {
 }
 
 #[test]
+fn deep_yaml_is_refused_with_a_stack_as_small_as_on_windows() -> Result<()> {
+    let script = r#"ulimit -s 1024 && exec "$0" check --kubeconfig /dev/stdin"#;
+    let shell = Program::at("sh")?.args(["-c", script]).arg(Program::plugin()?.path());
+    let nested = r#"{"a": ["#.repeat(100) + &"]}".repeat(100);
+    let refusal = shell.stdin(nested).run()?.expect_code(2)?.stderr;
+    assert!(refusal.contains("Depth"), "{refusal}");
+    Ok(())
+}
+
+#[test]
 fn the_example_cluster_reads_as_reviewed() -> Result<()> {
     let every_kind = "explain sts/postgres sts/nats node/robot-1 sc/hcloud-volumes pv/pvc-93d5e2 \
                       csidriver/csi.hetzner.cloud volumeattachment/csi-4f1c9a";
