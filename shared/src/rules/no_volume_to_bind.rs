@@ -83,29 +83,30 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, why: &str) -> Finding {
 /// A claim that asks for one volume by name.
 fn named<'a>(cx: &Context<'a>, claim: &'a Claim) -> Option<Finding> {
     let (volumes, name) = (&cx.cluster.objects.volumes, &claim.spec.volume_name);
-    let (problem, evidence) = match volumes.named(name) {
-        None => (
-            "does not exist",
-            near_miss::name(volumes, &Text::EMPTY, name)
-                .map(|near| format!("did you mean {near}?")),
-        ),
-        // The controller binds a volume that is reserved for the claim without comparing them.
-        Some(volume) if volume.is_reserved_for(claim) => return None,
-        Some(volume) => {
-            let objections =
-                Some(statics::objections(cx, volume, claim)).filter(|all| !all.is_empty())?;
-            (
-                "does not fit it",
-                Some(format!("{} {}", volume.reference(), objections.join("; it "))),
-            )
-        }
+    let finding = |problem: &str, data, fix| {
+        let message = format!("It asks for volume {name}, which {problem}.");
+        Finding::new(claim.reference(), message, data, fix).once_settled(claim)
     };
-    let message = format!("It asks for volume {name}, which {problem}.");
-    Some(
-        Finding::new(claim.reference(), message, Data::no_volume_yet(), fix(claim))
-            .because(evidence)
-            .once_settled(claim),
-    )
+    let Some(volume) = volumes.named(name) else {
+        let near = near_miss::name(volumes, &Text::EMPTY, name);
+        let finding = finding("does not exist", Data::no_volume_yet(), fix(claim));
+        return Some(finding.because(near.map(|near| format!("did you mean {near}?"))));
+    };
+    let objections = statics::objections(cx, volume, claim);
+    // The controller binds a volume that is reserved for the claim without comparing them.
+    if volume.is_reserved_for(claim) || objections.is_empty() {
+        return None;
+    }
+    let (problem, fix) = if statics::misfits(cx, volume, claim).is_empty() {
+        let advice = "add a node that reaches the volume, or correct its affinity";
+        let look = [commands::show(&volume.reference())];
+        ("it will get, and which no node reaches", Fix::manual(advice, look))
+    } else {
+        ("does not fit it", fix(claim))
+    };
+    let data = Data::safe(format!("whatever {} holds is intact", volume.reference()));
+    let evidence = format!("{} {}", volume.reference(), objections.join("; it "));
+    Some(finding(problem, data, fix).because([evidence]))
 }
 
 fn fix(claim: &Claim) -> Fix {

@@ -25,4 +25,14 @@
   change:
     PersistentVolume/share: {spec: {claimRef: {name: other}}, status: {phase: Bound}}
   findings: [error no-volume-to-bind PersistentVolumeClaim/app/data manual]
-  says: [belongs to pvc/other -n app]
+  says: [belongs to pvc/other -n app, whatever pv/share holds is intact]
+- about: the controller binds a named volume that no node reaches
+  from: retained-volume-remembers-old-claim
+  change:
+    PersistentVolume/share:
+      spec:
+        claimRef: null
+        nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: rack, operator: In, values: [r9]}]}]}}
+      status: {phase: Available}
+  findings: [error no-volume-to-bind PersistentVolumeClaim/app/data manual]
+  says: ["which it will get, and which no node reaches", add a node that reaches the volume]

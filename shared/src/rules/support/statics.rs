@@ -28,21 +28,25 @@ pub fn is_about_to_bind<'a>(context: &Context<'a>, claim: &'a Claim) -> bool {
 
 /// Everything that keeps a claim from a volume.
 pub fn objections<'a>(context: &Context<'a>, volume: &'a Volume, claim: &'a Claim) -> Vec<String> {
-    let (cluster, wanted) = (context.cluster, class_name(context, claim));
+    misfits(context, volume, claim).into_iter().chain(nowhere(context, volume)).collect()
+}
+
+/// What the volume controller holds against a volume. It does not look at nodes.
+pub fn misfits<'a>(context: &Context<'a>, volume: &'a Volume, claim: &'a Claim) -> Vec<String> {
+    let wanted = class_name(context, claim);
     let class = (*volume.class_name() != wanted)
         .then(|| format!("has class {:?}, and the claim wants {wanted:?}", volume.class_name()));
-    let nowhere = volume
-        .affinity()
-        .filter(|it| !cluster.all_nodes().is_empty() && cluster.matching_labels(it).is_empty());
-    let nowhere = nowhere.map(|affinity| {
-        format!(
-            "matches no node: it wants {}",
-            words::unmet(cluster, affinity, cluster.all_nodes())
-        )
-    });
     let others =
         mismatches(volume, claim).map(|mismatch| mismatch.describe(volume, claim).to_string());
-    class.into_iter().chain(others).chain(nowhere).collect()
+    class.into_iter().chain(others).collect()
+}
+
+/// Why a volume's affinity admits no node.
+fn nowhere(context: &Context<'_>, volume: &Volume) -> Option<String> {
+    let (cluster, nodes) = (context.cluster, context.cluster.all_nodes());
+    let affinity = volume.affinity()?;
+    (!nodes.is_empty() && cluster.matching_labels(affinity).is_empty())
+        .then(|| format!("matches no node: it wants {}", words::unmet(cluster, affinity, nodes)))
 }
 
 /// The volume that comes closest to fitting a claim, and what is wrong with it.
