@@ -1,6 +1,6 @@
 //! Nodes as users choose them: by name, by labels or by zone.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use itertools::Itertools;
 use voltopo::analysis::Scope;
 use voltopo::cluster::{Cluster, NodeSet};
@@ -44,8 +44,24 @@ pub fn choose(
     Ok(cluster.nodes_named(&names.iter().map(resolve).collect::<Result<Vec<_>>>()?))
 }
 
+/// As [`choose`], for the commands that also take `--zone`.
+pub fn choose_with_zones(
+    cluster: &Cluster<'_>,
+    names: &[String],
+    selector: Option<&LabelSelector>,
+    zones: &[String],
+) -> Result<NodeSet> {
+    if !zones.is_empty() {
+        return in_zones(cluster, zones);
+    }
+    choose(cluster, names, selector).map_err(|error| match in_zones(cluster, names) {
+        Ok(nodes) if !nodes.is_empty() => anyhow!("{error}; for a zone, use --zone"),
+        _ => error,
+    })
+}
+
 /// The nodes of some zones, each of which must exist.
-pub fn in_zones(cluster: &Cluster<'_>, names: &[String]) -> Result<NodeSet> {
+fn in_zones(cluster: &Cluster<'_>, names: &[String]) -> Result<NodeSet> {
     let zones = ensure_zones(cluster)?;
     names.iter().try_fold(cluster.no_nodes(), |chosen, name| {
         let Some((_, nodes)) = zones.iter().find(|(zone, _)| *zone == name.as_str()) else {

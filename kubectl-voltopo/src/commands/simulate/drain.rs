@@ -25,18 +25,30 @@ pub struct Args {
 
     #[command(flatten)]
     selection: Selection,
+
+    /// Drain every node of this zone
+    #[arg(long, value_name = "ZONE", value_delimiter = ',', conflicts_with_all = ["names", "selector"])]
+    zone: Vec<String>,
+
+    /// As for `kubectl drain`, whose command line may be pasted; it is assumed anyway
+    #[arg(long, hide = true)]
+    ignore_daemonsets: bool,
+
+    /// As for `kubectl drain`; it is assumed anyway
+    #[arg(long, hide = true)]
+    delete_emptydir_data: bool,
 }
 
 impl Args {
     pub async fn run(self, globals: &Globals, format: Format) -> anyhow::Result<Status> {
         let selector = self.selection.selector();
         ensure!(
-            !self.names.is_empty() || selector.is_some(),
-            "say which nodes to drain: NODE... or -l SELECTOR"
+            !self.names.is_empty() || selector.is_some() || !self.zone.is_empty(),
+            "say which nodes to drain: NODE..., -l SELECTOR or --zone ZONE"
         );
         let read = super::read(globals).await?;
         let cluster = Cluster::new(&read.1);
-        let nodes = node_choice::choose(&cluster, &self.names, selector)?;
+        let nodes = node_choice::choose_with_zones(&cluster, &self.names, selector, &self.zone)?;
         let outcome = Simulator::new(&mut Model::new(&cluster)).drain(&nodes);
         conclude(&read, globals, format, outcome)
     }

@@ -54,10 +54,7 @@ impl Args {
         );
         let read = super::read(globals).await?;
         let cluster = Cluster::new(&read.1);
-        let nodes = match self.zone.as_slice() {
-            [] => node_choice::choose(&cluster, &self.names, selector)?,
-            zones => node_choice::in_zones(&cluster, zones)?,
-        };
+        let nodes = node_choice::choose_with_zones(&cluster, &self.names, selector, &self.zone)?;
         ensure!(!nodes.is_empty(), "the cluster has no nodes");
         let unit = match self.each {
             Some(Each::Zone) => Some(node_choice::ensure_zones(&cluster).map(|_| Unit::Zone)?),

@@ -15,6 +15,8 @@ fn the_status_tells_whether_something_is_stranded() -> Result<()> {
     for (arguments, code, words) in [
         ("drain nbg1-a --fail-on error", 0, "safe to drain"),
         ("drain robot-1 --fail-on error", 1, "The only copy is on robot-1"),
+        ("drain nbg1-a --ignore-daemonsets --delete-emptydir-data", 0, "safe to drain"),
+        ("drain --zone nbg1-dc3 --fail-on error", 1, "Draining nbg1-a and nbg1-b"),
         ("drain robot-1", 0, "1 pod stranded"),
         ("drain robot-1 -n shop --fail-on error", 0, "1 problem in other namespaces"),
         ("drain -l csi.hetzner.cloud/location=fsn1 --fail-on error", 1, "one possible outcome"),
@@ -81,6 +83,8 @@ fn bad_input_is_an_error_with_the_near_matches() -> Result<()> {
         ("drain -l zone=nbg1-dc3", "", "did you mean topology.kubernetes.io/zone?"),
         ("remove -l csi.hetzner.cloud/location=nbg2", "", "did you mean nbg1?"),
         ("remove --zone nbg1-dc2", "", "did you mean nbg1-dc3?"),
+        ("remove nbg1-dc3", "", "for a zone, use --zone"),
+        ("drain robot-1 --zone nbg1-dc3", "", "cannot be used with"),
         ("drain", "", "say which nodes"),
         ("drain --selector=", "", "say which nodes"),
         ("remove", "", "say what to remove"),
