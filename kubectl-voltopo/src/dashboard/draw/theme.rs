@@ -54,7 +54,11 @@ pub fn fitted(text: &str, width: usize) -> String {
         return text.to_owned();
     }
     let room = width.saturating_sub(1);
-    let tail_room = if text.contains(' ') { 0 } else { room / 2 };
+    // Hosts share their domain, so that goes first.
+    let keeps_host = text.split_once('.').is_some_and(|(host, _)| {
+        display_width(host) <= room && host.contains('-') && !text.contains(['/', '='])
+    });
+    let tail_room = if keeps_host || text.contains(' ') { 0 } else { room / 2 };
     let head: String = within(text.chars(), room - tail_room).collect();
     let tail: Vec<char> = within(text.chars().rev(), tail_room).collect();
     head.chars().chain(['…']).chain(tail.into_iter().rev()).collect()
@@ -65,4 +69,16 @@ fn within(letters: impl Iterator<Item = char>, width: usize) -> impl Iterator<It
         *left = left.checked_sub(display_width(letter.encode_utf8(&mut [0; 4])))?;
         Some(letter)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fitted;
+
+    #[test]
+    fn a_shortened_name_keeps_what_tells_it_apart() {
+        assert_eq!(fitted("ip-10-0-1-11.eu-west-1.compute.internal", 13), "ip-10-0-1-11…");
+        assert_eq!(fitted("gke-prod-pool-1-x7z9", 13), "gke-pr…1-x7z9");
+        assert_eq!(fitted("node-role.example/pool=db", 13), "node-r…ool=db");
+    }
 }
