@@ -14,6 +14,7 @@ mod repair;
 mod serve;
 mod signals;
 mod source;
+mod tips;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -33,7 +34,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const STACK_BYTES: usize = 8 << 20;
 
 fn main() -> ExitCode {
-    match with_full_stack(|| run(Cli::parse())) {
+    let parse_and_run = || run(Cli::try_parse().unwrap_or_else(|error| tips::add(error).exit()));
+    match with_full_stack(parse_and_run) {
         Ok(Status::Clean) => ExitCode::SUCCESS,
         Ok(Status::Findings) => ExitCode::from(1),
         Err(error) => {

@@ -126,8 +126,10 @@ async fn show_status(globals: &Globals, format: Format, out: &mut Output) -> Res
         bail!("the nodes and their reports could not be read: {}", gap.reason);
     }
     let fleet = Fleet::of(&Cluster::new(&snapshot));
+    // `install` takes neither -f nor --demo.
+    let flags = matches!(source.origin, Origin::Live(_)).then(|| source.flags());
     render::write(out, format, &fleet, |out| {
-        Page::new(out, snapshot.taken, source.flags()).fleet(&fleet)
+        Page::new(out, snapshot.taken, flags.unwrap_or_default()).fleet(&fleet)
     })?;
     Ok(globals.status((!fleet.is_complete()).then_some(Severity::Error)))
 }

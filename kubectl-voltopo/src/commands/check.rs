@@ -55,7 +55,10 @@ impl Args {
         match self.output {
             Format::Text => {
                 let with_info = self.info || globals.threshold().severity() == Some(Severity::Info);
-                Page::new(&mut out, snapshot.taken, source.flags()).report(&report, with_info)?;
+                // `fix` takes no selector, and would reach further than this check.
+                let fix = options.scope.selector.is_none().then(|| globals.fix_command([]));
+                let mut page = Page::new(&mut out, snapshot.taken, source.flags());
+                page.report(&report, with_info, fix.as_deref())?;
             }
             Format::Json => render::json(&mut out, &report)?,
             Format::Yaml => render::yaml(&mut out, &report)?,

@@ -52,7 +52,7 @@ enum Target {
 
 impl Args {
     pub fn run(self, root: Command) -> anyhow::Result<Status> {
-        let mut root = with_rule_names(root);
+        let mut root = with_values(root);
         let mut script = |shell: Shell| {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut root, "kubectl-voltopo", &mut script);
@@ -78,15 +78,19 @@ impl Args {
     }
 }
 
-/// Rule names have a parser of their own, for its suggestions, which lists no values.
-fn with_rule_names(command: Command) -> Command {
+/// Rule names have a parser of their own, for its suggestions, which lists no values. And without a
+/// hint, shells offer files for any value, be it a namespace.
+fn with_values(command: Command) -> Command {
     let offer = |arg: Arg| match arg.get_value_names() {
         Some([name]) if name == "RULE" => {
             arg.value_parser(PossibleValuesParser::new(rules::ALL.iter().map(|rule| rule.name)))
         }
+        _ if arg.get_action().takes_values() && arg.get_value_hint() == ValueHint::Unknown => {
+            arg.value_hint(ValueHint::Other)
+        }
         _ => arg,
     };
-    command.mut_args(offer).mut_subcommands(with_rule_names)
+    command.mut_args(offer).mut_subcommands(with_values)
 }
 
 /// The candidates for the `current` word, and then a directive.

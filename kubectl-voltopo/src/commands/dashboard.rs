@@ -6,7 +6,7 @@ use anyhow::ensure;
 
 use super::{Globals, Status};
 use crate::dashboard::{Session, Start};
-use crate::source::{Origin, Source};
+use crate::source::Origin;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,7 +37,7 @@ impl Args {
             "the dashboard needs a terminal that it can draw on; `kubectl voltopo check` prints the same findings"
         );
         // A credential plugin may prompt, and files may be bad, so both come before the screen.
-        let source = Source::open(&globals.source).await?;
+        let source = globals.open().await?;
         let snapshot = match source.origin {
             Origin::Live(_) => None,
             Origin::Files | Origin::Demo => Some(source.read(None).await?),

@@ -58,7 +58,7 @@ enum Request {
 impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
         let request = self.request()?;
-        let (source, snapshot) = globals.read().await?;
+        let (mut source, snapshot) = globals.read().await?;
         let cluster = Cluster::new(&snapshot);
         let objects = self.find(&request, globals, &source, &cluster)?;
 
@@ -77,6 +77,12 @@ impl Args {
 
         let mut out = Output::stdout();
         if self.output == Format::Text {
+            // The fixes that are printed must not wait for the grace either.
+            let newest = asked.iter().flat_map(|it| &it.findings).filter_map(|it| it.since()).max();
+            if newest.is_some_and(|it| snapshot.taken.duration_since(it) < globals.options().grace)
+            {
+                source.grace = Some(SignedDuration::ZERO);
+            }
             let mut page = Page::new(&mut out, snapshot.taken, source.flags());
             match request {
                 Request::WaitingPods => page.waiting_pods(&asked, &gaps)?,

@@ -1,6 +1,7 @@
 //! The flags that every command takes.
 
 use anyhow::bail;
+use itertools::Itertools;
 use jiff::SignedDuration;
 use voltopo::analysis::{Options, Scope, Severity};
 use voltopo::objects::{Kind, Resource};
@@ -9,7 +10,7 @@ use voltopo::{Snapshot, Text, rules, words};
 use super::status::{Status, Threshold};
 use crate::source::{Source, SourceArgs};
 
-pub const DEFAULT_GRACE: &str = "2m";
+const DEFAULT_GRACE: &str = "2m";
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Scope")]
@@ -61,9 +62,25 @@ impl Globals {
         if fails { Status::Findings } else { Status::Clean }
     }
 
+    /// A `fix` with these arguments that reaches no further than this run did.
+    pub fn fix_command(&self, arguments: impl IntoIterator<Item = String>) -> String {
+        let namespace = self.namespace().into_iter().flat_map(|it| ["-n".into(), it.to_string()]);
+        let ignored = self.ignore.iter().map(|rule| format!("--ignore={rule}"));
+        let arguments = arguments.into_iter().chain(namespace).chain(ignored);
+        let quoted = arguments.map(|it| format!(" {}", words::quoted(&voltopo::printable(&it))));
+        format!("kubectl voltopo fix{}", quoted.format(""))
+    }
+
+    /// Opens the source, whose printed fixes then repeat the grace.
+    pub async fn open(&self) -> anyhow::Result<Source> {
+        let mut source = Source::open(&self.source).await?;
+        source.grace = Some(self.grace).filter(|grace| duration(DEFAULT_GRACE) != Ok(*grace));
+        Ok(source)
+    }
+
     /// Opens the source and reads it once.
     pub async fn read(&self) -> anyhow::Result<(Source, Snapshot)> {
-        let source = Source::open(&self.source).await?;
+        let source = self.open().await?;
         let snapshot = source.read(self.namespace()).await?;
         self.ensure_scope(&snapshot)?;
         // Freeing a large cluster object by object would add a tenth to the run, just before its end.
@@ -123,9 +140,17 @@ pub fn duration(given: &str) -> Result<SignedDuration, &'static str> {
 /// The name of a rule that exists.
 pub fn rule_name(given: &str) -> Result<Text, String> {
     let names: Vec<Text> = rules::ALL.iter().map(|rule| rule.name.into()).collect();
-    match (names.iter().find(|name| *name == given), words::nearest(given, &names)) {
-        (Some(name), _) => Ok(name.clone()),
-        (None, None) => Err("there is no such rule; `kubectl voltopo rules` lists them".to_owned()),
-        (None, nearest) => Err(format!("there is no such rule{}", suggestion(nearest))),
+    if names.iter().any(|name| name == given) {
+        return Ok(given.into());
     }
+    // It may be the start of a name, or a whole heading such as `error[NAME]`.
+    let overlaps = |name: &&Text| name.starts_with(given) || given.contains(name.as_str());
+    let meant = match words::nearest(given, &names) {
+        Some(nearest) => vec![nearest],
+        None => names.iter().filter(overlaps).collect(),
+    };
+    Err(match meant.len() {
+        1..=3 => format!("there is no such rule{}", suggestion(Some(meant.iter().join(" or ")))),
+        _ => "there is no such rule; `kubectl voltopo rules` lists them".to_owned(),
+    })
 }

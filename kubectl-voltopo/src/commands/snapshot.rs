@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use voltopo::objects::Resource;
 
 use super::{Globals, Status};
 use crate::render;
@@ -45,6 +46,15 @@ impl Args {
         let destination = Destination::new(&path, self.gzip).with_context(failed)?;
         let (_, snapshot) = globals.read().await?;
         destination.save(&snapshot).with_context(failed)?;
+        // Whoever names a namespace may be about to share the file as that namespace's alone.
+        if let Some(named) = globals.namespace()
+            && snapshot
+                .objects
+                .iter()
+                .any(|it| !it.namespace().is_empty() && it.namespace() != named)
+        {
+            render::note("note: -n does not narrow a snapshot; it holds other namespaces too");
+        }
         Ok(Status::Clean)
     }
 }

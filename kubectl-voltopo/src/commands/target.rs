@@ -3,7 +3,7 @@
 use anyhow::{Context, bail};
 use itertools::Itertools;
 use voltopo::objects::{Kind, Ref, Resource};
-use voltopo::{Snapshot, Text, words};
+use voltopo::{Snapshot, Text, rules, words};
 
 use super::globals::suggestion;
 
@@ -41,6 +41,9 @@ impl Target {
             {
                 names.iter().map(|name| Self::new(kind, name)).collect()
             }
+            [word] if rules::named(word).is_some() => bail!(
+                "{word} is a rule: `rules {word}` describes it, and `fix --rule {word}` selects its findings"
+            ),
             _ => arguments
                 .iter()
                 .map(|word| {

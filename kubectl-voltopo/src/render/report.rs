@@ -10,7 +10,13 @@ use super::Page;
 use super::style::{self, Paint};
 
 impl Page<'_> {
-    pub fn report(&mut self, report: &Report, with_info: bool) -> io::Result<()> {
+    /// `fix` is the command for all of the report's findings and no others, if there is one.
+    pub fn report(
+        &mut self,
+        report: &Report,
+        with_info: bool,
+        fix: Option<&str>,
+    ) -> io::Result<()> {
         let mut shown =
             report.findings.iter().filter(|finding| with_info || finding.severity > Severity::Info);
         shown.try_for_each(|finding| self.finding(finding))?;
@@ -23,13 +29,12 @@ impl Page<'_> {
         let sentences =
             [Some(verdict), unlisted(&report.summary, with_info)].into_iter().flatten().join(" ");
         self.out.hanging("", 0, &sentences)?;
-        self.next_step(&report.summary).map_or(Ok(()), |advice| self.out.hanging("", 0, &advice))
+        let advice = fix.and_then(|fix| self.next_step(&report.summary, fix));
+        advice.map_or(Ok(()), |advice| self.out.hanging("", 0, &advice))
     }
 
-    fn next_step(&self, summary: &Summary) -> Option<String> {
-        let fix = |flag: &str| {
-            format!("`{}`", self.flags.complete(&format!("kubectl voltopo fix{flag}")))
-        };
+    fn next_step(&self, summary: &Summary, command: &str) -> Option<String> {
+        let fix = |flag: &str| format!("`{}`", self.flags.complete(&format!("{command}{flag}")));
         let verb = if self.flags.is_files { "plan" } else { "repair" };
         let advice = match (summary.safe_fixes, summary.disruptive_fixes) {
             (0, 0) => return None,

@@ -1,9 +1,10 @@
 //! A change as lines of YAML.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
 use voltopo::Text;
+use voltopo::objects::Object;
 use voltopo::repair::{Change, touched};
 
 /// One line of a diff, without its sign.
@@ -16,7 +17,11 @@ pub enum Line {
 
 /// The fields that a change touches, before and after. A restart has none.
 pub fn diff(change: &Change) -> Vec<Line> {
-    let before = serde_json::to_value(&change.before).unwrap_or_default();
+    let mut before = serde_json::to_value(&change.before).unwrap_or_default();
+    // A default is left out of the text, but is still the value that gets replaced.
+    if let Object::StorageClass(class) = &change.before {
+        before["volumeBindingMode"] = json!(class.volume_binding_mode);
+    }
     change.step.action.patch().map(|patch| diff_of(&before, patch)).unwrap_or_default()
 }
 

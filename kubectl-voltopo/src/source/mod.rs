@@ -7,7 +7,7 @@ pub mod live;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tokio::task::spawn_blocking;
 use voltopo::{Snapshot, Text, Version, words};
 
@@ -41,6 +41,8 @@ pub struct SourceArgs {
 pub struct Source {
     pub origin: Origin,
     args: SourceArgs,
+    /// The grace under which its findings are shown, unless that is the default.
+    pub grace: Option<SignedDuration>,
 }
 
 #[derive(Clone)]
@@ -50,11 +52,12 @@ pub enum Origin {
     Demo,
 }
 
-/// The flags that point a printed command at the same source.
+/// The flags that point a printed command at the same source, and a fix at the same findings.
 #[derive(Clone, Debug, Default)]
 pub struct Flags {
     kubectl: String,
     voltopo: String,
+    fix: String,
     /// Fixes of files are only planned.
     pub is_files: bool,
 }
@@ -67,7 +70,7 @@ impl Source {
             (false, false) => Origin::Files,
             (false, true) => Origin::Live(Connection::open(&args.connection).await?),
         };
-        Ok(Self { origin, args: args.clone() })
+        Ok(Self { origin, args: args.clone(), grace: None })
     }
 
     /// Reads it once. `namespace` is where to look when a cluster-wide list is forbidden.
@@ -103,10 +106,10 @@ impl Source {
                 .map(|word| format!(" {}", words::quoted(&voltopo::printable(word))))
                 .collect::<String>()
         };
-        match self.origin {
+        let flags = match self.origin {
             Origin::Live(_) => {
                 let flags = joined(self.args.connection.naming_the_cluster());
-                Flags { kubectl: flags.clone(), voltopo: flags, is_files: false }
+                Flags { kubectl: flags.clone(), voltopo: flags, ..Flags::default() }
             }
             Origin::Files => {
                 let files = self
@@ -117,7 +120,11 @@ impl Source {
                 Flags { voltopo: joined(files.collect()), is_files: true, ..Flags::default() }
             }
             Origin::Demo => Flags { voltopo: " --demo".to_owned(), ..Flags::default() },
-        }
+        };
+        let grace = self.grace.map(|grace| format!("--grace={}s", grace.as_secs()));
+        let version = self.args.kube_version.map(|version| format!("--kube-version={version}"));
+        let voltopo = joined(version.into_iter().collect()) + &flags.voltopo;
+        Flags { fix: joined(grace.into_iter().collect()) + &voltopo, voltopo, ..flags }
     }
 }
 
@@ -125,6 +132,7 @@ impl Flags {
     /// A command that, when pasted, reaches what this run read and not the default context.
     pub fn complete(&self, command: &str) -> String {
         let flags = match command.trim_start_matches("# ") {
+            fix if fix.starts_with("kubectl voltopo fix") => &self.fix,
             own if own.starts_with("kubectl voltopo") => &self.voltopo,
             other if other.starts_with("kubectl ") => &self.kubectl,
             _ => "",

@@ -165,6 +165,11 @@ impl Finding {
         self.object == *object || self.affects.binary_search(object).is_ok()
     }
 
+    /// When the newest object involved appeared, which is where the grace begins.
+    pub fn since(&self) -> Option<Timestamp> {
+        self.since
+    }
+
     /// Whether it keeps this pod waiting now.
     pub fn stops(&self, pod: &Ref) -> bool {
         self.blocked(pod).is_some()

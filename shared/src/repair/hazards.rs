@@ -54,7 +54,10 @@ fn of_class(cluster: &Cluster<'_>, class: &Class) -> Option<String> {
     }
     let winner = cluster.default_class().filter(|winner| winner.name() != class.name());
     if let Some(winner) = winner.filter(|_| class.is_default()) {
-        return Some(format!("would take over from {} as the default", winner.name()));
+        return Some(format!(
+            "would take over from {} as the default; unmark it first",
+            winner.name()
+        ));
     }
     let claim = (cluster.objects.claims.iter()).find(|claim| {
         claim.spec.volume_name.is_empty() && claim.class_name() == Some(class.name())

@@ -79,6 +79,13 @@ fn mistakes_end_with_2_and_a_way_out() -> Result<()> {
     for (line, said) in [
         ("check -n shpo", "did you mean shop?"),
         ("check --ignore claim-not-fuond", "did you mean claim-not-found?"),
+        ("rules selected-node", "did you mean selected-node-gone or selected-node-lacks-driver?"),
+        ("fix --rule error[volume-lost]", "did you mean volume-lost?"),
+        ("fix volume-lost", "`fix --rule volume-lost`"),
+        ("check pod/nats-1", "`explain TYPE/NAME`"),
+        ("describe pod nats-1", "`explain TYPE/NAME`"),
+        ("drain robot-1", "`simulate drain`"),
+        ("fix --dry-run=server", "--dry-run takes no value"),
         ("check -l app=nothing", "no pod or claim matches the selector app=nothing"),
         ("check -l app:db", "is not a label key"),
         ("explain -l app=nothing", "no pod or claim matches"),
@@ -100,9 +107,31 @@ fn mistakes_end_with_2_and_a_way_out() -> Result<()> {
 }
 
 #[test]
+fn a_tip_is_only_for_the_command_that_it_fits() -> Result<()> {
+    let outcome = run("agent remove")?.expect_code(2)?;
+    assert!(!outcome.stderr.contains("simulate"), "{outcome:?}");
+    Ok(())
+}
+
+#[test]
 fn a_snapshot_named_like_a_format_is_pointed_out() -> Result<()> {
     let outcome = run("snapshot --demo -o yaml")?.expect_code(0)?;
     assert!(outcome.stderr.contains("-o names a file: writing ./yaml"), "{outcome:?}");
+    Ok(())
+}
+
+#[test]
+fn a_snapshot_says_that_a_namespace_does_not_narrow_it() -> Result<()> {
+    let outcome = run("snapshot --demo -n shop")?.expect_code(0)?;
+    assert!(outcome.stderr.contains("holds other namespaces too"), "{outcome:?}");
+    assert_eq!(run("snapshot --demo")?.expect_code(0)?.stderr, "");
+    Ok(())
+}
+
+#[test]
+fn the_agent_is_not_offered_for_installing_into_the_example() -> Result<()> {
+    let text = run("agent status --demo")?.stdout;
+    assert!(text.contains("`kubectl voltopo agent install --image IMAGE`"), "{text}");
     Ok(())
 }
 
@@ -177,10 +206,19 @@ fn shell_scripts_know_commands_and_rules() -> Result<()> {
             assert!(script.contains(word), "no {word} for {shell}");
         }
     }
-    let typed = r#"COMP_WORDS=(kubectl-voltopo check -o j) COMP_CWORD=3
-        _kubectl__voltopo kubectl-voltopo j -o; echo "${COMPREPLY[*]}""#;
-    let bash = Program::at("bash")?.stdin(run("completion bash")?.stdout + typed);
-    assert_eq!(bash.run()?.stdout, "json junit\n");
+    for (words, offered) in [
+        ("check -o j", "json junit"),
+        ("fix --rule volume-l", "volume-lost"),
+        ("check -f a", "a.yaml"),
+        ("check -n a", "a"),
+    ] {
+        let typed = format!(
+            r#"touch a.yaml; COMP_WORDS=(kubectl-voltopo {words}) COMP_CWORD=3; set -- {words}
+            _kubectl__voltopo kubectl-voltopo "$3" "$2"; echo "${{COMPREPLY[*]}}""#
+        );
+        let bash = Program::at("bash")?.stdin(run("completion bash")?.stdout + &typed);
+        assert_eq!(bash.run()?.stdout.trim_end(), offered, "{words}");
+    }
     assert_eq!(run("version -o json")?.json()?["version"], env!("CARGO_PKG_VERSION"));
     Ok(())
 }
@@ -201,6 +239,7 @@ fn kubectl_completes_through_the_generated_script() -> Result<()> {
         ("check --output=s", "sarif :4"),
         ("check --demo -f ", ":0"),
         ("check --ignore volume-lost,claim-not-f", "volume-lost,claim-not-found :4"),
+        ("fix --rule selected-node-g", "selected-node-gone :4"),
         ("rules selected-node-g", "selected-node-gone :4"),
     ] {
         let kubectl = Program::kubectl()?.env("PATH", &path).args(["__complete", "voltopo"]);

@@ -3,14 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use itertools::Itertools;
 use jiff::SignedDuration;
 use voltopo::Text;
-use voltopo::analysis::Options;
-use voltopo::words::quoted;
 
+use crate::commands::Globals;
 use crate::commands::console::Consent;
-use crate::commands::globals::{DEFAULT_GRACE, duration, rule_name};
+use crate::commands::globals::{duration, rule_name};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,7 +30,7 @@ pub struct Args {
     pub(super) targets: Vec<String>,
 
     /// Only these rules' findings
-    #[arg(long = "rule", value_name = "NAME", value_delimiter = ',', value_parser = rule_name)]
+    #[arg(long = "rule", value_name = "RULE", value_delimiter = ',', value_parser = rule_name)]
     pub(super) rules: Vec<Text>,
 
     /// Also make fixes that recreate an object, restart a pod, or rest on your judgement
@@ -86,21 +84,11 @@ impl Args {
     }
 
     /// The command that takes up the same work again.
-    pub(super) fn again(&self, options: &Options) -> String {
-        let Options { grace, scope, ignore } = options;
-        let mut words =
-            self.targets.iter().map(|it| voltopo::printable(it).into_owned()).collect_vec();
-        words.extend(scope.namespace.iter().flat_map(|it| ["-n".into(), it.to_string()]));
+    pub(super) fn again(&self, globals: &Globals) -> String {
+        let mut words = self.targets.clone();
         words.extend(self.rules.iter().map(|rule| format!("--rule={rule}")));
-        words.extend(ignore.iter().map(|rule| format!("--ignore={rule}")));
-        if duration(DEFAULT_GRACE) != Ok(*grace) {
-            words.push(format!("--grace={}s", grace.as_secs()));
-        }
         words.extend(self.disruptive.then(|| "--disruptive".into()));
         words.extend(self.force_managed.then(|| "--force-managed".into()));
-        ["kubectl voltopo fix".into()]
-            .into_iter()
-            .chain(words.iter().map(|it| quoted(it)))
-            .join(" ")
+        globals.fix_command(words)
     }
 }

@@ -78,7 +78,7 @@ impl<'a> Job<'a> {
         let writing = self.console.writing();
         let receipt = fixer.apply(proposals, &self.terms, |it| self.console.progress(it)).await;
         drop(writing);
-        let again = self.args.again(&self.terms.options);
+        let again = self.args.again(self.globals);
         self.console.show(|page| page.receipt(&receipt, &again))?;
         Ok(receipt)
     }

@@ -9,7 +9,7 @@ use voltopo::{Gap, Text, simulate};
 use super::show;
 use crate::commands::{Globals, Status};
 use crate::render::Format;
-use crate::source::{Source, files};
+use crate::source::files;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,7 +37,7 @@ impl Args {
             !piped(&self.manifests) || !piped(&globals.source.files),
             "standard input can hold the manifests or the cluster, not both"
         );
-        let source = Source::open(&globals.source).await?;
+        let source = globals.open().await?;
         // The namespace need not exist yet.
         let namespace = globals.namespace().or(source.namespace()).cloned();
         let manifests = files::read_manifests(

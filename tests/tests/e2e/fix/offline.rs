@@ -7,6 +7,7 @@ use serde_json::json;
 use voltopo_tests::{Outcome, Program, fixture, objects, read_objects};
 
 use super::{CLASS, HCLOUD, HETZNER, VOLUME, assert_says, wanted_labels};
+use crate::cli::run;
 
 fn on_case(case: &str, flags: &[&str]) -> Result<Outcome> {
     let program = Program::plugin()?.args(["fix", "--grace=0s", "-f"]);
@@ -102,5 +103,48 @@ fn a_fix_that_fails_its_proof_is_neither_promised_nor_recommended() -> Result<()
         &on_case(case, &["pv/pv-data", "--disruptive", old])?.expect_code(1)?,
         &["it fails its proof", "manual, and not proved safe: replace the volume"],
     );
+    Ok(())
+}
+
+/// The arguments of the first `fix` that a text offers for pasting.
+fn printed_fix(text: &str) -> Vec<&str> {
+    let line = text.lines().find_map(|line| line.trim().strip_prefix("kubectl voltopo fix "));
+    line.unwrap_or_else(|| panic!("no fix in:\n{text}")).split(' ').collect()
+}
+
+#[test]
+fn a_printed_fix_finds_what_is_younger_than_the_grace() -> Result<()> {
+    let mut items = read_objects(fixture("cases/selected-node-deleted.yaml"))?;
+    let taken = json!("2026-01-05T08:00:00Z");
+    for item in &mut items {
+        item["metadata"]["creationTimestamp"] = taken.clone();
+    }
+    let snapshot = json!({"apiVersion": "voltopo.dev/v1", "kind": "Snapshot", "taken": taken, "serverVersion": "1.34", "gaps": [], "items": items});
+    let plugin = || anyhow::Ok(Program::plugin()?.stdin(snapshot.to_string()));
+    plugin()?.args(["check", "-f", "-"]).run()?.expect_code(0)?;
+    for line in ["check --grace 0s -f -", "explain -f -"] {
+        let text = plugin()?.args(line.split(' ')).run()?.expect_code(1)?.stdout;
+        let pasted = plugin()?.arg("fix").args(printed_fix(&text)).run()?;
+        assert_says(&pasted.expect_code(0)?, &["fix[selected-node-gone]"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_fix_that_a_check_ends_with_reaches_no_further_than_the_check() -> Result<()> {
+    let check = |flags: &str| run(&format!("check --demo {flags}"))?.expect_code(0);
+    assert_says(
+        &check("-n shop --ignore volume-lost --kube-version 1.32")?,
+        &["Run `kubectl voltopo fix -n shop --ignore=volume-lost --kube-version=1.32.0 --demo`"],
+    );
+    let selected = check("-l app=postgres")?.stdout;
+    assert!(selected.contains("safe: ") && !selected.contains("Run `"), "{selected}");
+    Ok(())
+}
+
+#[test]
+fn a_diff_shows_the_default_that_it_replaces() -> Result<()> {
+    let plan = run("fix --demo --disruptive --rule immediate-binding-across-zones")?;
+    assert_says(&plan, &["- volumeBindingMode: Immediate", "+ volumeBindingMode: WaitFor"]);
     Ok(())
 }
