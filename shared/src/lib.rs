@@ -16,6 +16,7 @@ mod finding;
 pub mod keys;
 pub mod objects;
 pub mod overview;
+mod parallel;
 pub mod placement;
 mod provider;
 pub mod repair;

@@ -107,10 +107,10 @@ pub fn nearest<'c>(
 
 /// How many of a name's letters another has no match for: a floor for their distance, and far cheaper.
 fn spare_letters(name: &str, other: &str) -> usize {
-    let mut surplus = [0_isize; 256];
-    name.chars().for_each(|letter| surplus[usize::from(letter as u8)] += 1);
-    other.chars().for_each(|letter| surplus[usize::from(letter as u8)] -= 1);
-    surplus.into_iter().map(|count| count.max(0).unsigned_abs()).sum()
+    let mut surplus = [0_i32; 128];
+    name.chars().for_each(|letter| surplus[letter as usize % 128] += 1);
+    other.chars().for_each(|letter| surplus[letter as usize % 128] -= 1);
+    surplus.into_iter().map(|count| count.max(0).unsigned_abs()).sum::<u32>() as usize
 }
 
 /// How long ago something was, as kubectl writes ages: `45s`, `12m`, `3h`, `9d`.

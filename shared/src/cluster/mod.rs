@@ -27,7 +27,7 @@ use crate::objects::{
     Attachment, Claim, Class, CsiNode, Event, Kind, Node, Objects, Ref, ReportStatus, Resource,
     Taint, Volume,
 };
-use crate::{Snapshot, Text, Version};
+use crate::{Snapshot, Text, Version, parallel};
 
 /// A snapshot's objects, and the links between them.
 pub struct Cluster<'a> {
@@ -68,6 +68,20 @@ impl<'a> Cluster<'a> {
         let kubelets =
             nodes.iter().filter_map(|node| node.status.node_info.kubelet_version.parse().ok());
         let whole_kinds = snapshot.gaps.iter().filter(|gap| gap.object.is_none());
+        let ((pods, claims), (volumes, attachments_by_node, attachments)) = parallel::both(
+            || {
+                let claims = objects.claims.iter().map(|it| ((it.namespace(), it.name()), it));
+                (PodIndex::new(objects), claims.collect())
+            },
+            || {
+                let attachments = || objects.attachments.iter();
+                (
+                    objects.volumes.iter().map(|volume| (volume.name(), volume)).collect(),
+                    group(attachments().map(|it| (&it.spec.node_name, it))),
+                    group(attachments().map(|it| (&*it.spec.source.persistent_volume_name, it))),
+                )
+            },
+        );
         let mut cluster = Self {
             snapshot,
             objects,
@@ -90,20 +104,12 @@ impl<'a> Cluster<'a> {
             migrating: FxHashMap::default(),
             default_class: winning_default(objects),
             capacities: CapacityIndex::new(objects),
-            pods: PodIndex::new(objects),
-            claims: objects
-                .claims
-                .iter()
-                .map(|claim| ((claim.namespace(), claim.name()), claim))
-                .collect(),
-            volumes: objects.volumes.iter().map(|volume| (volume.name(), volume)).collect(),
+            pods,
+            claims,
+            volumes,
             unreachable: Vec::new(),
-            attachments_by_node: group(
-                objects.attachments.iter().map(|it| (&it.spec.node_name, it)),
-            ),
-            attachments: group(objects.attachments.iter().map(|attachment| {
-                (attachment.spec.source.persistent_volume_name.as_str(), attachment)
-            })),
+            attachments_by_node,
+            attachments,
             events: group(objects.events.iter().map(|event| {
                 let about = &event.involved_object;
                 ((about.kind.as_str(), about.namespace.as_str(), about.name.as_str()), event)
@@ -115,9 +121,10 @@ impl<'a> Cluster<'a> {
             nodes,
         };
         cluster.migrating = drivers::index_migrations(&cluster);
-        cluster.drivers = drivers::index(&cluster);
-        cluster.unreachable =
-            objects.volumes.iter().filter(|volume| cluster.reach(volume).is_empty()).collect();
+        (cluster.drivers, cluster.unreachable) = parallel::both(
+            || drivers::index(&cluster),
+            || objects.volumes.iter().filter(|volume| cluster.reach(volume).is_empty()).collect(),
+        );
         cluster
     }
 

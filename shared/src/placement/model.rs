@@ -11,9 +11,9 @@ use super::requests::{counted, requests};
 use super::slots::{Pool, Slot, Slots};
 use super::unclaimed::Unclaimed;
 use super::{Binding, Mount, Placement, filters};
-use crate::Text;
 use crate::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::objects::{Claim, PodState, Port, Quantity, Volume};
+use crate::{Text, parallel};
 
 /// A cluster's pods on its nodes, as the scheduler's cache holds them.
 ///
@@ -41,6 +41,15 @@ pub struct Model<'a> {
 
 /// A mount, and the attachment slot that it takes.
 type Need<'a> = (Mount<'a>, Option<Slot<'a>>);
+
+fn needs<'a>(cluster: &Cluster<'a>) -> Vec<Box<[Need<'a>]>> {
+    let mut needs = vec![Box::default(); cluster.pods().len()];
+    for (id, pod) in cluster.pods_with_storage() {
+        let mounts = Mount::all(cluster, pod, false);
+        needs[id.0] = mounts.map(|mount| (mount, Slot::of(cluster, &mount))).collect();
+    }
+    needs
+}
 
 /// What one node carries.
 #[derive(Clone, Default)]
@@ -79,21 +88,19 @@ impl<'a> Model<'a> {
     /// The cluster as it stands.
     pub fn new(cluster: &'a Cluster<'a>) -> Self {
         let nodes = cluster.all_nodes();
-        let mut needs = vec![Box::default(); cluster.pods().len()];
-        for (id, pod) in cluster.pods_with_storage() {
-            needs[id.0] = Mount::all(cluster, pod, false)
-                .map(|mount| (mount, Slot::of(cluster, &mount)))
-                .collect();
-        }
+        let (census, (needs, unclaimed, attached)) = parallel::both(
+            || Census::new(cluster),
+            || (needs(cluster), Unclaimed::new(cluster), Slot::attached(cluster)),
+        );
         let mut model = Self {
             needs,
             cluster,
             present: nodes.clone(),
             cordoned: cluster.nodes_where(|node| node.spec.unschedulable),
             draining: cluster.no_nodes(),
-            census: Census::new(cluster),
+            census,
             slots: Slots::new(cluster),
-            unclaimed: Unclaimed::new(cluster),
+            unclaimed,
             loads: vec![Load::default(); nodes.len()],
             changes: Changes::new(nodes),
             memos: Memos::default(),
@@ -104,7 +111,7 @@ impl<'a> Model<'a> {
                 model.shift(id, node, true);
             }
         }
-        model.slots.count_attachments(cluster);
+        model.slots.count_attachments(attached);
         model
     }
 

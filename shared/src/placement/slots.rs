@@ -5,7 +5,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::{Binding, Mount};
 use crate::catalog::Migration;
 use crate::cluster::{Cluster, NodeId};
-use crate::objects::{Claim, CsiSource, Disk, InTree, Resource, Volume};
+use crate::objects::{Attachment, Claim, CsiSource, Disk, InTree, Resource, Volume};
 use crate::{Version, keys};
 
 /// Which of a node's limits a volume counts against.
@@ -48,6 +48,18 @@ impl<'a> Slot<'a> {
             ),
             None => Self::of_unbound(cluster, mount.claim()?),
         }
+    }
+
+    /// The slots that attachments take, which the scheduler counts from 1.32.
+    pub fn attached(cluster: &Cluster<'a>) -> Vec<(Self, NodeId)> {
+        let taken = |attachment: &'a Attachment| {
+            let spec = &attachment.spec;
+            let csi = cluster.volume(&spec.source.persistent_volume_name)?.spec.csi.as_deref()?;
+            let (pool, handle) = (Pool::Driver(&spec.attacher), Handle::Disk(&csi.volume_handle));
+            Some((Self { pool, handle }, cluster.node_id(&spec.node_name)?))
+        };
+        let attachments = cluster.objects.attachments.iter();
+        attachments.filter(|_| cluster.version >= Version::minor(32)).filter_map(taken).collect()
     }
 
     fn of_disk(
@@ -159,21 +171,10 @@ impl<'a> Slots<'a> {
         Self { holders, taken: vec![Vec::new(); cluster.all_nodes().len()] }
     }
 
-    /// From 1.32 the scheduler also counts attachments. Call this once the pods are in.
-    pub fn count_attachments(&mut self, cluster: &Cluster<'a>) {
-        if cluster.version < Version::minor(32) {
-            return;
-        }
-        for attachment in cluster.objects.attachments.iter() {
-            let volume = cluster.volume(&attachment.spec.source.persistent_volume_name);
-            let csi = volume.and_then(|volume| volume.spec.csi.as_deref());
-            if let (Some(csi), Some(node)) = (csi, cluster.node_id(&attachment.spec.node_name)) {
-                let slot = Slot {
-                    pool: Pool::Driver(&attachment.spec.attacher),
-                    handle: Handle::Disk(&csi.volume_handle),
-                };
-                self.update(slot, node, |holder| holder.lingering = holder.pods == 0);
-            }
+    /// Call this once the pods are in.
+    pub fn count_attachments(&mut self, attached: Vec<(Slot<'a>, NodeId)>) {
+        for (slot, node) in attached {
+            self.update(slot, node, |holder| holder.lingering = holder.pods == 0);
         }
     }
 

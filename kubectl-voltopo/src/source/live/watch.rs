@@ -21,7 +21,7 @@ use super::{Error, Progress};
 use crate::connection::{self, Connection};
 
 /// How long changes are gathered before they are published together.
-const BURST: Duration = Duration::from_millis(100);
+const BURST: Duration = Duration::from_millis(50);
 /// A quiet watch and a dead one look alike, so the server is asked something this often.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// How late its answer may be before the data counts as stale. The session still waits for it.

@@ -49,7 +49,10 @@ fn holders<'a>(
     leaving_too: bool,
 ) -> NodeSet {
     let cluster = model.cluster;
-    let others = cluster.users_of_volume(volume).iter().filter(|user| **user != placement.id);
+    let users =
+        volume.spec.claim_ref.iter().flat_map(|it| cluster.users_of(&it.namespace, &it.name));
+    // There is rarely another, so whether that claim really has the volume is asked last.
+    let others = users.filter(|user| **user != placement.id && cluster.claim_of(volume).is_some());
     cluster.set_of(others.filter_map(|user| {
         let (pod, node) = (cluster.pod(*user), model.location(*user)?);
         let holds =

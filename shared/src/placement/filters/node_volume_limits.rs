@@ -19,8 +19,7 @@ pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
         let wanted = same_driver.map(|(_, slot)| slot).collect_vec();
 
         // Most nodes hold none of these volumes, so pods with as many new ones share one answer.
-        let key =
-            wanted.iter().unique_by(|slot| by_driver(slot)).map(|slot| slot.pool).collect_vec();
+        let key = distinct(&wanted, by_driver).map(|slot| slot.pool).collect_vec();
         let mut room = memos.attachments.passing(key, changes, &placement.candidates, |node| {
             has_room(cluster, slots, node, &wanted, |_| true)
         });
@@ -71,21 +70,21 @@ fn has_room<'a>(
     is_new: impl Fn(Slot<'a>) -> bool,
 ) -> bool {
     let here = |slot: &Slot<'a>| Slot { pool: slot.pool.on(cluster, node), ..*slot };
-    let first_of_its_disk = |(index, slot): &(usize, Slot<'a>)| {
-        !wanted.iter().take(*index).any(|earlier| here(earlier) == *slot)
-    };
-    let new = || {
-        wanted
-            .iter()
-            .map(here)
-            .enumerate()
-            .filter(first_of_its_disk)
-            .map(|(_, slot)| slot)
-            .filter(|slot| is_new(*slot))
-    };
+    let new = || distinct(wanted, here).map(here).filter(|slot| is_new(*slot));
     let fits = |pool: Pool<'a>| {
         let added = new().filter(|slot| slot.pool == pool).count();
         pool.limit(cluster, node).is_none_or(|limit| slots.taken(pool, node) + added <= limit)
     };
     new().all(|slot| fits(slot.pool))
+}
+
+/// The first slot for each disk. A pod has too few for hashing to pay.
+fn distinct<'s, 'a>(
+    slots: &'s [Slot<'a>],
+    disk: impl Fn(&Slot<'a>) -> Slot<'a>,
+) -> impl Iterator<Item = &'s Slot<'a>> {
+    let is_first = move |(at, slot): &(usize, &Slot<'a>)| {
+        slots.iter().take(*at).all(|earlier| disk(earlier) != disk(slot))
+    };
+    slots.iter().enumerate().filter(is_first).map(|(_, slot)| slot)
 }
