@@ -3,9 +3,11 @@
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use anyhow::{Context, bail};
 use jiff::{SignedDuration, Timestamp};
+use tokio::time::timeout;
 use voltopo::Text;
 
 use super::globals::duration;
@@ -17,6 +19,8 @@ use crate::source::{Flags, Source};
 
 /// What a shell reports for a process that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
+/// `timeout` signals both its child and their group, and means it once.
+const ECHO: Duration = Duration::from_millis(20);
 const UNWRITABLE: &str = "could not write to standard output";
 
 #[derive(clap::Args)]
@@ -167,6 +171,7 @@ async fn obey(mut signals: Signals, limits: Limits, is_writing: Arc<AtomicBool>,
     signals.next().await;
     if is_writing.load(Ordering::Relaxed) {
         limits.interrupt();
+        timeout(ECHO, signals.next()).await.ok();
         writeln!(io::stderr(), "\nStopping at the next safe point. Ctrl-C again stops now.").ok();
         signals.next().await;
         let again = flags.complete("kubectl voltopo fix");

@@ -88,6 +88,7 @@ impl Args {
                 Request::WaitingPods => page.waiting_pods(&asked, &gaps)?,
                 _ => page.explanations(&asked, &gaps)?,
             }
+            page.silenced(report.summary.ignored)?;
         } else {
             let named: HashSet<&Ref> = objects.iter().collect();
             let users = asked.iter().flat_map(|it| &it.pods).filter(|pod| !named.contains(pod));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use voltopo::analysis::Finding;
 use voltopo::explain::{Explanation, Link, NodeGroup};
-use voltopo::{Gap, words};
+use voltopo::{Gap, keys, words};
 
 use super::Page;
 use super::style::{self, Paint};
@@ -54,6 +54,16 @@ impl Page<'_> {
             self.out.hanging("", 0, &format!("No pod is waiting{among}. {hint}"))?;
         }
         Ok(())
+    }
+
+    /// Says why a stuck pod may have been shown without its cause.
+    pub fn silenced(&mut self, findings: usize) -> io::Result<()> {
+        if findings == 0 {
+            return Ok(());
+        }
+        let findings = words::count(findings, "finding");
+        let by = format!("--ignore or {}", keys::IGNORE);
+        self.out.hanging("", 0, &format!("Not shown: {findings} in the cluster, silenced by {by}."))
     }
 
     fn explanation(

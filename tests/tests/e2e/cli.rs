@@ -56,6 +56,7 @@ fn a_silenced_finding_is_counted() -> Result<()> {
         let summary = outcome.expect_code(0)?.json()?["summary"].take();
         assert_eq!((&summary["errors"], &summary["ignored"]), (&json!(0), &json!(1)));
     }
+    assert!(run_on(&objects, "explain")?.stdout.contains("1 finding in the cluster, silenced"));
     Ok(())
 }
 
@@ -96,6 +97,7 @@ fn mistakes_end_with_2_and_a_way_out() -> Result<()> {
         ("explain secret/x", "try pod, pvc"),
         ("nodes robot1", "did you mean node/robot-1?"),
         ("nodes -l app=nothing", "no node matches"),
+        ("simulate scale-down --scale-down-enabled false", "as --flag=false"),
         ("snapshot absent/file.json", "its folder does not exist"),
         ("serve --listen 9737", "expected an address such as"),
         ("serve -n shpo --listen 127.0.0.1:0", "did you mean shop?"),

@@ -1,6 +1,6 @@
 //! `simulate scale-down`.
 
-use anyhow::ensure;
+use anyhow::{anyhow, ensure};
 use clap::builder::BoolishValueParser;
 use jiff::SignedDuration;
 use voltopo::autoscaler::Settings;
@@ -129,7 +129,13 @@ impl Args {
     pub async fn run(self, globals: &Globals, format: Format) -> anyhow::Result<Status> {
         let read = super::read(globals).await?;
         let cluster = Cluster::new(&read.1);
-        let nodes = node_choice::choose(&cluster, &self.names, self.selection.selector())?;
+        let stray = self.names.iter().find(|name| name.parse::<bool>().is_ok());
+        let nodes = node_choice::choose(&cluster, &self.names, self.selection.selector()).map_err(
+            |error| match stray {
+                Some(value) => anyhow!("{error}; a switch takes its value as --flag={value}"),
+                None => error,
+            },
+        )?;
         ensure!(!nodes.is_empty(), "the cluster has no nodes");
         let settings = self.flags.over(Settings::of(&cluster));
         let mut report = Simulator::new(&mut Model::new(&cluster)).scale_down(&nodes, settings);

@@ -23,7 +23,8 @@ pub fn fix(app: &App, dialog: &Dialog, area: Rect, buffer: &mut Buffer) {
             (Tone::Error
                 .of("DISRUPTIVE.")
                 .plain(format!(" To apply it to {place}, type {CONSENT} and Enter: ")))
-            .and(Tone::Strong, format!("{typed}▏")),
+            .and(Tone::Strong, format!("{typed}▏"))
+            .and(Tone::Warning, if CONSENT.starts_with(typed) { "" } else { " Backspace erases." }),
         ),
         Stage::Offered { .. } => (
             Tone::Accent,

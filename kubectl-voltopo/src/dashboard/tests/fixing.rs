@@ -19,7 +19,8 @@ async fn a_disruptive_fix_takes_a_whole_word() {
     let mut user = User::of_example().await;
     user.press("/immediate\rf").see("DISRUPTIVE").await;
     assert!(!user.press("y\r").session.app.is_applying());
-    assert!(!user.press("es").session.app.is_applying());
+    assert!(!user.screen().contains("erases") && user.press("w").screen().contains("erases"));
+    assert!(!user.press("\x7fes").session.app.is_applying());
     user.press("\r").see("✓ Fixed.").await;
 }
 

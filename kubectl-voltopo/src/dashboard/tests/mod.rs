@@ -69,6 +69,7 @@ impl User {
                 '\r' => KeyCode::Enter,
                 '\x1b' => KeyCode::Esc,
                 '\t' => KeyCode::Tab,
+                '\x7f' => KeyCode::Backspace,
                 letter => KeyCode::Char(letter),
             };
             self.input(Input::Key(code.into()));
