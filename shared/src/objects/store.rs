@@ -34,17 +34,17 @@ impl<T: Resource> Table<T> {
             .map(|(_, object)| object.as_ref())
     }
 
-    /// Up to `few` objects of a namespace on each side of a name, which need not exist.
-    pub(crate) fn around(
+    /// Up to `few` names of a namespace on each side of a name, which need not exist.
+    pub(crate) fn names_around(
         &self,
         namespace: &Text,
         name: &Text,
         few: usize,
-    ) -> impl Iterator<Item = &T> {
+    ) -> impl Iterator<Item = &Text> {
         let middle = (namespace.clone(), name.clone());
         let (before, after) = (self.0.range(..&middle).rev(), self.0.range(&middle..));
-        let near = before.take(few).chain(after.take(few)).map(|(_, object)| object.as_ref());
-        near.filter(move |object| *object.namespace() == middle.0)
+        let near = before.take(few).chain(after.take(few));
+        near.filter_map(move |((namespace, name), _)| (*namespace == middle.0).then_some(name))
     }
 
     pub fn len(&self) -> usize {

@@ -8,7 +8,7 @@ use crate::objects::{NodePool, NodeSelector, Operator, Requirement, Resource, Ta
 use crate::{Text, keys, words};
 
 /// How many names on each side are compared, since thousands of objects can be missing at once.
-const NEIGHBOURS: usize = 100;
+const NEIGHBOURS: usize = 50;
 
 /// The object that a missing one's name was probably meant to be.
 pub fn name<'a>(
@@ -20,7 +20,7 @@ pub fn name<'a>(
         name.chars().filter(|letter| !letter.is_ascii_digit())
     }
     // `data-1` holds another replica's data, and is no correction of `data-2`.
-    let names = table.around(namespace, typed, NEIGHBOURS).map(Resource::name);
+    let names = table.names_around(namespace, typed, NEIGHBOURS);
     words::nearest(typed, names.filter(|name| letters(name).ne(letters(typed))))
 }
 
