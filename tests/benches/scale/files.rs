@@ -16,6 +16,9 @@ use voltopo::placement::Model;
 use crate::generator::{self, Shape};
 use crate::measure::{Cost, RUNS, figure, heading, plugin, target};
 
+/// How often each of two sizes is run.
+const TURNS: usize = 5;
+
 /// A cluster in a file that goes when this does.
 struct Dump(TempPath);
 
@@ -119,12 +122,15 @@ pub fn yaml(nodes: usize) -> Result<()> {
 pub fn growth(nodes: usize) -> Result<()> {
     for shape in Shape::ALL {
         heading(format_args!("Ten times the cluster: {shape:?}"))?;
-        let check = |nodes| -> Result<Cost> {
-            let cost = Dump::json(nodes, shape)?.check(shape.planted(nodes))?;
-            figure(&format!("check -f, {nodes} nodes"), &cost)?;
-            Ok(cost)
-        };
-        let (small, large) = (check(nodes / 10)?, check(nodes)?);
+        let (few, many) = (Dump::json(nodes / 10, shape)?, Dump::json(nodes, shape)?);
+        let check =
+            |dump: &Dump, nodes| Cost::check_once(&["-f", dump.path()?], shape.planted(nodes));
+        // The sizes take turns, since a shared machine's speed drifts from one minute to the next.
+        let (small, large): (Vec<_>, Vec<_>) =
+            (0..TURNS).map(|_| (check(&few, nodes / 10), check(&many, nodes))).unzip();
+        let (small, large) = (Cost::median(small)?, Cost::median(large)?);
+        figure(&format!("check -f, {} nodes", nodes / 10), &small)?;
+        figure(&format!("check -f, {nodes} nodes"), &large)?;
         target("time, as a multiple", large.seconds / small.seconds, 12.0)?;
         target("memory, as a multiple", large.megabytes / small.megabytes, 12.0)?;
     }

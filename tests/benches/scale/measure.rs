@@ -27,14 +27,17 @@ pub fn plugin() -> Result<PathBuf> {
 }
 
 impl Cost {
-    /// The median of a few runs, with the highest peak of memory among them.
+    /// The median of a few runs.
     pub fn of(program: impl AsRef<OsStr>, arguments: &[&str]) -> Result<Self> {
-        let mut runs = (0..RUNS)
-            .map(|_| Self::once(program.as_ref(), arguments))
-            .collect::<Result<Vec<_>>>()?;
+        Self::median((0..RUNS).map(|_| Self::once(program.as_ref(), arguments)))
+    }
+
+    /// The median time, with the highest peak of memory.
+    pub fn median(runs: impl IntoIterator<Item = Result<Self>>) -> Result<Self> {
+        let mut runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
         runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         let megabytes = runs.iter().map(|run| run.megabytes).fold(0.0, f64::max);
-        Ok(Self { megabytes, ..runs.swap_remove(RUNS / 2) })
+        Ok(Self { megabytes, ..runs.swap_remove(runs.len() / 2) })
     }
 
     pub fn once(program: &OsStr, arguments: &[&str]) -> Result<Self> {
@@ -57,10 +60,14 @@ impl Cost {
         Ok(Self { seconds, megabytes: kibibytes * 1024.0 / 1e6, stdout: output.stdout })
     }
 
-    /// A `check` that must find exactly the planted pods, since a quick wrong answer is worth nothing.
     pub fn of_check(source: &[&str], planted: usize) -> Result<Self> {
-        let cost =
-            Self::of(plugin()?, &[&["check", "--grace=0s", "--output=json"], source].concat())?;
+        Self::median((0..RUNS).map(|_| Self::check_once(source, planted)))
+    }
+
+    /// A `check` that must find exactly the planted pods, since a quick wrong answer is worth nothing.
+    pub fn check_once(source: &[&str], planted: usize) -> Result<Self> {
+        let arguments = [&["check", "--grace=0s", "--output=json"], source].concat();
+        let cost = Self::once(plugin()?.as_ref(), &arguments)?;
         let summary = &serde_json::from_slice::<Value>(&cost.stdout)?["summary"];
         ensure!(
             summary["blockedPods"] == planted && summary["warnings"] == 0,
