@@ -69,7 +69,7 @@ impl Facts {
                 hardware: dmi.hardware(),
                 provider_by_dmi: dmi.provider(),
                 provider_id: node.map(|node| node.spec.provider_id.clone()).unwrap_or_default(),
-                provider_by_id: node.and_then(Provider::of),
+                provider_by_id: node.and_then(Node::provider),
             },
             topology_labels: self.topology_labels(drivers),
             kubelet: kubelet.clone(),

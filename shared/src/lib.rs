@@ -7,10 +7,9 @@
 
 pub mod analysis;
 pub mod autoscaler;
-mod catalog;
 pub mod cluster;
 mod dmi;
-mod driver_errors;
+pub mod drivers;
 mod evidence;
 pub mod expand;
 pub mod explain;
@@ -33,8 +32,8 @@ mod text;
 mod version;
 pub mod words;
 
-pub use catalog::Reach;
 pub use dmi::Dmi;
+pub use drivers::Reach;
 pub use provider::Provider;
 pub use snapshot::{Gap, Snapshot};
 pub use text::{Text, printable};

@@ -4,8 +4,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::objects::Node;
-
 /// A cloud, or a kind of machine within one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -48,8 +46,7 @@ const PREFIXES: [(&str, Provider); 14] = [
 
 impl Provider {
     /// The provider that a node's `providerID` names.
-    pub fn of(node: &Node) -> Option<Self> {
-        let id = &node.spec.provider_id;
+    pub fn of(id: &str) -> Option<Self> {
         PREFIXES.iter().find(|(prefix, _)| id.starts_with(prefix)).map(|(_, provider)| *provider)
     }
 }

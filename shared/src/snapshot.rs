@@ -15,6 +15,8 @@ pub struct Snapshot {
     pub gaps: Vec<Gap>,
     /// The server's version, or the one that the user gave. Without it the newest kubelet's counts.
     pub version: Option<Version>,
+    /// Whether the server was seen to serve volume snapshots, of which it may have none.
+    pub has_snapshot_api: bool,
     /// The moment against which ages are measured.
     pub taken: Timestamp,
 }

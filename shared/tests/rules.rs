@@ -95,7 +95,13 @@ fn analyse(objects: Objects, mut gaps: Vec<Gap>, version: Option<Version>, now: 
     gaps.extend(
         inferred.filter(|gap| gaps.iter().all(|given| given.kind != gap.kind)).collect_vec(),
     );
-    let snapshot = Snapshot { objects, gaps, version, taken: now.parse::<Timestamp>().unwrap() };
+    let snapshot = Snapshot {
+        objects,
+        gaps,
+        version,
+        taken: now.parse::<Timestamp>().unwrap(),
+        ..Snapshot::default()
+    };
     let options = Options { grace: SignedDuration::from_mins(2), ..Options::default() };
     analysis::analyse(&mut Model::new(&Cluster::new(&snapshot)), &options)
 }

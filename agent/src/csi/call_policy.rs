@@ -5,29 +5,10 @@
 
 use std::time::Duration;
 
-use voltopo::Text;
+use voltopo::{Text, drivers};
 
 /// A new socket is the kubelet's alone for this long, whatever the CSINode says of the one before.
 const QUIET: Duration = Duration::from_secs(10);
-
-/// The drivers whose `NodeGetInfo`, in their source, only reads.
-const HARMLESS: [&str; 15] = [
-    "cephfs.csi.ceph.com",
-    "cinder.csi.openstack.org",
-    "csi.hetzner.cloud",
-    "dobs.csi.digitalocean.com",
-    "driver.longhorn.io",
-    "efs.csi.aws.com",
-    "file.csi.azure.com",
-    "hostpath.csi.k8s.io",
-    "local.csi.openebs.io",
-    "nfs.csi.k8s.io",
-    "pd.csi.storage.gke.io",
-    "rbd.csi.ceph.com",
-    "smb.csi.k8s.io",
-    "topolvm.io",
-    "zfs.csi.openebs.io",
-];
 
 pub struct CallPolicy {
     pub probe_interval: Duration,
@@ -82,14 +63,7 @@ impl CallPolicy {
     }
 
     fn is_harmless(&self, driver: &str) -> bool {
-        // Rook puts its namespace before Ceph's names.
-        let is_named = |known: &&str| match driver.strip_suffix(known) {
-            Some(prefix) => {
-                prefix.is_empty() || prefix.ends_with('.') && known.ends_with("ceph.com")
-            }
-            None => false,
-        };
-        HARMLESS.iter().any(is_named) || self.trusted.iter().any(|name| name == driver)
+        drivers::node_info_is_harmless(driver) || self.trusted.iter().any(|name| name == driver)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Finding;
 use crate::cluster::PodId;
-use crate::driver_errors::Cause;
+use crate::drivers::errors::Cause;
 use crate::evidence::failure;
 use crate::fixes::{rescheduling, room};
 use crate::objects::PodState;

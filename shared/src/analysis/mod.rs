@@ -28,7 +28,7 @@ pub(crate) use crate::finding::Cause;
 pub use crate::finding::{Blocked, Data, Finding, Severity};
 use crate::objects::{Kind, PodState, Resource};
 use crate::placement::{Binding, Model, Placement};
-use crate::{Gap, Text, catalog, rules};
+use crate::{Gap, Text, rules};
 
 /// What the user asked to see.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -106,7 +106,7 @@ fn is_in_doubt(model: &mut Model<'_>, id: PodId) -> bool {
         // The platform behind a virtual node places its pods itself.
         (PodState::Running, Some(node)) => {
             pod.spec.uses_default_scheduler()
-                && !catalog::is_virtual(cluster.node(node))
+                && !cluster.node(node).is_virtual()
                 && model.place_among(id, cluster.set_of([node])).usable().is_empty()
         }
         (PodState::Running, None) => false,

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Cluster, Driver};
+use crate::Text;
 use crate::objects::{Container, Pod, PodPhase, Ref, Resource, Workload};
-use crate::{Text, catalog};
 
 /// The part of a driver's controller that does one step.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -84,7 +84,7 @@ fn of_driver(cluster: &Cluster<'_>, driver: &Driver<'_>, sidecar: Sidecar) -> Op
     let runs = |name: &str, pod: &Pod| {
         pod.spec.containers.iter().any(|container| sidecar.is(container))
             && driver.runs_in(pod)
-            && !catalog::names_sibling_of(name, &driver.name)
+            && !driver.profile.sibling.is_some_and(|sibling| name.contains(sibling))
     };
     let pods = cluster.infrastructure().filter(|(_, container)| sidecar.is(container));
     best(pods.map(|(pod, _)| pod).filter(|pod| runs(pod.name(), pod))).or_else(|| {

@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 use serde::de::IgnoredAny;
 
 use super::{Cluster, NodeId, NodeSet};
-use crate::catalog::{self, MIGRATIONS, Migration, Reach};
+use crate::drivers::{self, Migration, Profile, Reach};
 use crate::objects::{
-    Class, Container, CsiDriver, CsiSource, Disk, InTree, Kind, Pod, PodVolume, REGISTRATION_PATH,
-    Resource, Volume, Workload,
+    Class, Container, CsiDriver, CsiSource, Disk, InTree, Kind, Node, Pod, PodVolume,
+    REGISTRATION_PATH, Resource, Volume, Workload,
 };
 use crate::{Text, keys};
 
@@ -36,11 +36,16 @@ pub struct Driver<'a> {
     pub keys: BTreeMap<&'a Text, NodeSet>,
     /// Its node plugins.
     pub plugins: Vec<&'a Workload>,
-    /// Where its volumes can be used, if the driver is a known one.
-    pub reach: Option<Reach>,
+    /// What objects cannot say of it.
+    pub(crate) profile: &'static Profile,
 }
 
 impl<'a> Driver<'a> {
+    /// Where its volumes can be used, if the driver is a known one.
+    pub fn reach(&self) -> Option<Reach> {
+        self.profile.reach
+    }
+
     /// Whether volumes are attached before they are mounted. Without a CSIDriver they are.
     pub fn attaches(&self) -> bool {
         self.object.is_none_or(|object| object.spec.attach_required != Some(false))
@@ -67,9 +72,9 @@ impl<'a> Driver<'a> {
         // Azure's own key is empty off zones, where the well-known one counts fault domains.
         let is_own = |key: &str| sounds_so(key) && key.contains(self.name.as_str());
         let tests: [&dyn Fn(&str) -> bool; 2] = [&is_own, &sounds_so];
-        let test = tests
-            .into_iter()
-            .find(|test| self.reach != Some(Reach::Node) && self.keys.keys().any(|key| test(key)));
+        let test = tests.into_iter().find(|test| {
+            self.reach() != Some(Reach::Node) && self.keys.keys().any(|key| test(key))
+        });
         let places =
             self.keys.keys().copied().filter(|key| test.map_or(*key != keys::OS, |test| test(key)));
         places.sorted_by_key(|key| keys::ga_of(key).is_some())
@@ -77,10 +82,9 @@ impl<'a> Driver<'a> {
 
     /// Whether a pod's sidecars serve this driver: it runs the driver's own image, or uses its socket.
     pub fn runs_in(&self, pod: &Pod) -> bool {
-        let known = catalog::profile_of(&self.name).map(|profile| profile.image);
         let templates = || self.plugins.iter().filter_map(|plugin| plugin.spec.template.as_deref());
         own_images(pod).any(|image| {
-            known.is_some_and(|known| image.contains(known))
+            self.profile.image.is_some_and(|known| image.contains(known))
                 || templates().flat_map(own_images).any(|own| own == image)
         }) || shares_socket(pod, &self.name)
     }
@@ -169,8 +173,7 @@ pub(super) fn index_migrations(cluster: &Cluster<'_>) -> FxHashMap<&'static str,
             None => cluster.csi_node_is_unread(node),
         })
     };
-    MIGRATIONS
-        .iter()
+    Migration::all()
         .filter(scheduled)
         .map(|migration| (migration.plugin, nodes(migration)))
         .collect()
@@ -180,13 +183,14 @@ pub(super) fn index<'a>(cluster: &Cluster<'a>) -> BTreeMap<Text, Driver<'a>> {
     let annotated = annotated_drivers(cluster);
     let unread = (cluster.all_nodes())
         .filter(|node| cluster.csi_node_is_unread(node) && !annotated.contains_key(&node));
-    let virtual_nodes = cluster.nodes_where(catalog::is_virtual);
+    let virtual_nodes = cluster.nodes_where(Node::is_virtual);
     let describe = |name: &str| {
         let mut driver = registrations(cluster, name);
         let listing = annotated.iter().filter(|(_, drivers)| drivers.contains_key(name));
         driver.registered.extend(listing.map(|(node, _)| *node));
-        let exempt =
-            virtual_nodes.filter(|node| catalog::mounts_without_plugin(cluster.node(node), name));
+        // The platform behind such a node may mount volumes by itself.
+        let exempt = virtual_nodes
+            .filter(|node| driver.profile.mounts_on_fargate || !cluster.node(node).is_fargate());
         driver.serves = exempt | &unread | &driver.registered;
         compare_with_reports(cluster, &mut driver);
         (driver.name.clone(), driver)
@@ -222,7 +226,7 @@ fn names<'a>(cluster: &Cluster<'a>) -> BTreeSet<&'a str> {
         match Migration::of_provisioner(&class.provisioner) {
             Some(migration) => cluster.required(migration),
             None => Some(class.provisioner.as_str())
-                .filter(|name| catalog::is_csi_name(name) || !plugins(cluster, name).is_empty()),
+                .filter(|name| drivers::is_csi_name(name) || !plugins(cluster, name).is_empty()),
         }
     });
     let of_volumes =
@@ -246,7 +250,7 @@ fn registrations<'a>(cluster: &Cluster<'a>, name: &str) -> Driver<'a> {
         disputed: cluster.no_nodes(),
         keys: BTreeMap::new(),
         plugins: plugins(cluster, name),
-        reach: catalog::profile_of(name).map(|profile| profile.reach),
+        profile: drivers::profile(name),
     };
     for node in cluster.all_nodes().iter() {
         let Some(entry) = cluster.csi_node(node).and_then(|csi_node| csi_node.registration(name))
@@ -290,9 +294,9 @@ fn plugins<'a>(cluster: &Cluster<'a>, driver: &str) -> Vec<&'a Workload> {
             .collect_vec()
     };
     let by_socket = matching(&|pod| shares_socket(pod, driver));
-    match catalog::profile_of(driver) {
-        Some(profile) if by_socket.is_empty() => {
-            matching(&|pod| own_images(pod).any(|image| image.contains(profile.image)))
+    match drivers::profile(driver).image {
+        Some(known) if by_socket.is_empty() => {
+            matching(&|pod| own_images(pod).any(|image| image.contains(known)))
         }
         _ => by_socket,
     }

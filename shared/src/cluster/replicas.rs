@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Cluster, group};
 use crate::objects::{LonghornReplica, Objects, PodState, Resource, Volume};
-use crate::{Text, catalog};
+use crate::{Text, drivers};
 
 /// For each of Longhorn's volumes, the nodes that have all of its data.
 pub(super) type Replicas<'a> = BTreeMap<&'a Text, Vec<&'a Text>>;
@@ -32,7 +32,7 @@ impl<'a> Cluster<'a> {
 
     /// Longhorn's name for a volume of its own.
     pub(crate) fn longhorn_name<'v>(&self, volume: &'v Volume) -> Option<&'v Text> {
-        let csi = volume.spec.csi.as_deref().filter(|it| it.driver == catalog::LONGHORN)?;
+        let csi = volume.spec.csi.as_deref().filter(|it| it.driver == drivers::LONGHORN)?;
         let is_by_handle = !self.replicas.contains_key(volume.name());
         Some(if is_by_handle { &csi.volume_handle } else { volume.name() })
     }

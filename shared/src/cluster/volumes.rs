@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Cluster, NodeSet, PodId};
-use crate::catalog::{self, Migration};
+use crate::drivers::Migration;
 use crate::objects::{Claim, Class, NodeSelector, NodeSelectorTerm, Operator, Requirement, Volume};
 use crate::{Text, Version, keys};
 
@@ -120,7 +120,9 @@ impl<'a> Cluster<'a> {
             return self.no_nodes();
         };
         let reporting = |wanted: &Requirement| match driver.keys.get(&wanted.key) {
-            _ if catalog::accepts_unreported(&driver.name, &wanted.key) => self.all_nodes().clone(),
+            _ if driver.profile.unreported_keys.contains(&wanted.key.as_str()) => {
+                self.all_nodes().clone()
+            }
             nodes => nodes.cloned().unwrap_or_else(|| self.no_nodes()),
         };
         let accepted = topology.node_selector_terms.iter().map(|term| {

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::places;
-use crate::catalog::Reach;
 use crate::cluster::{Cluster, NodeId};
+use crate::drivers::Reach;
 use crate::objects::{FolderState, Operator, Pod, PodState, Requirement, Volume};
 use crate::{Text, keys};
 
@@ -18,7 +18,7 @@ pub fn requirements<'v>(cluster: &Cluster<'_>, volume: &'v Volume) -> Vec<&'v Re
             .filter(|it| it.operator == Operator::In)
     };
     let on_one_node = volume.local_path().is_some()
-        || cluster.driver_of_volume(volume).is_some_and(|it| it.reach == Some(Reach::Node));
+        || cluster.driver_of_volume(volume).is_some_and(|it| it.reach() == Some(Reach::Node));
     // With its node gone, only its name may tell that a key is about nodes and not, say, disk types.
     let sounds_like_nodes = |key: &str| {
         ["node", "host"]

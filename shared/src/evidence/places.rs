@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
+use super::extent;
 use crate::Text;
-use crate::catalog::{self, Extent, Reach};
 use crate::cluster::{Cluster, Driver, NodeSet};
+use crate::drivers::{Extent, Reach};
 use crate::objects::{Class, Volume};
 
 /// How many different combinations of these labels some nodes have.
@@ -68,23 +69,21 @@ pub fn is_tied<'v>(
     class: Option<&Class>,
     others: impl Iterator<Item = &'v Volume>,
 ) -> bool {
-    let always = matches!(driver.reach, Some(Reach::Zone | Reach::Node));
+    let always = matches!(driver.reach(), Some(Reach::Zone | Reach::Node));
     // A restore from a backup can drop the affinity of a disk that is tied all the same.
     let witnesses = others.filter(|volume| {
         !always
             || volume.affinity().is_some()
-            || Extent::of(&driver.name, volume, class) == Extent::Wide
+            || extent::of(&driver.name, volume, class) == Extent::Wide
     });
     let shown = witnesses
         .map(|volume| !driver.registered.is_subset(&cluster.reach(volume)))
         .reduce(|a, b| a || b);
-    let asks_for_place = class.is_some_and(|class| {
-        !class.allowed_topologies.is_empty()
-            || class.parameters.contains("topologyConstrainedPools")
-    });
-    let is_zonal = class.is_some_and(|class| class.parameters.has("volumeTopology", "zonal"));
-    let likely = match driver.reach {
-        Some(_) => always || asks_for_place || is_zonal,
+    let settings = class.map(|class| class.parameters.settings()).unwrap_or_default();
+    let is_zonal = (driver.profile.asks_for_place)(settings);
+    let asks_for_place = is_zonal || class.is_some_and(|it| !it.allowed_topologies.is_empty());
+    let likely = match driver.reach() {
+        Some(_) => always || asks_for_place,
         None => {
             driver.attaches()
                 || asks_for_place
@@ -94,7 +93,7 @@ pub fn is_tied<'v>(
         }
     };
     driver.has_topology()
-        && (driver.reach != Some(Reach::Anywhere) || is_zonal)
-        && !class.is_some_and(|class| catalog::makes_wide_volumes(&class.parameters))
+        && (driver.reach() != Some(Reach::Anywhere) || is_zonal)
+        && driver.profile.extent_of("", settings) != Extent::Wide
         && shown.unwrap_or(likely)
 }

@@ -6,7 +6,7 @@ use super::agent;
 use crate::cluster::{Cluster, Driver, NodeId};
 use crate::expand::DAEMON_TOLERATES;
 use crate::objects::{Pod, PodState, Resource, Taint, Workload};
-use crate::{Provider, catalog, keys, words};
+use crate::{keys, words};
 
 /// What keeps one DaemonSet off one node.
 pub struct Exclusion<'a> {
@@ -115,7 +115,7 @@ pub fn lacking_labels(
     driver: &Driver<'_>,
     node: NodeId,
 ) -> Option<Vec<&'static str>> {
-    let (required, _) = catalog::required_labels(&driver.name)?;
+    let required = driver.profile.required_labels.as_ref()?.keys;
     let lacking = required.iter().copied().filter(|key| cluster.node(node).label(key).is_none());
     Some(lacking.collect_vec()).filter(|keys| !keys.is_empty())
 }
@@ -129,8 +129,7 @@ pub fn lost_csi_node(cluster: &Cluster<'_>, driver: &Driver<'_>, node: NodeId) -
 
 /// Whether the machine is of a sort that the driver cannot serve.
 pub fn cannot_run(cluster: &Cluster<'_>, driver: &Driver<'_>, node: NodeId) -> bool {
-    driver.name == "csi.hetzner.cloud"
-        && Provider::of(cluster.node(node)) == Some(Provider::HetznerRobot)
+    driver.profile.excluded_machines.is_some_and(|it| cluster.node(node).provider() == Some(it))
 }
 
 /// Whether the plugin is meant to run on a node, so that its absence is a fault and not a design.

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::failure;
 use crate::cluster::Cluster;
-use crate::driver_errors::Cause;
+use crate::drivers::errors::Cause;
 use crate::objects::{
     Claim, DataDownload, Event, Kind, Pod, PodState, Ref, Resource, VolumeSnapshot,
 };

@@ -10,7 +10,7 @@ use crate::evidence::{Context, places};
 use crate::finding::{Action, Effect, Fix, Plan, Step};
 use crate::objects::{Kind, Pod, PodState, Ref, Registration, Resource, Toleration};
 use crate::placement::Mount;
-use crate::{Text, catalog, words};
+use crate::{Text, drivers, words};
 
 /// A manual fix that begins with a look at the driver's plugin.
 pub fn look<'a>(
@@ -42,7 +42,7 @@ pub fn mend<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Opt
 /// The way out where a plugin does not start because a node lacks labels.
 fn label<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Option<Fix> {
     let lacking = plugin::lacking_labels(cluster, driver, node)?;
-    let (_, labeller) = catalog::required_labels(&driver.name)?;
+    let labeller = driver.profile.required_labels.as_ref()?.labeller;
     let labels = lacking.iter().map(|key| format!("{key}=VALUE")).collect_vec();
     let labels = labels.iter().map(String::as_str).collect_vec();
     let steps = [
@@ -128,7 +128,7 @@ fn served_by<'a>(
     driver: &Driver<'a>,
     plugin: &Pod,
 ) -> impl Iterator<Item = &'a Pod> {
-    let is_fragile = catalog::mounts_die_with_plugin(&driver.name, plugin.spec.host_network);
+    let is_fragile = drivers::mounts_die_with_plugin(&driver.name, plugin.spec.host_network);
     let needs_it = move |mount: Mount<'a>| {
         let mounter =
             mount.volume().and_then(|it| it.spec.csi.as_ref()?.volume_attributes.get("mounter"));

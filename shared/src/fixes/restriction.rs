@@ -7,7 +7,7 @@ use crate::cluster::{Cluster, Driver, NodeSet};
 use crate::evidence::{expected, places, plugin};
 use crate::finding::{Action, Fix, Plan, Step};
 use crate::objects::{Class, Resource, TopologyRequirement, TopologyTerm};
-use crate::{Text, catalog, keys, words};
+use crate::{Text, keys, words};
 
 /// A change that keeps a class to the places where its driver runs.
 pub struct Restriction {
@@ -101,7 +101,7 @@ pub fn driverless<'a>(cluster: &Cluster<'a>, class: &Class, driver: &Driver<'a>)
         node.hard_taints().next().is_none()
             && !node.spec.unschedulable
             && node.is_ready()
-            && !catalog::is_virtual(node)
+            && !node.is_virtual()
             && !plugin::lost_csi_node(cluster, driver, id)
     })
 }

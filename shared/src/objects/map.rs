@@ -8,6 +8,7 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Quantity;
+use crate::drivers::{self, Settings, settings};
 use crate::{Text, keys};
 
 /// A map held as a sorted slice, which suits the handful of entries that objects have.
@@ -51,6 +52,16 @@ impl Labels {
     pub fn has(&self, key: &str, value: &str) -> bool {
         self.get(key).is_some_and(|found| found == value)
     }
+
+    /// As a class's parameters, or a volume's attributes.
+    pub(crate) fn settings(&self) -> Settings<'_> {
+        Settings(&self.0)
+    }
+
+    pub(super) fn prune_settings(&mut self) {
+        let kept = |(key, value): &(Text, Text)| Some((key.clone(), settings::kept(key, value)?));
+        self.0 = self.0.iter().filter_map(kept).collect();
+    }
 }
 
 impl<V> FromIterator<(Text, V)> for Map<V> {
@@ -92,16 +103,19 @@ impl<'de, V: Deserialize<'de> + Default> Deserialize<'de> for Map<V> {
 
 impl<'de> Deserialize<'de> for Annotations {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let wanted = |key: &str| keys::ANNOTATIONS.contains(&key);
-        deserializer.deserialize_map(Entries { wanted, value: PhantomData }).map(Self)
+        deserializer.deserialize_map(Entries { wanted: is_read, value: PhantomData }).map(Self)
     }
 }
 
 impl From<Labels> for Annotations {
     fn from(mut all: Labels) -> Self {
-        all.retain(|key| keys::ANNOTATIONS.contains(&key));
+        all.retain(is_read);
         Self(all)
     }
+}
+
+fn is_read(annotation: &str) -> bool {
+    keys::ANNOTATIONS.contains(&annotation) || drivers::is_encrypting_annotation(annotation)
 }
 
 /// Reads the wanted entries of a map and skips the others' values unread.

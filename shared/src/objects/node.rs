@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 
 use super::{Kind, Meta, Prune, Resources};
-use crate::{Text, keys};
+use crate::{Provider, Text, keys};
 
 pruned! {
     pub struct Node {
@@ -59,6 +59,24 @@ pruned! {
 impl Node {
     pub fn label(&self, key: &str) -> Option<&Text> {
         self.metadata.labels.get(key)
+    }
+
+    /// Whether it has no kubelet of its own, so that no DaemonSet runs there.
+    pub(crate) fn is_virtual(&self) -> bool {
+        self.is_fargate() || self.metadata.labels.has("type", "virtual-kubelet")
+    }
+
+    pub(crate) fn runs_windows(&self) -> bool {
+        self.metadata.labels.has(keys::OS, "windows")
+    }
+
+    pub(crate) fn is_fargate(&self) -> bool {
+        self.metadata.labels.has("eks.amazonaws.com/compute-type", "fargate")
+    }
+
+    /// The provider that its `providerID` names.
+    pub fn provider(&self) -> Option<Provider> {
+        Provider::of(&self.spec.provider_id)
     }
 
     pub fn zone(&self) -> Option<&Text> {

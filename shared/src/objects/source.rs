@@ -4,21 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ClaimSpec, Labels, Meta, NodeSelector, Resources};
 use crate::Text;
-
-/// A volume plugin that is, or once was, built into Kubernetes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum InTree {
-    AwsEbs,
-    GcePd,
-    Cinder,
-    AzureDisk,
-    AzureFile,
-    Vsphere,
-    Portworx,
-    Iscsi,
-    Rbd,
-    FibreChannel,
-}
+pub use crate::drivers::InTree;
 
 /// Declares a struct that has the sources common to pods and PersistentVolumes.
 macro_rules! with_sources {
@@ -81,6 +67,8 @@ with_sources! {
         pub storage_class_name: Text,
         pub volume_attributes_class_name: Text,
         pub persistent_volume_reclaim_policy: Text,
+        /// Without their values, which can be passwords.
+        pub mount_options: Vec<Text>,
         pub claim_ref: Option<ObjectReference>,
         pub node_affinity: Option<VolumeAffinity>,
         pub local: Option<Box<PathSource>>,
@@ -139,8 +127,16 @@ pruned! {
     pub struct CsiSource {
         pub driver: Text,
         pub volume_handle: Text,
-        /// Only those that say how far the volume reaches, and what mounts it.
+        pub fs_type: Text,
+        /// Only those that say how far the volume reaches, and how it is mounted.
         pub volume_attributes: Labels,
+        pub node_stage_secret_ref: Option<Box<SecretReference>>,
+        pub node_publish_secret_ref: Option<Box<SecretReference>>,
+    }
+
+    pub struct SecretReference {
+        pub name: Text,
+        pub namespace: Text,
     }
 
     /// The identifying fields of every in-tree source; each plugin sets its own.
@@ -156,6 +152,7 @@ pruned! {
         pub monitors: Vec<Text>,
         pub pool: Text,
         pub image: Text,
+        pub fs_type: Text,
         pub read_only: bool,
     }
 }
@@ -177,33 +174,6 @@ impl Disk {
     }
 }
 
-/// Whether a class parameter or volume attribute bears on topology. Others can hold secrets.
-pub(super) fn is_topology_parameter(key: &str) -> bool {
-    [
-        "skuName",
-        "storageAccountType",
-        "replication-type",
-        "topologyConstrainedPools",
-        "zone",
-        "zones",
-        "zoneId",
-        "availability",
-        "type",
-        "thinProvision",
-        "dataLocality",
-        "numberOfReplicas",
-        "repl",
-        "placementCount",
-        "linstor.csi.linbit.com/placementCount",
-        "backend",
-        "volumeTopology",
-        "enable-multi-zone-provisioning",
-        "csi.storage.k8s.io/fstype",
-    ]
-    .iter()
-    .any(|known| known.eq_ignore_ascii_case(key))
-}
-
 impl AccessMode {
     /// Whether it lets several nodes have the volume at once.
     pub(crate) fn is_shared(&self) -> bool {
@@ -213,7 +183,7 @@ impl AccessMode {
 
 impl CsiSource {
     pub(super) fn prune(&mut self) {
-        self.volume_attributes.retain(|key| key == "mounter" || is_topology_parameter(key));
+        self.volume_attributes.prune_settings();
     }
 }
 

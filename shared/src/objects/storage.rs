@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::source::is_topology_parameter;
 use super::{
     AccessMode, Kind, LabelSelector, Labels, Meta, NodeSelector, Prune, Quantity, Ref,
     ResourceRequirements, VolumeMode, VolumeSpec,
 };
+use crate::drivers::Migration;
 use crate::{Text, keys};
 
 pruned! {
@@ -61,9 +61,11 @@ pruned! {
     pub struct Class {
         pub metadata: Meta,
         pub provisioner: Text,
-        /// Only those that bear on where a volume can be made and attached.
+        /// Only those that bear on where a volume is made, and on how its data are read.
         pub parameters: Labels,
         pub reclaim_policy: Text,
+        /// Without their values, which can be passwords.
+        pub mount_options: Vec<Text>,
         pub volume_binding_mode: BindingMode,
         pub allowed_topologies: Vec<TopologyTerm>,
     }
@@ -195,6 +197,27 @@ impl Volume {
         })
     }
 
+    /// What its driver, and so its provider, knows its disk by.
+    pub fn handle(&self) -> Option<Text> {
+        if let Some(csi) = &self.spec.csi {
+            return Some(csi.volume_handle.clone());
+        }
+        let (plugin, disk) = self.spec.in_tree()?;
+        let translate = Migration::of_source(plugin)?.handle?;
+        let labels = self.zone_requirements();
+        let zones = labels.iter().find(|label| label.key.ends_with("/zone"));
+        Some(translate(disk.id(), zones.map_or(&[], |label| &label.values)).into())
+    }
+
+    /// The file system that it names, if any.
+    pub fn file_system(&self) -> Option<&Text> {
+        let named = match &self.spec.csi {
+            Some(csi) => csi.volume_attributes.settings().file_system().unwrap_or(&csi.fs_type),
+            None => &self.spec.in_tree()?.1.fs_type,
+        };
+        Some(named).filter(|name| !name.is_empty())
+    }
+
     /// The folder or device on its node, for a local or hostPath volume.
     pub fn local_path(&self) -> Option<&Text> {
         self.spec.local.as_ref().or(self.spec.host_path.as_ref()).map(|source| &source.path)
@@ -251,6 +274,7 @@ impl Prune for Volume {
         if let Some(csi) = &mut self.spec.csi {
             csi.prune();
         }
+        drop_values(&mut self.spec.mount_options);
         if self.spec.persistent_volume_reclaim_policy.is_empty() {
             self.spec.persistent_volume_reclaim_policy = "Retain".into();
         }
@@ -259,9 +283,16 @@ impl Prune for Volume {
 
 impl Prune for Class {
     fn prune(&mut self, _: Kind) {
-        self.parameters.retain(is_topology_parameter);
+        self.parameters.prune_settings();
+        drop_values(&mut self.mount_options);
         if self.reclaim_policy.is_empty() {
             self.reclaim_policy = "Delete".into();
         }
     }
+}
+
+fn drop_values(mount_options: &mut Vec<Text>) {
+    let each = mount_options.iter().flat_map(|options| options.split(','));
+    let names = each.map(|option| option.split_once('=').map_or(option, |(name, _)| name));
+    *mount_options = names.map(Text::from).collect();
 }

@@ -1,6 +1,6 @@
 //! Volume snapshots, their contents and their classes.
 
-use super::{Meta, Prune};
+use super::{Kind, Labels, Meta, Prune};
 use crate::Text;
 
 pruned! {
@@ -52,6 +52,8 @@ pruned! {
     pub struct SnapshotClass {
         pub metadata: Meta,
         pub driver: Text,
+        /// Only those that say what kind of snapshot it takes.
+        pub parameters: Labels,
     }
 }
 
@@ -74,4 +76,9 @@ impl SnapshotClass {
 
 impl Prune for VolumeSnapshot {}
 impl Prune for SnapshotContent {}
-impl Prune for SnapshotClass {}
+
+impl Prune for SnapshotClass {
+    fn prune(&mut self, _: Kind) {
+        self.parameters.prune_settings();
+    }
+}

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::cluster::{Cluster, NodeId};
 use crate::objects::{Health, Kind, Labels, Node, ReportStatus, Resource};
-use crate::{Text, catalog, keys};
+use crate::{Text, keys};
 
 /// The agent on one node.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -57,7 +57,7 @@ pub struct AgentView {
 impl Agent {
     /// Whether the agent's DaemonSet is meant for a node.
     pub fn can_run_on(node: &Node) -> bool {
-        node.label(keys::OS).is_none_or(|os| os == "linux") && !catalog::is_virtual(node)
+        node.label(keys::OS).is_none_or(|os| os == "linux") && !node.is_virtual()
     }
 
     /// The agent on a node.

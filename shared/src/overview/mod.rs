@@ -18,7 +18,7 @@ pub use self::local_paths::LocalPaths;
 use crate::cluster::{NodeId, NodeSet};
 use crate::objects::{Kind, Node, Resource};
 use crate::placement::Model;
-use crate::{Provider, Text, keys};
+use crate::{Text, keys};
 
 /// A matrix of nodes and CSI drivers.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -105,5 +105,5 @@ impl NodeOverview {
 /// A provider that voltopo does not know still has a name: the scheme of the `providerID`.
 fn provider(node: &Node) -> Option<Text> {
     let scheme = || node.spec.provider_id.split_once("://").map(|(scheme, _)| scheme.into());
-    Provider::of(node).map(|known| known.to_string().into()).or_else(scheme)
+    node.provider().map(|known| known.to_string().into()).or_else(scheme)
 }

@@ -3,8 +3,8 @@
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Binding, Mount};
-use crate::catalog::Migration;
 use crate::cluster::{Cluster, NodeId};
+use crate::drivers::Migration;
 use crate::objects::{Attachment, Claim, CsiSource, Disk, InTree, Resource, Volume};
 use crate::{Version, keys};
 

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Method, Obstacle, Transfer, choice, ways};
-use crate::catalog::{self, Reach, Restore};
 use crate::cluster::{Cluster, Manager};
+use crate::drivers::{self, Reach, Restore};
 use crate::evidence::{failure, quota};
 use crate::objects::{Claim, ClaimSpec, Pod, PodState, Ref, Resource};
 use crate::placement::Mount;
@@ -221,7 +221,7 @@ fn sources(
 /// No object says which access modes a driver offers.
 fn sharing(cluster: &Cluster<'_>, transfer: &Transfer, claim: &Claim) -> Option<String> {
     let driver = &cluster.objects.classes.named(&transfer.class)?.provisioner;
-    let is_disk = matches!(catalog::profile_of(driver)?.reach, Reach::Zone | Reach::Node);
+    let is_disk = matches!(drivers::profile(driver).reach?, Reach::Zone | Reach::Node);
     let mut modes = transfer.access_modes.iter();
     let mode = modes.find(|it| it.is_shared())?;
     (is_disk && !claim.spec.access_modes.contains(mode)).then(|| {
@@ -268,9 +268,11 @@ fn data(
     Ok(match &transfer.method {
         Method::Snapshot { .. } => {
             let driver = cluster.objects.classes.named(&transfer.class).map(|it| &it.provisioner);
-            driver.filter(|it| catalog::restore_of(it) == Restore::Unknown).map(|driver| {
-                format!("If {driver} cannot restore a snapshot there, the move is rolled back.")
-            })
+            driver.filter(|it| drivers::profile(it).snapshots.restore == Restore::Unknown).map(
+                |driver| {
+                    format!("If {driver} cannot restore a snapshot there, the move is rolled back.")
+                },
+            )
         }
         Method::Empty if !claim.spec.volume_name.is_empty() => {
             let owners = pods.iter().filter(|it| it.metadata.controller().is_some());

@@ -2,7 +2,7 @@ use itertools::Itertools;
 
 use super::prelude::*;
 use crate::cluster::Sidecar;
-use crate::driver_errors::Cause;
+use crate::drivers::errors::Cause;
 use crate::evidence::failure::{self, Failure};
 use crate::evidence::places;
 use crate::fixes::controller::{self, Outage};

@@ -3,7 +3,7 @@ use jiff::Timestamp;
 use super::prelude::*;
 use crate::Text;
 use crate::cluster::Sidecar;
-use crate::driver_errors::Cause;
+use crate::drivers::errors::Cause;
 use crate::evidence::failure::{self, Failure};
 use crate::evidence::{statics, whereabouts};
 use crate::fixes::controller;

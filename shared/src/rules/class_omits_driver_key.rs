@@ -31,7 +31,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     let cluster = cx.cluster;
     let driver = cluster
         .driver_of_class(class)
-        .filter(|driver| driver.reach != Some(crate::Reach::Anywhere) && class.is_delayed())?;
+        .filter(|driver| driver.reach() != Some(crate::Reach::Anywhere) && class.is_delayed())?;
     let served = cluster.served_by(class) & &driver.registered;
     let omitted = |term: &TopologyTerm| {
         omitted(cluster, driver, term, &(restriction::admitted(cluster, term) & &served))

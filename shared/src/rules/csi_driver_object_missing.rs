@@ -1,7 +1,7 @@
 use super::prelude::*;
-use crate::catalog;
 use crate::cluster::Sidecar;
 use crate::evidence::failure;
+use crate::objects::Node;
 use crate::objects::Ref;
 
 pub(super) const RULE: Rule = Rule {
@@ -27,7 +27,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     };
     let has_attacher = || cluster.controller(&driver.name, Sidecar::Attacher).is_some();
     // An unknown driver may have an attacher out of sight.
-    if !is_unanswered || !catalog::never_attaches(&driver.name) || has_attacher() {
+    if !is_unanswered || !driver.profile.never_attaches || has_attacher() {
         return None;
     }
     let name = &driver.name;
@@ -42,7 +42,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         comment("once it is there:"),
         commands::restart(case.pod),
     ];
-    let is_virtual = cluster.objects.nodes.named(node).is_some_and(catalog::is_virtual);
+    let is_virtual = cluster.objects.nodes.named(node).is_some_and(Node::is_virtual);
     let finding = Finding::new(
         Ref::cluster_scoped(Kind::CSIDriver, name),
         message,

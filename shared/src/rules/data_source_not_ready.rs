@@ -153,7 +153,7 @@ fn of_other_driver<'a>(cx: &Context<'a>, claim: &'a Claim, owner: &Text) -> Opti
 /// A copy of a local disk, for a claim that was sent to another node.
 fn elsewhere<'a>(cx: &Context<'a>, binding: Binding<'a>, claim: &'a Claim) -> Option<Problem> {
     let (cluster, chosen) = (cx.cluster, claim.selected_node()?);
-    binding.driver(cluster).filter(|driver| driver.reach == Some(Reach::Node))?;
+    binding.driver(cluster).filter(|driver| driver.reach() == Some(Reach::Node))?;
     let home = cluster.reach(cluster.volume(&restore::original(cluster, claim)?.spec.volume_name)?);
     if home.is_empty() || home.contains(cluster.node_id(chosen)?) {
         return None;

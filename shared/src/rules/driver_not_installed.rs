@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::catalog::{self, MIGRATIONS};
 use crate::cluster::Driver;
 use crate::evidence::plugin;
 use crate::fixes::node_plugin;
@@ -71,11 +70,12 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, has_volumes: bool) -> Find
     let installed = || {
         cluster.drivers().filter(|driver| !driver.registered.is_empty()).map(|driver| &driver.name)
     };
-    let found = match words::nearest(&driver.name, installed()).filter(|_| driver.reach.is_none()) {
+    let found = match words::nearest(&driver.name, installed()).filter(|_| driver.reach().is_none())
+    {
         Some(near) => format!("did you mean {near}, which is installed?"),
         None => format!("the drivers that nodes have: {}", words::listed(installed())),
     };
-    let migration = MIGRATIONS.iter().find(|it| driver.name == it.driver).map(|migration| {
+    let migration = driver.profile.migration.as_ref().map(|migration| {
         let key = migration
             .zone_key
             .map(|key| format!(", and their zone is looked up under its label {key}"));
@@ -86,8 +86,7 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, has_volumes: bool) -> Find
     let crashing = deployed
         .and_then(|node| cluster.plugin_pod(driver, node))
         .filter(|it| it.failing_container().is_some());
-    let counterpart =
-        catalog::counterpart_of(&driver.name).filter(|other| installed().any(|it| it == other));
+    let counterpart = driver.profile.counterpart.filter(|other| installed().any(|it| it == other));
     let fix = match (deployed, counterpart) {
         (Some(node), _) => node_plugin::mend(cluster, driver, node).unwrap_or_else(|| {
             Fix::manual(

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::prelude::*;
-use crate::catalog;
+use crate::drivers::settings;
 use crate::evidence::places;
 use crate::objects::Class;
 
@@ -37,10 +37,11 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     let nodes = cluster.admitted_by(class) & &driver.registered;
     let keys = places::telling_keys(cluster, driver, &nodes);
     let parameters = &class.parameters;
-    let pinned = ["zone", "zones", "zoneId", "availability"]
+    let pinned = settings::ZONES
         .iter()
         .any(|key| parameters.get(key).is_some_and(|zone| !zone.contains(',')));
-    let in_both = catalog::is_regional(parameters) && places::count(cluster, &keys, &nodes) == 2;
+    let in_both = (driver.profile.spans_two_zones)(parameters.settings())
+        && places::count(cluster, &keys, &nodes) == 2;
     if keys.is_empty()
         || pinned
         || in_both

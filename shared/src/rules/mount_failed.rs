@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::driver_errors::Operation;
+use crate::drivers::errors::Operation;
 use crate::evidence::failure::{self, Failure};
 use crate::evidence::plugin;
 use crate::fixes::node_plugin;

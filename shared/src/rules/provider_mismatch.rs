@@ -22,7 +22,7 @@ const ROOT_SERVER: &str = "instance.hetzner.cloud/is-root-server";
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let cluster = cx.cluster;
-    let on_hetzner = cluster.driver("csi.hetzner.cloud").is_some();
+    let on_hetzner = cluster.driver(crate::drivers::HETZNER).is_some();
     let judge = |id| {
         let (node, machine) = (cluster.node(id), &cluster.report(id)?.machine);
         let (message, fix) =
@@ -42,7 +42,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
 }
 
 fn by_id(node: &Node, machine: &Machine) -> Option<(String, Fix)> {
-    let claimed = Provider::of(node)?;
+    let claimed = node.provider()?;
     let found = match (claimed, machine.provider_by_dmi, machine.hardware) {
         // These are what other clouds and platforms are built on, so they contradict nothing.
         (_, Some(Provider::OpenStack | Provider::Vsphere), _) if !is_hetzner(claimed) => {
@@ -66,7 +66,7 @@ fn is_hetzner(provider: Provider) -> bool {
 fn by_labels(node: &Node, machine: &Machine, on_hetzner: bool) -> Option<(String, Fix)> {
     let labels = &node.metadata.labels;
     let marked = labels.has(PROVIDED_BY, "robot") || labels.has(ROOT_SERVER, "true");
-    let dedicated = match Provider::of(node).or(machine.provider_by_dmi) {
+    let dedicated = match node.provider().or(machine.provider_by_dmi) {
         Some(provider) if is_hetzner(provider) => provider == Provider::HetznerRobot,
         None if machine.hardware == Hardware::Metal
             && (on_hetzner || labels.contains(PROVIDED_BY)) =>

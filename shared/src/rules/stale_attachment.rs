@@ -38,8 +38,9 @@ fn finding(cx: &Context<'_>, attachment: &Attachment) -> Option<Finding> {
         return None;
     }
     let volume = cx.cluster.volume(name);
+    let in_tree = volume.and_then(|volume| Some(volume.spec.in_tree()?.1.id().clone()));
     let disk =
-        volume.and_then(|volume| volume.spec.csi.as_ref()).map_or(name, |csi| &csi.volume_handle);
+        volume.and_then(|volume| volume.handle()).or(in_tree).unwrap_or_else(|| name.clone());
     let release = commands::patch(
         &attachment.reference(),
         &serde_json::json!({"metadata": {"finalizers": null}}),

@@ -3,7 +3,7 @@ use itertools::Itertools;
 use super::prelude::*;
 use crate::evidence::failure;
 use crate::fixes::{obstacles, template};
-use crate::{Text, catalog};
+use crate::{Text, drivers};
 
 pub(super) const RULE: Rule = Rule {
     name: "volume-listed-twice",
@@ -27,7 +27,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         // Local volumes and NFS shares are known by their names in the pod.
         (None, Some(_)) => false,
         (None, None) => {
-            failure::driver_of(cx.cluster, mount).is_some_and(|it| catalog::is_csi_name(it))
+            failure::driver_of(cx.cluster, mount).is_some_and(|it| drivers::is_csi_name(it))
                 && other.claim().is_some_and(|it| it.name() == claim.name())
         }
     };

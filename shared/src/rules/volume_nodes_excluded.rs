@@ -5,9 +5,9 @@ use crate::cluster::NodeSet;
 use crate::evidence::room::Shortage;
 use crate::evidence::{growth, pin, whereabouts};
 use crate::fixes::obstacles;
+use crate::keys;
 use crate::objects::Ref;
 use crate::placement::{Obstacle, Source};
-use crate::{catalog, keys};
 
 pub(super) const RULE: Rule = Rule {
     name: "volume-nodes-excluded",
@@ -210,8 +210,7 @@ fn stale_affinity<'a>(cx: &Context<'a>, case: &Case<'a>, mut finding: Finding) -
         Some((volume, gone))
     });
     if let Some((volume, gone)) = stale {
-        let updater =
-            cluster.driver_of_volume(volume).and_then(|it| catalog::affinity_updater(&it.name));
+        let updater = cluster.driver_of_volume(volume).and_then(|it| it.profile.affinity_updater);
         let how = updater.map(|updater| format!(", by running {updater}")).unwrap_or_default();
         finding.message +=
             &format!(" The affinity of {} also allows {gone}, which is gone.", volume.reference());

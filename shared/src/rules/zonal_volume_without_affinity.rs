@@ -1,8 +1,9 @@
 use itertools::Itertools;
 
 use super::prelude::*;
-use crate::catalog::Extent;
 use crate::cluster::Driver;
+use crate::drivers::Extent;
+use crate::evidence::extent;
 use crate::evidence::places;
 use crate::objects::{NodeSelector, Requirement, Volume};
 use crate::{Text, keys};
@@ -50,7 +51,7 @@ fn of_one_origin<'a>(
     let keys = places::telling_keys(cluster, driver, &driver.registered);
     // What the provisioner made, or what has an affinity, shows whether this driver ties its disks.
     let telling = |volume: &&Volume| {
-        let is_wide = Extent::of(&driver.name, volume, None) == Extent::Wide;
+        let is_wide = extent::of(&driver.name, volume, None) == Extent::Wide;
         volume.affinity().is_some()
             || volume.metadata.annotations.contains(keys::PROVISIONED_BY) && !is_wide
     };
@@ -87,7 +88,7 @@ fn finding<'a>(
         })
         .collect();
     let extent =
-        Extent::of(&driver.name, volume, cluster.objects.classes.named(volume.class_name()));
+        extent::of(&driver.name, volume, cluster.objects.classes.named(volume.class_name()));
     let in_many_zones =
         extent == Extent::Wide || keys.iter().any(|key| cluster.values(key, &nodes).len() > 1);
     let held_by_labels = !driver.registered.is_subset(&cluster.reach(volume));

@@ -2,9 +2,12 @@
 
 use std::cell::OnceCell;
 
+use itertools::iproduct;
+
 use crate::cluster::{Cluster, NodeSet};
+use crate::drivers::{Holders, Profile, Settings};
 use crate::objects::{Labels, Resource, Volume};
-use crate::{Reach, catalog, keys};
+use crate::{Reach, keys};
 
 /// Where a volume's data is.
 pub(super) enum Copies {
@@ -54,20 +57,20 @@ impl<'a> Locator<'a> {
             };
         }
         let (reach, driver) = (cluster.reach(volume), cluster.driver_of_volume(volume));
-        match driver.map(|driver| (driver.name.as_str(), driver.reach)) {
-            _ if parameters(cluster, volume).any(catalog::is_on_an_array) => Copies::Elsewhere,
-            Some((name, _)) if catalog::is_ceph(name) => match self.ceph_nodes() {
+        let profile = driver.map_or(&Profile::UNKNOWN, |driver| driver.profile);
+        let holders = profile.replication.as_ref().map(|replication| replication.holders);
+        match (holders, profile.reach) {
+            _ if settings(cluster, volume).any(profile.is_on_an_array) => Copies::Elsewhere,
+            (Some(Holders::Rook), _) => match self.ceph_nodes() {
                 nodes if nodes.is_empty() => Copies::Elsewhere,
                 nodes => Copies::Among(nodes.clone()),
             },
-            // Its affinity has every node with a replica, and where it names nodes, no others.
-            Some((catalog::LINSTOR, _)) if names_each(cluster, volume, &reach) => Copies::On(reach),
-            Some((catalog::LINSTOR, _)) => Copies::Among(reach),
-            Some((name, _)) if catalog::lists_copies(name).is_some() => {
-                Copies::Among(cluster.all_nodes().clone())
+            (Some(Holders::Affinity), _) if names_each(cluster, volume, &reach) => {
+                Copies::On(reach)
             }
-            Some((_, Some(Reach::Node))) => Copies::Among(reach),
-            Some((_, Some(_))) => Copies::Elsewhere,
+            (Some(Holders::Affinity), _) | (None, Some(Reach::Node)) => Copies::Among(reach),
+            (Some(Holders::Unknown), _) => Copies::Among(cluster.all_nodes().clone()),
+            (None, Some(_)) => Copies::Elsewhere,
             _ if volume.local_path().is_some() && volume.affinity().is_some() => {
                 Copies::Among(reach)
             }
@@ -80,13 +83,16 @@ impl<'a> Locator<'a> {
 
 /// How many copies a volume was made with, if that is said.
 pub(super) fn count(cluster: &Cluster<'_>, volume: &Volume) -> Option<usize> {
-    parameters(cluster, volume).find_map(catalog::stated_copies)
+    let counts = cluster.driver_of_volume(volume)?.profile.replication.as_ref()?.counts;
+    let mut stated = iproduct!(settings(cluster, volume), counts);
+    stated.find_map(|(settings, key)| settings.get(key)?.parse().ok())
 }
 
 /// A volume's attributes, and then its class's parameters.
-fn parameters<'a>(cluster: &Cluster<'a>, volume: &'a Volume) -> impl Iterator<Item = &'a Labels> {
+fn settings<'a>(cluster: &Cluster<'a>, volume: &'a Volume) -> impl Iterator<Item = Settings<'a>> {
     let class = cluster.objects.classes.named(volume.class_name());
-    volume.spec.csi.iter().map(|csi| &csi.volume_attributes).chain(class.map(|it| &it.parameters))
+    let attributes = volume.spec.csi.iter().map(|csi| &csi.volume_attributes);
+    attributes.chain(class.map(|it| &it.parameters)).map(Labels::settings)
 }
 
 /// Whether a volume names no node, and on each means a folder or a disk of that node's own.

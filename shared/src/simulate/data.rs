@@ -11,7 +11,7 @@ use crate::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::evidence::twins;
 use crate::objects::{Kind, Ref, Resource, StoragePhase, Volume};
 use crate::placement::{Model, Mount};
-use crate::{Gap, Text, catalog, words};
+use crate::{Gap, Text, drivers, words};
 
 /// Where the volumes that hold data are.
 pub(super) struct Holdings<'a> {
@@ -139,7 +139,7 @@ impl<'a> Holdings<'a> {
                 Action::Remove => "the only copy may go",
                 Action::Drain => "no copy may be in reach while the nodes are down",
             };
-            let look = driver.and_then(|it| catalog::lists_copies(it));
+            let look = driver.and_then(|it| Some(drivers::profile(it).replication.as_ref()?.lists));
             let look = look.map(|command| format!(". Look first, with: {command}"));
             let reason = format!(
                 "it is not known which nodes hold the data of {}, so {harm}{}",

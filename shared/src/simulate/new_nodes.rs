@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::cluster::{Cluster, NodeId};
+use crate::evidence::growth::imagined::{equip, names_itself, renamed};
 use crate::evidence::plugin;
 use crate::objects::{CsiNode, Kind, Labels, Node, Object, Objects, Registration, Resource};
 use crate::{Snapshot, Text, keys};
@@ -18,16 +19,9 @@ pub fn add_replacements(snapshot: &mut Snapshot, names: &[Text]) {
     let before = snapshot.clone();
     let cluster = Cluster::new(&before);
     for id in cluster.nodes_named(names).iter() {
-        let (old, mut new) = (cluster.node(id), cluster.node(id).clone());
+        let old = cluster.node(id);
         let name = Text::from(format!("{}{REPLACEMENT}", old.name()));
-        let label = |(key, value): (&Text, &Text)| {
-            (key.clone(), if names_itself(old, value) { name.clone() } else { value.clone() })
-        };
-        new.metadata.labels = old.metadata.labels.iter().map(label).collect();
-        new.metadata.name = name.clone();
-        new.spec.taints.retain(|taint| !taint.is_passing());
-        (new.spec.unschedulable, new.status.conditions) = (false, Vec::new());
-        snapshot.objects.insert(Object::Node(Arc::new(new)));
+        snapshot.objects.insert(Object::Node(Arc::new(renamed(old, &name))));
         equip(&cluster, id, &name, |_| true, &mut snapshot.objects);
     }
 }
@@ -83,29 +77,6 @@ pub fn add_nodes(snapshot: &mut Snapshot, new: &Objects) -> Result<(), String> {
     Ok(())
 }
 
-/// Gives a new node the drivers and the DaemonSets' pods of another.
-fn equip(
-    cluster: &Cluster<'_>,
-    twin: NodeId,
-    name: &Text,
-    gets: impl Fn(&Registration) -> bool,
-    objects: &mut Objects,
-) {
-    if let Some(original) = cluster.csi_node(twin) {
-        let mut copy = original.clone();
-        copy.metadata.name = name.clone();
-        copy.spec.drivers.retain(gets);
-        objects.insert(Object::CSINode(Arc::new(copy)));
-    }
-    for daemon in cluster.daemons_on(cluster.node(twin).name()) {
-        let mut copy = (*daemon).clone();
-        (copy.metadata.name, copy.spec.node_name) =
-            (format!("{}-{name}", daemon.name()).into(), name.clone());
-        copy.spec.volumes.clear();
-        objects.insert(Object::Pod(Arc::new(copy)));
-    }
-}
-
 /// A node's labels, with those that its kubelet and drivers would add and that follow from the rest.
 fn with_topology(node: &Node, twin: &Node, drivers: Option<&CsiNode>) -> Labels {
     let keys =
@@ -120,8 +91,4 @@ fn with_topology(node: &Node, twin: &Node, drivers: Option<&CsiNode>) -> Labels 
     });
     let own = node.metadata.labels.iter().map(|(key, value)| (key.clone(), value.clone()));
     own.chain(added).unique_by(|(key, _)| key.clone()).collect()
-}
-
-fn names_itself(node: &Node, value: &Text) -> bool {
-    value == node.name() || node.label(keys::HOSTNAME) == Some(value)
 }

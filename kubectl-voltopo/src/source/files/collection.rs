@@ -23,6 +23,7 @@ pub struct Contents {
     pub places: Places,
     /// The time and server version of the latest snapshot among the files.
     pub capture: Option<(Timestamp, Option<Version>)>,
+    pub has_snapshot_api: bool,
 }
 
 #[derive(Default)]
@@ -36,6 +37,7 @@ pub struct Collection {
     lacking: Vec<Gap>,
     pages: Vec<Page>,
     capture: Option<(Timestamp, Option<Version>)>,
+    has_snapshot_api: bool,
     /// Objects whose newest copies differ.
     disputed: BTreeSet<Ref>,
 }
@@ -70,6 +72,7 @@ impl Collection {
             Decoded::Page(page) => self.pages.push(page),
             Decoded::Snapshot(header, held) => {
                 self.capture = self.capture.max(Some((header.taken, header.server_version)));
+                self.has_snapshot_api |= header.has_snapshot_api;
                 for gap in header.into_gaps() {
                     match whole_kind(&gap) {
                         Some(kind) if !held.contains(&kind) => self.lacking.push(gap),
@@ -109,6 +112,7 @@ impl Collection {
             lacking,
             pages,
             capture,
+            has_snapshot_api,
             disputed,
         } = self;
         let reason = "the files hold differing copies, and no resourceVersion says which is newer; \
@@ -119,7 +123,14 @@ impl Collection {
         damage.note_places(&mut places);
         gaps.extend(damage.into_gaps());
         gaps.retain(|gap| gap.object.is_some() || gap.is_needed(&objects));
-        Contents { objects, others, gaps: gaps.into_iter().collect(), places, capture }
+        Contents {
+            objects,
+            others,
+            gaps: gaps.into_iter().collect(),
+            places,
+            capture,
+            has_snapshot_api,
+        }
     }
 }
 

@@ -114,7 +114,7 @@ fn read_cluster(
     locate: bool,
 ) -> Result<(Snapshot, Trace), Error> {
     let (contents, bundle, noise) = load(inputs, Purpose::Cluster { locate })?;
-    let Contents { objects, mut gaps, places, capture, .. } = contents;
+    let Contents { objects, mut gaps, places, capture, has_snapshot_api, .. } = contents;
     if bundle.is_insights(&objects) {
         return Err(fault_of_all(inputs, Problem::Insights));
     }
@@ -135,7 +135,10 @@ fn read_cluster(
         None => bundle.extent(),
     };
     let (taken, version) = capture.unwrap_or_else(|| bundle.capture(&objects, now));
-    Ok((Snapshot { objects, gaps, version, taken }, Trace { places, noise, extent }))
+    Ok((
+        Snapshot { objects, gaps, version, has_snapshot_api, taken },
+        Trace { places, noise, extent },
+    ))
 }
 
 /// The objects, what bundles say of themselves, and a line about the files that held nothing.

@@ -22,6 +22,8 @@ pub(super) struct Header {
     pub taken: Timestamp,
     pub server_version: Option<Version>,
     pub gaps: Vec<Gap>,
+    #[serde(default)]
+    pub has_snapshot_api: bool,
     /// The kinds that its writer knew. The first snapshots do not say, and have no supplementary one.
     #[serde(default)]
     pub kinds: Vec<Text>,
@@ -57,10 +59,13 @@ impl Header {
 
 /// Writes one object to a line, so that `grep` and `diff` work on snapshots.
 pub fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()> {
-    let Snapshot { objects, gaps, version, taken } = snapshot;
+    let Snapshot { objects, gaps, version, has_snapshot_api, taken } = snapshot;
     let (version, gaps) = (serde_json::to_string(version)?, serde_json::to_string(gaps)?);
     writeln!(out, r#"{{"apiVersion":"{API_VERSION}","kind":"{KIND}","#)?;
     writeln!(out, r#""taken":"{taken}","serverVersion":{version},"#)?;
+    if *has_snapshot_api {
+        writeln!(out, r#""hasSnapshotApi":true,"#)?;
+    }
     writeln!(out, r#""kinds":{},"#, serde_json::to_string(Kind::ALL)?)?;
     write!(out, "\"gaps\":{gaps},\n\"items\":[")?;
     for (index, object) in objects.iter().enumerate() {

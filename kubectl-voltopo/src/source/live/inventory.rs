@@ -68,6 +68,8 @@ impl Inventory {
             snapshot.objects.replace_kind(*kind, &listing.objects);
             snapshot.gaps.extend(listing.gaps.iter().cloned().sorted());
         }
+        let classes = self.listings.get(&Kind::VolumeSnapshotClass);
+        snapshot.has_snapshot_api = classes.is_some_and(|listing| listing.position.is_some());
         snapshot.gaps.retain(|gap| gap.is_needed(&snapshot.objects));
         snapshot
     }

@@ -2,6 +2,7 @@
 
 mod demand;
 pub(crate) mod groups;
+pub(crate) mod imagined;
 mod machines;
 mod pools;
 pub(crate) mod shape;

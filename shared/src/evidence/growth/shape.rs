@@ -5,18 +5,10 @@ use itertools::Itertools;
 use super::machines;
 use crate::cluster::Cluster;
 use crate::objects::{NodePool, NodeSelector, NodeSelectorTerm, Operator, Requirement, Resource};
-use crate::{Text, keys};
+use crate::{Text, drivers, keys};
 
 /// How many ways of meeting a pod's selectors are followed. They multiply with each volume.
 const WAYS: usize = 64;
-
-/// Karpenter's providers read their disks' zone keys as the standard one.
-const ZONE_KEYS: [&str; 4] = [
-    "topology.ebs.csi.aws.com/zone",
-    "topology.ebs.csi.eks.amazonaws.com/zone",
-    "topology.disk.csi.azure.com/zone",
-    "topology.gke.io/zone",
-];
 
 /// AWS's other name for a zone, which is the same in every account.
 const ZONE_ID: &str = "topology.k8s.aws/zone-id";
@@ -149,7 +141,7 @@ impl Shape {
 
 /// The key that Karpenter takes a beta key or a disk's zone key for.
 pub fn standard(key: &str) -> &str {
-    if ZONE_KEYS.contains(&key) { keys::ZONE } else { keys::ga_of(key).unwrap_or(key) }
+    if drivers::is_zone_key(key) { keys::ZONE } else { keys::ga_of(key).unwrap_or(key) }
 }
 
 fn is_well_known(key: &str) -> bool {

@@ -31,7 +31,7 @@ fn first_taker<'a>(
     let (cluster, modes) = (model.cluster, &claim.spec.access_modes);
     // What waits for a pod and is not CSI is a local disk.
     let is_on_one_node =
-        mount.driver(cluster).is_none_or(|it| it.attaches() || it.reach == Some(Reach::Node));
+        mount.driver(cluster).is_none_or(|it| it.attaches() || it.reach() == Some(Reach::Node));
     if !is_on_one_node || modes.iter().any(AccessMode::is_shared) {
         return None;
     }

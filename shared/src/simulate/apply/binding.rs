@@ -108,7 +108,7 @@ pub(super) fn risk(model: &mut Model<'_>, pod: PodId) -> Option<String> {
         let class = cluster.objects.classes.named(volume.class_name())?;
         let driver = cluster
             .driver_of_class(class)
-            .filter(|it| it.reach.is_none_or(|it| matches!(it, Reach::Zone | Reach::Node)))?;
+            .filter(|it| it.reach().is_none_or(|it| matches!(it, Reach::Zone | Reach::Node)))?;
         let served = cluster.served_by(class);
         let key = driver.place_keys().max_by_key(|key| cluster.values(key, &served).len())?;
         let places = cluster.values(key, &served);

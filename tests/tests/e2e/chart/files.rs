@@ -4,9 +4,7 @@ use std::{env, fs};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use voltopo::cluster::Cluster;
-use voltopo::objects::Kind;
-use voltopo::{Reach, Snapshot};
+use voltopo::drivers;
 use voltopo_tests::{Program, fixture, objects, read_objects};
 
 use super::helm;
@@ -38,13 +36,10 @@ fn the_charts_files_are_copies_of_those_in_deploy() -> Result<()> {
 }
 
 #[test]
-fn the_drivers_that_are_warned_of_are_zonal() -> Result<()> {
+fn the_drivers_that_are_warned_of_are_the_zonal_ones() -> Result<()> {
     let values = &read_objects(fixture("../../deploy/chart/values.yaml"))?[0];
     let names = values["admissionWarnings"]["zonalDrivers"].as_array().unwrap();
-    let driver = |name| Kind::CSIDriver.decode(json!({"metadata": {"name": name}})).unwrap();
-    let snapshot = Snapshot { objects: names.iter().map(driver).collect(), ..Snapshot::default() };
-    let reaches: Vec<_> = Cluster::new(&snapshot).drivers().map(|driver| driver.reach).collect();
-    assert_eq!(reaches, vec![Some(Reach::Zone); names.len()]);
+    assert_eq!(json!(names), json!(std::collections::BTreeSet::from_iter(drivers::zonal())));
     Ok(())
 }
 

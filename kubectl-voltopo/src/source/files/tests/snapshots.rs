@@ -20,6 +20,7 @@ fn taken_earlier() -> Snapshot {
         objects: cluster(LIST).objects,
         gaps: vec![Gap::of_kind(Kind::VolumeAttachment, "forbidden")],
         version: Some(Version::minor(32)),
+        has_snapshot_api: true,
         taken: "2026-01-05T08:00:00Z".parse().unwrap(),
     }
 }

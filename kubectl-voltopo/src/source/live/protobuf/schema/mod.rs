@@ -176,15 +176,17 @@ const CONTAINER_STATUSES: Type = List(&message! {
 });
 
 const PATH: Type = message! { 1 path: Text };
-const AWS_EBS: Type = message! { 1 volumeID: Text, 4 readOnly: Bool };
-const AZURE_DISK: Type = message! { 2 diskURI: Text, 5 readOnly: Bool };
+const AWS_EBS: Type = message! { 1 volumeID: Text, 2 fsType: Text, 4 readOnly: Bool };
+const AZURE_DISK: Type = message! { 2 diskURI: Text, 4 fsType: Text, 5 readOnly: Bool };
 const AZURE_FILE: Type = message! { 2 shareName: Text, 3 readOnly: Bool };
-const CINDER_OR_PORTWORX: Type = message! { 1 volumeID: Text, 3 readOnly: Bool };
-const FIBRE_CHANNEL: Type = message! { 4 readOnly: Bool };
-const GCE_PD: Type = message! { 1 pdName: Text, 4 readOnly: Bool };
-const ISCSI: Type = message! { 2 iqn: Text, 6 readOnly: Bool };
-const RBD: Type = message! { 1 monitors: TEXTS, 2 image: Text, 4 pool: Text, 8 readOnly: Bool };
-const VSPHERE: Type = message! { 1 volumePath: Text };
+const CINDER_OR_PORTWORX: Type = message! { 1 volumeID: Text, 2 fsType: Text, 3 readOnly: Bool };
+const FIBRE_CHANNEL: Type = message! { 3 fsType: Text, 4 readOnly: Bool };
+const GCE_PD: Type = message! { 1 pdName: Text, 2 fsType: Text, 4 readOnly: Bool };
+const ISCSI: Type = message! { 2 iqn: Text, 5 fsType: Text, 6 readOnly: Bool };
+const RBD: Type =
+    message! { 1 monitors: TEXTS, 2 image: Text, 3 fsType: Text, 4 pool: Text, 8 readOnly: Bool };
+const SECRET: Type = message! { 1 name: Text, 2 namespace: Text };
+const VSPHERE: Type = message! { 1 volumePath: Text, 2 fsType: Text };
 
 const POD_VOLUME_SOURCE: Type = Inline(fields! {
     1 hostPath: PATH,
@@ -200,7 +202,12 @@ const POD_VOLUME_SOURCE: Type = Inline(fields! {
     20 vsphereVolume: VSPHERE,
     22 azureDisk: AZURE_DISK,
     24 portworxVolume: CINDER_OR_PORTWORX,
-    28 csi: message! { 1 driver: Text, 4 volumeAttributes: LABELS },
+    28 csi: message! {
+        1 driver: Text,
+        3 fsType: Text,
+        4 volumeAttributes: LABELS,
+        5 nodePublishSecretRef: message! { 1 name: Text },
+    },
     29 ephemeral: message! {
         1 volumeClaimTemplate: message! { 1 metadata: META, 2 spec: CLAIM_SPEC },
     },
@@ -229,6 +236,7 @@ const VOLUME: Type = message! {
         4 claimRef: message! { 1 kind: Text, 2 namespace: Text, 3 name: Text, 4 uid: Text },
         5 persistentVolumeReclaimPolicy: Text,
         6 storageClassName: Text,
+        7 mountOptions: TEXTS,
         8 volumeMode: Text,
         9 nodeAffinity: message! { 1 required: NODE_SELECTOR },
         10 volumeAttributesClassName: Text,
@@ -249,7 +257,14 @@ const VOLUME_SOURCE: Type = Inline(fields! {
     16 azureDisk: AZURE_DISK,
     18 portworxVolume: CINDER_OR_PORTWORX,
     20 local: PATH,
-    22 csi: message! { 1 driver: Text, 2 volumeHandle: Text, 5 volumeAttributes: LABELS },
+    22 csi: message! {
+        1 driver: Text,
+        2 volumeHandle: Text,
+        4 fsType: Text,
+        5 volumeAttributes: LABELS,
+        7 nodeStageSecretRef: SECRET,
+        8 nodePublishSecretRef: SECRET,
+    },
 });
 
 const ATTACHMENT: Type = message! {

@@ -2,13 +2,24 @@
 //!
 //! The gRPC code is read first, and gives every error a meaning by the CSI specification. Known
 //! wording then sharpens or corrects it: many drivers answer `Internal` or `Aborted` to everything.
+//!
+//! Each phrase, here and in a driver's file, is from the source of a driver, of Kubernetes or of a
+//! mount helper, or is a backend's own error that a driver passes on. Add none from memory.
 
-mod table;
+mod codes;
+mod common;
+mod kubernetes;
+mod mount;
 #[cfg(test)]
 mod tests;
 
-use self::table::{BY_CODE, BY_WORDING, UNKNOWN};
-use crate::catalog;
+use itertools::Either;
+
+use self::codes::{BY_CODE, UNKNOWN};
+use super::known;
+
+const ANY: &[Operation] =
+    &[Operation::Provision, Operation::Attach, Operation::Detach, Operation::Mount];
 
 /// What a driver was asked to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,13 +66,11 @@ struct Code {
 }
 
 /// What some wording means.
-struct Wording {
-    /// None stands for all, and for Kubernetes' own components.
-    drivers: &'static [&'static str],
-    during: &'static [Operation],
+pub struct Wording {
+    pub during: &'static [Operation],
     /// Any of these, in any case. `*` stands for what varies.
-    phrases: &'static [&'static str],
-    meaning: Meaning,
+    pub phrases: &'static [&'static str],
+    pub meaning: Meaning,
 }
 
 /// The meaning of an error. Where its driver is not known, every driver's wording is tried.
@@ -71,19 +80,25 @@ pub fn interpret(operation: Operation, driver: Option<&str>, error: &str) -> &'s
         BY_CODE.iter().find(|it| it.during.contains(&operation) && it.names.contains(&code));
     let by_code = by_code.map_or(&UNKNOWN, |it| &it.meaning);
 
-    // Rook puts its namespace before Ceph's names.
-    let driver = driver.map(|name| catalog::profile_of(name).map_or(name, |profile| profile.name));
     let error = error.to_ascii_lowercase();
     let fits = |it: &&Wording| {
-        it.during.contains(&operation)
-            && (it.drivers.is_empty() || driver.is_none_or(|driver| it.drivers.contains(&driver)))
-            && it.phrases.iter().any(|phrase| contains(&error, phrase))
+        it.during.contains(&operation) && it.phrases.iter().any(|phrase| contains(&error, phrase))
     };
-    BY_WORDING.iter().find(fits).map_or(by_code, |it| &it.meaning)
+    wordings(driver).find(fits).map_or(by_code, |it| &it.meaning)
+}
+
+/// The first that fits speaks.
+fn wordings(driver: Option<&str>) -> impl Iterator<Item = &'static Wording> {
+    let profiles = match driver {
+        Some(name) => Either::Left(super::candidates(name)),
+        None => Either::Right(known::ALL.iter()),
+    };
+    let own = profiles.flat_map(|profile| profile.errors);
+    kubernetes::ERRORS.iter().chain(mount::ERRORS).chain(own).chain(common::ERRORS)
 }
 
 /// The outermost code, which is the one that the driver returned.
-fn code_of(error: &str) -> Option<&str> {
+pub fn code_of(error: &str) -> Option<&str> {
     error.split_once("rpc error: code = ")?.1.split(' ').next()
 }
 

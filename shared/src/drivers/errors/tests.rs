@@ -3,11 +3,12 @@ use super::*;
 
 #[test]
 fn no_phrase_is_hidden_by_an_earlier_entry() {
-    for entry in BY_WORDING {
-        let driver = entry.drivers.first().copied().unwrap_or("other.example.com");
-        for (operation, phrase) in itertools::iproduct!(entry.during, entry.phrases) {
-            let found = interpret(*operation, Some(driver), &phrase.replace('*', "x"));
-            assert!(std::ptr::eq(found, &entry.meaning), "{phrase:?} reads as {:?}", found.says);
+    for driver in known::ALL.iter().map(|it| Some(it.name)).chain([Some("other.example.com")]) {
+        for entry in wordings(driver) {
+            for (operation, phrase) in itertools::iproduct!(entry.during, entry.phrases) {
+                let found = interpret(*operation, driver, &phrase.replace('*', "x"));
+                assert_eq!(found.says, entry.meaning.says, "{phrase:?} of {driver:?}");
+            }
         }
     }
 }

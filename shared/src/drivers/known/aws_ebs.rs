@@ -1,0 +1,128 @@
+//! AWS Elastic Block Store.
+
+use super::prelude::*;
+
+const NAME: &str = "ebs.csi.aws.com";
+
+pub(super) const PROFILE: Profile = Profile {
+    name: NAME,
+    image: Some("aws-ebs-csi-driver"),
+    counterpart: Some("ebs.csi.eks.amazonaws.com"),
+    reach: Some(Reach::Zone),
+    makes: Makes::Disks,
+    extent: Some(extent),
+    parameters: &["kmsKeyId", "lockMode", "fastSnapshotRestoreAvailabilityZones"],
+    zone_key: Some(ZONE),
+    claim_tag: Some("kubernetes.io/created-for/pvc/name"),
+    snapshots: Snapshots {
+        restore: Restore::Anywhere,
+        encryption: Reencryption::OnlyUpwards,
+        own_class: Some(&[]),
+        side_effect,
+        ..Snapshots::UNKNOWN
+    },
+    migration: Some(Migration {
+        source: InTree::AwsEbs,
+        plugin: "kubernetes.io/aws-ebs",
+        driver: NAME,
+        required: Version::minor(23),
+        scheduled: Migration::ALWAYS,
+        zone_key: Some(ZONE),
+        handle: Some(handle),
+    }),
+    errors: ERRORS,
+    ..Profile::UNKNOWN
+};
+
+const ZONE: &str = "topology.ebs.csi.aws.com/zone";
+
+/// A handle of the form `local-ebs://` stands for a disk of each node's own.
+fn extent(handle: &str, _: Settings<'_>) -> Extent {
+    if handle.starts_with("local-ebs://") { Extent::Wide } else { Extent::OnePlace }
+}
+
+/// An in-tree ID may be written `aws://ZONE/vol-1`.
+fn handle(id: &str, _: &[Text]) -> String {
+    id.rsplit('/').next().unwrap_or(id).to_owned()
+}
+
+fn side_effect(class: Settings<'_>) -> Option<&'static str> {
+    if class.get("lockMode").is_some() {
+        return Some("locks its snapshots against deletion");
+    }
+    class
+        .get("fastSnapshotRestoreAvailabilityZones")
+        .map(|_| "turns on fast restore, which is billed")
+}
+
+const ERRORS: &[Wording] = &[
+    ROLE_NOT_ASSUMED,
+    NO_CREDENTIALS,
+    NOT_PERMITTED,
+    Wording {
+        during: &[Provision],
+        phrases: &["VolumeLimitExceeded", "MaxIOPSLimitExceeded"],
+        meaning: Meaning {
+            cause: Setup,
+            says: "the account is at its EBS quota in this region",
+            remedy: "have the quota raised, or delete volumes",
+        },
+    },
+    Wording {
+        during: &[Provision],
+        phrases: &["idempotent request are inconsistent", "InvalidVolume.NotFound"],
+        meaning: Meaning {
+            cause: Setup,
+            says: "EC2 makes the disk and drops it again, most often because the KMS key cannot be used",
+            remedy: "give the controller's IAM role permission to use the key and to create grants",
+        },
+    },
+    Wording {
+        during: &[Attach],
+        phrases: &["AttachmentLimitExceeded", "Attachment limit exceeded"],
+        meaning: Meaning {
+            cause: AttachLimit,
+            says: "the machine can attach no more disks",
+            remedy: "move the pod to another node, and set --reserved-volume-attachments",
+        },
+    },
+    Wording {
+        during: &[Attach],
+        phrases: &["stuck in attaching state"],
+        meaning: Meaning {
+            cause: Other,
+            says: "EC2 has it stuck in attaching",
+            remedy: "restart the pod on another node; if that helps, reboot or replace this one",
+        },
+    },
+];
+
+pub(super) const ROLE_NOT_ASSUMED: Wording = Wording {
+    during: &[Provision, Attach, Detach],
+    phrases: &["failed to refresh cached credentials*AssumeRoleWithWebIdentity"],
+    meaning: Meaning {
+        cause: Setup,
+        says: "the controller cannot assume its IAM role",
+        remedy: "correct the role's trust policy: it must trust the cluster's OIDC provider and the controller's service account",
+    },
+};
+
+pub(super) const NO_CREDENTIALS: Wording = Wording {
+    during: &[Provision, Attach, Detach],
+    phrases: &["failed to refresh cached credentials"],
+    meaning: Meaning {
+        cause: Setup,
+        says: "the controller has no AWS credentials",
+        remedy: "give its service account an IAM role with the driver's policy",
+    },
+};
+
+pub(super) const NOT_PERMITTED: Wording = Wording {
+    during: &[Provision, Attach, Detach],
+    phrases: &["UnauthorizedOperation", "right AWS permissions"],
+    meaning: Meaning {
+        cause: Setup,
+        says: "the controller's IAM role lacks a permission",
+        remedy: "attach the driver's IAM policy to that role",
+    },
+};

@@ -1,0 +1,13 @@
+//! MinIO's DirectPV.
+
+use super::prelude::*;
+
+pub(super) const PROFILE: Profile = Profile {
+    name: "directpv-min-io",
+    image: Some("directpv"),
+    reach: Some(Reach::Node),
+    makes: Makes::Disks,
+    never_attaches: true,
+    snapshots: Snapshots { restore: Restore::Never, ..Snapshots::UNKNOWN },
+    ..Profile::UNKNOWN
+};

@@ -1,0 +1,116 @@
+//! Google's Persistent Disk and Hyperdisk.
+
+use super::prelude::*;
+
+const NAME: &str = "pd.csi.storage.gke.io";
+
+pub(super) const PROFILE: Profile = Profile {
+    name: NAME,
+    image: Some("gcp-compute-persistent-disk-csi-driver"),
+    reach: Some(Reach::Zone),
+    makes: Makes::Disks,
+    extent: Some(extent),
+    spans_two_zones: is_regional,
+    parameters: &[
+        "replication-type",
+        "enable-multi-zone-provisioning",
+        "disk-encryption-kms-key",
+        "snapshot-type",
+    ],
+    zone_key: Some(ZONE),
+    node_info_is_harmless: true,
+    claim_tag: Some("kubernetes.io/created-for/pvc/name"),
+    snapshots: Snapshots {
+        restore: Restore::Anywhere,
+        encryption: Reencryption::AsAsked,
+        own_class: Some(&[]),
+        side_effect: |class| class.has("snapshot-type", "images").then_some("makes disk images"),
+        // A disk gets one in ten minutes.
+        cannot_be_tried: true,
+        ..Snapshots::UNKNOWN
+    },
+    migration: Some(Migration {
+        source: InTree::GcePd,
+        plugin: "kubernetes.io/gce-pd",
+        driver: NAME,
+        required: Version::minor(23),
+        scheduled: Migration::ALWAYS,
+        zone_key: Some(ZONE),
+        handle: Some(handle),
+    }),
+    errors: ERRORS,
+    ..Profile::UNKNOWN
+};
+
+const ZONE: &str = "topology.gke.io/zone";
+
+fn extent(handle: &str, settings: Settings<'_>) -> Extent {
+    if handle.contains("/zones/multi-zone/")
+        || settings.has("enable-multi-zone-provisioning", "true")
+    {
+        Extent::Wide
+    } else if handle.contains("/zones/") {
+        Extent::OnePlace
+    } else {
+        Extent::Unknown
+    }
+}
+
+fn is_regional(class: Settings<'_>) -> bool {
+    class.has("replication-type", "regional-pd")
+        || class.has("type", "hyperdisk-balanced-high-availability")
+}
+
+/// The driver looks up whatever is left unspecified.
+fn handle(name: &str, zones: &[Text]) -> String {
+    let place = match zones {
+        [] => "zones/UNSPECIFIED".to_owned(),
+        [zone] => format!("zones/{zone}"),
+        [zone, ..] => format!("regions/{}", zone.rsplit_once('-').map_or("UNSPECIFIED", |it| it.0)),
+    };
+    format!("projects/UNSPECIFIED/{place}/disks/{name}")
+}
+
+const ERRORS: &[Wording] = &[
+    Wording {
+        during: &[Provision],
+        phrases: &["QUOTA_EXCEEDED"],
+        meaning: Meaning {
+            cause: Setup,
+            says: "the project is at its disk quota",
+            remedy: "have the quota raised, or delete disks",
+        },
+    },
+    Wording {
+        during: &[Provision],
+        phrases: &["ZONE_RESOURCE_POOL_EXHAUSTED"],
+        meaning: Meaning {
+            cause: Other,
+            says: "the zone has run out of such disks",
+            remedy: "wait, or use another zone or disk type",
+        },
+    },
+    Wording {
+        during: &[Attach],
+        phrases: &[
+            "is not a compatible disk type",
+            "features are not compatible",
+            "disk type cannot be used by",
+            "UNSUPPORTED_OPERATION",
+        ],
+        meaning: Meaning {
+            cause: DiskType,
+            says: "this type of machine does not take this type of disk",
+            remedy: "keep the pod on machines that take it, or move the data to a hyperdisk class",
+        },
+    },
+    Wording {
+        during: &[Attach],
+        phrases: &["Exceeded limit 'maximum_persistent_disks'"],
+        meaning: Meaning {
+            cause: AttachLimit,
+            says: "the machine can attach no more disks",
+            remedy: "move the pod to another node",
+        },
+    },
+];

@@ -1,0 +1,48 @@
+//! Hetzner Cloud's volumes.
+
+use super::prelude::*;
+
+pub(crate) const NAME: &str = "csi.hetzner.cloud";
+
+pub(super) const PROFILE: Profile = Profile {
+    name: NAME,
+    image: Some("hcloud-csi-driver"),
+    reach: Some(Reach::Zone),
+    makes: Makes::Disks,
+    excluded_machines: Some(Provider::HetznerRobot),
+    node_info_is_harmless: true,
+    encrypts_by_secret: true,
+    snapshots: Snapshots { restore: Restore::Never, ..Snapshots::UNKNOWN },
+    errors: ERRORS,
+    ..Profile::UNKNOWN
+};
+
+const ERRORS: &[Wording] = &[
+    Wording {
+        during: &[Provision],
+        phrases: &["resource_limit_exceeded"],
+        meaning: Meaning {
+            cause: Setup,
+            says: "the account is at its limit for volumes",
+            remedy: "have the limit raised, or delete volumes",
+        },
+    },
+    Wording {
+        during: &[Attach],
+        phrases: &["max number of attachments per server"],
+        meaning: Meaning {
+            cause: AttachLimit,
+            says: "the machine can attach no more disks",
+            remedy: "move the pod to another node",
+        },
+    },
+    Wording {
+        during: &[Attach, Detach],
+        phrases: &["server is locked"],
+        meaning: Meaning {
+            cause: Other,
+            says: "another action on the machine has not ended",
+            remedy: "look at the machine's actions at the provider",
+        },
+    },
+];

@@ -1,0 +1,47 @@
+//! OpenEBS's logical volumes.
+
+use super::prelude::*;
+
+pub(super) const PROFILE: Profile = Profile {
+    name: "local.csi.openebs.io",
+    naming: Naming::Free,
+    image: Some("lvm-driver"),
+    reach: Some(Reach::Node),
+    makes: Makes::Disks,
+    parameters: &["shared", "thinProvision"],
+    never_attaches: true,
+    mounts_once: |class| !class.has("shared", "yes"),
+    node_info_is_harmless: true,
+    snapshots: Snapshots {
+        restore: Restore::SamePlace,
+        same: &["volgroup", "vgpattern"],
+        flaw: |_| Some("restores only in recent releases, and only thin volumes"),
+        clones: true,
+        ..Snapshots::UNKNOWN
+    },
+    errors: ERRORS,
+    ..Profile::UNKNOWN
+};
+
+const ERRORS: &[Wording] = &[
+    Wording {
+        during: &[Provision],
+        phrases: &["no vg available to serve volume request"],
+        meaning: Meaning {
+            cause: Other,
+            says: "the node's volume group is missing or full",
+            remedy: "create or extend the volume group, or free space in it",
+        },
+    },
+    MOUNTED_ALREADY,
+];
+
+pub(super) const MOUNTED_ALREADY: Wording = Wording {
+    during: &[Mount],
+    phrases: &["verifyMount: device already mounted"],
+    meaning: Meaning {
+        cause: Other,
+        says: "another pod on the node has it mounted",
+        remedy: "stop that pod, or use a class that allows sharing",
+    },
+};

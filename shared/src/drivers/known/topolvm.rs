@@ -1,0 +1,42 @@
+//! TopoLVM.
+
+use super::prelude::*;
+
+pub(super) const PROFILE: Profile = Profile {
+    name: "topolvm.io",
+    naming: Naming::Free,
+    aliases: &["topolvm.cybozu.com"],
+    image: Some("topolvm"),
+    reach: Some(Reach::Node),
+    makes: Makes::Disks,
+    never_attaches: true,
+    node_info_is_harmless: true,
+    snapshots: Snapshots {
+        restore: Restore::SamePlace,
+        same: &["topolvm.io/device-class", "topolvm.cybozu.com/device-class"],
+        ..Snapshots::UNKNOWN
+    },
+    errors: ERRORS,
+    ..Profile::UNKNOWN
+};
+
+const ERRORS: &[Wording] = &[
+    Wording {
+        during: &[Provision],
+        phrases: &["no enough space left on VG", "can not find enough volume space"],
+        meaning: Meaning {
+            cause: Other,
+            says: "the node's volume group is missing or full",
+            remedy: "create or extend the volume group, or free space in it",
+        },
+    },
+    Wording {
+        during: &[Provision],
+        phrases: &["device-class not found"],
+        meaning: Meaning {
+            cause: Setup,
+            says: "the class's device class is not set up on the node",
+            remedy: "add it to lvmd's configuration",
+        },
+    },
+];
