@@ -24,7 +24,22 @@ rules:
   - apiGroups: [apps]
     resources: [statefulsets, replicasets, daemonsets]
     verbs: [get, patch]
+  # Where an autoscaler would remove the node that the eviction has emptied.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  # Where Karpenter has to add a node.
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes]
+    verbs: [get]
+  # Where the new volume keeps a file system, a secret or a tag that its class would not give it.
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get, create, delete]
   # By snapshot.
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshotclasses]
+    verbs: [get, create, delete]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshots]
     verbs: [get, create, delete]
@@ -34,7 +49,14 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
     verbs: [get]
+  # By snapshot, of an in-tree disk.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [create, delete]
   # By copy.
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list]
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, delete]

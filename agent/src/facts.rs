@@ -9,7 +9,7 @@ use voltopo::objects::{
     CsiNode, DriverReport, FolderState, Health, Kubelet, Labels, Machine, MountState, Node,
     ReportStatus, ReportSummary,
 };
-use voltopo::{Dmi, Provider, Text, keys, words};
+use voltopo::{Dmi, Text, keys, words};
 
 use crate::host::{Folders, Mounts};
 

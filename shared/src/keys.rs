@@ -57,6 +57,12 @@ pub const REPLACING: &str = "voltopo.dev/replacing";
 pub const MOVING: &str = "voltopo.dev/moving";
 /// The label of all that a move makes and of the disks that it keeps, with its ID.
 pub const MOVE: &str = "voltopo.dev/move";
+/// On a staging claim, the number of the one attempt that may write to its volume.
+pub const TURN: &str = "voltopo.dev/turn";
+/// On a node, with the ID of a move after it: that move keeps an autoscaler from removing the node.
+pub const KEPT_FOR: &str = "voltopo.dev/kept-for-";
+/// The label of the journal's ConfigMaps that the controller has written.
+pub const BY_CONTROLLER: &str = "voltopo.dev/by-controller";
 /// On a kept disk, the policy that it had.
 pub const FORMER_POLICY: &str = "voltopo.dev/former-policy";
 

@@ -91,6 +91,12 @@ spec:
         && variables.metadata.?labels[?'voltopo.dev/journal'].hasValue()
       message: the controller may write only the ConfigMaps of its journal
       reason: Forbidden
+    # A run of an administrator acts on no more than safe patches in an entry with this label.
+    - expression: >-
+        request.operation == 'DELETE'
+        || object.metadata.?labels[?'voltopo.dev/by-controller'].hasValue()
+      message: the controller must label what it writes as its own
+      reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -40,6 +40,7 @@ struct RefusalView<'a> {
 pub struct Listing {
     unfinished: Vec<Unfinished>,
     pub kept: Vec<Kept>,
+    snapshots: Vec<Ref>,
     pub warnings: Vec<Text>,
 }
 
@@ -68,13 +69,13 @@ impl<'a> Document<'a> {
 }
 
 impl Listing {
-    pub fn new(open: &[Entry], kept: Vec<Kept>) -> Self {
+    pub fn new(open: &[Entry], kept: Vec<Kept>, snapshots: Vec<Ref>) -> Self {
         let unfinished = open.iter().filter_map(|entry| {
             let record = entry.unfinished_move()?;
             let (id, summary) = (entry.id.as_str().into(), record.summary.as_str().into());
             Some(Unfinished { id, user: entry.user.clone(), summary, state: record.aftermath() })
         });
-        Self { unfinished: unfinished.collect(), kept, warnings: Vec::new() }
+        Self { unfinished: unfinished.collect(), kept, snapshots, warnings: Vec::new() }
     }
 }
 
@@ -144,7 +145,8 @@ impl Page<'_> {
         Ok(())
     }
 
-    pub fn listing(&mut self, Listing { unfinished, kept, .. }: &Listing) -> io::Result<()> {
+    pub fn listing(&mut self, listing: &Listing) -> io::Result<()> {
+        let Listing { unfinished, kept, snapshots, .. } = listing;
         for Unfinished { id, user, summary, state } in unfinished {
             writeln!(
                 self.out,
@@ -156,6 +158,12 @@ impl Page<'_> {
             self.field("begun", [summary])?;
             self.field("state", [state])?;
             self.commands(&[RESUME.to_owned()])?;
+            writeln!(self.out)?;
+        }
+        if !snapshots.is_empty() {
+            let line =
+                format!("Kept, since no pod had mounted the new volume: {}.", listed(snapshots));
+            self.out.hanging("", 0, &line)?;
             writeln!(self.out)?;
         }
         if kept.is_empty() {
@@ -205,8 +213,14 @@ pub fn fields(
 fn transfer(Transfer { claim, size, method, class, target, volume, .. }: &Transfer) -> String {
     let how = match method {
         Method::Copy { source_node } => format!("by copy from {source_node}"),
+        Method::Snapshot { snapshot_class: Some(class) } => {
+            format!("by snapshot with VolumeSnapshotClass {class}")
+        }
+        Method::Snapshot { snapshot_class: None } => {
+            "by snapshot with a VolumeSnapshotClass of its own".to_owned()
+        }
         Method::Empty if volume.is_none() => "made again".to_owned(),
-        other => other.to_string(),
+        Method::Empty | Method::Back => method.to_string(),
     };
     let into = target
         .as_ref()

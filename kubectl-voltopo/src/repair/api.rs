@@ -34,6 +34,8 @@ pub(super) const UNDO_EVENT: &str = "VoltopoUndo";
 /// The server replays what it remembers at once, and ends the watch after a second.
 const REPLAY_TIME: Duration = Duration::from_secs(4);
 
+const TWO_BUDGETS: &str = "more than one PodDisruptionBudget";
+
 /// A cluster to write to.
 #[derive(Clone)]
 pub(super) struct Api {
@@ -95,25 +97,31 @@ impl Api {
             .await
     }
 
-    /// What the server remembers of an object since a resourceVersion. That may be nothing.
-    pub async fn history(&self, object: &Ref, after: &str) -> Result<Vec<Revision>, Error> {
+    /// What the server remembers of an object since a resourceVersion, up to the first revision that
+    /// is enough. That may be nothing.
+    pub async fn history(
+        &self,
+        object: &Ref,
+        after: &str,
+        is_enough: fn(&Revision) -> bool,
+    ) -> Result<Vec<Revision>, Error> {
         let parameters = WatchParams::default().fields(&named(object)).timeout(1);
         let request = collection(object)?.watch(&parameters.disable_bookmarks(), after)?;
-        let replay = async { self.connection.send(request).await?.bytes().await };
-        let events = match timeout(REPLAY_TIME, replay).await.map(|it| it.map_err(Error::from)) {
-            Ok(Ok(events)) => events,
-            Ok(Err(error)) if error.is_transient() => return Err(error),
-            _ => return Ok(Vec::new()),
-        };
-        let events = serde_json::Deserializer::from_slice(&events).into_iter();
-        let revision = |event| match event {
-            Ok(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
-                Some(Revision { object, is_last: false })
+        let replay = async {
+            let (mut reply, mut events) = (self.connection.send(request).await?, Vec::new());
+            while let Some(chunk) = reply.chunk().await? {
+                events.extend(chunk);
+                if events.ends_with(b"\n") && revisions(&events).any(|it| is_enough(&it)) {
+                    break;
+                }
             }
-            Ok(WatchEvent::Deleted(object)) => Some(Revision { object, is_last: true }),
-            _ => None,
+            Ok::<_, Error>(revisions(&events).collect())
         };
-        Ok(events.map_while(revision).collect())
+        match timeout(REPLAY_TIME, replay).await {
+            Ok(Ok(revisions)) => Ok(revisions),
+            Ok(Err(error)) if error.is_transient() => Err(error),
+            _ => Ok(Vec::new()),
+        }
     }
 
     pub async fn write(&self, Write { object, request, .. }: &Write) -> Result<Value, Error> {
@@ -139,12 +147,17 @@ impl Api {
         let same_pod = Preconditions { resource_version: None, ..self.preconditions(version) };
         let delete_options = Some(DeleteParams::default().preconditions(same_pod));
         let parameters = EvictParams { delete_options, post_options: self.post_params() };
-        self.send(collection(pod)?.evict(&pod.name, &parameters)).await.map_err(|error| match error
-            .status()
-            == Some(StatusCode::TOO_MANY_REQUESTS)
-        {
-            true => Error::Budget(pod.clone(), error.refusal().into()),
-            false => error.of_write("evict", pod),
+        let evicted = self.send(collection(pod)?.evict(&pod.name, &parameters)).await;
+        evicted.map_err(|error| match error.status() {
+            Some(StatusCode::TOO_MANY_REQUESTS) => {
+                Error::Budget(pod.clone(), error.refusal().into())
+            }
+            // The server calls it an error of its own, and no retry mends it.
+            Some(StatusCode::INTERNAL_SERVER_ERROR) if error.to_string().contains(TWO_BUDGETS) => {
+                let message = format!("it has {TWO_BUDGETS}. Delete one, or narrow its selector");
+                Error::Refused { verb: "evict", object: pod.clone(), message: message.into() }
+            }
+            _ => error.of_write("evict", pod),
         })
     }
 
@@ -276,6 +289,16 @@ fn collection(object: &Ref) -> Result<Request, Error> {
         manifests::POLICY => Request::new(ValidatingAdmissionPolicy::url_path(&(), None)),
         manifests::BINDING => Request::new(ValidatingAdmissionPolicyBinding::url_path(&(), None)),
         _ => connection::collection(kind(object)?, Some(&object.namespace)),
+    })
+}
+
+fn revisions(events: &[u8]) -> impl Iterator<Item = Revision> {
+    serde_json::Deserializer::from_slice(events).into_iter().map_while(|event| match event {
+        Ok(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
+            Some(Revision { object, is_last: false })
+        }
+        Ok(WatchEvent::Deleted(object)) => Some(Revision { object, is_last: true }),
+        _ => None,
     })
 }
 

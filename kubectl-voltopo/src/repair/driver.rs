@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
+use voltopo::repair::procedure::relocation::Failure;
 use voltopo::repair::procedure::{
     Goal, Next, Notice, Procedure, Reaction, Request, Seen, Setback, Wait, Write, raw,
 };
@@ -11,11 +12,12 @@ use super::departure::Departure;
 use super::journal::{self, Entry};
 use super::limits::{POLL, Retry};
 use super::run::Run;
-use super::touch::touch;
+use super::touch::touch_all;
 use super::{Error, copy};
 
 /// A wait that must not be left has at least this long, whatever the timeout.
 pub(super) const LEAST_TIMEOUT: Duration = Duration::from_secs(30);
+const SECOND_TOUCH: Duration = Duration::from_secs(2);
 const FIRST_POLL: Duration = Duration::from_millis(100);
 /// A wait rests so many times as long as it looks, so that a busy server is asked less often.
 const IDLE_SHARE: u32 = 4;
@@ -77,7 +79,7 @@ struct Driver<'r, 'a, J: Job> {
     /// The writes and waits under this goal, each with when it first came up.
     writes: Vec<(Write, Instant)>,
     waits: Vec<(Wait, Instant)>,
-    /// How far into a wait its claim is touched next.
+    /// How far into a wait its objects are touched next.
     next_touch: Duration,
     departure: Option<Departure>,
 }
@@ -128,6 +130,7 @@ impl<J: Job> Driver<'_, '_, J> {
             Next::Write(write) => self.write(write, &seen).await,
             Next::Wait(wait) => self.wait(wait, began.elapsed()).await,
             Next::Note(procedure) => self.note(procedure).await,
+            Next::Fail(Failure::Overtaken) => Err(journal::Error::TakenOver.into()),
             Next::Fail(failure) => Err(Error::Failed(failure.into())),
             Next::Done(notice) => self.end(true, notice).await,
             Next::Stop(notice) => self.end(false, notice).await,
@@ -175,10 +178,14 @@ impl<J: Job> Driver<'_, '_, J> {
         let before = self.procedure.clone();
         let reply = match self.send(&write, seen).await {
             Ok(reply) => reply,
-            Err(error) if self.in_doubt.as_ref() == Some(&write) => return Err(error),
             Err(error) => {
-                self.procedure = before;
-                J::store(&self.procedure, &mut self.run.entry);
+                if self.in_doubt.as_ref() != Some(&write) {
+                    self.procedure = before;
+                    J::store(&self.procedure, &mut self.run.entry);
+                }
+                if error.is_transient() {
+                    self.procedure.doubt(&write);
+                }
                 return Err(error);
             }
         };
@@ -230,25 +237,24 @@ impl<J: Job> Driver<'_, '_, J> {
         let waited = since.map_or(Duration::ZERO, |since| since.elapsed());
         if since.is_none() {
             self.waits.push((subject, Instant::now()));
-            self.next_touch = POLL;
+            // A controller that the hold has refused is backing off, and the pod is down meanwhile.
+            self.next_touch = if matches!(wait, Wait::Pods { .. }) { Duration::ZERO } else { POLL };
         }
         // Most waits are over before they are worth a line.
         if waited > POLL {
             self.run.announce(&wait);
         }
         // This only saves waiting for the controller's next round. A busy one can lose a race again.
-        if let Wait::Binding { claim: Some(claim), .. } = &wait
-            && waited > self.next_touch
-        {
-            self.next_touch = waited * 2;
-            touch(&engine.api, claim).await.ok();
+        if !wait.wakes().is_empty() && waited >= self.next_touch {
+            self.next_touch = if waited < POLL { SECOND_TOUCH } else { waited * 2 };
+            touch_all(&engine.api, wait.wakes()).await;
         }
         let mut timeout = engine.limits.timeout;
         match self.procedure.may_stop(self.goal) {
             true => engine.limits.check()?,
             false => timeout = timeout.max(LEAST_TIMEOUT),
         }
-        if waited > timeout {
+        if waited > timeout && !matches!(wait, Wait::Moment(_)) {
             return Err(Error::TimedOut(wait.into()));
         }
         sleep((waited / 8).clamp(FIRST_POLL, LONGEST_POLL).max(cost * IDLE_SHARE)).await;

@@ -39,5 +39,5 @@ pub use self::lease::{Held, LeaseState, Leases};
 pub use self::limits::Limits;
 pub use self::outcome::{Outcome, Progress, Receipt, Verdict};
 pub use self::recover::Consent;
-pub use self::relocate::{Kept, MoveSettings, Moved};
+pub use self::relocate::{Kept, Leftovers, MoveSettings, Moved};
 pub use self::undo::Reversal;

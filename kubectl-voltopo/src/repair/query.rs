@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResource, APIResourceList};
 use kube::api::PostParams;
 use kube::core::Request;
 use serde_json::{Value, json};
@@ -12,7 +14,7 @@ use voltopo::repair::procedure::{Query, Seen, Unread, raw};
 use super::Error;
 use super::api::{self, Api};
 use super::pages::Pages;
-use crate::connection::collection;
+use crate::connection::{collection, group_path};
 
 /// So many objects of one kind and namespace are listed, and not asked for one by one.
 const WORTH_A_LIST: usize = 32;
@@ -72,6 +74,30 @@ impl Api {
                 found.sort_by_cached_key(|event| raw::text(&event["lastTimestamp"]).to_owned());
                 Ok(found)
             }
+            Query::Snapshots(claim) => {
+                let all = collection(Kind::VolumeSnapshot, Some(&claim.namespace));
+                let is_its =
+                    |it: &Value| it["spec"]["source"]["persistentVolumeClaimName"] == *claim.name;
+                // They only name what holds a claim.
+                Ok(self.search(&all, None, is_its).await.unwrap_or_default())
+            }
+            Query::Owner(version, owner) => match self.owner(version, owner).await {
+                Err(error) if !error.is_transient() => Ok(vec![Value::Null]),
+                found => found.map(Vec::from_iter),
+            },
+            Query::Listed(object) => {
+                let list = self.listed(object).await?;
+                let now = &list.metadata.resource_version;
+                let uids = list.iter().map(|found| &found.metadata.uid);
+                Ok(uids
+                    .map(|uid| json!({"metadata": {"uid": uid, "resourceVersion": now}}))
+                    .collect())
+            }
+            Query::History(object, after) => {
+                let history = self.history(object, after, |revision| revision.is_last).await?;
+                Ok(history.into_iter().map(|revision| revision.object).collect())
+            }
+            Query::Clock => Ok(vec![json!(Timestamp::now().as_second())]),
             Query::Refusal { claim, policy } => self.refusal(claim, policy).await,
         }
     }
@@ -104,7 +130,22 @@ impl Api {
         Ok(listed.into_iter().map(|it| (named(&it), it)).collect())
     }
 
-    async fn search(
+    /// An owner can be of any kind, so discovery has to say where it is.
+    async fn owner(&self, version: &str, owner: &Ref) -> Result<Option<Value>, Error> {
+        let root = group_path(version);
+        let served: APIResourceList = self.read(&root).await?;
+        let is_it = |it: &&APIResource| it.kind == *owner.kind && !it.name.contains('/');
+        let unknown = || Error::UnknownKind(owner.clone());
+        let APIResource { name, namespaced, .. } =
+            served.resources.iter().find(is_it).ok_or_else(unknown)?;
+        let path = match namespaced {
+            true => format!("{root}/namespaces/{}/{name}", owner.namespace),
+            false => format!("{root}/{name}"),
+        };
+        self.find_in(&Request::new(path), &owner.name).await
+    }
+
+    pub async fn search(
         &self,
         collection: &Request,
         field_selector: Option<String>,

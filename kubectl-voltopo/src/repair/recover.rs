@@ -120,7 +120,7 @@ impl Engine {
         let Some((record, after)) = record.and_then(|it| Some((it, it.deleted_after()?))) else {
             return Ok(Recovery::Proceed);
         };
-        let history = self.api.history(&record.step.object, after).await?;
+        let history = self.api.history(&record.step.object, after, |_| false).await?;
         Ok(self.api.ask(|seen| record.recovery(seen, &history)).await?.0)
     }
 }

@@ -41,7 +41,8 @@ pub(super) async fn make(
         // The write holds only for this version in any case.
         seen.insert(Query::Object(step.object.clone()), vec![record.original.clone()]);
     }
-    let end = drive(run, StepJob { proof, seen }, record, Goal::Make).await?;
+    let end = drive(run, StepJob { proof, seen }, record.clone(), Goal::Make).await?;
+    return_fields(run, &record).await;
     if !end.is_made {
         return Err(end.setback.unwrap_or_else(|| Error::Conflict(step.object.clone())));
     }
@@ -77,7 +78,33 @@ async fn in_place(run: &mut Run<'_>, step: &Step, volume: &Value) -> Result<Opti
 /// Brings the run's half-made step to an end, from whatever state the cluster shows.
 pub(super) async fn finish(run: &mut Run<'_>, goal: Goal) -> Result<(), Error> {
     let Some(record) = run.entry.in_flight().cloned() else { return Ok(()) };
-    drive(run, StepJob::default(), record, goal).await.map(drop)
+    drive(run, StepJob::default(), record.clone(), goal).await?;
+    return_fields(run, &record).await;
+    Ok(())
+}
+
+/// Until a step has ended, its successor is known by having voltopo as its field manager. Afterwards
+/// that would only make the next server-side apply conflict.
+async fn return_fields(run: &mut Run<'_>, record: &Record) {
+    if record.state == State::Edit {
+        return;
+    }
+    let (api, object) = (&run.engine.api, &record.step.object);
+    let attempt = async || {
+        let Some(found) = api.find(object).await? else { return Ok(()) };
+        let Some(patch) = record.former_managers(&found) else { return Ok(()) };
+        api.patch(object, &ObjectVersion::of(&found), &patch).await.map(drop)
+    };
+    // A controller may still be writing to the new object.
+    let returned = match attempt().await {
+        Err(Error::Conflict(_)) => attempt().await,
+        returned => returned,
+    };
+    if let Err(error) = returned {
+        run.warn(format!(
+            "the next server-side apply of {object} may need --force-conflicts: {error}"
+        ));
+    }
 }
 
 impl Job for StepJob<'_> {

@@ -27,3 +27,10 @@ pub(super) async fn touch(api: &Api, object: &Ref) -> Result<(), Error> {
     let message = "touched it, so that it is looked at again";
     cleared.and(api.record(object, raw::uid(&marked), FIX_EVENT, message).await)
 }
+
+/// This only saves a wait, so a failure is none.
+pub(super) async fn touch_all(api: &Api, objects: &[Ref]) {
+    for object in objects {
+        touch(api, object).await.ok();
+    }
+}

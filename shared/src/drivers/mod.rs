@@ -17,7 +17,7 @@ pub use self::migration::InTree;
 pub(crate) use self::migration::Migration;
 use self::profile::Naming;
 pub use self::profile::Reach;
-pub(crate) use self::profile::{Extent, Holders, Makes, Profile};
+pub(crate) use self::profile::{Extent, Folder, Holders, Makes, Profile};
 pub(crate) use self::settings::Settings;
 pub(crate) use self::snapshots::{Reencryption, Restore};
 

@@ -69,13 +69,18 @@ pub(crate) fn names_a_secret(key: &str) -> bool {
         .is_some_and(|name| name.ends_with("secret-name") || name.ends_with("secret-namespace"))
 }
 
+/// The same, for a Secret that the node plugin is given to mount with.
+pub(crate) fn names_a_node_secret(key: &str) -> bool {
+    names_a_secret(key) && ["/node-stage-", "/node-publish-"].iter().any(|step| key.contains(step))
+}
+
 pub(crate) fn names_the_claim(value: &str) -> bool {
     value.contains('{')
         && CLAIM_NAME_TOKENS.iter().chain([&CLAIM_NAME_FIELD]).any(|token| value.contains(token))
 }
 
 /// Every driver has words of its own for it, and they all sound alike.
-fn is_about_encryption(key: &str) -> bool {
+pub(crate) fn is_about_encryption(key: &str) -> bool {
     let has = |word: &str| {
         key.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
     };

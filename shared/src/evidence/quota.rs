@@ -31,14 +31,15 @@ impl fmt::Display for Excess<'_> {
     }
 }
 
-/// The first limit that would refuse a claim with this spec.
+/// The first limit that would refuse claims with these specs, all at once.
 pub fn exceeded<'a>(
     cluster: &Cluster<'a>,
     namespace: &Text,
-    spec: &ClaimSpec,
+    specs: &[ClaimSpec],
 ) -> Option<Excess<'a>> {
-    let class = spec.storage_class_name.as_ref().or(cluster.default_class().map(Resource::name));
-    let charge = |resource: &str| {
+    let charge = |spec: &ClaimSpec, resource: &str| {
+        let class =
+            spec.storage_class_name.as_ref().or(cluster.default_class().map(Resource::name));
         let counted = match resource.split_once(".storageclass.storage.k8s.io/") {
             Some((of_class, counted)) => class.filter(|it| *it == of_class).map(|_| counted)?,
             None => resource,
@@ -50,7 +51,9 @@ pub fn exceeded<'a>(
     };
     cluster.objects.quotas.in_namespace(namespace).find_map(|quota| {
         quota.status.hard.iter().find_map(|(resource, limit)| {
-            let (used, wanted) = (*quota.status.used.get(resource)?, charge(resource)?);
+            let used = *quota.status.used.get(resource)?;
+            let charges = specs.iter().filter_map(|spec| charge(spec, resource));
+            let wanted = charges.reduce(|sum, charge| sum + charge)?;
             (used + wanted > *limit).then_some(Excess {
                 quota,
                 resource,

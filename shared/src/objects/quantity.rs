@@ -33,6 +33,12 @@ impl Quantity {
         share.and_then(|share| share.try_into().ok()).unwrap_or(0)
     }
 
+    /// This amount over a factor, rounded up. Over nothing it stays as it is.
+    pub(crate) fn divided_by(self, factor: Self) -> Self {
+        let scaled = self.0.saturating_mul(1000).saturating_add(factor.0 - 1);
+        scaled.checked_div(factor.0).map_or(self, Self)
+    }
+
     /// The next whole number, which is how everything but CPU is counted.
     pub fn round_up(self) -> Self {
         Self((self.0 + 999).div_euclid(1000) * 1000)

@@ -99,7 +99,11 @@ impl<'a> Choice<'a> {
             left -= &nodes;
             let (unasked, all, copies) = self.cost;
             let unasked = if need.is_selected { unasked } else { unasked + way.size() };
-            let copies = copies + usize::from(matches!(way.method, Method::Copy { .. }));
+            let copies = copies
+                + match way.method {
+                    Method::Copy { .. } => 1,
+                    Method::Snapshot { .. } | Method::Empty | Method::Back => 0,
+                };
             // Even a claim of no size must cost something, or moving it would tie with staying.
             let cost = (unasked, all + way.size().max(Quantity::from_units(1)), copies);
             let ways = self.ways.iter().chain([way]).cloned().collect();

@@ -4,23 +4,35 @@
 //! ways (one claim) -> choice (one pod) -> advice for findings
 //!                           `-> plan -> review -> proof -> Proposal
 //! ```
+//!
+//! A `Change` sets a claim's old volume beside its new class. `snapshots`, `encryption`, `folders`
+//! and `recipe` each answer one question about it, and `stopping` those about its pods.
 #![allow(missing_docs, reason = "internal to the plugin")]
 
 pub(crate) mod advice;
+mod change;
 mod choice;
+mod cloudnative_pg;
+mod encryption;
+mod folders;
+mod new_node;
 mod obstacle;
 mod plan;
 mod proof;
+mod recipe;
 mod review;
 mod selection;
+mod snapshots;
+mod stopping;
 mod ways;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::new_node::{NewNode, pools_for};
 pub use self::obstacle::Obstacle;
 pub use self::plan::{Plan, Refusal, Request};
 pub use self::proof::{going_back, prove_again, simulate};
-use self::review::review;
+pub use self::recipe::Recipe;
 pub use self::review::{Proposal, Waivers};
 pub use self::selection::{Origin, Selection};
 use crate::Text;
@@ -40,6 +52,7 @@ pub struct Preferences {
     pub by: Option<By>,
     pub class: Option<Text>,
     pub access_mode: Option<AccessMode>,
+    pub snapshot_class: Option<Text>,
 }
 
 /// How a claim's new volume gets its data.
@@ -47,7 +60,8 @@ pub struct Preferences {
 #[serde(tag = "by", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Method {
     Snapshot {
-        snapshot_class: Text,
+        /// Without one, the move makes a class for its own use.
+        snapshot_class: Option<Text>,
     },
     /// Between a helper pod on this node and one on the new node.
     Copy {
@@ -72,6 +86,17 @@ pub struct Transfer {
     pub access_modes: Vec<AccessMode>,
     /// The existing volume that it gets, where the class makes none.
     pub target: Option<Text>,
+    pub recipe: Recipe,
+}
+
+impl Method {
+    /// Whether the new volume has the old one's last write.
+    pub fn carries_data(&self) -> bool {
+        match self {
+            Self::Snapshot { .. } | Self::Copy { .. } => true,
+            Self::Empty | Self::Back => false,
+        }
+    }
 }
 
 impl std::fmt::Display for Method {

@@ -3,6 +3,7 @@
 use crate::Text;
 use crate::cluster::Manager;
 use crate::objects::Ref;
+use crate::words::{self, kubectl, quoted};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Obstacle {
@@ -20,6 +21,71 @@ pub enum Obstacle {
          Use --by copy", .0.short()
     )]
     NoSnapshots(Ref),
+
+    #[error("VolumeSnapshotClass {class} is not for {driver}. Name one that is")]
+    OtherDriver { class: Text, driver: Text },
+
+    #[error(
+        "VolumeSnapshotClass {class} {effect}, and there is no plain one. Create one, or accept \
+         that with --snapshot-class {}",
+        quoted(class)
+    )]
+    SideEffect { class: Text, effect: &'static str },
+
+    #[error("a snapshot of {} {why}. Use --by copy", claim.short())]
+    UnfitSnapshot { claim: Ref, why: String },
+
+    #[error(
+        "a snapshot of {} {why}. Use --by copy if a node reaches the disk, or accept that with \
+         --force", claim.short()
+    )]
+    LossySnapshot { claim: Ref, why: String },
+
+    #[error(
+        "a snapshot of {} {why}, and no node can copy the disk. Move it within its own class \
+         first", claim.short()
+    )]
+    NoWay { claim: Ref, why: String },
+
+    #[error(
+        "{} is not ready, and keeps {} from being replaced until it is. Wait for it, or if it has \
+         failed: `{}`", snapshot.short(), claim.short(), kubectl("delete", snapshot, &[])
+    )]
+    UnreadySnapshot { claim: Ref, snapshot: Ref },
+
+    #[error(
+        "a copy of {} would run on a Windows node, and its helpers are Linux pods. Create a \
+         VolumeSnapshotClass for its driver, and move it by snapshot", .0.short()
+    )]
+    Windows(Ref),
+
+    #[error(
+        "class {class} chooses the folder or share by {parameter}: {pattern}, which need not be \
+         a new one. A move could write over other data. Use a class whose {parameter} has the name \
+         of the claim or volume, or that has none"
+    )]
+    SharedFolder { class: Text, parameter: &'static str, pattern: Text },
+
+    #[error(
+        "class {class} makes disks, which cannot give {} a ReadWriteMany file system. Name a class \
+         of file shares, or add --access-mode ReadWriteOnce if one node will do", claim.short()
+    )]
+    ManyWriters { claim: Ref, class: Text },
+
+    #[error(
+        "{} is encrypted, and class {class} would keep its data in the clear. Name a class that \
+         encrypts, or add --force", claim.short()
+    )]
+    Unencrypted { claim: Ref, class: Text },
+
+    #[error(
+        "class {class} names a secret by the template {template}, which a move cannot leave to the \
+         provisioner. If the secret {secret} exists and is the one to use, add --force"
+    )]
+    SecretByName { class: Text, template: Text, secret: Text },
+
+    #[error("a move needs a second claim for a while, and {0}. Raise the quota for that time")]
+    Quota(String),
 
     #[error(
         "no working node is known to reach the disk of {}, and a copy needs one. Bring one back, \
@@ -77,6 +143,33 @@ pub enum Obstacle {
          Relax it for the time of the move", budget.short()
     )]
     Budget { budget: Ref, allowed: usize, needed: usize },
+
+    #[error(
+        "{} cannot be evicted, since more than one disruption budget covers it: {}. Delete one, or \
+         narrow its selector", pod.short(), words::listed(budgets.iter().map(Ref::short))
+    )]
+    TwoBudgets { pod: Ref, budgets: Vec<Ref> },
+
+    #[error(
+        "{} is the only ready replica of {}, which would be down for the time of the move. Get \
+         another ready first, or add --force", pod.short(), workload.short()
+    )]
+    LastReady { pod: Ref, workload: Ref },
+
+    #[error("{} is CloudNativePG's primary. Switch over first: `{command}`", pod.short())]
+    Primary { pod: Ref, command: String },
+
+    #[error(
+        "{} is CloudNativePG's primary, whose budget allows no eviction, and no replica could take \
+         over. Add an instance and switch over, or set enablePDB: false in its Cluster", .0.short()
+    )]
+    OnlyPrimary(Ref),
+
+    #[error(
+        "CloudNativePG would start the pod on the empty volume of {}, and never fill it. If another \
+         instance is the primary, have the operator join a new replica: `{command}`", claim.short()
+    )]
+    NeverFilled { claim: Ref, command: String },
 
     #[error(
         "{manager} manages {} and would fight the change. Change its source first, then add \

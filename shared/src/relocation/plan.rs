@@ -5,8 +5,11 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::choice::{self, Need};
+use super::review::{self, review};
 use super::ways::{Search, is_changed};
-use super::{Method, Obstacle, Preferences, Proposal, Selection, Transfer, Waivers, proof, review};
+use super::{
+    Method, Obstacle, Preferences, Proposal, Selection, Transfer, Waivers, new_node, proof,
+};
 use crate::cluster::{Cluster, NodeSet, PodId};
 use crate::objects::{AccessMode, Claim, PodState, Ref, Resource};
 use crate::placement::{Model, Source};
@@ -18,6 +21,8 @@ pub struct Request {
     pub selection: Selection,
     /// The names of the nodes that may be the destination. Without any, all may.
     pub to: Option<Vec<Text>>,
+    /// The zone that was asked for, in which a node that Karpenter would add may be too.
+    pub zone: Option<Text>,
     pub preferences: Preferences,
     pub waivers: Waivers,
 }
@@ -38,23 +43,29 @@ pub struct Refusal {
     pub obstacle: Obstacle,
 }
 
+/// How many other nodes a move remembers.
+const SPARES: usize = 3;
+
 struct Planner<'r, 'a> {
     model: Model<'a>,
     request: &'r Request,
     destination: NodeSet,
     taken: Vec<Text>,
+    /// The pods that the moves so far leave running.
+    freed: Vec<Ref>,
 }
 
 impl Plan {
     /// Each move is chosen on what those before it leave, and all are then proved together.
     pub fn new(snapshot: &Snapshot, request: &Request) -> Self {
+        let snapshot = &*new_node::offered(snapshot, request.zone.as_ref());
         let cluster = &Cluster::new(snapshot);
         let selection = &request.selection;
         let to =
             request.to.as_ref().map_or(cluster.all_nodes().clone(), |it| cluster.nodes_named(it));
-        let destination = to - &selection.left(cluster);
-        let mut planner =
-            Planner { model: Model::new(cluster), request, destination, taken: vec![] };
+        let destination = (to | &cluster.nodes_where(new_node::is_new)) - &selection.left(cluster);
+        let model = Model::new(cluster);
+        let mut planner = Planner { model, request, destination, taken: vec![], freed: vec![] };
 
         let selected = cluster.objects.claims.iter().filter(|it| selection.includes(cluster, it));
         let with_pods = selected.map(|claim| (claim, main_user(cluster, claim)));
@@ -78,7 +89,17 @@ impl Plan {
             plan.keep_a_replica(cluster);
         }
         plan.refused.extend(proof::retain_proved(snapshot, &mut plan.moves));
+        plan.share_quotas(cluster);
         plan
+    }
+
+    fn share_quotas(&mut self, cluster: &Cluster<'_>) {
+        let namespace = |it: &&mut Proposal| it.subject().map(|subject| subject.namespace.clone());
+        for moves in self.moves.iter_mut().into_group_map_by(namespace).into_values() {
+            let excess = review::over_quota(cluster, moves.iter().flat_map(|it| &it.claims));
+            let quota = excess.map(|excess| excess.quota.reference());
+            moves.into_iter().for_each(|proposal| proposal.quota.clone_from(&quota));
+        }
     }
 
     /// Ready need not mean filled again, so replicas that all start empty can lose everything.
@@ -144,7 +165,10 @@ impl<'a> Planner<'_, 'a> {
         let home = pod.and_then(|pod| self.model.location(pod));
         let near = first.volume.map_or(cluster.no_nodes(), |volume| cluster.reach(volume));
         let rank = |node: &_| {
-            (Some(*node) != home, !near.contains(*node), self.model.pods_on(*node).len())
+            let is_new = new_node::is_new(cluster.node(*node));
+            // Pods share a node that has to be added for as long as they can.
+            let load = if is_new { 0 } else { self.model.pods_on(*node).len() };
+            (is_new, Some(*node) != home, !near.contains(*node), load)
         };
         let on = |node| {
             let mut taken = self.taken.clone();
@@ -162,7 +186,17 @@ impl<'a> Planner<'_, 'a> {
                     only_by_snapshot: false,
                 }
             })?;
-        let proposal = review(cluster, transfers, cluster.node(node).name(), *waivers)?;
+        let name = cluster.node(node).name();
+        let mut proposal = review(cluster, transfers, name, &self.freed, *waivers)?;
+        let place = |node| choice::place_of(cluster, first.class, node);
+        let is_spare = |other: &_| {
+            *other != node
+                && place(*other) == place(node)
+                && !new_node::is_new(cluster.node(*other))
+        };
+        let spares = choice.nodes.iter().filter(is_spare).take(SPARES);
+        proposal.spares = spares.map(|spare| cluster.node(spare).name().clone()).collect();
+        self.freed.extend(proposal.pods.iter().cloned());
         self.taken.extend(proposal.claims.iter().filter_map(|transfer| transfer.target.clone()));
         pod.into_iter().for_each(|pod| self.model.assign(pod, node));
         Ok(Some(proposal))
@@ -203,6 +237,7 @@ impl<'a> Planner<'_, 'a> {
             placement.constraints.retain(|constraint| !is_claims(&constraint.source));
             return Err(Obstacle::NoPlace(proof::obstacles(&self.model, &placement)));
         }
+        let nodes = new_node::suiting(&self.model, &placement, nodes).map_err(Obstacle::NoPlace)?;
         Ok((nodes, needs))
     }
 

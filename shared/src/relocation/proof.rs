@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Obstacle, Proposal, Refusal, Transfer, Waivers, choice, review};
+use super::review::review;
+use super::{Obstacle, Proposal, Refusal, Transfer, Waivers, choice, new_node};
 use crate::cluster::Cluster;
 use crate::objects::{Kind, NodeSelector, Ref, Requirement, Resource};
 use crate::placement::{Model, Placement};
@@ -16,8 +17,10 @@ pub fn prove_again(
     agreed: &Proposal,
     waivers: Waivers,
 ) -> Result<Proposal, Obstacle> {
+    let snapshot = &*new_node::needed(snapshot, std::slice::from_ref(agreed));
     let cluster = Cluster::new(snapshot);
-    let fresh = review(&cluster, agreed.claims.clone(), &agreed.node, waivers)?;
+    let fresh = review(&cluster, agreed.claims.clone(), &agreed.node, &[], waivers)?;
+    let fresh = Proposal { spares: agreed.spares.clone(), ..fresh };
     let is_shown = |pod: &&Ref| {
         let found = cluster.objects.pods.get(&pod.namespace, &pod.name);
         found.is_some_and(|pod| agreed.workloads.contains(&cluster.owner_of(pod)))
@@ -36,7 +39,7 @@ pub fn prove_again(
 
 /// The move back to kept disks. It may bring a problem back on purpose, and then says so.
 pub fn going_back(cluster: &Cluster<'_>, transfers: Vec<Transfer>) -> Result<Proposal, Obstacle> {
-    let mut proposal = review(cluster, transfers, &Text::EMPTY, Waivers::default())?;
+    let mut proposal = review(cluster, transfers, &Text::EMPTY, &[], Waivers::default())?;
     let (_, failures) = play(cluster.snapshot, std::slice::from_ref(&proposal));
     if let Some((_, Obstacle::Unplaceable { pod, why })) = failures.first() {
         proposal.caveats.push(format!("{} will be STUCK there: {why}.", pod.short()));
@@ -47,7 +50,7 @@ pub fn going_back(cluster: &Cluster<'_>, transfers: Vec<Transfer>) -> Result<Pro
 
 /// The cluster after some moves, with their pods running.
 pub fn simulate(snapshot: &Snapshot, moves: &[Proposal]) -> Snapshot {
-    let (mut after, _) = play(snapshot, moves);
+    let (mut after, _) = play(&new_node::needed(snapshot, moves), moves);
     let nodes = {
         let cluster = Cluster::new(&after);
         place_all(&mut Model::new(&cluster), moves).0

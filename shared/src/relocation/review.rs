@@ -3,18 +3,22 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Method, Obstacle, Transfer, choice, ways};
+use super::change::Change;
+use super::{
+    Method, NewNode, Obstacle, Transfer, choice, cloudnative_pg, encryption, new_node, recipe,
+    snapshots, stopping, ways,
+};
 use crate::cluster::{Cluster, Manager};
-use crate::drivers::{self, Reach, Restore};
-use crate::evidence::{failure, quota};
-use crate::objects::{Claim, ClaimSpec, Pod, PodState, Ref, Resource};
+use crate::drivers::Makes;
+use crate::evidence::{failure, places, quota};
+use crate::objects::{AccessMode, Claim, ClaimSpec, ConfigMap, Node, Pod, PodState, Ref, Resource};
 use crate::placement::Mount;
-use crate::{Text, repair, words};
+use crate::{Text, keys, repair, words};
 
 /// The refusals that the user overrules.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Waivers {
-    /// That no sibling may fill an empty volume, or that a Job may not run its pod again.
+    /// That the move may cost data, their secrecy or a whole workload's service.
     pub force: bool,
     /// That a reconciler would fight the change.
     pub force_managed: bool,
@@ -27,6 +31,15 @@ pub struct Proposal {
     pub claims: Vec<Transfer>,
     /// The node for which the new volumes are made.
     pub node: Text,
+    /// What that node is, if it has yet to be added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub new_node: Option<NewNode>,
+    /// Nodes that would do as well, should it go.
+    #[serde(skip)]
+    pub spares: Vec<Text>,
+    /// The annotation that keeps an autoscaler from removing it while it has no pod.
+    #[serde(skip)]
+    pub guard: Option<&'static str>,
     /// What they will be tied to, in a word: a zone, or that node.
     pub place: Text,
     /// Every unfinished pod that uses one of the claims.
@@ -35,6 +48,12 @@ pub struct Proposal {
     pub evicts: Vec<Ref>,
     /// Their owners. Moves that share one are made in turn.
     pub workloads: Vec<Ref>,
+    /// The replicas that serve meanwhile.
+    #[serde(skip)]
+    pub stand_ins: Vec<Ref>,
+    /// A quota without room for all moves at once. Those that share one are made in turn.
+    #[serde(skip)]
+    pub quota: Option<Ref>,
     pub caveats: Vec<String>,
     /// Whether a pod will have no usable node, as only a move back may leave it.
     #[serde(skip)]
@@ -51,58 +70,108 @@ impl Proposal {
         self.claims.iter().map(|transfer| transfer.claim.clone()).collect()
     }
 
+    pub fn shares_a_workload(&self, other: &Self) -> bool {
+        self.workloads.iter().any(|workload| other.workloads.contains(workload))
+    }
+
     pub fn summary(&self) -> String {
         let claims = words::listed(self.claims.iter().map(|transfer| &transfer.claim));
         match self.claims.first().map(|transfer| &transfer.method) {
             Some(Method::Back) => format!("move {claims} back to the old disk"),
-            _ => format!("move {claims} to {}", self.place),
+            Some(Method::Snapshot { .. } | Method::Copy { .. } | Method::Empty) | None => {
+                format!("move {claims} to {}", self.place)
+            }
         }
     }
 }
 
 /// Works out the rest of a move from its transfers, unless something forbids it now.
+///
+/// `freed` are the pods that the moves before it give a node.
 pub fn review(
     cluster: &Cluster<'_>,
     mut transfers: Vec<Transfer>,
     node: &Text,
+    freed: &[Ref],
     waivers: Waivers,
 ) -> Result<Proposal, Obstacle> {
     repair::blind_spot(cluster.snapshot).map_or(Ok(()), |it| Err(Obstacle::Blind(it)))?;
     let claims: Vec<&Claim> = transfers.iter_mut().map(|it| refresh(cluster, it)).try_collect()?;
     let users = claims.iter().flat_map(|claim| cluster.users_of(claim.namespace(), claim.name()));
     let pods = users.unique().map(|pod| cluster.pod(*pod)).collect_vec();
-    let evicted = pods.iter().copied().filter(|it| it.state() != PodState::Waiting).collect_vec();
+    let evicted = pods.iter().filter(|pod| pod.state() != PodState::Waiting);
 
-    let mut caveats = stopping(cluster, &evicted, waivers)?;
-    for (transfer, claim) in transfers.iter().zip(&claims) {
+    let stop = stopping::review(cluster, &pods, freed, waivers.force)?;
+    let mut caveats = stop.caveats;
+    for (transfer, claim) in transfers.iter_mut().zip(&claims) {
+        snapshots::ensure_none_unready(cluster, claim)?;
         ensure_replaceable(claim, &pods)?;
         caveats.extend(sources(cluster, transfer, claim, &pods, waivers)?);
-        caveats.extend(sharing(cluster, transfer, claim));
         caveats.extend(damage(cluster, claim, &pods));
-        caveats.extend(over_quota(cluster, transfer, claim));
         caveats.extend(data(cluster, transfer, claim, &pods, waivers)?);
     }
-    let class = transfers.first().and_then(|it| cluster.objects.classes.named(&it.class));
-    let place = class
-        .zip(cluster.node_id(node))
-        .map(|(class, id)| (class, choice::place_of(cluster, class, id)));
-    let place = match place {
-        Some((_, Some((key, value)))) if !crate::evidence::places::names_nodes(cluster, &key) => {
-            value.clone()
-        }
-        Some((class, None)) => format!("class {}", class.name()).into(),
-        _ => node.clone(),
-    };
+    if let Some(excess) = over_quota(cluster, &transfers) {
+        return Err(Obstacle::Quota(excess.to_string()));
+    }
+    let found = cluster.objects.nodes.named(node);
+    let new_node = found.and_then(|node| to_be_added(cluster, node, &transfers));
+    let guard = found.and_then(|node| guard(cluster, node));
+    caveats.extend(found.and_then(|node| tell_of_node(node, new_node.as_ref(), guard)));
     Ok(Proposal {
+        place: place(cluster, &transfers, node),
         claims: transfers,
         node: node.clone(),
-        place,
+        new_node,
+        spares: Vec::new(),
+        guard,
         pods: pods.iter().map(|pod| pod.reference()).collect(),
-        evicts: evicted.iter().map(|pod| pod.reference()).collect(),
+        evicts: evicted.map(|pod| pod.reference()).collect(),
         workloads: pods.iter().map(|pod| cluster.owner_of(pod)).unique().collect(),
+        stand_ins: stop.stand_ins.into_iter().unique().collect(),
+        quota: None,
         caveats: caveats.into_iter().unique().collect(),
         strands: false,
     })
+}
+
+fn place(cluster: &Cluster<'_>, transfers: &[Transfer], node: &Text) -> Text {
+    let class = transfers.first().and_then(|it| cluster.objects.classes.named(&it.class));
+    let Some((class, id)) = class.zip(cluster.node_id(node)) else { return node.clone() };
+    match choice::place_of(cluster, class, id) {
+        Some((key, value)) if !places::names_nodes(cluster, &key) => value.clone(),
+        Some(_) => node.clone(),
+        None => format!("class {}", class.name()).into(),
+    }
+}
+
+fn to_be_added(cluster: &Cluster<'_>, node: &Node, transfers: &[Transfer]) -> Option<NewNode> {
+    let pool = node.label(keys::NODE_POOL).filter(|_| new_node::is_new(node))?;
+    let classes = transfers.iter().filter_map(|it| cluster.objects.classes.named(&it.class));
+    let drivers = classes.filter_map(|class| cluster.driver_of_class(class));
+    let drivers = drivers.filter(|it| !it.registered.is_empty()).map(|it| it.name.clone());
+    Some(NewNode { pool: pool.clone(), zone: node.zone()?.clone(), drivers: drivers.collect() })
+}
+
+/// No pod keeps the node between the eviction and the swap.
+fn guard(cluster: &Cluster<'_>, node: &Node) -> Option<&'static str> {
+    if node.label(keys::NODE_POOL).is_some() {
+        return Some(keys::DO_NOT_DISRUPT);
+    }
+    let mut maps = cluster.objects.config_maps.iter();
+    let has_autoscaler = maps.any(|map| map.name() == ConfigMap::AUTOSCALER_STATUS)
+        || cluster.infrastructure().any(|(_, container)| container.is_autoscaler());
+    has_autoscaler.then_some(keys::SCALE_DOWN_DISABLED)
+}
+
+fn tell_of_node(node: &Node, new: Option<&NewNode>, guard: Option<&str>) -> Option<String> {
+    if let Some(NewNode { pool, zone, .. }) = new {
+        return Some(format!(
+            "First a placeholder pod has Karpenter add a node of NodePool {pool} in {zone}."
+        ));
+    }
+    let (name, guard) = (node.name(), guard?);
+    let remover = if guard == keys::DO_NOT_DISRUPT { "Karpenter" } else { "the autoscaler" };
+    Some(format!("{name} has {guard} during the move, so that {remover} does not remove it."))
 }
 
 /// The claim, if it is still as planned. A copy reads where the pod is now.
@@ -132,48 +201,13 @@ fn ensure_replaceable(claim: &Claim, pods: &[&Pod]) -> Result<(), Obstacle> {
     let is_its_owner =
         |pod: &&Pod| claim.metadata.controller().is_some_and(|it| it.uid == pod.metadata.uid);
     let mut finalizers = claim.metadata.finalizers.iter();
+    // With no snapshot left that is not ready, that controller's finalizer is about to go.
     match finalizers.find(|it| *it != Claim::PROTECTION && !it.starts_with("snapshot.storage.")) {
         _ if claim.metadata.is_terminating() => Err(Obstacle::Terminating(name)),
         _ if pods.iter().any(is_its_owner) => Err(Obstacle::Ephemeral(name)),
         Some(finalizer) => Err(Obstacle::Finalizer { claim: name, finalizer: finalizer.clone() }),
         None => Ok(()),
     }
-}
-
-/// Whether the pods can all be stopped, and would come back.
-fn stopping(
-    cluster: &Cluster<'_>,
-    pods: &[&Pod],
-    waivers: Waivers,
-) -> Result<Vec<String>, Obstacle> {
-    for pod in pods {
-        let node = cluster.node_id(&pod.spec.node_name).map(|node| cluster.node(node));
-        if let Some(node) = node.filter(|node| node.is_unreachable()) {
-            return Err(Obstacle::DeadNode { pod: pod.reference(), node: node.name().clone() });
-        }
-        match pod.metadata.controller() {
-            None => return Err(Obstacle::NoController(pod.reference())),
-            Some(owner) if owner.kind == "Job" && !waivers.force => {
-                return Err(Obstacle::Job(pod.reference()));
-            }
-            Some(_) => {}
-        }
-    }
-    let ready = pods.iter().filter(|pod| pod.is_ready());
-    let budgets =
-        ready.flat_map(|pod| cluster.budgets_of(pod)).into_group_map_by(|it| it.reference());
-    let mut caveats = Vec::new();
-    for (budget, covering) in budgets.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
-        let needed = covering.len();
-        match covering.first().map_or(0, |budget| cluster.disruptions_allowed(budget)) {
-            allowed if allowed >= needed => {}
-            // None of them can come back until all have gone.
-            allowed if needed > 1 => return Err(Obstacle::Budget { budget, allowed, needed }),
-            _ => caveats
-                .push(format!("{} allows no eviction now; the move waits for it.", budget.short())),
-        }
-    }
-    Ok(caveats)
 }
 
 /// What the manifests behind a claim must say afterwards.
@@ -218,19 +252,6 @@ fn sources(
     }])
 }
 
-/// No object says which access modes a driver offers.
-fn sharing(cluster: &Cluster<'_>, transfer: &Transfer, claim: &Claim) -> Option<String> {
-    let driver = &cluster.objects.classes.named(&transfer.class)?.provisioner;
-    let is_disk = matches!(drivers::profile(driver).reach?, Reach::Zone | Reach::Node);
-    let mut modes = transfer.access_modes.iter();
-    let mode = modes.find(|it| it.is_shared())?;
-    (is_disk && !claim.spec.access_modes.contains(mode)).then(|| {
-        format!(
-            "{driver} makes disks, and will likely refuse {mode:?}; the move is then rolled back."
-        )
-    })
-}
-
 /// A move carries damage along, and a copy cannot even mount such a disk.
 fn damage<'a>(cluster: &'a Cluster<'a>, claim: &Claim, pods: &[&'a Pod]) -> Option<String> {
     let mounts = pods.iter().flat_map(|pod| Mount::all(cluster, pod, false));
@@ -245,56 +266,97 @@ fn damage<'a>(cluster: &'a Cluster<'a>, claim: &Claim, pods: &[&'a Pod]) -> Opti
     ))
 }
 
-/// A quota's status can lag, so the server has the last word.
-fn over_quota(cluster: &Cluster<'_>, transfer: &Transfer, claim: &Claim) -> Option<String> {
-    let staging =
-        ClaimSpec { storage_class_name: Some(transfer.class.clone()), ..claim.spec.clone() };
-    let is_staged = transfer.volume.is_some() && transfer.method != Method::Back;
-    let excess = quota::exceeded(cluster, claim.namespace(), &staging).filter(|_| is_staged)?;
-    Some(format!(
-        "A move needs a second claim for a while, and {excess}. Raise it first, or the move is rolled back."
-    ))
+/// The quota that has no room for the claims that some transfers of one namespace need meanwhile.
+pub(super) fn over_quota<'a, 't>(
+    cluster: &Cluster<'a>,
+    transfers: impl IntoIterator<Item = &'t Transfer>,
+) -> Option<quota::Excess<'a>> {
+    let (mut namespace, mut specs) = (None, Vec::new());
+    for Transfer { claim, method, size, class, recipe, .. } in transfers {
+        let found = cluster.claim(&claim.namespace, &claim.name)?;
+        if *method == Method::Back || found.spec.volume_name.is_empty() {
+            continue;
+        }
+        let mut spec = ClaimSpec::default();
+        spec.resources.requests = [("storage".into(), *size)].into_iter().collect();
+        let class = if recipe.has_own_class { Text::EMPTY } else { class.clone() };
+        let classes = [class].into_iter().chain(recipe.twin.as_ref().map(|_| Text::EMPTY));
+        specs.extend(classes.map(|it| ClaimSpec { storage_class_name: Some(it), ..spec.clone() }));
+        namespace = Some(&claim.namespace);
+    }
+    quota::exceeded(cluster, namespace?, &specs)
 }
 
-/// What is uncertain about the data, or given up.
-fn data(
+/// Writes a transfer's recipe, and says what is uncertain about the data, or given up.
+fn data<'a>(
+    cluster: &Cluster<'a>,
+    transfer: &mut Transfer,
+    claim: &'a Claim,
+    pods: &[&Pod],
+    Waivers { force, .. }: Waivers,
+) -> Result<Vec<String>, Obstacle> {
+    let name = transfer.claim.short();
+    let volume = |name: &Option<Text>| name.as_ref().and_then(|name| cluster.volume(name));
+    let change = || {
+        let class = cluster.objects.classes.named(&transfer.class);
+        let class = class.ok_or_else(|| Obstacle::NoClass(transfer.claim.clone()))?;
+        Ok(Change { cluster, claim, volume: volume(&transfer.volume), class })
+    };
+    let mut caveats = match &transfer.method {
+        Method::Snapshot { snapshot_class } => {
+            snapshots::review(change()?, snapshot_class.as_ref(), force)?
+        }
+        Method::Copy { .. } => {
+            let change = change()?;
+            let why = snapshots::objection(change).filter(|_| snapshots::are_possible(change));
+            Vec::from_iter(why.map(|why| format!("{name} is copied, since a snapshot {why}.")))
+        }
+        Method::Empty if claim.spec.volume_name.is_empty() => Vec::new(),
+        Method::Empty => vec![refilling(cluster, claim, pods, force)?],
+        Method::Back => {
+            return Ok(vec![format!(
+                "What was written to {name} since the move is lost to the pod. It stays on the \
+                 newer disk, which is kept."
+            )]);
+        }
+    };
+    let change = change()?;
+    caveats.extend(encryption::review(change, &transfer.method, volume(&transfer.target), force)?);
+    caveats.extend(many_readers(change, &transfer.access_modes));
+    let (recipe, more) = recipe::new(change, &transfer.method, force)?;
+    transfer.recipe = recipe;
+    caveats.extend(more);
+    Ok(caveats)
+}
+
+/// Some kinds of disk can be read by many nodes, and no object says which.
+fn many_readers(change: Change<'_, '_>, modes: &[AccessMode]) -> Option<String> {
+    let mode = modes.iter().find(|mode| mode.is_shared())?;
+    let is_proved = change.keeps_driver() && change.claim.spec.access_modes.contains(mode);
+    (change.profile().makes == Makes::Disks && !is_proved).then(|| {
+        let driver = change.provisioner();
+        format!("{driver} makes disks, and may refuse {mode:?}; the move is then rolled back.")
+    })
+}
+
+/// Who would fill an empty volume.
+fn refilling(
     cluster: &Cluster<'_>,
-    transfer: &Transfer,
     claim: &Claim,
     pods: &[&Pod],
-    waivers: Waivers,
-) -> Result<Option<String>, Obstacle> {
-    let name = transfer.claim.short();
-    Ok(match &transfer.method {
-        Method::Snapshot { .. } => {
-            let driver = cluster.objects.classes.named(&transfer.class).map(|it| &it.provisioner);
-            driver.filter(|it| drivers::profile(it).snapshots.restore == Restore::Unknown).map(
-                |driver| {
-                    format!("If {driver} cannot restore a snapshot there, the move is rolled back.")
-                },
-            )
-        }
-        Method::Empty if !claim.spec.volume_name.is_empty() => {
-            let owners = pods.iter().filter(|it| it.metadata.controller().is_some());
-            let owners = owners.map(|pod| cluster.owner_of(pod)).collect_vec();
-            let siblings = cluster.objects.pods.in_namespace(claim.namespace()).filter(|pod| {
-                pod.state() != PodState::Finished
-                    && pods.iter().all(|own| own.name() != pod.name())
-                    && owners.contains(&cluster.owner_of(pod))
-            });
-            let is_ready =
-                siblings.map(|it| it.is_ready() && !it.metadata.is_terminating()).collect_vec();
-            let ready = is_ready.iter().filter(|it| **it).count();
-            if ready == 0 && !waivers.force {
-                return Err(Obstacle::NoSibling(transfer.claim.clone()));
-            }
-            let all = words::count(is_ready.len(), "sibling");
-            Some(format!("{name} starts EMPTY, with {ready} of {all} ready to fill it."))
-        }
-        Method::Back => Some(format!(
-            "What was written to {name} since the move is lost to the pod. It stays on the newer \
-             disk, which is kept."
-        )),
-        Method::Copy { .. } | Method::Empty => None,
-    })
+    is_forced: bool,
+) -> Result<String, Obstacle> {
+    let name = claim.reference();
+    if cloudnative_pg::manages(claim) || pods.iter().any(|pod| cloudnative_pg::manages(*pod)) {
+        let command = cloudnative_pg::replacement(&name, pods);
+        return Err(Obstacle::NeverFilled { claim: name, command });
+    }
+    let siblings = pods.iter().flat_map(|pod| stopping::siblings(cluster, pod, pods));
+    let siblings = siblings.unique_by(|pod| pod.name()).collect_vec();
+    let ready = siblings.iter().filter(|pod| stopping::is_serving(pod)).count();
+    if ready == 0 && !is_forced {
+        return Err(Obstacle::NoSibling(name));
+    }
+    let all = words::count(siblings.len(), "sibling");
+    Ok(format!("{} starts EMPTY, with {ready} of {all} ready to fill it.", name.short()))
 }

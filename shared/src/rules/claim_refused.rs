@@ -85,7 +85,7 @@ fn finding(
 ) -> Option<Finding> {
     let cluster = cx.cluster;
     let refuses = |who: &str| format!("{who} refuses claim {}, so {outcome}.", claim.name);
-    if let Some(excess) = quota::exceeded(cluster, &claim.namespace, spec) {
+    if let Some(excess) = quota::exceeded(cluster, &claim.namespace, std::slice::from_ref(spec)) {
         let quota = excess.quota.reference();
         let raise = json!({"spec": {"hard": {excess.resource.as_str(): excess.needed()}}});
         let steps = [

@@ -98,6 +98,12 @@ impl Cluster {
         self.store(object, raw::merged(&self.objects[object], patch), manager)
     }
 
+    /// As `kubectl delete --force` does to a pod.
+    pub fn remove(&mut self, object: &Ref) {
+        let gone = json!({"metadata": {"deletionTimestamp": "now", "finalizers": null}});
+        self.patch(object, &gone, "");
+    }
+
     pub fn delete(&mut self, object: &Ref, added: &[&str]) -> Value {
         let finalizers: Vec<_> =
             raw::finalizers(&self.objects[object]).chain(added.iter().copied()).collect();

@@ -4,24 +4,26 @@ use fastrand::Rng;
 use itertools::iproduct;
 use serde_json::json;
 use voltopo::keys;
-use voltopo::objects::{AccessMode, Kind, Ref};
-use voltopo::relocation::{Method, Transfer};
-use voltopo::repair::procedure::relocation::manifests::BINDING;
-use voltopo::repair::procedure::relocation::{ClaimMove, CopyState, Disk, Move, Stage};
-use voltopo::repair::procedure::{Goal, Next, Procedure, volume};
+use voltopo::objects::AccessMode;
+use voltopo::relocation::{Method, Recipe, Transfer};
+use voltopo::repair::procedure::relocation::manifests::{BINDING, POLICY};
+use voltopo::repair::procedure::relocation::{
+    ClaimMove, Disk, Expected, Failure, Move, Rehearsal, Stage,
+};
+use voltopo::repair::procedure::{Goal, Next, Procedure, Request, Write, raw, volume};
 
-use crate::workload::{Workload, claim, pod};
+use crate::workload::{Workload, backup, claim, node, owner, pod};
 
+/// How many turns a wait lasts before it times out.
+const PATIENCE: usize = 200;
 /// Far more than any run needs, however its controllers lag.
-const TURNS: usize = 1000;
+const TURNS: usize = 3000;
 
 /// What happens at one write.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
     KilledBefore,
     KilledAfter,
-    /// The run is killed, and someone lifts the hold as its message says.
-    HoldLifted,
 }
 
 struct Trial {
@@ -30,16 +32,16 @@ struct Trial {
     /// What the journal has.
     record: Move,
     writes: usize,
+    /// The write at which the last run was killed, and what that run knew.
+    killed: Option<(Write, Move)>,
 }
 
 impl Trial {
     fn new(method: &Method, seed: u64) -> Self {
-        let mut world = Workload::default();
         let mut dice = Rng::with_seed(seed);
-        world.settle(&mut dice);
+        let mut world = Workload::new(&mut dice);
         world.rebuilds = *method == Method::Empty;
-        let old =
-            Ref::cluster_scoped(Kind::PersistentVolume, &world.disk_of(&claim()).unwrap().into());
+        let old = world.volume_of(&claim()).unwrap();
         let transfer = Transfer {
             claim: claim(),
             volume: Some(old.name.clone()),
@@ -48,42 +50,46 @@ impl Trial {
             class: "".into(),
             access_modes: vec![AccessMode::ReadWriteOnce],
             target: None,
+            recipe: Recipe { mounts_once: seed % 2 == 1, ..Recipe::default() },
         };
         let original = world.cluster.get(&claim()).unwrap().clone();
-        let old = world.cluster.get(&old).map(Disk::of);
-        let record = Move {
+        let mut moved = ClaimMove::new(transfer, original, world.cluster.get(&old).map(Disk::of));
+        if matches!(method, Method::Snapshot { .. }) {
+            moved.rehearsal = Rehearsal::Due;
+        }
+        let mut record = Move {
             id: "id".to_owned(),
-            summary: String::new(),
-            node: Some(json!({"metadata": {"name": "new", "labels": {"node": "new"}}})),
-            image: String::new(),
+            guard: Some(keys::DO_NOT_DISRUPT.into()),
             pods: vec![pod()],
-            controllers: Vec::new(),
-            claims: vec![ClaimMove {
-                transfer,
-                original,
-                old,
-                new: None,
-                copy: CopyState::Unchecked,
-            }],
-            stage: Stage::Preparing,
+            expected: Expected { mounted: 1, ready: 1 },
+            claims: vec![moved],
+            ..Move::default()
         };
-        Self { world, dice, record, writes: 0 }
+        record.choose_node(world.cluster.get(&node()).unwrap());
+        Self { world, dice, record, writes: 0, killed: None }
     }
 
     /// One process, as the driver runs it, until it ends or is killed at the write with this number.
     fn run(&mut self, mut goal: Goal, kill: Option<(usize, Fault)>) {
+        self.record = serde_json::from_value(json!(self.record)).unwrap();
+        let mut waited = 0;
         for _ in 0..TURNS {
             self.world.tick(&mut self.dice);
             let Self { world, record, .. } = self;
-            match world.cluster.ask_with(|seen| record.next(seen, goal), |it| world.answer(it)) {
-                Next::Wait(_) => {}
+            world.consolidates = record.is_holding() && record.stage != Stage::RollingBack;
+            let next =
+                world.cluster.ask_with(|seen| record.next(seen, goal), |it| world.answer(it));
+            waited = if matches!(next, Next::Wait(_)) { waited + 1 } else { 0 };
+            match next {
+                Next::Wait(_) if waited < PATIENCE => {}
+                Next::Wait(_) | Next::Fail(_) => goal = Goal::Revert,
                 Next::Note(noted) => *record = noted,
-                Next::Fail(_) => goal = Goal::Revert,
                 Next::Done(_) => return record.conclude(true),
                 Next::Stop(_) => return record.conclude(false),
                 Next::Write(write) => {
                     self.writes += 1;
                     let fault = kill.filter(|(at, _)| *at == self.writes).map(|(_, fault)| fault);
+                    self.killed = fault.map(|_| (write.clone(), record.clone()));
                     if fault == Some(Fault::KilledBefore) {
                         return;
                     }
@@ -117,9 +123,11 @@ impl Trial {
         let (old, is_made) = (old.as_ref().unwrap(), self.record.outcome().unwrap());
         let used = if is_made { new.as_ref().unwrap() } else { old };
         assert!(self.world.is_running() && !cluster.destroyed.contains(&old.name.to_string()));
-        assert_eq!(self.world.disk_of(&claim()).unwrap(), *used.name);
+        assert_eq!(self.world.volume_of(&claim()).unwrap(), used.reference());
+        let guards = &cluster.get(&node()).unwrap()["metadata"]["annotations"];
+        assert!(guards.as_object().is_none_or(|all| all.is_empty()), "{guards}");
 
-        let mut expected = vec![old.reference(), used.reference(), claim(), pod()];
+        let mut expected = vec![old.reference(), used.reference(), claim(), pod(), node(), owner()];
         expected.sort();
         expected.dedup();
         assert_eq!(cluster.names(), expected);
@@ -134,7 +142,7 @@ impl Trial {
 
 fn methods() -> [Method; 3] {
     [
-        Method::Snapshot { snapshot_class: "snapshots".into() },
+        Method::Snapshot { snapshot_class: None },
         Method::Copy { source_node: "old".into() },
         Method::Empty,
     ]
@@ -142,18 +150,18 @@ fn methods() -> [Method; 3] {
 
 /// Runs `test` on a move that has met the fault, at each of its writes in turn.
 fn at_every_write(
+    methods: &[Method],
     fault: Fault,
-    seeds: u64,
     test: impl Fn(&mut Trial, Goal) + std::panic::RefUnwindSafe,
 ) {
-    for method in &methods() {
+    for method in methods {
         let mut undisturbed = Trial::new(method, 0);
         undisturbed.run(Goal::Make, None);
         assert!(undisturbed.check());
-        for case in iproduct!(0..seeds, 1..=undisturbed.writes, [Goal::Make, Goal::Revert]) {
-            let (seed, at, goal) = case;
+        for case in iproduct!(1..=undisturbed.writes, [Goal::Make, Goal::Revert]) {
+            let (at, goal) = case;
             let outcome = std::panic::catch_unwind(|| {
-                let mut trial = Trial::new(method, seed * 100 + at as u64);
+                let mut trial = Trial::new(method, at as u64);
                 trial.run(Goal::Make, Some((at, fault)));
                 test(&mut trial, goal);
             });
@@ -165,7 +173,7 @@ fn at_every_write(
 #[test]
 fn a_killed_move_is_finished_or_rolled_back_and_no_write_is_lost() {
     for fault in [Fault::KilledBefore, Fault::KilledAfter] {
-        at_every_write(fault, 1, |trial, goal| {
+        at_every_write(&methods(), fault, |trial, goal| {
             let must_finish = goal == Goal::Make || trial.record.is_committed();
             trial.recover(goal);
             assert_eq!(trial.check(), must_finish);
@@ -174,23 +182,138 @@ fn a_killed_move_is_finished_or_rolled_back_and_no_write_is_lost() {
 }
 
 #[test]
-fn a_pod_that_was_let_back_onto_its_old_disk_loses_no_write() {
-    at_every_write(Fault::HoldLifted, 1, |trial, goal| {
-        for binding in trial.world.cluster.names().iter().filter(|it| it.kind == BINDING) {
+fn a_hold_that_someone_lifts_ends_the_move_and_no_write_is_lost() {
+    at_every_write(&methods(), Fault::KilledAfter, |trial, goal| {
+        let names = trial.world.cluster.names();
+        let was_held = names.iter().any(|it| it.kind == POLICY);
+        for binding in names.iter().filter(|it| it.kind == BINDING) {
             trial.world.cluster.delete(binding, &[]);
         }
         trial.world.settle(&mut trial.dice);
+        let (evictions, was_committed) = (trial.world.evictions, trial.record.is_committed());
+        trial.recover(goal);
+        let is_made = trial.check();
+        assert!(!was_held || trial.world.evictions == evictions && (was_committed || !is_made));
+    });
+}
+
+#[test]
+fn a_pod_that_is_deleted_by_force_loses_no_write() {
+    at_every_write(&methods()[..2], Fault::KilledAfter, |trial, goal| {
+        if !trial.record.is_committed() {
+            trial.world.delete_pod_by_force();
+        }
         trial.recover(goal);
         trial.check();
     });
 }
 
 #[test]
-fn a_volume_that_turns_up_elsewhere_is_not_swapped_in() {
+fn a_copy_that_has_lost_its_turn_cannot_write() {
+    at_every_write(&methods()[1..2], Fault::KilledBefore, |trial, _| {
+        let Some((stalled, _)) = trial.killed.take() else { return };
+        while trial.record.outcome().is_none() {
+            let kill = (trial.writes + trial.dice.usize(1..24), Fault::KilledAfter);
+            trial.run(Goal::Make, Some(kill));
+            trial.world.wake(&stalled);
+        }
+        assert!(trial.check());
+    });
+}
+
+#[test]
+fn a_copy_that_broke_off_and_was_taken_over_does_not_take_its_turn_back() {
+    let mut trial = Trial::new(&methods()[1], 0);
+    while !trial.killed.as_ref().is_some_and(|(it, _)| matches!(it.request, Request::Copy(_))) {
+        let at = trial.writes + 1;
+        trial = Trial::new(&methods()[1], 0);
+        trial.run(Goal::Make, Some((at, Fault::KilledBefore)));
+    }
+    let (stalled, mut stale) = trial.killed.take().unwrap();
+    trial.run(Goal::Make, Some((trial.writes + 1, Fault::KilledAfter)));
+    stale.doubt(&stalled);
+    for goal in [Goal::Make, Goal::Revert] {
+        let world = &trial.world;
+        let next = world.cluster.ask_with(|seen| stale.next(seen, goal), |it| world.answer(it));
+        assert_eq!(next, Next::Fail(Failure::Overtaken));
+    }
+}
+
+#[test]
+fn what_is_done_to_the_claim_meanwhile_is_kept() {
+    let relabel = json!({"metadata": {"labels": {"tier": "gold"}}});
+    let resize = json!({"spec": {"resources": {"requests": {"storage": "2Gi"}}}});
+    for change in [relabel, resize] {
+        at_every_write(&methods()[..1], Fault::KilledBefore, |trial, goal| {
+            if trial.world.cluster.get(&claim()).is_none_or(raw::is_terminating) {
+                return;
+            }
+            let was_swapped = trial.world.volume_of(&claim()).map(|it| it.name)
+                != trial.record.claims[0].transfer.volume;
+            trial.world.cluster.patch(&claim(), &change, "someone");
+            trial.recover(goal);
+            let (is_made, world) = (trial.check(), &trial.world);
+            let found = world.cluster.get(&claim()).unwrap();
+            assert!(raw::shows(found, &change));
+            let volume = world.cluster.get(&world.volume_of(&claim()).unwrap()).unwrap();
+            let size = raw::quantity(&volume["spec"]["capacity"]["storage"]);
+            assert!(!is_made || was_swapped || size == raw::requested_size(found));
+        });
+    }
+}
+
+#[test]
+fn a_claim_outlives_an_owner_that_is_deleted_with_orphaning_and_applied_again() {
+    at_every_write(&methods()[..1], Fault::KilledAfter, |trial, goal| {
+        let cluster = &mut trial.world.cluster;
+        if cluster.get(&claim()).is_some() {
+            cluster.patch(&claim(), &json!({"metadata": {"ownerReferences": null}}), "collector");
+        }
+        cluster.delete(&owner(), &[]);
+        cluster.create(&owner(), &json!({}), "helm");
+        trial.recover(goal);
+        trial.check();
+    });
+}
+
+#[test]
+fn a_backup_that_fails_meanwhile_does_not_keep_the_pod_down() {
+    at_every_write(&methods(), Fault::KilledBefore, |trial, goal| {
+        let failed = json!({"status": {"error": {"message": "no"}}});
+        trial.world.cluster.create(&backup(), &json!({}), "velero");
+        trial.world.cluster.patch(&backup(), &failed, "cloud");
+        trial.world.settle(&mut trial.dice);
+        trial.recover(goal);
+        trial.world.cluster.delete(&backup(), &[]);
+        trial.check();
+    });
+}
+
+#[test]
+fn a_rollback_deletes_no_folder_that_existed() {
+    for (method, is_the_source) in iproduct!(&methods()[1..], [false, true]) {
+        for at in 1..20 {
+            let mut trial = Trial::new(method, at as u64);
+            let source = trial.world.disk_of(&claim()).unwrap();
+            let folder = if is_the_source { source } else { "export/app".to_owned() };
+            trial.world.fill(&folder);
+            trial.world.shares = Some(folder);
+            trial.run(Goal::Make, Some((at, Fault::KilledAfter)));
+            trial.recover(Goal::Revert);
+            trial.world.settle(&mut trial.dice);
+            assert_eq!(trial.world.cluster.destroyed, Vec::<String>::new(), "{method:?} {at}");
+            assert!(trial.world.is_running());
+        }
+    }
+}
+
+#[test]
+fn a_volume_that_turns_up_elsewhere_is_found_before_the_pod_stops() {
     for method in &methods() {
         let mut trial = Trial::new(method, 0);
         trial.world.misplaces = Some("old");
         trial.run(Goal::Make, None);
         assert!(!trial.check());
+        assert_eq!(trial.world.evictions, 0);
     }
 }

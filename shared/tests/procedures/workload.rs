@@ -6,26 +6,40 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use voltopo::keys;
 use voltopo::objects::{Claim, Kind, Ref};
-use voltopo::repair::procedure::relocation::manifests::BINDING;
+use voltopo::repair::procedure::relocation::manifests::{BINDING, POLICY as HOLD};
 use voltopo::repair::procedure::volume::{self, POLICY};
 use voltopo::repair::procedure::{Query, Request, Write, raw};
 
 use crate::cluster::{Cluster, Conflict};
 
 const KUBELET: &str = "kubelet";
+const IN_A_SNAPSHOT: &str = "snapshot.storage.kubernetes.io/pvc-as-source-protection";
+/// The replica's grace period, in ticks.
+const GRACE: i64 = 60;
 
 #[derive(Default)]
 pub struct Workload {
     pub cluster: Cluster,
-    /// How many of the replica's writes each disk and snapshot has, by name.
+    /// A tick is a second.
+    clock: i64,
+    /// How many of the replica's writes each disk and snapshot has, by handle or name.
     contents: BTreeMap<String, usize>,
     written: usize,
+    /// The snapshot that each disk is filled from, which happens only when it is first mounted.
+    restores: BTreeMap<String, Ref>,
+    /// The disk to which a pod that was deleted by force still writes, and until when.
+    ghost: Option<(String, i64)>,
     /// Whether the API server has heard of the hold.
     is_held: bool,
     /// The node that new disks are tied to, whichever was asked for.
     pub misplaces: Option<&'static str>,
+    /// The folder that the provisioner hands out for every claim, in place of a new disk.
+    pub shares: Option<String>,
     /// Whether the replica may start on a disk that lacks its writes.
     pub rebuilds: bool,
+    /// Whether an autoscaler removes a node that has no pod and no guard.
+    pub consolidates: bool,
+    pub evictions: usize,
 }
 
 pub fn claim() -> Ref {
@@ -36,39 +50,105 @@ pub fn pod() -> Ref {
     Ref::new(Kind::Pod, &"app".into(), &"db-0".into())
 }
 
+pub fn owner() -> Ref {
+    Ref::new(Kind::StatefulSet, &"app".into(), &"db".into())
+}
+
+pub fn node() -> Ref {
+    Ref::cluster_scoped(Kind::Node, &"new".into())
+}
+
+pub fn backup() -> Ref {
+    Ref::new(Kind::VolumeSnapshot, &"app".into(), &"nightly".into())
+}
+
 fn claim_of(pod: &Value) -> Ref {
     let name = raw::text(&pod["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"]);
     Ref { name: name.into(), ..claim() }
 }
 
 impl Workload {
+    pub fn new(dice: &mut Rng) -> Self {
+        let mut world = Self::default();
+        world.cluster.create(&owner(), &json!({}), "helm");
+        world.cluster.create(&node(), &json!({"metadata": {"labels": {"node": "new"}}}), KUBELET);
+        world.settle(dice);
+        world
+    }
+
     pub fn answer(&self, query: &Query) -> Vec<Value> {
         match query {
+            Query::Object(_) => unreachable!("the cluster answers that"),
             Query::Users(claims) => {
-                self.pods().filter(|it| claims.contains(&claim_of(it))).collect()
+                self.all(Kind::Pod).filter(|it| claims.contains(&claim_of(it))).collect()
             }
+            Query::Snapshots(_) => self.all(Kind::VolumeSnapshot).collect(),
+            Query::Owner(_, object) => self.cluster.get(object).cloned().into_iter().collect(),
+            Query::Listed(object) => {
+                let now =
+                    json!({"metadata": {"resourceVersion": self.cluster.revision.to_string()}});
+                self.cluster.get(object).map(|it| raw::merged(it, &now)).into_iter().collect()
+            }
+            Query::History(object, after) => {
+                self.cluster.history(object, after).into_iter().map(|it| it.object).collect()
+            }
+            Query::Clock => vec![json!(self.clock)],
             Query::Refusal { .. } if self.is_held => vec![json!({})],
-            _ => Vec::new(),
+            Query::Refusal { .. } | Query::Attachments(_) | Query::Failures(..) => Vec::new(),
         }
     }
 
     pub fn write(&mut self, write: &Write) -> Result<Value, Conflict> {
+        let disk = |pod| self.disk_of(&claim_of(self.cluster.get(pod)?));
         match &write.request {
-            Request::Inspect(_) => {}
-            Request::Copy(helpers) => {
-                let disk = |pod| self.disk_of(&claim_of(self.cluster.get(pod).unwrap())).unwrap();
-                let (from, to) = (disk(helpers.source.as_ref().unwrap()), disk(&helpers.target));
-                self.contents.insert(to, self.contents[&from]);
+            Request::Inspect(helpers) => {
+                let is_empty = self.contents[&disk(&helpers.target).ok_or(Conflict)?] == 0;
+                Ok(json!(if is_empty { "" } else { "./data" }))
             }
-            _ => return self.cluster.write(write),
+            Request::Copy(helpers) => {
+                let from = disk(helpers.source.as_ref().unwrap()).ok_or(Conflict)?;
+                self.contents.insert(disk(&helpers.target).ok_or(Conflict)?, self.contents[&from]);
+                Ok(Value::Null)
+            }
+            request => {
+                self.evictions += usize::from(matches!(request, Request::Evict(_)));
+                self.cluster.write(write)
+            }
         }
-        Ok(Value::Null)
     }
 
-    /// The name of the disk that a claim is bound to.
+    /// A copy that had stalled wakes up, and truncates what it finds.
+    pub fn wake(&mut self, copy: &Write) {
+        let Request::Copy(helpers) = &copy.request else { return };
+        if let Some(disk) =
+            self.cluster.get(&helpers.target).and_then(|it| self.disk_of(&claim_of(it)))
+        {
+            self.contents.insert(disk, 0);
+        }
+    }
+
+    pub fn delete_pod_by_force(&mut self) {
+        if self.is_running() {
+            self.ghost = self.disk_of(&claim()).map(|disk| (disk, self.clock + GRACE));
+            self.cluster.remove(&pod());
+        }
+    }
+
+    /// Gives the provisioner's server a folder that has someone's data.
+    pub fn fill(&mut self, folder: &str) {
+        self.contents.entry(folder.to_owned()).or_insert(1);
+    }
+
+    /// The handle of the disk that a claim is bound to.
     pub fn disk_of(&self, claim: &Ref) -> Option<String> {
+        let volume = self.cluster.get(&self.volume_of(claim)?)?;
+        Some(raw::text(&volume["spec"]["csi"]["volumeHandle"]).to_owned())
+    }
+
+    pub fn volume_of(&self, claim: &Ref) -> Option<Ref> {
         let bound = self.cluster.get(claim).filter(|it| it["status"]["phase"] == "Bound")?;
-        bound["spec"]["volumeName"].as_str().map(str::to_owned)
+        let name = bound["spec"]["volumeName"].as_str()?;
+        Some(Ref::cluster_scoped(Kind::PersistentVolume, &name.into()))
     }
 
     pub fn is_running(&self) -> bool {
@@ -80,9 +160,15 @@ impl Workload {
     }
 
     pub fn tick(&mut self, dice: &mut Rng) {
+        self.clock += 1;
         self.cluster.tick(dice);
+        if let Some((disk, _)) = self.ghost.clone().filter(|(_, until)| self.clock <= *until) {
+            self.write_to(&disk);
+        }
         if dice.bool() {
-            self.is_held = self.cluster.names().iter().any(|it| it.kind == BINDING);
+            let names = self.cluster.names();
+            self.is_held =
+                [BINDING, HOLD].iter().all(|kind| names.iter().any(|it| it.kind == *kind));
         }
         if dice.bool() && !self.is_held {
             self.keep_the_replica();
@@ -94,38 +180,50 @@ impl Workload {
             match object.known_kind() {
                 Some(Kind::Pod) => self.run(&object, &found),
                 Some(Kind::PersistentVolumeClaim) => self.serve(&object, &found),
-                Some(Kind::PersistentVolume)
-                    if self.cluster.destroyed.contains(&object.name.to_string()) =>
-                {
-                    self.cluster.delete(&object, &[]);
+                Some(Kind::PersistentVolume) => {
+                    let handle = raw::text(&found["spec"]["csi"]["volumeHandle"]).to_owned();
+                    if self.cluster.destroyed.contains(&handle) {
+                        self.cluster.delete(&object, &[]);
+                    }
                 }
-                Some(Kind::VolumeSnapshot) if found["status"]["readyToUse"] != true => {
+                Some(Kind::VolumeSnapshot)
+                    if found["status"]["readyToUse"] != true && object != backup() =>
+                {
                     let content = self.contents[&self.disk_of(&claim()).unwrap()];
                     self.contents.insert(object.name.to_string(), content);
                     self.cluster.patch(&object, &json!({"status": {"readyToUse": true}}), "cloud");
+                }
+                Some(Kind::Node) if self.consolidates && !self.is_running() => {
+                    if found["metadata"]["annotations"][keys::DO_NOT_DISRUPT].is_null() {
+                        self.cluster.delete(&object, &[]);
+                    }
                 }
                 _ => {}
             }
         }
     }
 
-    fn pods(&self) -> impl Iterator<Item = Value> {
-        let pods = self.cluster.names().into_iter().filter(|it| it.known_kind() == Some(Kind::Pod));
-        pods.map(|name| self.cluster.get(&name).unwrap().clone())
+    fn all(&self, kind: Kind) -> impl Iterator<Item = Value> {
+        let names = self.cluster.names().into_iter().filter(move |it| it.kind == kind.name());
+        names.map(|name| self.cluster.get(&name).unwrap().clone())
     }
 
     /// As a StatefulSet does, with an empty claim if there is none.
     fn keep_the_replica(&mut self) {
-        let volumes = json!([{"persistentVolumeClaim": {"claimName": claim().name}}]);
-        let owned = json!({"ownerReferences": [{"controller": true}]});
-        let wanted = [
-            (
-                claim(),
-                json!({"metadata": {"annotations": {keys::SELECTED_NODE: "old"}}, "spec": {"accessModes": ["ReadWriteOnce"]}}),
-            ),
-            (pod(), json!({"metadata": owned, "spec": {"volumes": volumes}})),
-        ];
-        for (object, manifest) in wanted {
+        let Some(set) = self.cluster.get(&owner()) else { return };
+        let owners = json!([{"kind": owner().kind, "name": owner().name, "uid": raw::uid(set), "controller": true}]);
+        let new_claim = json!({
+            "metadata": {"annotations": {keys::SELECTED_NODE: "old"}, "ownerReferences": owners},
+            "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
+        });
+        let new_pod = json!({
+            "metadata": {"ownerReferences": owners},
+            "spec": {
+                "terminationGracePeriodSeconds": GRACE,
+                "volumes": [{"persistentVolumeClaim": {"claimName": claim().name}}],
+            },
+        });
+        for (object, manifest) in [(claim(), new_claim), (pod(), new_pod)] {
             if self.cluster.get(&object).is_none() {
                 self.cluster.create(&object, &manifest, "statefulset");
             }
@@ -134,50 +232,92 @@ impl Workload {
 
     /// The scheduler and the kubelet. A replica that is told to stop gets one more write in.
     fn run(&mut self, name: &Ref, found: &Value) {
-        let Some(disk) = self.disk_of(&claim_of(found)) else { return };
-        if found["status"]["phase"] == "Running" && *name == pod() {
-            let content = self.contents.get_mut(&disk).unwrap();
-            assert!(
-                *content == self.written || self.rebuilds && *content == 0,
-                "{disk} lacks data"
-            );
-            assert!(!self.cluster.destroyed.contains(&disk));
-            self.written += 1;
-            *content = self.written;
+        let disk = self.disk_of(&claim_of(found));
+        if let Some(disk) =
+            disk.as_ref().filter(|_| found["status"]["phase"] == "Running" && *name == pod())
+        {
+            self.write_to(disk);
         }
+        let is_going = self.cluster.get(&claim_of(found)).is_some_and(raw::is_terminating);
+        let can_mount = disk.is_some() && !is_going || found["spec"]["volumes"].is_null();
         if raw::is_terminating(found) {
+            self.cluster.patch(name, &json!({"status": {"phase": "Succeeded"}}), KUBELET);
             self.cluster.set_finalizer(name, KUBELET, false);
-        } else if !self.is_held || *name != pod() {
-            let running = json!({"spec": {"nodeName": "any"}, "status": {"phase": "Running"}});
-            self.cluster.patch(name, &running, KUBELET);
+        } else if can_mount && (!self.is_held || *name != pod()) {
+            if let Some(snapshot) = disk.and_then(|disk| self.restores.remove(&disk)) {
+                assert!(
+                    self.cluster.get(&snapshot).is_some(),
+                    "{snapshot} went before its restore"
+                );
+            }
+            let status =
+                json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
+            self.cluster.patch(
+                name,
+                &json!({"spec": {"nodeName": "any"}, "status": status}),
+                KUBELET,
+            );
             self.cluster.set_finalizer(name, KUBELET, true);
         }
     }
 
-    /// The claim's protection, and the provisioner, which is asked only if no volume is reserved.
+    fn write_to(&mut self, disk: &str) {
+        let content = self.contents.get_mut(disk).unwrap();
+        assert!(*content == self.written || self.rebuilds, "{disk} lacks data");
+        assert!(!self.cluster.destroyed.iter().any(|it| it == disk));
+        self.written += 1;
+        *content = self.written;
+    }
+
+    /// The garbage collector, the claim's protections, and the provisioner.
     fn serve(&mut self, name: &Ref, found: &Value) {
-        let has_volume = self.cluster.names().iter().any(|it| {
-            let volume = self.cluster.get(it).unwrap();
+        let living = self.cluster.get(&owner()).map(raw::uid);
+        let mut owners = raw::items(&found["metadata"]["ownerReferences"]);
+        if owners.any(|it| it["uid"].as_str() != living) && !raw::is_terminating(found) {
+            self.cluster.delete(name, &[]);
+            return;
+        }
+        self.provision(name, found);
+        let is_used = self
+            .all(Kind::Pod)
+            .any(|it| claim_of(&it) == *name && it["spec"]["nodeName"].is_string());
+        let is_read = *name == claim()
+            && self.all(Kind::VolumeSnapshot).any(|it| it["status"]["readyToUse"] != true);
+        let is_protected = is_used || !raw::is_terminating(found);
+        for (finalizer, is_wanted) in [(Claim::PROTECTION, is_protected), (IN_A_SNAPSHOT, is_read)]
+        {
+            if self.cluster.get(name).is_some() {
+                self.cluster.set_finalizer(name, finalizer, is_wanted);
+            }
+        }
+    }
+
+    /// It is asked only if no volume is reserved.
+    fn provision(&mut self, name: &Ref, found: &Value) {
+        let has_volume = self.all(Kind::PersistentVolume).any(|volume| {
             let uid = &volume["spec"]["claimRef"]["uid"];
-            volume::claim(volume).as_ref() == Some(name)
+            volume::claim(&volume).as_ref() == Some(name)
                 && (uid.is_null() || uid == raw::uid(found))
         });
-        if !has_volume && found["spec"]["volumeName"].is_null() {
-            let disk = format!("disk-{}", raw::uid(found));
-            let source = found["spec"]["dataSource"]["name"].as_str();
-            self.contents.insert(disk.clone(), source.map_or(0, |it| self.contents[it]));
-            let node = raw::text(&found["metadata"]["annotations"][keys::SELECTED_NODE]);
-            let there = json!({"key": "node", "operator": "In", "values": [self.misplaces.unwrap_or(node)]});
-            let spec = json!({
-                POLICY: "Delete", "csi": {"driver": "disks", "volumeHandle": disk},
-                "claimRef": {"namespace": name.namespace, "name": name.name, "uid": raw::uid(found)},
-                "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [there]}]}},
-            });
-            let volume = Ref::cluster_scoped(Kind::PersistentVolume, &disk.into());
-            self.cluster.create(&volume, &json!({"spec": spec}), "provisioner");
+        if has_volume || !found["spec"]["volumeName"].is_null() {
+            return;
         }
-        let is_used =
-            self.pods().any(|it| claim_of(&it) == *name && it["spec"]["nodeName"].is_string());
-        self.cluster.set_finalizer(name, Claim::PROTECTION, is_used || !raw::is_terminating(found));
+        let volume = format!("disk-{}", raw::uid(found));
+        let disk = self.shares.clone().unwrap_or(volume.clone());
+        let source = found["spec"]["dataSource"]["name"].as_str();
+        let content = source.map_or(0, |it| self.contents[it]);
+        self.contents.entry(disk.clone()).or_insert(content);
+        self.restores.extend(source.map(|it| (disk.clone(), Ref { name: it.into(), ..backup() })));
+        let node = raw::text(&found["metadata"]["annotations"][keys::SELECTED_NODE]);
+        let there =
+            json!({"key": "node", "operator": "In", "values": [self.misplaces.unwrap_or(node)]});
+        let spec = json!({
+            POLICY: "Delete", "csi": {"driver": "disks", "volumeHandle": disk},
+            "capacity": found["spec"]["resources"]["requests"],
+            "claimRef": {"namespace": name.namespace, "name": name.name, "uid": raw::uid(found)},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [there]}]}},
+        });
+        let volume = Ref::cluster_scoped(Kind::PersistentVolume, &volume.into());
+        self.cluster.create(&volume, &json!({"spec": spec}), "provisioner");
     }
 }

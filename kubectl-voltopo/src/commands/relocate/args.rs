@@ -36,7 +36,7 @@ Exit status: 0 moved or nothing to move, 1 a move failed, was not verified or wa
     ["targets", "selector", "from_zone", "from_node", "from_class", "list", "prune", "resume"]
 ))]
 #[command(group = ArgGroup::new("errand").args(["list", "prune", "resume"]).conflicts_with_all(
-    ["selector", "from_zone", "from_node", "from_class", "destination", "by", "class", "access_mode"]
+    ["selector", "from_zone", "from_node", "from_class", "destination", "by", "class", "access_mode", "snapshot_class"]
 ))]
 pub struct Args {
     /// The pods, claims or workloads whose volumes move; with --list or --prune, claims or volumes
@@ -78,6 +78,10 @@ pub struct Args {
     #[arg(long, value_name = "CLASS")]
     class: Option<String>,
 
+    /// The VolumeSnapshotClass [default: the driver's plain one, or one made for the move]
+    #[arg(long, value_name = "CLASS")]
+    snapshot_class: Option<String>,
+
     /// The access mode of the new claims
     #[arg(long, value_name = "MODE", ignore_case = true)]
     access_mode: Option<Mode>,
@@ -90,7 +94,7 @@ pub struct Args {
     #[arg(long, value_name = "NUMBER", default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..))]
     parallel: u16,
 
-    /// Go on although no replica may fill an empty volume, or a Job may not survive its eviction
+    /// Accept the risk that a refusal names, such as stopping the last ready replica
     #[arg(long)]
     force: bool,
 
@@ -172,16 +176,28 @@ impl Args {
         if let Some(class) = class.as_ref().filter(|class| !classes().contains(class)) {
             bail!("there is no class {class}{}", suggestion(words::nearest(class, classes())));
         }
+        let snapshot_class = self.snapshot_class.as_deref().map(Text::from);
+        let classes = || cluster.objects.snapshot_classes.iter().map(Resource::name);
+        if let Some(class) = snapshot_class.as_ref().filter(|class| !classes().contains(class)) {
+            let hint = suggestion(words::nearest(class, classes()));
+            bail!("there is no VolumeSnapshotClass {class}{hint}");
+        }
         let preferences = Preferences {
             by: self.by.map(By::into),
             class,
             access_mode: self.access_mode.map(Mode::into),
+            snapshot_class,
         };
         let (nodes, zones) =
             (Vec::from_iter(self.to_node.clone()), Vec::from_iter(self.to_zone.clone()));
-        let to = node_choice::choose_with_zones(cluster, &nodes, self.to.as_ref(), &zones)?;
+        let zone = self.to_zone.as_deref().map(Text::from);
+        let zone = zone.filter(|zone| !relocation::pools_for(cluster, zone).is_empty());
+        let to = match node_choice::choose_with_zones(cluster, &nodes, self.to.as_ref(), &zones) {
+            Err(_) if zone.is_some() => cluster.no_nodes(),
+            to => to?,
+        };
         let to = Some(cluster.names(&to).cloned().collect());
-        Ok(Request { selection, to, preferences, waivers: self.settings().waivers })
+        Ok(Request { selection, to, zone, preferences, waivers: self.settings().waivers })
     }
 
     fn objects(

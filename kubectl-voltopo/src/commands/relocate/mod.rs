@@ -9,6 +9,7 @@ use voltopo::cluster::Cluster;
 use voltopo::objects::Ref;
 use voltopo::relocation::{Plan, Refusal};
 use voltopo::repair::procedure::Goal;
+use voltopo::repair::procedure::relocation::Stage;
 use voltopo::words::count;
 
 pub use self::args::Args;
@@ -86,7 +87,15 @@ impl Job<'_> {
             return Ok(true);
         }
         // One that was being rolled back is planned anew, and that attempt is the one that counts.
-        self.outcomes.retain(|outcome| outcome.verdict != Verdict::Failed);
+        let was_rolling_back = |outcome: &Moved| {
+            let mut records = interrupted.iter().filter_map(Entry::unfinished_move);
+            records.any(|it| outcome.id.as_ref() == Some(&it.id) && it.stage == Stage::RollingBack)
+        };
+        self.outcomes.retain(|outcome| !was_rolling_back(outcome));
+        // One that has failed only now, as when someone has lifted its hold, must not evict again.
+        if self.outcomes.iter().any(|outcome| outcome.verdict == Verdict::Failed) {
+            return Ok(true);
+        }
 
         let journal = self.console.with_retries(|| engine.entries());
         let moved = replaced_pods(&journal.await?.all);

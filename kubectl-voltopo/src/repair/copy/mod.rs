@@ -32,9 +32,6 @@ pub enum Error {
     )]
     NoRoom { used: u64, free: u64 },
 
-    #[error("the new volume is not empty: it has {0}. Clear it, or choose another class or place")]
-    NotEmpty(Text),
-
     #[error(
         "the copy failed in {pod}: {said}. The image must have GNU tar, coreutils and findutils"
     )]
@@ -57,15 +54,15 @@ struct Meter<'a> {
     listener: Listener<'a>,
 }
 
-/// Makes sure that the target is empty, and has room if that can be told yet.
-pub(super) async fn inspect(run: &mut Run<'_>, helpers: &Helpers) -> Result<()> {
+/// The name of anything on the target. An empty one must have room, if that can be told yet.
+pub(super) async fn inspect(run: &mut Run<'_>, helpers: &Helpers) -> Result<String> {
     let (scripts, source, target) = sides(&run.engine.api, helpers);
     let inspection = async {
         let content = target.output(scripts.content, "").await?;
-        if !content.is_empty() {
-            return Err(Error::NotEmpty(content.into()).into());
+        if content.is_empty() {
+            measure(scripts, source, target).await?;
         }
-        measure(scripts, source, target).await.map(drop)
+        Ok(content)
     };
     tokio::select! {
         inspected = inspection => inspected,

@@ -47,7 +47,8 @@ pub const FILES: Scripts = Scripts {
 pub const BLOCK: Scripts = Scripts {
     used: r#"blockdev --getsize64 "$1""#,
     free: r#"blockdev --getsize64 "$1""#,
-    content: r#"blkid -p "$1" -o value -s TYPE || true"#,
+    // It ends with 2 where it finds nothing, and with 8 where it finds more than one signature.
+    content: r#"blkid -p "$1" -o value -s TYPE -s PTTYPE || test $? = 2 || echo 'unknown data'"#,
     clear: "true",
     send: r#"dd if="$1" bs=1M status=none"#,
     receive: r#"dd of="$1" bs=1M iflag=fullblock conv=fsync,notrunc status=none"#,
@@ -74,6 +75,20 @@ mod tests {
         let output = command(script, volume).output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{script}: {output:?}");
         String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[test]
+    fn a_device_with_a_partition_table_is_not_empty() {
+        let device = tempfile::NamedTempFile::new().unwrap();
+        let mut bytes = vec![0; 4 << 20];
+        fs::write(&device, &bytes).unwrap();
+        assert_eq!(run(BLOCK.content, device.path()), "");
+
+        let linux_partition = [0, 0, 0, 0, 0x83, 0, 0, 0, 0, 8, 0, 0, 0, 8, 0, 0];
+        bytes[446..462].copy_from_slice(&linux_partition);
+        bytes[510..512].copy_from_slice(&[0x55, 0xaa]);
+        fs::write(&device, &bytes).unwrap();
+        assert_eq!(run(BLOCK.content, device.path()), "dos\n");
     }
 
     #[test]

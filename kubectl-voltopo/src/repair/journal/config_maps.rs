@@ -15,7 +15,6 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use voltopo::keys::RUN;
 use voltopo::objects::{Kind, Ref};
-use voltopo::repair::procedure::relocation::Stage;
 use voltopo::repair::procedure::{ObjectVersion, Record, raw};
 use voltopo::repair::touched;
 use voltopo::{Text, keys};
@@ -169,7 +168,7 @@ pub(super) fn head(entry: &Entry) -> ConfigMap {
         let object = format!("{}/{}", record.step.object.kind, record.step.object.name);
         head.annotations_mut().insert(keys::REPLACING.to_owned(), object);
     }
-    let holding = entry.unfinished_move().filter(|record| record.stage != Stage::Preparing);
+    let holding = entry.unfinished_move().filter(|record| record.is_holding());
     if let Some(claim) = holding.and_then(|record| record.claims.first()) {
         let Ref { namespace, name, .. } = &claim.transfer.claim;
         head.annotations_mut().insert(keys::MOVING.to_owned(), format!("{namespace}/{name}"));
@@ -187,10 +186,12 @@ fn page(entry: &Entry, number: usize, records: &[Record]) -> ConfigMap {
 }
 
 fn config_map(entry: &Entry, page: Option<usize>, state: &str, data: &Value) -> ConfigMap {
+    let author = entry.is_controllers().then_some((keys::BY_CONTROLLER, "true"));
+    let labels = [(keys::JOURNAL, state), (RUN, &entry.id)].into_iter().chain(author);
     ConfigMap {
         metadata: ObjectMeta {
             name: Some(name(&entry.id, page)),
-            labels: Some([(keys::JOURNAL, state), (RUN, &entry.id)].map(owned).into()),
+            labels: Some(labels.map(owned).collect()),
             ..ObjectMeta::default()
         },
         data: Some([(DATA.to_owned(), data.to_string())].into()),
@@ -210,13 +211,16 @@ fn assemble(head: &ConfigMap, all: &BTreeMap<String, &ConfigMap>) -> Result<Entr
     let (id, value) = (label(head, RUN), data(head).parse::<Value>()?);
     let pages = value["pages"].as_u64().unwrap_or_default();
     let mut entry = Entry::parse(id, value)?;
-    let mut earlier = Vec::new();
+    // The chart's policy makes the controller put that label on whatever it writes.
+    let is_controllers = |map: &ConfigMap| map.labels().contains_key(keys::BY_CONTROLLER);
+    let (mut earlier, mut is_by_controller) = (Vec::new(), is_controllers(head));
     for number in 0..usize::try_from(pages).unwrap_or(usize::MAX) {
         let page = all.get(&name(id, Some(number))).ok_or(Unreadable::Misplaced)?;
+        is_by_controller |= is_controllers(page);
         earlier.extend(serde_json::from_str::<Vec<Record>>(data(page))?);
     }
     entry.writes.splice(..0, earlier);
-    Ok(entry)
+    entry.checked(is_by_controller)
 }
 
 /// Only a class or a volume is ever made again. Of any other object, which may hold a password in
@@ -224,9 +228,7 @@ fn assemble(head: &ConfigMap, all: &BTreeMap<String, &ConfigMap>) -> Result<Entr
 fn redacted(record: &Record) -> Record {
     let Record { step, original, .. } = record;
     let original = match step.object.known_kind() {
-        Some(Kind::StorageClass | Kind::PersistentVolume) => {
-            raw::merged(original, &json!({"metadata": {"managedFields": null}}))
-        }
+        Some(Kind::StorageClass | Kind::PersistentVolume) => original.clone(),
         _ => {
             let ObjectVersion { uid, resource_version } = ObjectVersion::of(original);
             let touched = step.action.patch().map_or(json!({}), |patch| touched(patch, original));

@@ -8,9 +8,9 @@ use voltopo::repair::Expectation;
 use voltopo::repair::procedure::relocation::Move;
 use voltopo::repair::procedure::{self, Procedure, Record};
 
-use super::v1;
+use super::{v1, v2};
 
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 
 /// One run of `fix` or `undo`, or one move.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,6 +56,10 @@ pub(super) enum Unreadable {
     Version(Value),
     #[error("it has been renamed, or has lost a part")]
     Misplaced,
+    #[error("it describes a step that voltopo never makes")]
+    Unsound,
+    #[error("the controller has written it, and it holds more than a safe fix")]
+    BeyondTheController,
 }
 
 impl Entry {
@@ -80,14 +84,35 @@ impl Entry {
     /// Reads an entry of any version, which must have this ID.
     pub(super) fn parse(id: &str, mut value: Value) -> Result<Self, Unreadable> {
         match value["version"].as_u64() {
-            Some(1) => value = v1::migrate(value)?,
+            Some(1) => value = v2::migrate(v1::migrate(value)?),
+            Some(2) => value = v2::migrate(value),
             Some(VERSION) => {}
             _ => return Err(Unreadable::Version(value["version"].clone())),
         }
         let entry: Self = serde_json::from_value(value)?;
         // The ID becomes the name of a file, and a word of printed commands.
         let is_plain = id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-        if entry.id == id && is_plain { Ok(entry) } else { Err(Unreadable::Misplaced) }
+        if entry.id != id || !is_plain {
+            return Err(Unreadable::Misplaced);
+        }
+        entry.checked(false)
+    }
+
+    /// An entry decides what an administrator's next run creates, so it is input like any other.
+    pub(super) fn checked(self, is_by_controller: bool) -> Result<Self, Unreadable> {
+        let is_its_move = |record: &Move| record.id == self.id && record.is_sound();
+        let is_safe = || {
+            self.relocation.is_none()
+                && self.undoes.is_none()
+                && self.writes.iter().all(Record::is_safe_patch)
+        };
+        if !self.writes.iter().all(Record::is_sound) || !self.relocation.iter().all(is_its_move) {
+            Err(Unreadable::Unsound)
+        } else if (is_by_controller || self.is_controllers()) && !is_safe() {
+            Err(Unreadable::BeyondTheController)
+        } else {
+            Ok(self)
+        }
     }
 
     /// A copy with other steps, for which its own need not be copied.
@@ -197,24 +222,83 @@ mod tests {
             let mut old = version_1();
             old["writes"][0]["step"]["action"] = json!({action: {}});
             old["writes"][0]["stage"] = json!(stage);
+            if action == "recreateClass" {
+                old["writes"][0]["step"]["object"]["kind"] = json!("StorageClass");
+            }
             assert_eq!(parse(&old).unwrap().writes[0].state, state, "{action} {stage}");
         }
     }
 
+    fn version_2() -> Value {
+        include_str!("samples/journal-v2.json").parse().unwrap()
+    }
+
+    fn move_of_version_2() -> Value {
+        include_str!("samples/journal-v2-move.json").parse().unwrap()
+    }
+
     #[test]
-    fn version_2_is_read_and_written_alike() {
-        let sample: Value = include_str!("samples/journal-v2.json").parse().unwrap();
+    fn version_2_opens_whole() {
+        assert!(parse(&version_2()).unwrap().in_flight().unwrap().deleted_after().is_some());
+        assert!(parse(&move_of_version_2()).unwrap().made_move().is_some());
+        for mut old in [version_2(), move_of_version_2()] {
+            let new = json!(parse(&old).unwrap());
+            old["version"] = json!(VERSION);
+            assert!(holds(&new, &old), "{new:#}");
+        }
+    }
+
+    /// Whether all that `part` says is in `whole`.
+    fn holds(whole: &Value, part: &Value) -> bool {
+        match part {
+            Value::Object(fields) => fields.iter().all(|(name, it)| holds(&whole[name], it)),
+            Value::Array(items) => items.iter().enumerate().all(|(at, it)| holds(&whole[at], it)),
+            _ => whole == part,
+        }
+    }
+
+    #[test]
+    fn a_half_made_move_of_version_2_goes_on_where_it_was() {
+        for (old, new) in
+            [("stopping", "holding"), ("filling", "filling"), ("swapping", "swapping")]
+        {
+            let mut entry = move_of_version_2();
+            entry["move"]["stage"] = json!(old);
+            let record = parse(&entry).unwrap().unfinished_move().cloned().unwrap();
+            assert_eq!((json!(record.stage), record.expected.mounted), (json!(new), 1));
+        }
+    }
+
+    #[test]
+    fn version_3_is_read_and_written_alike() {
+        let sample: Value = include_str!("samples/journal-v3-move.json").parse().unwrap();
         let entry = parse(&sample).unwrap();
-        assert!(entry.in_flight().unwrap().deleted_after().is_some());
+        assert!(entry.unfinished_move().is_some());
         assert_eq!(json!(entry), sample);
     }
 
     #[test]
-    fn a_move_is_read_and_written_alike() {
-        let sample: Value = include_str!("samples/journal-v2-move.json").parse().unwrap();
-        let entry = parse(&sample).unwrap();
-        assert!(entry.made_move().is_some());
-        assert_eq!(json!(entry), sample);
+    fn a_record_that_would_create_something_else_is_refused() {
+        let refusal = |mut entry: Value, pointer: &str, value: Value| {
+            *entry.pointer_mut(pointer).unwrap() = value;
+            parse(&entry).unwrap_err().to_string()
+        };
+        let unsound = Unreadable::Unsound.to_string();
+        for (pointer, value) in [
+            ("/writes/0/step/object/kind", json!("DaemonSet")),
+            ("/writes/0/step/action", json!({"patch": {}})),
+            ("/writes/0/original/metadata/name", json!("another")),
+        ] {
+            assert_eq!(refusal(version_2(), pointer, value), unsound, "{pointer}");
+        }
+        let kind = "/move/claims/0/transfer/claim/kind";
+        assert_eq!(refusal(move_of_version_2(), kind, json!("Pod")), unsound);
+
+        let beyond = Unreadable::BeyondTheController.to_string();
+        for entry in [version_2(), move_of_version_2()] {
+            assert_eq!(parse(&entry).unwrap().checked(true).unwrap_err().to_string(), beyond);
+            assert_eq!(refusal(entry, "/user", json!(super::super::CONTROLLER)), beyond);
+        }
     }
 
     #[test]
@@ -224,7 +308,7 @@ mod tests {
             entry[field] = value;
             parse(&entry).unwrap_err().to_string()
         };
-        assert_eq!(with("version", json!(3)), "version 3 needs a newer voltopo");
+        assert_eq!(with("version", json!(4)), "version 4 needs a newer voltopo");
         assert_eq!(with("id", json!("../x")), Unreadable::Misplaced.to_string());
     }
 }

@@ -90,7 +90,9 @@ impl Journal {
         limits: &Limits,
         listener: Listener<'_>,
     ) -> Result<Vec<Entry>, Error> {
-        if self.open_entries().await?.is_empty() {
+        let (open, unreadable) = self.open().await?;
+        unreadable.iter().for_each(|error| listener(Progress::Warning(error.to_string().into())));
+        if open.is_empty() {
             return Ok(Vec::new());
         }
         // Taking the lock creates the folder, which a dry run must not.

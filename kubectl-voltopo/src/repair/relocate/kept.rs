@@ -1,12 +1,12 @@
-//! The old disks that moves have kept.
+//! The old disks and the snapshots that moves have kept.
 
 use serde::Serialize;
 use serde_json::json;
 use voltopo::cluster::Cluster;
-use voltopo::objects::{Kind, Quantity, Ref, Resource, Volume};
-use voltopo::relocation::Method;
+use voltopo::objects::{Kind, Meta, Quantity, Ref, Resource, Volume};
 use voltopo::repair::procedure::relocation::Move;
 use voltopo::repair::procedure::volume::{POLICY, RETAIN};
+use voltopo::repair::procedure::{ObjectVersion, Request, Write};
 use voltopo::repair::{Action, Step};
 use voltopo::{Snapshot, Text, keys};
 
@@ -26,6 +26,25 @@ pub struct Kept {
     pub id: Text,
     /// The policy that it gets back when it is let go.
     pub former_policy: Text,
+}
+
+/// The snapshots that moves have kept, since no pod showed that their new volumes work.
+#[derive(Default)]
+pub struct Leftovers(pub Vec<Ref>);
+
+impl Leftovers {
+    /// Those of finished moves that have no disk among these, which stay kept.
+    pub fn of(snapshot: &Snapshot, open: &[Entry], staying: &[Kept]) -> Self {
+        let is_needless = |meta: &Meta| {
+            meta.labels.get(keys::MOVE).is_some_and(|id| {
+                !meta.is_terminating()
+                    && open.iter().all(|entry| *id != entry.id.as_str())
+                    && staying.iter().all(|disk| disk.id != *id)
+            })
+        };
+        let snapshots = snapshot.objects.snapshots.iter().filter(|it| is_needless(it.meta()));
+        Self(snapshots.map(Resource::reference).collect())
+    }
 }
 
 impl Kept {
@@ -57,18 +76,19 @@ impl Kept {
             journal.iter().filter(|it| self.id == it.id.as_str()).filter_map(Entry::made_move);
         let mut transfers = records.flat_map(|it| &it.claims).map(|it| &it.transfer);
         let method = transfers.find(|it| it.claim == self.claim).map(|it| &it.method);
-        if cluster.claim(namespace, name).is_none() {
-            Some("its claim is gone")
-        } else if !cluster.users_of(namespace, name).iter().any(|it| cluster.pod(*it).is_ready()) {
-            Some("no pod is ready on the claim's present disk")
-        } else {
-            match method {
-                None => {
-                    Some("its move has left the journal, which would tell if the data came along")
-                }
-                Some(Method::Empty | Method::Back) => Some("its data were not moved"),
-                Some(_) => None,
+        let Some(claim) = cluster.claim(namespace, name) else { return Some("its claim is gone") };
+        let moved = journal.iter().filter_map(Entry::made_move).flat_map(|it| &it.claims);
+        let mut successors = moved.filter_map(|claim| claim.new.as_ref());
+        if !cluster.users_of(namespace, name).iter().any(|it| cluster.pod(*it).is_ready()) {
+            return Some("no pod is ready on the claim's present disk");
+        }
+        match method {
+            None => Some("its move has left the journal, which would tell if the data came along"),
+            Some(method) if !method.carries_data() => Some("its data were not moved"),
+            Some(_) if !successors.any(|disk| disk.name == claim.spec.volume_name) => {
+                Some("its claim now has a volume that no move has filled")
             }
+            Some(_) => None,
         }
     }
 
@@ -90,17 +110,45 @@ impl Kept {
 
 impl Engine {
     /// Gives each disk that is still kept its former policy, which has the provisioner delete it.
-    pub async fn prune(&self, disks: &[Kept], listener: Listener<'_>) -> Result<(), Error> {
+    pub async fn prune(
+        &self,
+        disks: &[Kept],
+        leftovers: &Leftovers,
+        listener: Listener<'_>,
+    ) -> Result<(), Error> {
         let journal = self.journal().await?;
         let lock = journal.lock(&self.limits, listener).await?;
         let result = async {
             let mut run = Run::new(self, &lock, journal.new_entry(), listener);
-            let pruned = self.let_go(&mut run, disks).await;
+            let pruned = async {
+                self.let_go(&mut run, disks).await?;
+                self.delete_snapshots(&mut run, leftovers).await
+            };
+            let pruned = pruned.await;
             pruned.and(run.close().await)
         };
         let result = result.await;
         lock.release().await;
         result
+    }
+
+    async fn delete_snapshots(
+        &self,
+        run: &mut Run<'_>,
+        leftovers: &Leftovers,
+    ) -> Result<(), Error> {
+        for snapshot in &leftovers.0 {
+            // A class of a move's own has the name of its snapshot.
+            let class = Ref::cluster_scoped(Kind::VolumeSnapshotClass, &snapshot.name);
+            for object in [snapshot.clone(), class] {
+                let Some(found) = self.api.find(&object).await? else { continue };
+                let (version, summary) = (ObjectVersion::of(&found), format!("delete {object}"));
+                let request = Request::Delete(version.clone());
+                self.api.write(&Write { object: object.clone(), request, summary: None }).await?;
+                run.wrote(&object, &version.uid, &summary).await;
+            }
+        }
+        Ok(())
     }
 
     async fn let_go(&self, run: &mut Run<'_>, disks: &[Kept]) -> Result<(), Error> {

@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 use voltopo::Text;
-use voltopo::objects::{Kind, Ref};
 use voltopo::relocation::{Method, Obstacle, Proposal, Transfer};
+use voltopo::repair::procedure::Request;
 use voltopo::repair::procedure::relocation::Move;
-use voltopo::repair::procedure::relocation::manifests::{self, Side};
-use voltopo::repair::procedure::{ObjectVersion, Request, Write, volume};
 use voltopo::repair::{self, Action, Step};
 
 use super::MoveSettings;
@@ -16,6 +14,7 @@ use crate::repair::permissions::Permission;
 use crate::repair::{Engine, Error};
 
 const ADMISSION: &str = "admissionregistration.k8s.io";
+const STORAGE: &str = "storage.k8s.io";
 const SNAPSHOTS: &str = "snapshot.storage.k8s.io";
 
 impl Engine {
@@ -54,59 +53,15 @@ impl Engine {
         settings: &MoveSettings,
     ) -> Result<(), Error> {
         let record = self.record("dry-run", proposal, &settings.image).await?;
-        self.rehearse_move(&record, proposal).await
+        self.rehearse_move(&record).await
     }
 
-    pub(super) async fn rehearse_move(
-        &self,
-        record: &Move,
-        proposal: &Proposal,
-    ) -> Result<(), Error> {
-        let api = self.api.dry();
-        let mut writes = Vec::from(
-            manifests::hold(record).map(|(it, manifest)| (it, Request::Create(manifest))),
-        );
-        for (index, claim) in record.claims.iter().enumerate() {
-            let name = &claim.transfer.claim;
-            let mut made = Vec::new();
-            match &claim.transfer.method {
-                Method::Snapshot { snapshot_class } => {
-                    made.push((
-                        Kind::VolumeSnapshot,
-                        manifests::snapshot(record, index, claim, snapshot_class),
-                    ));
-                }
-                Method::Copy { .. } => made.extend(
-                    [Side::Source, Side::Target]
-                        .map(|side| (Kind::Pod, manifests::helper(record, index, claim, side))),
-                ),
-                Method::Empty | Method::Back => {}
-            }
-            if claim.transfer.method != Method::Back && !claim.was_never_bound() {
-                made.push((
-                    Kind::PersistentVolumeClaim,
-                    manifests::staging(record, index, claim, None),
-                ));
-            }
-            for (kind, manifest) in made {
-                let own = manifest["metadata"]["name"].as_str().unwrap_or_default().into();
-                writes.push((Ref::new(kind, &name.namespace, &own), Request::Create(manifest)));
-            }
-            if let Some(disk) = &claim.old {
-                let version =
-                    ObjectVersion { uid: disk.uid.clone(), resource_version: String::new() };
-                writes.push((
-                    disk.reference(),
-                    Request::Patch(version, volume::policy(volume::RETAIN)),
-                ));
-            }
-            writes.push((name.clone(), Request::Delete(ObjectVersion::of(&claim.original))));
-            writes.push((name.clone(), Request::Create(manifests::successor(claim))));
-        }
-        for (object, request) in writes {
-            let is_successor = matches!(request, Request::Create(_))
-                && proposal.claims.iter().any(|it| it.claim == object);
-            match api.write(&Write { object, request, summary: None }).await {
+    pub(super) async fn rehearse_move(&self, record: &Move) -> Result<(), Error> {
+        let (api, claims) = (self.api.dry(), record.claim_names());
+        for write in self.api.ask(|seen| record.dry_run(seen)).await?.0 {
+            let is_successor =
+                matches!(write.request, Request::Create(_)) && claims.contains(&write.object);
+            match api.write(&write).await {
                 // Its name and its share of the quota are free by then.
                 Err(Error::Conflict(_)) if is_successor => {}
                 Err(Error::Refused { message, .. }) if message.contains("exceeded quota") => {
@@ -114,6 +69,9 @@ impl Engine {
                         return Err(Error::Quota(message));
                     }
                 }
+                // The move waits for a budget, and evicts whichever pod is there by then.
+                Err(Error::Budget(..) | Error::Conflict(_))
+                    if matches!(write.request, Request::Evict(_)) => {}
                 written => drop(written?),
             }
         }
@@ -137,11 +95,27 @@ fn needs(proposal: &Proposal, transfer: &Transfer) -> BTreeSet<Permission> {
     if !proposal.pods.is_empty() {
         needed.push(("", "pods/eviction", here, &["create"]));
     }
+    if proposal.guard.is_some() {
+        needed.push(("", "nodes", anywhere, &["patch"]));
+    }
+    if proposal.new_node.is_some() {
+        needed.push(("", "pods", here, &["create", "delete"]));
+        needed.push((STORAGE, "csinodes", anywhere, &["get"]));
+    }
+    if transfer.recipe.has_own_class {
+        needed.push((STORAGE, "storageclasses", anywhere, &["get", "create", "delete"]));
+    }
+    if transfer.recipe.twin.is_some() {
+        needed.push(("", "persistentvolumes", anywhere, &["create", "delete"]));
+    }
+    if transfer.method == (Method::Snapshot { snapshot_class: None }) {
+        needed.push((SNAPSHOTS, "volumesnapshotclasses", anywhere, &["get", "create", "delete"]));
+    }
     match transfer.method {
         Method::Snapshot { .. } => needed.extend([
             (SNAPSHOTS, "volumesnapshots", here, &["get", "create", "delete"][..]),
             (SNAPSHOTS, "volumesnapshotcontents", anywhere, &["get", "patch"]),
-            ("storage.k8s.io", "volumeattachments", anywhere, &["get"]),
+            (STORAGE, "volumeattachments", anywhere, &["get"]),
         ]),
         Method::Copy { .. } => needed.extend([
             ("", "pods", here, &["create", "delete"][..]),

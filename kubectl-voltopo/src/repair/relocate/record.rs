@@ -1,12 +1,15 @@
 //! From a proposal to the record that a move runs on, and from a record to the move back.
 
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::{LimitRange, ResourceQuota};
+use kube::core::Request;
+use serde_json::Value;
 use voltopo::cluster::Cluster;
 use voltopo::keys;
-use voltopo::objects::{Kind, Ref, Resource};
-use voltopo::relocation::{self, Method, Proposal, Transfer};
+use voltopo::objects::{Kind, Object, Ref, Resource};
+use voltopo::relocation::{self, Method, Proposal, Recipe, Transfer};
 use voltopo::repair::procedure::raw;
-use voltopo::repair::procedure::relocation::{ClaimMove, CopyState, Disk, Move, Stage};
+use voltopo::repair::procedure::relocation::manifests::helper_resources;
+use voltopo::repair::procedure::relocation::{ClaimMove, Disk, Expected, Move, Rehearsal};
 
 use crate::repair::{Engine, Error};
 
@@ -17,40 +20,60 @@ impl Engine {
         proposal: &Proposal,
         image: &str,
     ) -> Result<Move, Error> {
-        let mut claims = Vec::new();
-        for transfer in &proposal.claims {
-            claims.push(self.claim_move(transfer).await?);
-        }
-        let mut controllers = Vec::new();
-        for pod in &proposal.pods {
-            let found = self.api.find(pod).await?.unwrap_or_default();
-            let owners = raw::items(&found["metadata"]["ownerReferences"]);
-            let controller = owners.filter(|it| it["controller"] == true).find_map(|it| {
-                let kind = Kind::recognize(raw::text(&it["apiVersion"]), raw::text(&it["kind"]))?;
-                Some(Ref::new(kind, &pod.namespace, &raw::text(&it["name"]).into()))
-            });
-            controllers.extend(controller.filter(|it| !controllers.contains(it)));
-        }
-        let node = match claims.iter().any(|it| it.transfer.method == Method::Back) {
-            true => None,
-            false => {
-                let node = self.api.get(&Ref::cluster_scoped(Kind::Node, &proposal.node)).await?;
-                Some(
-                    json!({"metadata": {"name": proposal.node, "labels": node["metadata"]["labels"]}}),
-                )
-            }
-        };
-        let (id, image, pods) = (id.to_owned(), image.to_owned(), proposal.pods.clone());
-        Ok(Move {
-            id,
+        let mut record = Move {
+            id: id.to_owned(),
             summary: proposal.summary(),
-            node,
-            image,
-            pods,
-            controllers,
-            claims,
-            stage: Stage::Preparing,
-        })
+            new_node: proposal.new_node.clone(),
+            spares: proposal.spares.clone(),
+            guard: proposal.guard.map(Into::into),
+            image: image.to_owned(),
+            pods: proposal.pods.clone(),
+            stand_ins: proposal.stand_ins.clone(),
+            ..Move::default()
+        };
+        for transfer in &proposal.claims {
+            let mut claim = self.claim_move(transfer).await?;
+            // A pod that is down already loses nothing if the restore fails.
+            if matches!(transfer.method, Method::Snapshot { .. }) && !proposal.evicts.is_empty() {
+                claim.rehearsal = Rehearsal::Due;
+            }
+            record.claims.push(claim);
+        }
+        let mut ready = 0;
+        for name in &proposal.pods {
+            let pod = self.api.find(name).await?.unwrap_or_default();
+            ready += usize::from(is_ready(&pod));
+            let controller =
+                controller_of(name, &pod).filter(|it| !record.controllers.contains(it));
+            record.controllers.extend(controller);
+        }
+        if !proposal.strands {
+            record.expected = Expected { mounted: proposal.pods.len(), ready };
+        }
+        if proposal.new_node.is_none() && !proposal.node.is_empty() {
+            let node = self.api.get(&Ref::cluster_scoped(Kind::Node, &proposal.node)).await?;
+            record.choose_node(&node);
+        }
+        let is_copy = |transfer: &&Transfer| matches!(transfer.method, Method::Copy { .. });
+        let pods = 2 * proposal.claims.iter().filter(is_copy).count();
+        if pods > 0 || proposal.new_node.is_some() {
+            let ranges = self.limits_of::<LimitRange>(&record).await?;
+            let quotas = self.limits_of::<ResourceQuota>(&record).await?;
+            record.helper_resources = helper_resources(&ranges, &quotas, pods);
+        }
+        Ok(record)
+    }
+
+    /// Where they may not be read, the dry run shows whether they matter.
+    async fn limits_of<K>(&self, record: &Move) -> Result<Vec<Value>, Error>
+    where
+        K: kube::Resource<DynamicType = ()>,
+    {
+        let all = Request::new(K::url_path(&(), Some(&record.namespace())));
+        match self.api.search(&all, None, |_| true).await {
+            Err(error) if !error.is_transient() => Ok(Vec::new()),
+            found => found,
+        }
     }
 
     async fn claim_move(&self, transfer: &Transfer) -> Result<ClaimMove, Error> {
@@ -69,8 +92,7 @@ impl Engine {
             let former = raw::text(&kept["metadata"]["annotations"][keys::FORMER_POLICY]);
             new = Some(Disk { policy: former.to_owned(), ..Disk::of(&kept) });
         }
-        let original = raw::merged(&claim, &json!({"metadata": {"managedFields": Value::Null}}));
-        Ok(ClaimMove { transfer: transfer.clone(), original, old, new, copy: CopyState::Unchecked })
+        Ok(ClaimMove { new, ..ClaimMove::new(transfer.clone(), claim, old) })
     }
 
     /// The move that gives a made move's claims their old disks again.
@@ -101,10 +123,22 @@ impl Engine {
                     )
                     .unwrap_or_default(),
                     target: Some(old.name.clone()),
+                    recipe: Recipe::default(),
                 }),
             })
         };
         let transfers = made.claims.iter().filter_map(back).collect::<Result<_, _>>()?;
         relocation::going_back(&cluster, transfers).map_err(|it| Error::Obstacle(it.into()))
     }
+}
+
+fn is_ready(pod: &Value) -> bool {
+    matches!(Kind::Pod.decode_value(pod), Ok(Object::Pod(pod)) if pod.is_ready())
+}
+
+fn controller_of(name: &Ref, pod: &Value) -> Option<Ref> {
+    let owner =
+        raw::items(&pod["metadata"]["ownerReferences"]).find(|it| it["controller"] == true)?;
+    let kind = Kind::recognize(raw::text(&owner["apiVersion"]), raw::text(&owner["kind"]))?;
+    Some(Ref::new(kind, &name.namespace, &raw::text(&owner["name"]).into()))
 }

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::raw;
 use super::relocation::Failure;
-use crate::Text;
 use crate::objects::Ref;
+use crate::{Text, words};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Next<P> {
@@ -41,7 +41,7 @@ pub enum Request {
     Create(Value),
     /// Deletes a pod within its disruption budgets.
     Evict(ObjectVersion),
-    /// Makes sure that the target is empty, and has room for the source.
+    /// Makes sure that the target has room. The reply names anything that is on it.
     Inspect(Helpers),
     /// Fills the target from the source, and compares their checksums.
     Copy(Helpers),
@@ -50,7 +50,7 @@ pub enum Request {
 /// The running pods that have a claim's two volumes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Helpers {
-    /// None while the claim's one permitted pod is still its own.
+    /// None while the claim's pod has the one mount that its volume allows.
     pub source: Option<Ref>,
     pub target: Ref,
     pub is_block: bool,
@@ -85,6 +85,20 @@ pub enum Wait {
     Snapshot(Ref, Option<Text>),
     Volume(Ref, Option<Text>),
     Helper(Ref, Option<Text>),
+    /// A node in this zone.
+    Node(Text, Option<Text>),
+    /// Something has a finalizer on this claim.
+    Holder(Ref, Text),
+    /// This pod, or another replica, is to be ready.
+    StandIn(Ref),
+    /// The pods of these claims are to come back. Touching `wake` may hasten that.
+    Pods {
+        claims: Vec<Ref>,
+        wake: Vec<Ref>,
+        state: Text,
+    },
+    /// The procedure ends this wait by itself, so no timeout does.
+    Moment(String),
 }
 
 /// What a procedure leaves otherwise than planned.
@@ -99,6 +113,10 @@ pub enum Notice {
     RetainedLate(Ref),
     /// An existing volume was the target of a copy that was given up.
     PartlyFilled(Ref),
+    /// A provisioner's volume was given up, and may be storage that existed before.
+    NotShownNew(Ref),
+    /// No pod has mounted the new volume of this claim.
+    SnapshotKept(Ref),
 }
 
 impl<P> Next<P> {
@@ -133,7 +151,20 @@ impl Wait {
             Self::Snapshot(claim, _) => Self::Snapshot(claim.clone(), None),
             Self::Volume(claim, _) => Self::Volume(claim.clone(), None),
             Self::Helper(pod, _) => Self::Helper(pod.clone(), None),
+            Self::Node(zone, _) => Self::Node(zone.clone(), None),
+            Self::Pods { claims, .. } => {
+                Self::Pods { claims: claims.clone(), wake: Vec::new(), state: Text::EMPTY }
+            }
             other => other.clone(),
+        }
+    }
+
+    /// The objects whose controllers would otherwise look again only in their next round.
+    pub fn wakes(&self) -> &[Ref] {
+        match self {
+            Self::Binding { claim, .. } => claim.as_slice(),
+            Self::Pods { wake, .. } => wake,
+            _ => &[],
         }
     }
 }
@@ -156,6 +187,13 @@ impl fmt::Display for Wait {
             Self::Snapshot(claim, said) => write!(f, "the snapshot of {claim}{}", aside(said)),
             Self::Volume(claim, said) => write!(f, "the new volume of {claim}{}", aside(said)),
             Self::Helper(pod, said) => write!(f, "{pod} to start{}", aside(said)),
+            Self::Node(zone, said) => write!(f, "a node in {zone}{}", aside(said)),
+            Self::Holder(claim, holder) => write!(f, "{holder} to let go of {claim}"),
+            Self::StandIn(pod) => write!(f, "{pod} or another replica to be ready"),
+            Self::Pods { claims, state, .. } => {
+                write!(f, "the pods of {} ({state})", words::listed(claims))
+            }
+            Self::Moment(what) => f.write_str(what),
         }
     }
 }
@@ -183,6 +221,17 @@ impl fmt::Display for Notice {
                 f,
                 "{volume} holds part of the copy, and stays Released. To use it again, clear it \
                  and remove its claimRef"
+            ),
+            Self::NotShownNew(volume) => write!(
+                f,
+                "{volume} stays Released with policy Retain, since its storage may have existed \
+                 before. `{}` removes the object, and leaves the storage as it is",
+                words::kubectl("delete", volume, &[])
+            ),
+            Self::SnapshotKept(claim) => write!(
+                f,
+                "the snapshot of {claim} is kept until `move --prune`, since no pod has shown that \
+                 the new volume works"
             ),
             // Retain does not stop a deletion that the provisioner has begun.
             Self::RetainedLate(volume) => write!(

@@ -1,8 +1,10 @@
 //! Objects in full, as the server sends them, so that fields we do not know survive.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 pub use crate::finding::is_strategic;
+use crate::objects::{Kind, Quantity, Ref};
 use crate::repair::touched;
 
 /// The field manager of every write.
@@ -44,6 +46,22 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
+pub fn quantity(value: &Value) -> Quantity {
+    text(value).parse().unwrap_or_default()
+}
+
+pub fn requested_size(claim: &Value) -> Quantity {
+    quantity(&claim["spec"]["resources"]["requests"]["storage"])
+}
+
+pub fn name(object: &Value) -> &str {
+    text(&object["metadata"]["name"])
+}
+
+pub fn reference(kind: Kind, object: &Value) -> Ref {
+    Ref::new(kind, &text(&object["metadata"]["namespace"]).into(), &name(object).into())
+}
+
 pub fn uid(object: &Value) -> &str {
     text(&object["metadata"]["uid"])
 }
@@ -83,4 +101,25 @@ pub fn is_set_by_us(object: &Value, path: &[&str]) -> Option<bool> {
     };
     let entries = items(&object["metadata"]["managedFields"]).filter(has_field);
     entries.map(|entry| entry["manager"] == MANAGER).reduce(|all, this| all && this)
+}
+
+/// The record of who set which of an object's fields, but for its status.
+pub fn managers(object: &Value) -> impl Iterator<Item = &Value> {
+    items(&object["metadata"]["managedFields"]).filter(|entry| entry["subresource"].is_null())
+}
+
+/// The patch that hands the fields of an object which we made again back to those who had them,
+/// if we still have them. `fixed` is a field that nobody can have changed since.
+pub fn former_managers(original: &Value, successor: &Value, fixed: &[&str]) -> Option<Value> {
+    if is_set_by_us(successor, fixed) != Some(true) || is_set_by_us(original, fixed) != Some(false)
+    {
+        return None;
+    }
+    let since =
+        items(&successor["metadata"]["managedFields"]).filter(|it| it["manager"] != MANAGER);
+    let (applied, updated): (Vec<_>, Vec<_>) = since.partition(|it| it["operation"] == "Apply");
+    let all = applied.into_iter().chain(managers(original)).chain(updated);
+    let entries =
+        all.unique_by(|it| ["manager", "operation", "subresource"].map(|key| text(&it[key])));
+    Some(json!({"metadata": {"managedFields": Value::from_iter(entries.cloned())}}))
 }

@@ -7,6 +7,7 @@ use super::{
     Goal, Next, ObjectVersion, Procedure, Reaction, Request, Seen, Setback, Unread, Wait, Write,
     class, edit, raw, volume,
 };
+use crate::objects::Kind;
 use crate::repair::{Action, Step};
 
 /// One step as the journal keeps it.
@@ -57,6 +58,41 @@ impl Record {
             | State::Volume(volume::State::Deleting { after }) => Some(after),
             _ => None,
         }
+    }
+
+    /// Whether its state, its action and its object go together. Whoever can write the journal
+    /// could otherwise have any object made from an original of their own.
+    pub fn is_sound(&self) -> bool {
+        let Step { object, action, .. } = &self.step;
+        let is = |kind| object.known_kind() == Some(kind);
+        let is_its_own = raw::name(&self.original) == object.name.as_str();
+        match (action, &self.state) {
+            (Action::RecreateClass(_), State::Edit | State::Volume(_))
+            | (Action::ReplaceVolume(_), State::Edit | State::Class(_)) => false,
+            (Action::RecreateClass(_), _) => is(Kind::StorageClass) && is_its_own,
+            (Action::ReplaceVolume(_), _) => is(Kind::PersistentVolume) && is_its_own,
+            (_, State::Class(_) | State::Volume(_)) => false,
+            (Action::RestartPod, _) => is(Kind::Pod),
+            (Action::Patch(_) | Action::PatchForGood(_), _) => true,
+        }
+    }
+
+    /// Whether it is a patch of one of the kinds that the controller may patch by itself.
+    pub fn is_safe_patch(&self) -> bool {
+        let kinds =
+            [Kind::Node, Kind::PersistentVolume, Kind::PersistentVolumeClaim, Kind::StorageClass];
+        matches!(self.step.action, Action::Patch(_) | Action::PatchForGood(_))
+            && self.step.object.known_kind().is_some_and(|kind| kinds.contains(&kind))
+    }
+
+    /// The patch that gives an object which the step has made again its former field managers.
+    pub fn former_managers(&self, successor: &Value) -> Option<Value> {
+        let fixed: &[&str] = match self.step.action {
+            Action::RecreateClass(_) => &["provisioner"],
+            Action::ReplaceVolume(_) => &["spec", "volumeMode"],
+            Action::Patch(_) | Action::PatchForGood(_) | Action::RestartPod => return None,
+        };
+        raw::former_managers(&self.original, successor, fixed)
     }
 
     /// What a step that is half made may have left, in words.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::raw;
 use crate::Text;
 use crate::objects::Ref;
 
@@ -21,6 +22,16 @@ pub enum Query {
     Attachments(Vec<Text>),
     /// The warning events of the object with this UID, oldest first.
     Failures(Ref, String),
+    /// The snapshots of this claim.
+    Snapshots(Ref),
+    /// An owner, by its API version. One that may not be read is there as null.
+    Owner(Text, Ref),
+    /// An object's UID, with the resourceVersion at which the whole cluster is.
+    Listed(Ref),
+    /// What the server remembers of an object from after a resourceVersion until its deletion.
+    History(Ref, String),
+    /// The time, in Unix seconds.
+    Clock,
     /// The claim, if this admission policy would refuse to let someone else make it.
     Refusal {
         claim: Ref,
@@ -48,6 +59,16 @@ impl Seen {
 
     pub fn get(&self, object: &Ref) -> Result<Option<&Value>, Unread> {
         Ok(self.list(Query::Object(object.clone()))?.first())
+    }
+
+    pub fn now(&self) -> Result<i64, Unread> {
+        Ok(self.list(Query::Clock)?.first().and_then(Value::as_i64).unwrap_or_default())
+    }
+
+    /// The message of an object's last warning.
+    pub fn last_failure(&self, name: &Ref, object: &Value) -> Result<Option<Text>, Unread> {
+        let failures = self.list(Query::Failures(name.clone(), raw::uid(object).to_owned()))?;
+        Ok(failures.last().map(|event| raw::text(&event["message"]).into()))
     }
 
     pub fn list(&self, query: Query) -> Result<&[Value], Unread> {

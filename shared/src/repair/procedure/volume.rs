@@ -9,6 +9,8 @@
 //! A disk is destroyed when its volume is Released, or deleted with the provisioner's finalizer,
 //! under policy Delete. So every write rests on a read that rules that out.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -221,6 +223,26 @@ pub fn is_same_disk(one: &Value, other: &Value) -> bool {
     let claim_uid = |volume: &Value| volume["spec"]["claimRef"]["uid"].clone();
     raw::merged(&one["spec"], &changeable) == raw::merged(&other["spec"], &changeable)
         && (claim_uid(one) == claim_uid(other) || claim_uid(other).is_null())
+}
+
+/// Where a volume's bytes are, as one path, if its source is of a kind that says so.
+pub fn address(volume: &Value) -> Option<String> {
+    let spec = &volume["spec"];
+    let sources = [("csi", "driver", "volumeHandle"), ("nfs", "server", "path")];
+    let remote = sources.into_iter().find_map(|(source, host, path)| {
+        Some(format!("{}/{}", spec[source][host].as_str()?, spec[source][path].as_str()?))
+    });
+    // The same folder on another node is another.
+    let path = spec["local"]["path"].as_str().or(spec["hostPath"]["path"].as_str());
+    remote.or_else(|| Some(format!("{}/{}", spec["nodeAffinity"], path?)))
+}
+
+/// Whether two volumes are one, or the folder of one lies in that of the other.
+pub fn overlap(one: &Value, other: &Value) -> bool {
+    address(one).zip(address(other)).is_some_and(|(one, other)| {
+        let (one, other) = (Path::new(&one), Path::new(&other));
+        one.starts_with(other) || other.starts_with(one)
+    })
 }
 
 pub fn policy(name: &str) -> Value {

@@ -1,8 +1,10 @@
 //! Puts another volume behind each of some claims' names, and keeps the old ones.
 //!
 //! ```text
-//! Preparing -> Stopping -> Detaching -> Filling -> Reserving -> Swapping -> Releasing -> Made
-//!     `------------`------------`----------`-----------`--> RollingBack -> Abandoned
+//! Preparing -> Holding -> Stopping -> Detaching -> Filling -> Reserving -> Swapping
+//!     `-----------`----------`------------`----------`-----------`---------|  |
+//!                                          Abandoned <- RollingBack <------'  v
+//!                                                   Made <- Settling <- Releasing
 //! ```
 //!
 //! Each stage is a list of conditions. The first that does not hold says what to do about it, and
@@ -10,103 +12,34 @@
 //! back; from then on the only way is forward.
 
 mod cleanup;
+mod copy;
+mod discard;
+mod dry_run;
 mod failure;
-mod fill;
 mod hold;
 pub mod manifests;
+mod node;
+mod record;
+mod settle;
+mod snapshot;
+mod staging;
 mod swap;
+mod writers;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::failure::Failure;
-use super::volume::POLICY;
+use self::manifests::{Blueprint, Cut};
+pub use self::record::{
+    ClaimMove, CopyState, Disk, Expected, Move, Rehearsal, Stage, Turn, Writer,
+};
+pub use self::settle::Standing;
 use super::{
     Goal, Next, ObjectVersion, Procedure, Reaction, Request, Seen, Setback, Unread, Wait, Write,
     raw,
 };
-use crate::Text;
 use crate::objects::{Kind, Ref};
-use crate::relocation::{Method, Transfer};
-
-/// A move as the journal keeps it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Move {
-    /// Its run's, which names everything that it makes.
-    pub id: String,
-    pub summary: String,
-    /// The node for which the new volumes are made, as it was. None for a move back.
-    pub node: Option<Value>,
-    /// The helper pods' image.
-    pub image: String,
-    /// The pods that used the claims when it began.
-    pub pods: Vec<Ref>,
-    /// Their direct controllers, which back off while they are refused.
-    pub controllers: Vec<Ref>,
-    pub claims: Vec<ClaimMove>,
-    pub stage: Stage,
-}
-
-/// One of its claims.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ClaimMove {
-    pub transfer: Transfer,
-    /// The claim as it was.
-    pub original: Value,
-    pub old: Option<Disk>,
-    /// Known once the staging claim is bound, or from the start for a move back.
-    pub new: Option<Disk>,
-    pub copy: CopyState,
-}
-
-/// A volume as it was when the move first saw it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Disk {
-    pub name: Text,
-    pub uid: String,
-    pub policy: String,
-    pub claim_ref: Value,
-    /// Whether it was made for its claim, and did not exist before.
-    pub is_provisioned: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum CopyState {
-    #[default]
-    Unchecked,
-    /// The target was found empty, so whatever is on it is ours.
-    Checked,
-    /// Something may have been written to it.
-    Begun,
-    /// The checksums were equal.
-    Verified,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Stage {
-    /// The old disks are retained, and a copy's helpers started. The pods still run.
-    Preparing,
-    /// New pods are held off, and those that run are evicted.
-    Stopping,
-    /// These attachments may still have writes to flush.
-    Detaching(Vec<Ref>),
-    /// The new volumes get their data.
-    Filling,
-    /// They leave their staging claims, and are reserved for the old claims' names.
-    Reserving,
-    /// Each claim is deleted and made again.
-    Swapping,
-    /// The hold is lifted, and what was made on the way is deleted.
-    Releasing,
-    RollingBack,
-    Made,
-    Abandoned,
-}
+use crate::relocation::Method;
 
 /// Why a stage is not over.
 enum Halt {
@@ -142,14 +75,16 @@ impl Procedure for Move {
         }
     }
 
-    fn acknowledge(&mut self, write: &Write, _: &Value) {
-        let state = match write.request {
-            Request::Inspect(_) => CopyState::Checked,
-            Request::Copy(_) => CopyState::Verified,
-            _ => return,
-        };
-        let claims = self.claims.iter_mut().filter(|it| it.transfer.claim == write.object);
-        claims.for_each(|claim| claim.copy = state);
+    fn acknowledge(&mut self, write: &Write, reply: &Value) {
+        if let Some(claim) = self.copied_by(write) {
+            claim.acknowledge(&write.request, reply);
+        }
+    }
+
+    fn doubt(&mut self, write: &Write) {
+        if let Some(claim) = self.copied_by(write) {
+            claim.doubt(&write.request);
+        }
     }
 
     fn conclude(&mut self, is_made: bool) {
@@ -164,6 +99,8 @@ impl Procedure for Move {
     fn react(&self, goal: Goal, setback: Setback) -> Reaction {
         match (setback, goal) {
             (Setback::Transient | Setback::Conflict, _) => Reaction::Retry,
+            // The move stands, and only the wait for its pods ends.
+            (_, Goal::Make) if self.stage == Stage::Settling => Reaction::Aim(Goal::Finish),
             (_, Goal::Make | Goal::Finish) => Reaction::Aim(Goal::Revert),
             (Setback::TimedOut | Setback::Exhausted, Goal::Revert) => Reaction::GiveUp,
             (_, Goal::Revert) => Reaction::Retry,
@@ -179,78 +116,53 @@ impl Procedure for Move {
     }
 }
 
-impl Move {
-    pub fn namespace(&self) -> Text {
-        self.claims.first().map(|it| it.transfer.claim.namespace.clone()).unwrap_or_default()
-    }
-
-    /// Whether a run that was killed may have sent the deletion of an old claim.
-    pub fn is_committed(&self) -> bool {
-        matches!(self.stage, Stage::Swapping | Stage::Releasing | Stage::Made)
-    }
-
-    /// What it leaves while it is unfinished, in words.
-    pub fn aftermath(&self) -> &'static str {
-        match self.stage {
-            Stage::Preparing => "Its pods are as they were.",
-            Stage::Swapping => {
-                "Its pods are held off, and a claim may be missing. Both disks are retained."
-            }
-            Stage::Releasing => {
-                "The claims have their new disks, and the pods may still be held off."
-            }
-            _ => "Its pods may be held off. The claims still have their old disks.",
-        }
-    }
-}
-
-impl Disk {
-    pub fn of(volume: &Value) -> Self {
-        let annotations = &volume["metadata"]["annotations"];
-        Self {
-            name: raw::text(&volume["metadata"]["name"]).into(),
-            uid: raw::uid(volume).to_owned(),
-            policy: raw::text(&volume["spec"][POLICY]).to_owned(),
-            claim_ref: volume["spec"]["claimRef"].clone(),
-            // The volume controller leaves its mark on each volume that it pairs with a claim.
-            is_provisioned: annotations[crate::keys::BOUND_BY_CONTROLLER].is_null(),
-        }
-    }
-
-    pub fn reference(&self) -> Ref {
-        Ref::cluster_scoped(Kind::PersistentVolume, &self.name)
-    }
-}
-
 impl<'a> MoveView<'a> {
     fn next(self, goal: Goal) -> Flow<Next<Move>> {
+        self.each(Part::ensure_turn)?;
         if goal == Goal::Revert && self.can_roll_back()? {
-            return Ok(self.enter(Stage::RollingBack));
+            return self.enter(Stage::RollingBack);
         }
-        Ok(match &self.record.stage {
+        match &self.record.stage {
             Stage::Preparing => {
+                self.track_named_writers()?;
+                self.await_new_node()?;
+                self.keep_node()?;
+                self.dismiss_placeholder()?;
                 self.each(Part::retain_old)?;
-                self.each(Part::prepare_copy)?;
+                self.each(Part::request_first_snapshot)?;
+                self.each(Part::rehearse)?;
+                self.each(Part::ensure_deletable)?;
+                self.await_stand_in()?;
+                self.enter(Stage::Holding)
+            }
+            Stage::Holding => {
+                self.hold()?;
                 self.enter(Stage::Stopping)
             }
             Stage::Stopping => {
-                self.hold()?;
+                self.ensure_held()?;
+                self.track_all_writers()?;
                 self.evict()?;
+                self.await_writers()?;
                 self.enter(Stage::Detaching(self.attachments()?))
             }
             Stage::Detaching(attachments) => {
+                self.ensure_held()?;
                 attachments.iter().try_for_each(|it| self.await_detachment(it))?;
+                self.outwait_vanished_writers(attachments)?;
                 self.enter(Stage::Filling)
             }
             Stage::Filling => {
+                self.ensure_held()?;
                 // All snapshots are asked for at once, so that they are cut and uploaded together.
-                self.each(Part::request_snapshot)?;
+                self.each(|part| part.request_snapshot(Cut::Last))?;
+                self.keep_node()?;
                 self.each(Part::fill)?;
                 self.each(Part::retain_new)?;
-                self.ensure_held()?;
                 self.enter(Stage::Reserving)
             }
             Stage::Reserving => {
+                self.ensure_held()?;
                 self.each(Part::stop_helpers)?;
                 self.each(Part::reserve)?;
                 self.enter(Stage::Swapping)
@@ -258,6 +170,8 @@ impl<'a> MoveView<'a> {
             Stage::Swapping => {
                 if self.can_roll_back()? {
                     self.each(Part::retain_old)?;
+                    self.each(Part::ensure_deletable)?;
+                    self.each(Part::ensure_fits)?;
                     self.ensure_held()?;
                     self.ensure_unused()?;
                 }
@@ -266,27 +180,36 @@ impl<'a> MoveView<'a> {
             }
             Stage::Releasing => {
                 self.release()?;
-                self.each(Part::delete_snapshot)?;
-                self.each(Part::settle_new)?;
                 self.await_release()?;
-                self.end()?
+                self.each(Part::return_fields)?;
+                self.enter(Stage::Settling)
             }
+            Stage::Settling => self.settle(goal),
             Stage::RollingBack => {
                 self.each(Part::stop_helpers)?;
                 self.release()?;
+                self.dismiss_placeholder()?;
                 self.each(Part::discard_new)?;
-                self.each(Part::delete_snapshot)?;
+                self.each(Part::delete_scaffolding)?;
+                self.each(Part::delete_last_snapshot)?;
                 self.each(Part::restore_old)?;
+                self.release_node()?;
                 self.await_release()?;
-                Next::Stop(self.leftovers()?)
+                Ok(Next::Stop(self.leftovers()?))
             }
-            Stage::Made => Next::Done(None),
-            Stage::Abandoned => Next::Stop(None),
-        })
+            Stage::Made => Ok(Next::Done(None)),
+            Stage::Abandoned => Ok(Next::Stop(None)),
+        }
     }
 
     fn can_roll_back(self) -> Flow<bool> {
         Ok(match self.record.stage {
+            Stage::Preparing
+            | Stage::Holding
+            | Stage::Stopping
+            | Stage::Detaching(_)
+            | Stage::Filling
+            | Stage::Reserving => true,
             Stage::Swapping => {
                 let mut intact = true;
                 for part in self.parts() {
@@ -294,13 +217,28 @@ impl<'a> MoveView<'a> {
                 }
                 intact
             }
-            Stage::Releasing | Stage::RollingBack | Stage::Made | Stage::Abandoned => false,
-            _ => true,
+            Stage::Releasing
+            | Stage::Settling
+            | Stage::RollingBack
+            | Stage::Made
+            | Stage::Abandoned => false,
         })
     }
 
-    fn enter(self, stage: Stage) -> Next<Move> {
-        Next::Note(Move { stage, ..self.record.clone() })
+    fn enter<T>(self, stage: Stage) -> Flow<T> {
+        self.note(|record| record.stage = stage)
+    }
+
+    /// Has the journal note something before anything is done about it.
+    fn note<T>(self, change: impl FnOnce(&mut Move)) -> Flow<T> {
+        let mut record = Move { noted: self.seen.now()?, ..self.record.clone() };
+        change(&mut record);
+        Err(Next::Note(record).into())
+    }
+
+    /// Whether no more than so many seconds have passed since the last note.
+    fn is_within(self, seconds: i64) -> Flow<bool> {
+        Ok(self.seen.now()?.saturating_sub(self.record.noted) <= seconds)
     }
 
     fn parts(self) -> impl Iterator<Item = Part<'a>> {
@@ -327,6 +265,37 @@ impl<'a> Part<'a> {
         &self.claim.transfer.method
     }
 
+    fn view(self) -> MoveView<'a> {
+        MoveView { record: self.record, seen: self.seen }
+    }
+
+    fn blueprint(self) -> Blueprint<'a> {
+        Blueprint { record: self.record, index: self.index, claim: self.claim }
+    }
+
+    fn staging(self) -> Ref {
+        self.blueprint().own(Kind::PersistentVolumeClaim)
+    }
+
+    /// Whatever can fail about a way of moving is tried while the pod still runs.
+    fn rehearse(self) -> Flow {
+        match self.method() {
+            Method::Snapshot { .. } => self.try_restore(),
+            Method::Copy { source_node } => self.try_copy(source_node),
+            Method::Empty => self.fill().and_then(|()| self.retain_new()),
+            Method::Back => self.retain_new(),
+        }
+    }
+
+    fn fill(self) -> Flow {
+        match self.method() {
+            Method::Snapshot { .. } => self.stage(Some(Cut::Last)),
+            Method::Copy { source_node } => self.copy(source_node),
+            Method::Empty if self.claim.is_staged() => self.stage(None),
+            Method::Empty | Method::Back => Ok(()),
+        }
+    }
+
     /// The claim that the move began with, for as long as it exists.
     fn old_claim(self) -> Flow<Option<&'a Value>> {
         let is_it = |found: &&Value| raw::uid(found) == raw::uid(&self.claim.original);
@@ -343,13 +312,8 @@ impl<'a> Part<'a> {
         found.map_or_else(|| fail(Failure::Changed(disk.reference())), Ok)
     }
 
-    /// Has the journal note something about the claim before anything is done about it.
     fn note<T>(self, change: impl FnOnce(&mut ClaimMove)) -> Flow<T> {
-        let mut record = self.record.clone();
-        if let Some(claim) = record.claims.get_mut(self.index) {
-            change(claim);
-        }
-        Err(Next::Note(record).into())
+        self.view().note(|record| record.claims.get_mut(self.index).map_or((), change))
     }
 
     fn note_new<T>(self, volume: &Value) -> Flow<T> {
@@ -368,6 +332,19 @@ fn patch<T>(
     summary: impl Into<Option<String>>,
 ) -> Flow<T> {
     write(object, Request::Patch(ObjectVersion::of(read), patch), summary)
+}
+
+/// Makes an object, unless it exists.
+fn create<'s>(
+    seen: &'s Seen,
+    object: &Ref,
+    manifest: impl FnOnce() -> Flow<Value>,
+    summary: impl Into<Option<String>>,
+) -> Flow<&'s Value> {
+    match seen.get(object)? {
+        Some(found) => Ok(found),
+        None => write(object, Request::Create(manifest()?), summary),
+    }
 }
 
 /// Deletes an object, unless it is gone or going. Returns whether it is still there.

@@ -1,0 +1,35 @@
+//! The classes that a move makes for its own use.
+
+use serde_json::{Value, json};
+
+use super::{Blueprint, object};
+use crate::drivers;
+use crate::objects::Kind;
+use crate::repair::procedure::raw;
+
+impl Blueprint<'_> {
+    /// The `real` class, as the recipe changes it.
+    pub fn class(self, real: &Value) -> Value {
+        let recipe = &self.claim.transfer.recipe;
+        let mut changes = json!({
+            "metadata": null,
+            "parameters": recipe.parameters,
+            "provisioner": recipe.provisioner,
+        });
+        // An in-tree class names its zones by keys that the driver does not report.
+        if real["provisioner"] != *recipe.provisioner {
+            changes["allowedTopologies"] = Value::Null;
+            changes["volumeBindingMode"] = json!("WaitForFirstConsumer");
+        }
+        object(self.record, &self.own(Kind::StorageClass), &raw::merged(real, &changes))
+    }
+
+    pub fn snapshot_class(self) -> Value {
+        let driver = &self.claim.transfer.recipe.provisioner;
+        let parameters = drivers::profile(driver).snapshots.own_class.unwrap_or_default();
+        let parameters = Value::from_iter(parameters.iter().copied());
+        let fields =
+            json!({"driver": driver, "deletionPolicy": "Delete", "parameters": parameters});
+        object(self.record, &self.own(Kind::VolumeSnapshotClass), &fields)
+    }
+}
