@@ -42,7 +42,7 @@ rules:
     verbs: [get, create, delete]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshots]
-    verbs: [get, create, delete]
+    verbs: [get, create, patch, delete]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshotcontents]
     verbs: [get, patch]

@@ -35,6 +35,12 @@ pub struct Disks {
     pub only_zone: Option<&'static str>,
     /// The error with which snapshots fail.
     pub snapshot_error: Option<&'static str>,
+    /// Whether no pod gets past mounting.
+    pub fails_to_mount: bool,
+    /// Whether pods that are told to stop go on writing.
+    pub is_slow_to_stop: bool,
+    /// Each request for a disk: its claim, and the parameters of its class.
+    pub requests: Vec<(Value, Value)>,
     /// How many writes each claim has had.
     written: HashMap<String, usize>,
 }
@@ -53,7 +59,7 @@ impl Cloud {
             "metadata": {"name": Self::DRIVER}, "spec": {"attachRequired": false},
         });
         plane.load(&[definition(SNAPSHOT, group, "v1"), classes, driver])?;
-        zones.iter().try_for_each(|zone| plane.load(&node(zone)))?;
+        zones.iter().try_for_each(|zone| plane.load(&Self::node(zone)))?;
 
         let (api, disks) = (Api::connect(plane.kubeconfig())?, Arc::<Mutex<Disks>>::default());
         let theirs = Arc::downgrade(&disks);
@@ -65,6 +71,23 @@ impl Cloud {
             }
         });
         Ok(Self(disks))
+    }
+
+    /// The Node and CSINode of a zone.
+    pub fn node(zone: &str) -> [Value; 2] {
+        let room = json!({"cpu": "8", "memory": "8Gi", "pods": "100"});
+        let ready = json!([{"type": "Ready", "status": "True"}]);
+        let driver = json!({"name": Self::DRIVER, "nodeID": zone, "topologyKeys": [ZONE]});
+        [
+            json!({
+                "apiVersion": "v1", "kind": "Node", "metadata": {"name": zone, "labels": {ZONE: zone}},
+                "status": {"capacity": room, "allocatable": room, "conditions": ready},
+            }),
+            json!({
+                "apiVersion": "storage.k8s.io/v1", "kind": "CSINode", "metadata": {"name": zone},
+                "spec": {"drivers": [driver]},
+            }),
+        ]
     }
 
     /// Holds the cloud still.
@@ -100,9 +123,13 @@ impl Disks {
             }
             *written += 1;
         }
+        let is_placed = pod["spec"]["nodeName"].is_string() && pod["status"]["phase"] == "Pending";
         if pod["metadata"]["deletionTimestamp"].is_string() {
-            api.delete("Pod", &name(pod))?;
-        } else if pod["spec"]["nodeName"].is_string() && pod["status"]["phase"] == "Pending" {
+            if !self.is_slow_to_stop {
+                api.patch_status("Pod", &name(pod), &json!({"phase": "Succeeded"}))?;
+                api.delete("Pod", &name(pod))?;
+            }
+        } else if is_placed && !self.fails_to_mount {
             let ready =
                 json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
             api.patch_status("Pod", &name(pod), &ready)?;
@@ -135,35 +162,25 @@ impl Disks {
         let Some(zone) = annotation("selected-node").filter(|_| is_due) else { return Ok(()) };
         let there =
             json!({"key": ZONE, "operator": "In", "values": [self.only_zone.unwrap_or(zone)]});
+        let class =
+            api.get("StorageClass", spec["storageClassName"].as_str().unwrap_or_default())?;
+        let file_system =
+            class["parameters"]["csi.storage.k8s.io/fstype"].as_str().unwrap_or("ext4");
+        self.requests.push((claim.clone(), class["parameters"].clone()));
         api.create(&json!({"apiVersion": "v1", "kind": VOLUME, "metadata": {"name": disk}, "spec": {
             "accessModes": spec["accessModes"],
             "capacity": spec["resources"]["requests"],
             "claimRef": {"namespace": metadata["namespace"], "name": metadata["name"], "uid": metadata["uid"]},
-            "csi": {"driver": Cloud::DRIVER, "volumeHandle": disk},
+            "csi": {"driver": Cloud::DRIVER, "volumeHandle": disk, "fsType": file_system},
+            "mountOptions": class["mountOptions"],
             "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [there]}]}},
-            "persistentVolumeReclaimPolicy": "Delete",
+            "persistentVolumeReclaimPolicy": class["reclaimPolicy"],
             "storageClassName": spec["storageClassName"],
         }}))?;
         let content = self.contents.get(&beside(claim, &spec["dataSource"]["name"])).copied();
         self.contents.insert(disk, content.unwrap_or_default());
         Ok(())
     }
-}
-
-fn node(zone: &str) -> [Value; 2] {
-    let room = json!({"cpu": "8", "memory": "8Gi", "pods": "100"});
-    let ready = json!([{"type": "Ready", "status": "True"}]);
-    let driver = json!({"name": Cloud::DRIVER, "nodeID": zone, "topologyKeys": [ZONE]});
-    [
-        json!({
-            "apiVersion": "v1", "kind": "Node", "metadata": {"name": zone, "labels": {ZONE: zone}},
-            "status": {"capacity": room, "allocatable": room, "conditions": ready},
-        }),
-        json!({
-            "apiVersion": "storage.k8s.io/v1", "kind": "CSINode", "metadata": {"name": zone},
-            "spec": {"drivers": [driver]},
-        }),
-    ]
 }
 
 fn name(object: &Value) -> String {

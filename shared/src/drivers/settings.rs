@@ -12,8 +12,8 @@ pub(crate) const OLD_FS_TYPE: &str = "fsType";
 pub(crate) const ZONES: [&str; 4] = ["zone", "zones", "zoneId", "availability"];
 
 /// What stands in a parameter for the name of the claim: in a Go template, and in plain text.
-pub(crate) const CLAIM_NAME_FIELD: &str = ".PVCName";
-pub(crate) const CLAIM_NAME_TOKENS: [&str; 2] = ["${pvc.name}", "${pvc.metadata.name}"];
+const CLAIM_NAME_FIELD: &str = ".PVCName";
+const CLAIM_NAME_TOKENS: [&str; 2] = ["${pvc.name}", "${pvc.metadata.name}"];
 
 /// Drivers differ in whether the case of a key matters, so it never does here.
 #[derive(Clone, Copy, Default)]
@@ -76,7 +76,29 @@ pub(crate) fn names_a_node_secret(key: &str) -> bool {
 
 pub(crate) fn names_the_claim(value: &str) -> bool {
     value.contains('{')
-        && CLAIM_NAME_TOKENS.iter().chain([&CLAIM_NAME_FIELD]).any(|token| value.contains(token))
+        && CLAIM_NAME_TOKENS.iter().chain([&CLAIM_NAME_FIELD]).any(|token| mentions(value, token))
+}
+
+/// A parameter with a claim's name filled in. In a Go template, that is a quoted string.
+pub(crate) fn with_claim_name(template: &str, name: &str) -> String {
+    let mut filled = template.to_owned();
+    for at in places(template, CLAIM_NAME_FIELD).rev() {
+        filled.replace_range(at..at + CLAIM_NAME_FIELD.len(), &format!("{name:?}"));
+    }
+    CLAIM_NAME_TOKENS.iter().fold(filled, |filled, token| filled.replace(token, name))
+}
+
+pub(crate) fn mentions(template: &str, token: &str) -> bool {
+    places(template, token).next().is_some()
+}
+
+/// Where a token stands by itself, and not as `.PVCName` does in `.PVCNamespace`.
+fn places(template: &str, token: &str) -> impl DoubleEndedIterator<Item = usize> + use<> {
+    let is_whole = |at: &usize| {
+        let rest = template.get(at + token.len()..).unwrap_or_default();
+        token.ends_with('}') || !rest.starts_with(char::is_alphanumeric)
+    };
+    Vec::from_iter(template.match_indices(token).map(|(at, _)| at).filter(is_whole)).into_iter()
 }
 
 /// Every driver has words of its own for it, and they all sound alike.
@@ -94,6 +116,15 @@ pub(crate) fn is_off(value: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_namespace_is_not_a_name() {
+        assert!(
+            !names_the_claim("{{ .PVCNamespace }}") && !mentions("{{.PVC.Namespace}}", ".PVC.Name")
+        );
+        let filled = with_claim_name("{{ .PVCNamespace }}/{{ .PVCName }}-${pvc.name}x", "a");
+        assert_eq!(filled, r#"{{ .PVCNamespace }}/{{ "a" }}-ax"#);
+    }
 
     #[test]
     fn a_setting_that_may_be_a_secret_is_dropped_or_masked() {

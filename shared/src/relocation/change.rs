@@ -47,6 +47,16 @@ impl<'c, 'a> Change<'c, 'a> {
         self.old_class().map(|class| class.parameters.settings()).unwrap_or_default()
     }
 
+    /// The parameters that the old volume was made with. A class that is younger than the volume
+    /// may have been another then.
+    pub fn made_with(self) -> Settings<'a> {
+        let made_it = self.old_class().zip(self.volume).is_some_and(|(class, volume)| {
+            volume.metadata.annotations.contains(keys::PROVISIONED_BY)
+                && class.metadata.creation_timestamp <= volume.metadata.creation_timestamp
+        });
+        if made_it { self.old_parameters() } else { Settings::default() }
+    }
+
     pub fn old_attributes(self) -> Settings<'a> {
         let csi = self.volume.and_then(|volume| volume.spec.csi.as_ref());
         csi.map(|csi| csi.volume_attributes.settings()).unwrap_or_default()
@@ -68,7 +78,8 @@ impl<'c, 'a> Change<'c, 'a> {
     /// The file system on the old disk. A block volume has none that Kubernetes would mount.
     pub fn old_file_system(self) -> Option<&'a str> {
         let volume = self.volume.filter(|volume| volume.spec.volume_mode != VolumeMode::Block)?;
-        Some(volume.file_system().map_or(self.old_profile().file_system, Text::as_str))
+        let named = volume.file_system().or(self.made_with().file_system());
+        Some(named.map_or(self.old_profile().file_system, Text::as_str))
     }
 
     /// The file system that the new class asks for, if that is not the old one.

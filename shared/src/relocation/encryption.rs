@@ -73,12 +73,8 @@ fn may_be_encrypted(change: Change<'_, '_>) -> bool {
     as_stated(change).unwrap_or(is_on(change.old_parameters()))
 }
 
-/// A class that is younger than the volume may have been another when that was made.
 fn is_surely_encrypted(change: Change<'_, '_>) -> bool {
-    let made_it = change.old_class().zip(change.volume).is_some_and(|(class, volume)| {
-        class.metadata.creation_timestamp <= volume.metadata.creation_timestamp
-    });
-    as_stated(change).unwrap_or(made_it && is_on(change.old_parameters()))
+    as_stated(change).unwrap_or(is_on(change.made_with()))
 }
 
 fn will_be_encrypted(change: Change<'_, '_>) -> bool {

@@ -3,6 +3,7 @@
 use super::Obstacle;
 use super::change::Change;
 use crate::Text;
+use crate::drivers::settings::mentions;
 use crate::drivers::{self, Folder};
 use crate::objects::Resource;
 
@@ -10,7 +11,7 @@ use crate::objects::Resource;
 pub(super) fn ensure_unique(change: Change<'_, '_>) -> Result<(), Obstacle> {
     let is_shared = |(folder, _, pattern): &(&Folder, &str, &Text)| {
         let mut names = folder.volume_name.iter().chain(folder.claim_name);
-        !(folder.is_made_unique)(change.parameters()) && !names.any(|name| pattern.contains(name))
+        !(folder.is_made_unique)(change.parameters()) && !names.any(|name| mentions(pattern, name))
     };
     // A provisioner of an unknown name may be any of several, which fill in different words.
     let mut all = patterns(change).peekable();
@@ -27,7 +28,7 @@ pub(super) fn ensure_unique(change: Change<'_, '_>) -> Result<(), Obstacle> {
 pub(super) fn named_after_claim(change: Change<'_, '_>) -> Option<&'static str> {
     let mut all = patterns(change);
     let found =
-        all.find(|(folder, _, pattern)| folder.claim_name.iter().any(|it| pattern.contains(it)));
+        all.find(|(folder, _, pattern)| folder.claim_name.iter().any(|it| mentions(pattern, it)));
     found.map(|(_, parameter, _)| parameter)
 }
 

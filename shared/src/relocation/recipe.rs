@@ -7,9 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::change::Change;
 use super::{Method, Obstacle, folders};
-use crate::drivers::settings::{
-    self, CLAIM_NAME_FIELD, CLAIM_NAME_TOKENS, FS_TYPE, OLD_FS_TYPE, ZONES,
-};
+use crate::drivers::settings::{self, FS_TYPE, OLD_FS_TYPE, ZONES, with_claim_name};
 use crate::objects::{AccessMode, Resource};
 use crate::{Text, words};
 
@@ -159,6 +157,7 @@ impl Draft<'_, '_> {
                 continue;
             } else if key.starts_with("tag") || key == "labels" {
                 self.set(key, &with_claim_name(value, change.claim.name()));
+                self.caveats.push(format!("The class's tags get the name of {name}, as before."));
             } else {
                 misnamed.push(key);
             }
@@ -166,15 +165,15 @@ impl Draft<'_, '_> {
         if !misnamed.is_empty() {
             let parameters = words::listed(misnamed.into_iter().unique_by(|it| it.to_lowercase()));
             self.caveats.push(format!(
-                "Class {} puts a claim's name in {parameters}. The new volume of {name} gets \
-                 voltopo-move-ID-N there, which a claim that is made again would not find.",
+                "Class {} puts a claim's name in {parameters}. The new volume gets that of a \
+                 temporary claim, so if {name} is ever deleted and made again, it will not find it.",
                 change.class.name()
             ));
         }
         if let Some(tag) = change.profile().claim_tag {
             self.caveats.push(format!(
-                "A new disk's tag {tag} says voltopo-move-ID-N. Correct it if backups or bills go \
-                 by it."
+                "The driver's own tag {tag} will name a temporary claim. Correct it if backups or \
+                 bills go by it."
             ));
         }
     }
@@ -237,10 +236,4 @@ impl Draft<'_, '_> {
             self.caveats.push(format!("{} keeps its reclaim policy, Retain.", self.name()));
         }
     }
-}
-
-/// A parameter with the real name filled in. In a Go template, that is a quoted string.
-fn with_claim_name(template: &str, name: &str) -> String {
-    let filled = template.replace(CLAIM_NAME_FIELD, &format!("{name:?}"));
-    CLAIM_NAME_TOKENS.iter().fold(filled, |filled, token| filled.replace(token, name))
 }

@@ -38,7 +38,7 @@ pub(super) fn objection(change: Change<'_, '_>) -> Option<Objection> {
         return Some(Objection::Fatal(format!("cannot be restored with another {key}")));
     }
     if let Some(flaw) = (snapshots.flaw)(parameters) {
-        return Some(Objection::Lossy(format!("may not do: {driver} {flaw}")));
+        return Some(Objection::Lossy(format!("is no safe way: {driver} {flaw}")));
     }
     if change.keeps_class() {
         return None;

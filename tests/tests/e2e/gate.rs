@@ -50,6 +50,8 @@ struct State {
     writes: Vec<String>,
     /// How many steps are still let through.
     trap: Option<(usize, Moment)>,
+    /// Only steps with these words count.
+    bait: &'static str,
     is_holding: bool,
     passes: Option<bool>,
     /// For the requests whose first line has these words.
@@ -87,7 +89,28 @@ impl Gate {
         moment: Moment,
         start: impl FnOnce() -> Result<Process>,
     ) -> Result<Process> {
-        self.shared.state.lock().unwrap().trap = Some((step - 1, moment));
+        self.trap("", step, moment, start)
+    }
+
+    /// The same, once the first step with these words has been made.
+    pub fn hold_at(
+        &self,
+        words: &'static str,
+        start: impl FnOnce() -> Result<Process>,
+    ) -> Result<Process> {
+        self.trap(words, 1, Moment::After, start)
+    }
+
+    fn trap(
+        &self,
+        bait: &'static str,
+        step: usize,
+        moment: Moment,
+        start: impl FnOnce() -> Result<Process>,
+    ) -> Result<Process> {
+        let mut state = self.shared.state.lock().unwrap();
+        (state.trap, state.bait) = (Some((step - 1, moment)), bait);
+        drop(state);
         let process = start()?;
         wait_until("a step to be held", || Ok(self.shared.state.lock().unwrap().is_holding))
             .with_context(|| format!("{:?} {:?}", process.stdout(), process.stderr()))?;
@@ -138,7 +161,8 @@ impl Shared {
             return None;
         }
         state.writes.push(request.to_owned());
-        match state.trap.take_if(|_| is_step(request)) {
+        let counts = is_step(request) && request.contains(state.bait);
+        match state.trap.take_if(|_| counts) {
             Some((0, moment)) => return Some(moment),
             Some((left, moment)) => state.trap = Some((left - 1, moment)),
             None => {}

@@ -4,7 +4,9 @@ use serde::Serialize;
 use serde_json::json;
 use voltopo::cluster::Cluster;
 use voltopo::objects::{Kind, Meta, Quantity, Ref, Resource, Volume};
+use voltopo::relocation::Method;
 use voltopo::repair::procedure::relocation::Move;
+use voltopo::repair::procedure::relocation::manifests::{Blueprint, Cut};
 use voltopo::repair::procedure::volume::{POLICY, RETAIN};
 use voltopo::repair::procedure::{ObjectVersion, Request, Write};
 use voltopo::repair::{Action, Step};
@@ -33,6 +35,15 @@ pub struct Kept {
 pub struct Leftovers(pub Vec<Ref>);
 
 impl Leftovers {
+    /// Those that one move may have kept.
+    pub(super) fn of_move(record: &Move) -> Self {
+        let claims = record.claims.iter().enumerate();
+        let snapshotted =
+            claims.filter(|(_, it)| matches!(it.transfer.method, Method::Snapshot { .. }));
+        let name = |(index, claim)| Blueprint { record, index, claim }.snapshot_name(Cut::Last);
+        Self(snapshotted.map(name).collect())
+    }
+
     /// Those of finished moves that have no disk among these, which stay kept.
     pub fn of(snapshot: &Snapshot, open: &[Entry], staying: &[Kept]) -> Self {
         let is_needless = |meta: &Meta| {
@@ -132,7 +143,7 @@ impl Engine {
         result
     }
 
-    async fn delete_snapshots(
+    pub(super) async fn delete_snapshots(
         &self,
         run: &mut Run<'_>,
         leftovers: &Leftovers,
@@ -141,7 +152,7 @@ impl Engine {
             // A class of a move's own has the name of its snapshot.
             let class = Ref::cluster_scoped(Kind::VolumeSnapshotClass, &snapshot.name);
             for object in [snapshot.clone(), class] {
-                let Some(found) = self.api.find(&object).await? else { continue };
+                let Some(found) = self.api.find(&object).await? else { break };
                 let (version, summary) = (ObjectVersion::of(&found), format!("delete {object}"));
                 let request = Request::Delete(version.clone());
                 self.api.write(&Write { object: object.clone(), request, summary: None }).await?;

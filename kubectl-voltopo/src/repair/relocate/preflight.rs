@@ -113,7 +113,7 @@ fn needs(proposal: &Proposal, transfer: &Transfer) -> BTreeSet<Permission> {
     }
     match transfer.method {
         Method::Snapshot { .. } => needed.extend([
-            (SNAPSHOTS, "volumesnapshots", here, &["get", "create", "delete"][..]),
+            (SNAPSHOTS, "volumesnapshots", here, &["get", "create", "patch", "delete"][..]),
             (SNAPSHOTS, "volumesnapshotcontents", anywhere, &["get", "patch"]),
             (STORAGE, "volumeattachments", anywhere, &["get"]),
         ]),

@@ -239,6 +239,37 @@ impl Release<'_> {
             let refusal = format!("{:#}", controller.request(method, &path, body).unwrap_err());
             assert!(refusal.contains("only the ConfigMaps of its journal"), "{refusal}");
         }
-        Ok(())
+        self.cannot_have_an_administrator_create_anything(&controller)
+    }
+
+    /// It forges the record of a run that was killed after it had deleted a class.
+    fn cannot_have_an_administrator_create_anything(&self, controller: &Api) -> Result<()> {
+        let (plane, id) = (self.plane, "20270101-000000-000000");
+        let original = json!({
+            "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "mine",
+            "metadata": {"name": "forged", "uid": "gone", "resourceVersion": "1"},
+        });
+        let object = json!({"kind": "StorageClass", "name": "forged"});
+        let step = json!({"summary": "tidy up", "object": object, "action": {"recreateClass": {}}});
+        let entry = json!({
+            "version": 2, "id": id, "cluster": plane.get("Namespace", "kube-system")?["metadata"]["uid"],
+            "server": "", "user": "root", "started": "2027-01-01T00:00:00Z", "state": "open", "revision": 1,
+            "writes": [{"step": step, "original": original, "state": {"class": {"deleting": {"after": "1"}}}}],
+        });
+        let labels = json!({"voltopo.dev/journal": "open", "voltopo.dev/run": id});
+        let mut map = json!({
+            "apiVersion": "v1", "kind": "ConfigMap", "data": {"entry.json": entry.to_string()},
+            "metadata": {"namespace": "kube-system", "name": format!("voltopo-{id}"), "labels": labels},
+        });
+        let refusal = format!("{:#}", controller.create(&map).unwrap_err());
+        assert!(refusal.contains("must label what it writes"), "{refusal}");
+
+        map["metadata"]["labels"]["voltopo.dev/by-controller"] = json!("true");
+        controller.create(&map)?;
+        let fixed = plane.voltopo()?.args(["fix", "--yes", "storageclass/forged"]).run()?;
+        let undone = plane.voltopo()?.args(["undo", id, "--yes"]).run()?.expect_code(2)?;
+        assert!(undone.stderr.contains("holds more than a safe fix"), "{}", undone.stderr);
+        assert!(plane.find("StorageClass", "forged")?.is_none(), "{}", fixed.stdout);
+        plane.delete("ConfigMap", &format!("kube-system/voltopo-{id}")).map(drop)
     }
 }

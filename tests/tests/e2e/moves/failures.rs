@@ -3,11 +3,9 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Lab;
+use super::{Lab, MOVE};
 use crate::fix::assert_says;
 use crate::gate::Moment::After;
-
-const MOVE: &str = "move pod/db-0 -n app --to-zone b --yes";
 
 #[test]
 #[ignore = "needs a control plane"]
@@ -27,7 +25,7 @@ fn a_move_that_fails_is_rolled_back() -> Result<()> {
         &json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": limit}),
     )?;
     lab.wait("ResourceQuota", "app/few", |it| it["status"]["used"].is_object())?;
-    fails("", &["exceeded quota", "raise the quota"])?;
+    fails("", &["ResourceQuota few is 1 short", "Raise the quota"])?;
     lab.delete("ResourceQuota", "app/few")?;
 
     // No kubelet here runs a command.
@@ -38,9 +36,8 @@ fn a_move_that_fails_is_rolled_back() -> Result<()> {
         lab.wait("PodDisruptionBudget", "app/db", |it| it["status"]["disruptionsAllowed"] == count)
     };
     allow(0)?;
-    fails(" --timeout 1s", &["disruption budget", "rolled back"])?;
+    fails(" --timeout 5s", &["disruption budget", "rolled back"])?;
     allow(1)?;
-    assert_eq!(lab.uid_of("db-0")?, pod);
 
     lab.cloud.disks().only_zone = Some("a");
     fails("", &["turned up where b cannot reach it", "--by copy"])?;
@@ -49,6 +46,7 @@ fn a_move_that_fails_is_rolled_back() -> Result<()> {
     lab.cloud.disks().snapshot_error = Some("rpc error: code = PermissionDenied desc = no key");
     fails("", &["the snapshot failed", "no key"])?;
     lab.cloud.disks().snapshot_error = None;
+    assert_eq!(lab.uid_of("db-0")?, pod, "each of those is found while the pod runs");
 
     let mut process = lab.gate.hold(4, After, || lab.program(MOVE)?.spawn())?;
     process.signal("INT")?;

@@ -23,10 +23,7 @@ fn at_every_write(moment: Moment, recover: impl Fn(&Lab, &str, &str) -> Result<(
             lab.await_replicas("db")?;
             let (old, to) = (lab.volume()?, if lab.node_of("db-0")? == "a" { "b" } else { "a" });
             let line = format!("move pod/db-0 -n app --to-zone {to} --yes");
-            drop(lab.gate.hold(step, moment, || lab.program(&line)?.spawn())?);
-            lab.gate.release(false);
-            // Saves waiting for the dead process's Lease to run out.
-            lab.delete("Lease", "kube-system/voltopo-repair")?;
+            lab.kill(lab.gate.hold(step, moment, || lab.program(&line)?.spawn())?)?;
             recover(&lab, &line, &old)?;
             lab.assert_tidy()?;
             assert!(lab.cloud.disks().contents.contains_key(&old), "the old disk is lost");

@@ -9,9 +9,16 @@ use crate::fix::assert_says;
 
 const TWO_ZONES: &str = "two-volumes-two-zones";
 
-/// Plans for `db-0` of a recorded case, with a merge patch on each object of these kinds and names.
-fn plan(case: &str, changes: &[(&str, &str, Value)], flags: &str) -> Result<Outcome> {
-    let mut objects = read_objects(fixture(&format!("cases/{case}.yaml")))?;
+/// A merge patch for the object of a kind and name, which is made if there is none.
+pub type Change = (&'static str, &'static str, Value);
+
+/// Plans for `db-0` of a recorded case.
+fn plan(case: &str, changes: &[Change], flags: &str) -> Result<Outcome> {
+    plan_on(&format!("cases/{case}.yaml"), changes, &format!("pod/db-0 {flags}"))
+}
+
+pub fn plan_on(file: &str, changes: &[Change], arguments: &str) -> Result<Outcome> {
+    let mut objects = read_objects(fixture(file))?;
     for (kind, name, patch) in changes {
         let is_it = |it: &Value| it["kind"] == *kind && it["metadata"]["name"] == *name;
         if !objects.iter().any(is_it) {
@@ -20,11 +27,11 @@ fn plan(case: &str, changes: &[(&str, &str, Value)], flags: &str) -> Result<Outc
         objects.iter_mut().filter(|it| is_it(it)).for_each(|it| json_patch::merge(it, patch));
     }
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-    let program = Program::plugin()?.args(["move", "pod/db-0", "-n", "app", "-f", "-"]);
-    program.args(flags.split_whitespace()).stdin(list.to_string()).run()
+    let program = Program::plugin()?.args(["move", "-n", "app", "-f", "-"]);
+    program.args(arguments.split_whitespace()).stdin(list.to_string()).run()
 }
 
-fn size(name: &'static str, size: &str) -> (&'static str, &'static str, Value) {
+fn size(name: &'static str, size: &str) -> Change {
     ("PersistentVolume", name, json!({"spec": {"capacity": {"storage": size}}}))
 }
 
@@ -127,7 +134,7 @@ fn a_plan_tells_of_damage_a_quota_and_a_safe_fix() -> Result<()> {
     let full = json!({
         "apiVersion": "v1", "metadata": {"namespace": "app"}, "status": {"hard": claims, "used": claims},
     });
-    let limited = plan(TWO_ZONES, &[("ResourceQuota", "few", full)], "")?.expect_code(0)?;
+    let limited = plan(TWO_ZONES, &[("ResourceQuota", "few", full)], "")?.expect_code(1)?;
     assert_says(&limited, &["ResourceQuota few is 1 short"]);
     Ok(())
 }

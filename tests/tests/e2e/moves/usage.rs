@@ -97,9 +97,9 @@ fn many_move_at_once_and_replicas_take_turns() -> Result<()> {
     let emptied = lab.run("move pod/db-0 -n app --to-zone a --by empty --yes", 0)?;
     assert_says(&emptied, &["1 of 1 sibling ready"]);
     assert_eq!(lab.take_losses()?, ["app/data-db-0"]);
-    let pruning = lab.run("move --prune --dry-run", 0)?;
+    let pruning = lab.run("move --prune --dry-run", 1)?;
     assert_says(&pruning, &[&format!("pv/{old} may be the only good copy")]);
-    let warnings = lab.run("move --prune --dry-run -o json", 0)?.json()?["warnings"].to_string();
+    let warnings = lab.run("move --prune --dry-run -o json", 1)?.json()?["warnings"].to_string();
     assert!(warnings.contains(&format!("pv/{old} may be the only good copy")), "{warnings}");
     assert_eq!(lab.run("undo -o json", 2)?.json()?["undone"], false);
     assert_says(&lab.run("undo --yes", 0)?, &["since the move is lost"]);

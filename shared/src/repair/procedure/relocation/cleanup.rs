@@ -3,12 +3,16 @@
 use serde_json::{Value, json};
 
 use super::manifests::Cut;
-use super::{Disk, Flow, Part, delete, patch};
+use super::{Disk, Flow, Part, delete, patch, wait};
 use crate::keys;
 use crate::objects::{Kind, Ref};
 use crate::relocation::Method;
-use crate::repair::procedure::raw;
 use crate::repair::procedure::volume::{self, Binding, POLICY, RETAIN};
+use crate::repair::procedure::{Wait, raw};
+
+const RESTORING: &str = "provisioner.storage.kubernetes.io/volumesnapshot-as-source-protection";
+/// How long a deleted staging claim is given to go, in seconds.
+const WITHDRAWAL_TIME: i64 = 20;
 
 impl Part<'_> {
     /// Deletes what only served to make the new volume.
@@ -39,9 +43,26 @@ impl Part<'_> {
             return Ok(());
         }
         self.make_deletable(cut)?;
+        self.end_restore(cut)?;
         let which = if cut == Cut::First { "first snapshot" } else { "snapshot" };
         let summary = format!("delete the {which} of {}", self.name());
         delete(self.seen, &self.blueprint().snapshot_name(cut), summary).map(drop)
+    }
+
+    /// The provisioner never takes its finalizer off a snapshot whose restore was given up, and
+    /// the snapshot controller puts off a deletion for many minutes if it still sees that claim.
+    fn end_restore(self, cut: Cut) -> Flow {
+        let name = self.blueprint().snapshot_name(cut);
+        let Some(snapshot) = self.seen.get(&name)? else { return Ok(()) };
+        let staging = self.seen.get(&self.staging())?;
+        if staging.is_some_and(raw::is_terminating) && self.view().is_within(WITHDRAWAL_TIME)? {
+            return wait(Wait::Moment(format!("{} to go", self.staging())));
+        }
+        let others: Vec<_> = raw::finalizers(snapshot).filter(|it| *it != RESTORING).collect();
+        if others.len() == raw::finalizers(snapshot).count() {
+            return Ok(());
+        }
+        patch(&name, snapshot, json!({"metadata": {"finalizers": others}}), None)
     }
 
     /// A class that retains its snapshots would leave this one in the cloud for good.

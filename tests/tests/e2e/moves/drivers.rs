@@ -1,0 +1,208 @@
+//! What a plan makes of each driver's and operator's ways.
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::offline::{Change, plan_on};
+use crate::fix::assert_says;
+
+const CLASS: &str = "StorageClass";
+const VOLUME: &str = "PersistentVolume";
+
+fn says(file: &str, changes: &[Change], arguments: &str, code: i32, words: &[&str]) -> Result<()> {
+    let outcome = plan_on(&format!("moves/{file}"), changes, arguments)?.expect_code(code);
+    assert_says(&outcome.with_context(|| format!("{file} {arguments}"))?, words);
+    Ok(())
+}
+
+/// What happens to the first claim.
+fn transfer(file: &str, changes: &[Change], arguments: &str) -> Result<Value> {
+    let plan = plan_on(&format!("moves/{file}"), changes, &format!("{arguments} -o json"))?;
+    Ok(plan.expect_code(0)?.json()?["moves"][0]["claims"][0].take())
+}
+
+fn parameters(class: &'static str, parameters: Value) -> Change {
+    (CLASS, class, json!({"parameters": parameters}))
+}
+
+#[test]
+fn a_class_whose_folder_need_not_be_new_is_refused() -> Result<()> {
+    let (file, arguments) = ("nfs-subdir-annotation-path.json", "pvc/data --class nfs-client");
+    says(file, &[], &format!("{arguments} --force"), 1, &["pathPattern"])?;
+    let by_claim =
+        parameters("nfs-client", json!({"pathPattern": "${.PVC.namespace}/${.PVC.name}"}));
+    says(file, &[by_claim], arguments, 0, &["puts a claim's name in pathPattern"])?;
+
+    let (file, arguments) = ("nfs-snapshot-drops-owners.json", "pvc/data --class nfs-new");
+    says(file, &[parameters("nfs-new", json!({"subDir": "shared"}))], arguments, 1, &["subDir"])?;
+    let by_volume = parameters("nfs-new", json!({"subDir": "${pv.metadata.name}"}));
+    says(file, &[by_volume], arguments, 0, &["by copy"])
+}
+
+#[test]
+fn data_are_copied_where_a_snapshot_would_be_read_otherwise() -> Result<()> {
+    for (file, arguments, why) in [
+        ("scaleway-to-encrypted.json", "--class sbs-enc", "is not encrypted the way"),
+        ("fstype-differs.json", "--class gp3", "keeps the file system ext4"),
+        ("nfs-snapshot-drops-owners.json", "--class nfs-new", "without their owners"),
+        ("encryption-by-annotation.json", "--class px-repl3", "keeps the old disk's settings"),
+        ("cinder-other-zone.json", "--to-zone b", "by copy"),
+    ] {
+        says(file, &[], &format!("pvc/data {arguments}"), 0, &["by copy", why])?;
+    }
+    let insisting = |arguments| format!("pvc/data --by snapshot {arguments}");
+    says(
+        "scaleway-to-encrypted.json",
+        &[],
+        &insisting("--class sbs-enc --force"),
+        1,
+        &["--by copy"],
+    )?;
+    says("nfs-snapshot-drops-owners.json", &[], &insisting("--class nfs-new"), 1, &["--force"])
+}
+
+#[test]
+fn a_restored_volume_keeps_its_file_system() -> Result<()> {
+    let kept = |file, arguments| {
+        let recipe = transfer(file, &[], arguments)?["recipe"].take();
+        assert_eq!(recipe["fileSystem"], recipe["parameters"]["csi.storage.k8s.io/fstype"]);
+        anyhow::Ok(recipe["fileSystem"].clone())
+    };
+    assert_eq!(kept("ebs-xfs-to-ext4-class.yaml", "pod/xfs-0 --class gp3")?, "xfs");
+    assert_eq!(kept("fstype-differs.json", "pvc/data --class gp3 --by snapshot")?, "ext4");
+    Ok(())
+}
+
+#[test]
+fn encrypted_data_are_not_put_in_the_clear() -> Result<()> {
+    let file = "fstype-differs.json";
+    let encrypted = [parameters("gp2", json!({"encrypted": "true"}))];
+    says(file, &encrypted, "pvc/data --class gp3", 1, &["in the clear", "--force"])?;
+    says(file, &encrypted, "pvc/data --class gp3 --force", 0, &["will NOT be"])?;
+    says(file, &encrypted, "pvc/data --class gp3 --by snapshot", 0, &["stays encrypted"])?;
+
+    let luks = json!({"spec": {"csi": {"volumeAttributes": {"encrypted": "true"}}}});
+    let file = "longhorn-two-snapshot-classes.json";
+    says(file, &[(VOLUME, "pv-data", luks)], "pvc/data --class longhorn-2", 1, &["in the clear"])
+}
+
+#[test]
+fn secrets_and_tags_get_the_real_claims_name() -> Result<()> {
+    let (file, arguments) = ("secret-by-claim-name.json", "pvc/data --class luks-fast");
+    says(file, &[], arguments, 1, &["luks-${pvc.name}", "--force"])?;
+    let forced = transfer(file, &[], &format!("{arguments} --force"))?;
+    assert_eq!(
+        forced["recipe"]["parameters"]["csi.storage.k8s.io/node-stage-secret-name"],
+        "luks-data"
+    );
+
+    let tag = "claim={{ .PVCNamespace }}/{{ .PVCName }}";
+    let tagging = [parameters("secure", json!({"tagSpecification_1": tag}))];
+    let tagged = transfer(
+        "ebs-tags-name-the-staging-claim.yaml",
+        &tagging,
+        "pod/sec-0 --to-zone us-east-1b",
+    )?;
+    let filled = r#"claim={{ .PVCNamespace }}/{{ "data-sec-0" }}"#;
+    assert_eq!(tagged["recipe"]["parameters"]["tagSpecification_1"], filled);
+
+    let arguments = "pod/vac-0 --class gp3-encrypted";
+    says(
+        "ebs-attributes-class-dropped.yaml",
+        &[],
+        arguments,
+        0,
+        &["keeps its attributes class fast"],
+    )
+}
+
+#[test]
+fn the_plan_names_a_plain_snapshot_class_or_makes_one() -> Result<()> {
+    let (file, arguments) = ("longhorn-two-snapshot-classes.json", "pvc/data --class longhorn-2");
+    says(file, &[], arguments, 0, &["VolumeSnapshotClass longhorn-snapshot-vsc"])?;
+    let chosen = format!("{arguments} --snapshot-class longhorn-backup-vsc");
+    says(file, &[], &chosen, 0, &["VolumeSnapshotClass longhorn-backup-vsc uploads"])?;
+    says(
+        file,
+        &[],
+        &format!("{arguments} --snapshot-class longhorn-backup-vs"),
+        2,
+        &["did you mean"],
+    )?;
+
+    let other = [("VolumeSnapshotClass", "longhorn-snapshot-vsc", json!({"driver": "other"}))];
+    says(file, &other, arguments, 0, &["a VolumeSnapshotClass of its own"])?;
+    let wrong = format!("{arguments} --snapshot-class longhorn-snapshot-vsc");
+    says(file, &other, &wrong, 1, &["is not for driver.longhorn.io"])
+}
+
+#[test]
+fn an_in_tree_disk_moves_by_snapshot_of_its_twin() -> Result<()> {
+    for (flags, has_own_class) in [("--class gp3", false), ("", true)] {
+        let moved = transfer("ebs-in-tree-zone-gone.yaml", &[], &format!("pod/tree-0 {flags}"))?;
+        let recipe = &moved["recipe"];
+        assert_eq!(
+            json!([moved["by"], recipe["twin"], recipe["provisioner"], recipe["hasOwnClass"]]),
+            json!(["snapshot", "vol-35430fea72ce0cd5f", "ebs.csi.aws.com", has_own_class])
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_volume_that_mounts_once_is_copied_after_the_eviction() -> Result<()> {
+    let mounts_once = |changes: &[Change]| {
+        let moved = transfer("lvm-one-mount.json", changes, "pvc/data --to-node n2")?;
+        anyhow::Ok(moved["recipe"]["mountsOnce"] == true)
+    };
+    assert!(mounts_once(&[])? && !mounts_once(&[parameters("lvm", json!({"shared": "yes"}))])?);
+    Ok(())
+}
+
+#[test]
+fn what_is_known_to_fail_is_refused_before_anything_stops() -> Result<()> {
+    for (file, arguments, words) in [
+        ("unready-snapshot-holds-claim.json", "pvc/data --to-zone b", "volumesnapshot/nightly"),
+        ("two-budgets.json", "pvc/data --to-zone b", "poddisruptionbudget/one and"),
+        ("windows-copy.json", "pvc/data --to-zone b", "Windows"),
+        ("many-writers-onto-a-disk-class.yaml", "pvc/uploads --class gp3", "--access-mode"),
+        (
+            "cnpg-by-empty.json",
+            "pod/pg-2 --to-node n3 --by empty",
+            "kubectl delete pvc/pg-2 pod/pg-2",
+        ),
+    ] {
+        says(file, &[], &format!("{arguments} --force"), 1, &[words])?;
+    }
+    Ok(())
+}
+
+#[test]
+fn the_last_ready_replica_and_a_primary_stay_up() -> Result<()> {
+    let (file, arguments) = ("last-ready-replica.yaml", "pod/prom-1 --to-zone eu-west-1b");
+    says(file, &[], arguments, 1, &["only ready replica"])?;
+    says(file, &[], &format!("{arguments} --force"), 0, &["NO ready replica"])?;
+
+    let labels = json!({"cnpg.io/cluster": "pg", "cnpg.io/instanceRole": "primary"});
+    let ready = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
+    let replica = json!({"metadata": {"labels": {"cnpg.io/cluster": "pg"}}, "spec": {"nodeName": "n2"}, "status": ready});
+    let changes =
+        [("Pod", "pg-1", json!({"metadata": {"labels": labels}})), ("Pod", "pg-2", replica)];
+    says(
+        "cnpg-by-empty.json",
+        &changes,
+        "pod/pg-1 --to-node n3",
+        1,
+        &["kubectl cnpg promote pg pg-2 -n app"],
+    )
+}
+
+#[test]
+fn karpenter_keeps_the_chosen_node_or_adds_one() -> Result<()> {
+    let file = "karpenter-removes-chosen-node.yaml";
+    says(file, &[], "pod/kar-0 --class gp3", 0, &["karpenter.sh/do-not-disrupt"])?;
+    says(file, &[], "pod/kar-0 --to-zone us-east-1c", 0, &["NodePool main in us-east-1c"])?;
+    says(file, &[], "pod/kar-0 --to-zone us-east-1x", 2, &["no node is in zone"])?;
+    let full = [("NodePool", "main", json!({"spec": {"limits": {"cpu": "0"}}}))];
+    says(file, &full, "pod/kar-0 --to-zone us-east-1c", 1, &["NodePool main has reached its limit"])
+}
