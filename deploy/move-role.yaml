@@ -48,7 +48,7 @@ rules:
     verbs: [get, patch]
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
-    verbs: [get]
+    verbs: [get, create, delete]
   # By snapshot, of an in-tree disk.
   - apiGroups: [""]
     resources: [persistentvolumes]

@@ -42,7 +42,11 @@ impl<'a> Settings<'a> {
 
     /// Those that switch encryption on, or choose its key.
     pub fn encryption(self) -> impl Iterator<Item = (&'a Text, &'a Text)> {
-        self.iter().filter(|(key, value)| is_about_encryption(key) && !is_off(value))
+        self.iter().filter(|(key, value)| match key.as_str() {
+            // OpenStack's clouds say it in the name of a volume type.
+            "type" => is_about_encryption(value) && !value.contains("unencrypted"),
+            _ => is_about_encryption(key) && !is_off(value),
+        })
     }
 }
 

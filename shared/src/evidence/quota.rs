@@ -6,6 +6,8 @@ use crate::Text;
 use crate::cluster::Cluster;
 use crate::objects::{ClaimSpec, Quantity, Quota, Resource};
 
+const OF_CLASS: &str = ".storageclass.storage.k8s.io/";
+
 /// One limit of one quota.
 pub struct Excess<'a> {
     pub quota: &'a Quota,
@@ -16,6 +18,10 @@ pub struct Excess<'a> {
 }
 
 impl Excess<'_> {
+    pub fn is_of_a_class(&self) -> bool {
+        self.resource.contains(OF_CLASS)
+    }
+
     /// The least limit that admits the claim.
     pub fn needed(&self) -> Quantity {
         self.used + self.wanted
@@ -31,16 +37,16 @@ impl fmt::Display for Excess<'_> {
     }
 }
 
-/// The first limit that would refuse claims with these specs, all at once.
-pub fn exceeded<'a>(
+/// The limits that would refuse claims with these specs, all at once.
+pub fn excesses<'a>(
     cluster: &Cluster<'a>,
     namespace: &Text,
     specs: &[ClaimSpec],
-) -> Option<Excess<'a>> {
-    let charge = |spec: &ClaimSpec, resource: &str| {
+) -> impl Iterator<Item = Excess<'a>> {
+    let charge = move |spec: &ClaimSpec, resource: &str| {
         let class =
             spec.storage_class_name.as_ref().or(cluster.default_class().map(Resource::name));
-        let counted = match resource.split_once(".storageclass.storage.k8s.io/") {
+        let counted = match resource.split_once(OF_CLASS) {
             Some((of_class, counted)) => class.filter(|it| *it == of_class).map(|_| counted)?,
             None => resource,
         };
@@ -49,8 +55,8 @@ pub fn exceeded<'a>(
             _ => Some(Quantity::from_units(1)),
         }
     };
-    cluster.objects.quotas.in_namespace(namespace).find_map(|quota| {
-        quota.status.hard.iter().find_map(|(resource, limit)| {
+    cluster.objects.quotas.in_namespace(namespace).flat_map(move |quota| {
+        quota.status.hard.iter().filter_map(move |(resource, limit)| {
             let used = *quota.status.used.get(resource)?;
             let charges = specs.iter().filter_map(|spec| charge(spec, resource));
             let wanted = charges.reduce(|sum, charge| sum + charge)?;

@@ -48,16 +48,20 @@ pub enum Obstacle {
     NoWay { claim: Ref, why: String },
 
     #[error(
-        "{} is not ready, and keeps {} from being replaced until it is. Wait for it, or if it has \
-         failed: `{}`", snapshot.short(), claim.short(), kubectl("delete", snapshot, &[])
+        "{} is not ready, and keeps pvc/{claim} from being replaced until it is. Wait for it, or if it has \
+         failed: `{}`", snapshot.short(), kubectl("delete", snapshot, &[])
     )]
-    UnreadySnapshot { claim: Ref, snapshot: Ref },
+    UnreadySnapshot { claim: Text, snapshot: Ref },
 
     #[error(
-        "a copy of {} would run on a Windows node, and its helpers are Linux pods. Create a \
-         VolumeSnapshotClass for its driver, and move it by snapshot", .0.short()
+        "a copy of {} would run on a Windows node, and its helpers are Linux pods. {}",
+        claim.short(),
+        match has_snapshots {
+            true => "Create a VolumeSnapshotClass for its driver, and move it by snapshot",
+            false => "No snapshot reaches that class either, so copy the files by hand",
+        }
     )]
-    Windows(Ref),
+    Windows { claim: Ref, has_snapshots: bool },
 
     #[error(
         "class {class} chooses the folder or share by {parameter}: {pattern}, which need not be \
@@ -86,6 +90,9 @@ pub enum Obstacle {
 
     #[error("a move needs a second claim for a while, and {0}. Raise the quota for that time")]
     Quota(String),
+
+    #[error("{} has no {} left for it, after the moves before it. Raise the quota", .0.short(), .1)]
+    ClassQuota(Ref, Text),
 
     #[error(
         "no working node is known to reach the disk of {}, and a copy needs one. Bring one back, \
@@ -151,10 +158,10 @@ pub enum Obstacle {
     TwoBudgets { pod: Ref, budgets: Vec<Ref> },
 
     #[error(
-        "{} is the only ready replica of {}, which would be down for the time of the move. Get \
-         another ready first, or add --force", pod.short(), workload.short()
+        "pod/{pod} is the only ready replica of {}, which would be down for the time of the move. Get \
+         another ready first, or add --force", workload.short()
     )]
-    LastReady { pod: Ref, workload: Ref },
+    LastReady { pod: Text, workload: Ref },
 
     #[error("{} is CloudNativePG's primary. Switch over first: `{command}`", pod.short())]
     Primary { pod: Ref, command: String },

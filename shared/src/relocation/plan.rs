@@ -9,8 +9,10 @@ use super::review::{self, review};
 use super::ways::{Search, is_changed};
 use super::{
     Method, Obstacle, Preferences, Proposal, Selection, Transfer, Waivers, new_node, proof,
+    stopping,
 };
 use crate::cluster::{Cluster, NodeSet, PodId};
+use crate::evidence::quota::{self, Excess};
 use crate::objects::{AccessMode, Claim, PodState, Ref, Resource};
 use crate::placement::{Model, Source};
 use crate::{Snapshot, Text, words};
@@ -53,6 +55,8 @@ struct Planner<'r, 'a> {
     taken: Vec<Text>,
     /// The pods that the moves so far leave running.
     freed: Vec<Ref>,
+    /// Their claims that change class, and so stay in that class's quota.
+    reclassed: Vec<Transfer>,
 }
 
 impl Plan {
@@ -65,13 +69,24 @@ impl Plan {
             request.to.as_ref().map_or(cluster.all_nodes().clone(), |it| cluster.nodes_named(it));
         let destination = (to | &cluster.nodes_where(new_node::is_new)) - &selection.left(cluster);
         let model = Model::new(cluster);
-        let mut planner = Planner { model, request, destination, taken: vec![], freed: vec![] };
+        let mut planner = Planner {
+            model,
+            request,
+            destination,
+            taken: Vec::new(),
+            freed: Vec::new(),
+            reclassed: Vec::new(),
+        };
 
         let selected = cluster.objects.claims.iter().filter(|it| selection.includes(cluster, it));
         let with_pods = selected.map(|claim| (claim, main_user(cluster, claim)));
-        let is_ready = |pod: &Option<PodId>| pod.is_some_and(|pod| cluster.pod(pod).is_ready());
+        // A pod that its budget will not let go, as a primary's, must not hold up its replicas.
+        let turn = |pod: &Option<PodId>| {
+            let pod = pod.map(|pod| cluster.pod(pod)).filter(|pod| pod.is_ready())?;
+            Some(cluster.budgets_of(pod).any(|budget| stopping::is_shut(cluster, budget)))
+        };
         let (mut plan, mut seen) = (Self::default(), BTreeSet::new());
-        for (claim, pod) in with_pods.sorted_by_key(|(_, pod)| is_ready(pod)) {
+        for (claim, pod) in with_pods.sorted_by_cached_key(|(_, pod)| turn(pod)) {
             let object = pod.map_or(claim.reference(), |pod| cluster.pod(pod).reference());
             if !seen.insert(object.clone()) || seen.contains(&claim.reference()) && pod.is_some() {
                 continue;
@@ -188,6 +203,7 @@ impl<'a> Planner<'_, 'a> {
             })?;
         let name = cluster.node(node).name();
         let mut proposal = review(cluster, transfers, name, &self.freed, *waivers)?;
+        self.charge_classes(&proposal)?;
         let place = |node| choice::place_of(cluster, first.class, node);
         let is_spare = |other: &_| {
             *other != node
@@ -200,6 +216,29 @@ impl<'a> Planner<'_, 'a> {
         self.taken.extend(proposal.claims.iter().filter_map(|transfer| transfer.target.clone()));
         pod.into_iter().for_each(|pod| self.model.assign(pod, node));
         Ok(Some(proposal))
+    }
+
+    fn charge_classes(&mut self, proposal: &Proposal) -> Result<(), Obstacle> {
+        let cluster = self.model.cluster;
+        let is_reclassed = |Transfer { claim, class, .. }: &&Transfer| {
+            let found = cluster.claim(&claim.namespace, &claim.name);
+            found.is_some_and(|claim| claim.class_name() != Some(class))
+        };
+        let own = proposal.claims.iter().filter(is_reclassed).collect_vec();
+        let Some(namespace) = own.first().map(|it| &it.claim.namespace) else { return Ok(()) };
+        if cluster.objects.quotas.in_namespace(namespace).next().is_none() {
+            return Ok(());
+        }
+        let earlier = self.reclassed.iter().filter(|it| it.claim.namespace == *namespace);
+        let specs = earlier.chain(own.iter().copied()).map(|it| review::spec(&it.class, it.size));
+        let specs = specs.collect_vec();
+        if let Some(excess) =
+            quota::excesses(cluster, namespace, &specs).find(Excess::is_of_a_class)
+        {
+            return Err(Obstacle::ClassQuota(excess.quota.reference(), excess.resource.clone()));
+        }
+        self.reclassed.extend(own.into_iter().cloned());
+        Ok(())
     }
 
     /// Pods that share a claim which only one node can mount must find one node together.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::change::Change;
 use super::{Method, Obstacle, folders};
+use crate::drivers::Makes;
 use crate::drivers::settings::{self, FS_TYPE, OLD_FS_TYPE, ZONES, with_claim_name};
 use crate::objects::{AccessMode, Resource};
 use crate::{Text, words};
@@ -27,6 +28,8 @@ pub struct Recipe {
     pub file_system: Option<Text>,
     /// The handle of an in-tree disk, which only a CSI volume of that handle can snapshot.
     pub twin: Option<Text>,
+    /// Whether the trial volume is attached too, since not every machine takes every type of disk.
+    pub tries_attaching: bool,
     pub drops_attributes_class: bool,
     pub keeps_mount_options: bool,
     /// Whether the old volume refuses a helper while its pod runs.
@@ -57,6 +60,10 @@ pub(super) fn new(
     // A claim that never bound gets its volume under its own name.
     if change.class.provisions() && !change.claim.spec.volume_name.is_empty() {
         draft.recipe.provisioner = change.provisioner().clone();
+        let driver = change.cluster.driver_of_class(change.class);
+        draft.recipe.tries_attaching = is_restored
+            && change.profile().makes != Makes::Volumes
+            && driver.is_some_and(|driver| driver.attaches());
         draft.keep_file_system();
         draft.keep_secrets(is_forced)?;
         draft.keep_name();

@@ -11,7 +11,9 @@ use super::{
 use crate::cluster::{Cluster, Manager};
 use crate::drivers::Makes;
 use crate::evidence::{failure, places, quota};
-use crate::objects::{AccessMode, Claim, ClaimSpec, ConfigMap, Node, Pod, PodState, Ref, Resource};
+use crate::objects::{
+    AccessMode, Claim, ClaimSpec, ConfigMap, Node, Pod, PodState, Quantity, Ref, Resource,
+};
 use crate::placement::Mount;
 use crate::{Text, keys, repair, words};
 
@@ -233,6 +235,12 @@ fn sources(
         Some((workload, templates.find(|it| made_it(&it.metadata.name))?))
     });
     Ok(vec![match (Manager::of(&claim.metadata), template) {
+        (_, Some((workload, _))) if let Some(owner) = workload.metadata.controller() => format!(
+            "{} {} owns {}. For new replicas, set {fields} there, if its operator allows that.",
+            owner.kind,
+            owner.name,
+            workload.reference().short()
+        ),
         // A template's labels come down to its claims, which the tool itself never applies.
         (_, Some((workload, template)))
             if claim.metadata.controller().is_none_or(|it| it.kind == "StatefulSet") =>
@@ -277,14 +285,18 @@ pub(super) fn over_quota<'a, 't>(
         if *method == Method::Back || found.spec.volume_name.is_empty() {
             continue;
         }
-        let mut spec = ClaimSpec::default();
-        spec.resources.requests = [("storage".into(), *size)].into_iter().collect();
-        let class = if recipe.has_own_class { Text::EMPTY } else { class.clone() };
-        let classes = [class].into_iter().chain(recipe.twin.as_ref().map(|_| Text::EMPTY));
-        specs.extend(classes.map(|it| ClaimSpec { storage_class_name: Some(it), ..spec.clone() }));
+        specs.push(spec(if recipe.has_own_class { "" } else { class }, *size));
+        specs.extend(recipe.twin.as_ref().map(|_| spec("", *size)));
         namespace = Some(&claim.namespace);
     }
-    quota::exceeded(cluster, namespace?, &specs)
+    quota::excesses(cluster, namespace?, &specs).next()
+}
+
+/// As much of a claim as a quota counts.
+pub(super) fn spec(class: &str, size: Quantity) -> ClaimSpec {
+    let mut spec = ClaimSpec { storage_class_name: Some(class.into()), ..ClaimSpec::default() };
+    spec.resources.requests = [("storage".into(), size)].into_iter().collect();
+    spec
 }
 
 /// Writes a transfer's recipe, and says what is uncertain about the data, or given up.

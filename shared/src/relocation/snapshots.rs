@@ -108,6 +108,12 @@ pub(super) fn review(
         caveats
             .push(format!("If {driver} cannot restore a snapshot there, the move is rolled back."));
     }
+    if change.profile().name.is_empty() && !change.keeps_class() {
+        caveats.push(format!(
+            "Some drivers restore as a clone, which keeps the old disk's settings whatever the new \
+             class says. Check the new volume of {name}, or use --by copy."
+        ));
+    }
     if snapshots.clones {
         caveats.push(format!(
             "The new volume of {name} is a clone, so --prune may not free the old disk's space."
@@ -124,7 +130,10 @@ pub(super) fn ensure_none_unready(cluster: &Cluster<'_>, claim: &Claim) -> Resul
             && !snapshot.status.ready_to_use
     });
     unready.map_or(Ok(()), |snapshot| {
-        Err(Obstacle::UnreadySnapshot { claim: claim.reference(), snapshot: snapshot.reference() })
+        Err(Obstacle::UnreadySnapshot {
+            claim: claim.name().clone(),
+            snapshot: snapshot.reference(),
+        })
     })
 }
 

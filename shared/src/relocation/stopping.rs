@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Obstacle, cloudnative_pg};
 use crate::cluster::Cluster;
-use crate::objects::{Pod, PodPhase, PodState, Ref, Resource};
+use crate::objects::{Budget, Pod, PodPhase, PodState, Ref, Resource};
 
 /// What stopping some pods rests on.
 pub(super) struct Stop {
@@ -34,7 +34,7 @@ pub(super) fn review(
         let is_last = serving.is_empty() && has_others;
         match (is_forced, is_last) {
             (false, true) => {
-                let (pod, workload) = (pod.reference(), cluster.owner_of(pod));
+                let (pod, workload) = (pod.name().clone(), cluster.owner_of(pod));
                 return Err(Obstacle::LastReady { pod, workload });
             }
             (false, false) => {
@@ -103,6 +103,13 @@ fn ensure_no_primary(
     }
 }
 
+/// Whether no wait would make a budget allow an eviction.
+pub(super) fn is_shut(cluster: &Cluster<'_>, budget: &Budget) -> bool {
+    let pods = cluster.objects.pods.in_namespace(budget.namespace());
+    let mut covered = pods.filter(|pod| budget.covers(pod) && pod.state() != PodState::Finished);
+    cluster.disruptions_allowed(budget) == 0 && covered.all(is_serving)
+}
+
 fn budgets(cluster: &Cluster<'_>, evicted: &[&Pod]) -> Result<Vec<String>, Obstacle> {
     let ready = evicted.iter().filter(|pod| pod.is_ready());
     let budgets =
@@ -114,6 +121,11 @@ fn budgets(cluster: &Cluster<'_>, evicted: &[&Pod]) -> Result<Vec<String>, Obsta
             allowed if allowed >= needed => {}
             // None of them can come back until all have gone.
             allowed if needed > 1 => return Err(Obstacle::Budget { budget, allowed, needed }),
+            _ if covering.iter().any(|budget| is_shut(cluster, budget)) => caveats.push(format!(
+                "{} allows no eviction although all its pods are ready. Relax it, or if it guards a \
+                 primary, switch over; otherwise the move waits in vain, and is rolled back.",
+                budget.short()
+            )),
             _ => caveats
                 .push(format!("{} allows no eviction now; the move waits for it.", budget.short())),
         }

@@ -85,7 +85,9 @@ fn finding(
 ) -> Option<Finding> {
     let cluster = cx.cluster;
     let refuses = |who: &str| format!("{who} refuses claim {}, so {outcome}.", claim.name);
-    if let Some(excess) = quota::exceeded(cluster, &claim.namespace, std::slice::from_ref(spec)) {
+    if let Some(excess) =
+        quota::excesses(cluster, &claim.namespace, std::slice::from_ref(spec)).next()
+    {
         let quota = excess.quota.reference();
         let raise = json!({"spec": {"hard": {excess.resource.as_str(): excess.needed()}}});
         let steps = [

@@ -50,7 +50,11 @@ impl Trial {
             class: "".into(),
             access_modes: vec![AccessMode::ReadWriteOnce],
             target: None,
-            recipe: Recipe { mounts_once: seed % 2 == 1, ..Recipe::default() },
+            recipe: Recipe {
+                mounts_once: seed % 2 == 1,
+                tries_attaching: true,
+                ..Recipe::default()
+            },
         };
         let original = world.cluster.get(&claim()).unwrap().clone();
         let mut moved = ClaimMove::new(transfer, original, world.cluster.get(&old).map(Disk::of));
@@ -316,4 +320,13 @@ fn a_volume_that_turns_up_elsewhere_is_found_before_the_pod_stops() {
         assert!(!trial.check());
         assert_eq!(trial.world.evictions, 0);
     }
+}
+
+#[test]
+fn a_disk_that_its_node_cannot_attach_is_found_before_the_pod_stops() {
+    let mut trial = Trial::new(&methods()[0], 0);
+    trial.world.cannot_attach = true;
+    trial.run(Goal::Make, None);
+    assert!(!trial.check());
+    assert_eq!(trial.world.evictions, 0);
 }

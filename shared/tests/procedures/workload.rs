@@ -39,6 +39,8 @@ pub struct Workload {
     pub rebuilds: bool,
     /// Whether an autoscaler removes a node that has no pod and no guard.
     pub consolidates: bool,
+    /// Whether the node refuses every new disk.
+    pub cannot_attach: bool,
     pub evictions: usize,
 }
 
@@ -78,12 +80,13 @@ impl Workload {
 
     pub fn answer(&self, query: &Query) -> Vec<Value> {
         match query {
-            Query::Object(_) => unreachable!("the cluster answers that"),
             Query::Users(claims) => {
                 self.all(Kind::Pod).filter(|it| claims.contains(&claim_of(it))).collect()
             }
             Query::Snapshots(_) => self.all(Kind::VolumeSnapshot).collect(),
-            Query::Owner(_, object) => self.cluster.get(object).cloned().into_iter().collect(),
+            Query::Object(object) | Query::Owner(_, object) => {
+                self.cluster.get(object).cloned().into_iter().collect()
+            }
             Query::Listed(object) => {
                 let now =
                     json!({"metadata": {"resourceVersion": self.cluster.revision.to_string()}});
@@ -193,8 +196,15 @@ impl Workload {
                     self.contents.insert(object.name.to_string(), content);
                     self.cluster.patch(&object, &json!({"status": {"readyToUse": true}}), "cloud");
                 }
+                Some(Kind::VolumeAttachment) => {
+                    let refusal =
+                        json!({"message": "rpc error: code = InvalidArgument desc = type"});
+                    let status = json!({"attached": !self.cannot_attach, "attachError": refusal});
+                    self.cluster.patch(&object, &json!({"status": status}), "attacher");
+                }
                 Some(Kind::Node) if self.consolidates && !self.is_running() => {
-                    if found["metadata"]["annotations"][keys::DO_NOT_DISRUPT].is_null() {
+                    let guard = &found["metadata"]["annotations"][keys::DO_NOT_DISRUPT];
+                    if guard.is_null() {
                         self.cluster.delete(&object, &[]);
                     }
                 }

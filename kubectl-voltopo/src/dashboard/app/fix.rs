@@ -27,7 +27,7 @@ pub enum Work {
     Fix(Proposal),
     Move(Vec<relocation::Proposal>),
     Undo(Reversal),
-    MoveBack(journal::Entry, relocation::Proposal),
+    MoveBack(Box<journal::Entry>, relocation::Proposal),
 }
 
 pub struct Dialog {

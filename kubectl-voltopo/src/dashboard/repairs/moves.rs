@@ -70,7 +70,7 @@ impl Repairs {
             Some(made) => {
                 let proposal = engine.plan_move_back(made).await?;
                 moves::proposal(page, &proposal);
-                Work::MoveBack(entry, proposal)
+                Work::MoveBack(entry.into(), proposal)
             }
             None => {
                 let reversal = engine.plan_undo(&entry).await?;

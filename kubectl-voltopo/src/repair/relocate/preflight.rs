@@ -105,6 +105,9 @@ fn needs(proposal: &Proposal, transfer: &Transfer) -> BTreeSet<Permission> {
     if transfer.recipe.has_own_class {
         needed.push((STORAGE, "storageclasses", anywhere, &["get", "create", "delete"]));
     }
+    if transfer.recipe.tries_attaching && !proposal.evicts.is_empty() {
+        needed.push((STORAGE, "volumeattachments", anywhere, &["create", "delete"]));
+    }
     if transfer.recipe.twin.is_some() {
         needed.push(("", "persistentvolumes", anywhere, &["create", "delete"]));
     }

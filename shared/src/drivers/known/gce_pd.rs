@@ -9,6 +9,7 @@ pub(super) const PROFILE: Profile = Profile {
     image: Some("gcp-compute-persistent-disk-csi-driver"),
     reach: Some(Reach::Zone),
     makes: Makes::Disks,
+    suits_node,
     extent: Some(extent),
     spans_two_zones: is_regional,
     parameters: &[
@@ -69,6 +70,24 @@ fn handle(name: &str, zones: &[Text]) -> String {
         [zone, ..] => format!("regions/{}", zone.rsplit_once('-').map_or("UNSPECIFIED", |it| it.0)),
     };
     format!("projects/UNSPECIFIED/{place}/disks/{name}")
+}
+
+/// GKE labels a node with the types that it takes. Elsewhere only its machine's family tells.
+fn suits_node(class: Settings<'_>, labels: Settings<'_>) -> bool {
+    const TAKES: &str = "disk-type.gke.io/";
+    const HYPERDISK_ONLY: [&str; 7] = ["c4", "c4a", "c4d", "m4", "n4", "n4a", "n4d"];
+    const NO_HYPERDISK: [&str; 3] = ["e2", "n1", "t2a"];
+    let disk = class.get("type").map_or("pd-standard", Text::as_str);
+    // The driver then chooses a type that the node takes.
+    if disk == "dynamic" {
+        return true;
+    } else if labels.iter().any(|(key, _)| key.starts_with(TAKES)) {
+        return labels.has(&format!("{TAKES}{disk}"), "true");
+    }
+    let machine = labels.get(keys::INSTANCE_TYPE).map_or("", Text::as_str);
+    let unfit: &[&str] =
+        if disk.starts_with("hyperdisk") { &NO_HYPERDISK } else { &HYPERDISK_ONLY };
+    machine.split_once('-').is_none_or(|(family, _)| !unfit.contains(&family))
 }
 
 const ERRORS: &[Wording] = &[

@@ -84,6 +84,7 @@ pub enum Wait {
     /// Each of these has the last error, if there is one.
     Snapshot(Ref, Option<Text>),
     Volume(Ref, Option<Text>),
+    Attachment(Ref, Option<Text>),
     Helper(Ref, Option<Text>),
     /// A node in this zone.
     Node(Text, Option<Text>),
@@ -150,6 +151,7 @@ impl Wait {
         match self {
             Self::Snapshot(claim, _) => Self::Snapshot(claim.clone(), None),
             Self::Volume(claim, _) => Self::Volume(claim.clone(), None),
+            Self::Attachment(claim, _) => Self::Attachment(claim.clone(), None),
             Self::Helper(pod, _) => Self::Helper(pod.clone(), None),
             Self::Node(zone, _) => Self::Node(zone.clone(), None),
             Self::Pods { claims, .. } => {
@@ -186,6 +188,9 @@ impl fmt::Display for Wait {
             Self::Detachment(node) => write!(f, "{node} to detach the disk"),
             Self::Snapshot(claim, said) => write!(f, "the snapshot of {claim}{}", aside(said)),
             Self::Volume(claim, said) => write!(f, "the new volume of {claim}{}", aside(said)),
+            Self::Attachment(claim, said) => {
+                write!(f, "the trial volume of {claim} to be attached{}", aside(said))
+            }
             Self::Helper(pod, said) => write!(f, "{pod} to start{}", aside(said)),
             Self::Node(zone, said) => write!(f, "a node in {zone}{}", aside(said)),
             Self::Holder(claim, holder) => write!(f, "{holder} to let go of {claim}"),

@@ -206,3 +206,45 @@ fn karpenter_keeps_the_chosen_node_or_adds_one() -> Result<()> {
     let full = [("NodePool", "main", json!({"spec": {"limits": {"cpu": "0"}}}))];
     says(file, &full, "pod/kar-0 --to-zone us-east-1c", 1, &["NodePool main has reached its limit"])
 }
+
+#[test]
+fn a_type_of_disk_goes_only_to_a_machine_that_takes_it() -> Result<()> {
+    let (file, driver) = ("cinder-other-zone.json", "pd.csi.storage.gke.io");
+    let registered = json!({"spec": {"drivers": [{"name": driver, "nodeID": "n2"}]}});
+    let class = json!({
+        "apiVersion": "storage.k8s.io/v1", "provisioner": driver, "parameters": {"type": "pd-balanced"},
+    });
+    for (labels, code) in [
+        (json!({"node.kubernetes.io/instance-type": "n2-standard-4"}), 0),
+        (json!({"node.kubernetes.io/instance-type": "c4-standard-4"}), 1),
+        (json!({"disk-type.gke.io/pd-balanced": "true"}), 0),
+        (json!({"disk-type.gke.io/hyperdisk-balanced": "true"}), 1),
+    ] {
+        let node = ("Node", "n2", json!({"metadata": {"labels": labels}}));
+        let changes = [node, ("CSINode", "n2", registered.clone()), (CLASS, "pd", class.clone())];
+        says(file, &changes, "pvc/data --class pd --to-node n2", code, &["class pd"])?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_volume_type_can_stand_for_encryption() -> Result<()> {
+    let plain =
+        json!({"apiVersion": "storage.k8s.io/v1", "provisioner": "cinder.csi.openstack.org"});
+    let changes =
+        [parameters("cinder", json!({"type": "high-speed-luks"})), (CLASS, "plain", plain)];
+    says("cinder-other-zone.json", &changes, "pvc/data --class plain", 1, &["in the clear"])
+}
+
+#[test]
+fn moves_add_up_in_the_quota_of_their_new_class() -> Result<()> {
+    let limit = "other.storageclass.storage.k8s.io/persistentvolumeclaims";
+    let quota = json!({
+        "apiVersion": "v1", "metadata": {"namespace": "app"},
+        "status": {"hard": {limit: "1"}, "used": {limit: "0"}},
+    });
+    let class = json!({"apiVersion": "storage.k8s.io/v1", "provisioner": "ebs.csi.aws.com"});
+    let changes = [("ResourceQuota", "few", quota), (CLASS, "other", class)];
+    let words = ["move  pod/prom-0", "after the moves before it"];
+    says("last-ready-replica.yaml", &changes, "statefulset/prom --class other --force", 1, &words)
+}

@@ -189,6 +189,7 @@ impl<'a> MoveView<'a> {
                 self.each(Part::stop_helpers)?;
                 self.release()?;
                 self.dismiss_placeholder()?;
+                self.each(|part| part.detach_trial().map(drop))?;
                 self.each(Part::discard_new)?;
                 self.each(Part::delete_scaffolding)?;
                 self.each(Part::delete_last_snapshot)?;

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::failure::is_final;
 use super::manifests::Cut;
-use super::{Failure, Flow, Part, Rehearsal, create, fail, wait};
-use crate::drivers;
+use super::{Failure, Flow, Part, Rehearsal, create, delete, fail, wait};
+use crate::drivers::{self, errors::code_of};
 use crate::objects::Kind;
 use crate::relocation::Method;
 use crate::repair::procedure::Wait;
@@ -54,6 +54,7 @@ impl<'a> Part<'a> {
         match self.claim.rehearsal {
             Rehearsal::Due => {
                 self.stage(self.trial_source())?;
+                self.try_attaching()?;
                 self.note(|claim| claim.rehearsal = Rehearsal::Passed)
             }
             Rehearsal::Passed => {
@@ -77,11 +78,38 @@ impl<'a> Part<'a> {
         (self.claim.rehearsal == Rehearsal::Due && !snapshots.cannot_be_tried).then_some(Cut::First)
     }
 
+    fn try_attaching(self) -> Flow {
+        let disk = self.claim.new.as_ref().filter(|_| self.claim.transfer.recipe.tries_attaching);
+        let Some(disk) = disk else { return Ok(()) };
+        let (name, node) = (self.blueprint().own(Kind::VolumeAttachment), self.record.node_name());
+        let summary = format!("attach the trial volume to {node}");
+        let found =
+            create(self.seen, &name, || Ok(self.blueprint().attachment(&disk.name)), summary)?;
+        match found["status"]["attachError"]["message"].as_str() {
+            _ if found["status"]["attached"] == true => Ok(()),
+            // The pod's own disk may have the last slot, and will give it up.
+            Some(said) if code_of(said) == Some("ResourceExhausted") => Ok(()),
+            Some(said) if is_final(said) => {
+                fail(Failure::Attachment { node: node.into(), why: said.into() })
+            }
+            said => wait(Wait::Attachment(self.name().clone(), said.map(Into::into))),
+        }
+    }
+
+    /// Returns whether the trial volume's attachment is still there.
+    pub(super) fn detach_trial(self) -> Flow<bool> {
+        let name = self.blueprint().own(Kind::VolumeAttachment);
+        Ok(self.claim.transfer.recipe.tries_attaching && delete(self.seen, &name, None)?)
+    }
+
     /// A first snapshot that is ready stays, since the last then has only the changes to store.
     fn end_trial(self) -> Flow {
         let first = self.seen.get(&self.blueprint().snapshot_name(Cut::First))?;
         if first.is_some_and(|snapshot| snapshot["status"]["readyToUse"] != true) {
             self.delete_snapshot(Cut::First)?;
+        }
+        if self.detach_trial()? {
+            return wait(Wait::Gone(self.blueprint().own(Kind::VolumeAttachment)));
         }
         self.discard_new()?;
         if self.seen.get(&self.staging())?.is_some() {

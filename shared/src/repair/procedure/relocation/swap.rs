@@ -145,7 +145,7 @@ impl Part<'_> {
     }
 
     /// The garbage collector deletes a claim whose owners are gone, as often as it is made.
-    fn living_owners<'c>(self, claim: &'c Value) -> Flow<Vec<&'c Value>> {
+    fn living_owners(self, claim: &Value) -> Flow<Vec<&Value>> {
         let mut living = Vec::new();
         for owner in raw::items(&claim["metadata"]["ownerReferences"]) {
             let field = |name| raw::text(&owner[name]).into();

@@ -36,7 +36,7 @@ pub enum Cut {
 }
 
 impl Blueprint<'_> {
-    /// The staging claim, or a class of the move's own.
+    /// The staging claim, or a class or attachment of the move's own.
     pub fn own(self, kind: Kind) -> Ref {
         self.named(kind, "")
     }
@@ -61,6 +61,16 @@ impl Blueprint<'_> {
             "source": {"persistentVolumeClaimName": source.name},
         });
         object(self.record, &self.snapshot_name(cut), &json!({"spec": spec}))
+    }
+
+    /// Asks a driver to attach a volume to the move's node, with no pod and so no image.
+    pub fn attachment(self, volume: &Text) -> Value {
+        let spec = json!({
+            "attacher": self.claim.transfer.recipe.provisioner,
+            "nodeName": self.record.node_name(),
+            "source": {"persistentVolumeName": volume},
+        });
+        object(self.record, &self.own(Kind::VolumeAttachment), &json!({"spec": spec}))
     }
 
     fn named(self, kind: Kind, ending: &str) -> Ref {
