@@ -3,8 +3,8 @@
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    Globals, Status, agent, check, completion, dashboard, explain, fix, nodes, relocate, rules,
-    serve, simulate, snapshot, undo, version, volumes,
+    Globals, Status, agent, check, completion, dashboard, explain, fix, moves, nodes, rules, serve,
+    simulate, snapshot, undo, version, volumes,
 };
 
 const AFTER_HELP: &str = "\
@@ -33,7 +33,7 @@ enum Command {
     Dashboard(dashboard::Args),
     Explain(explain::Args),
     Fix(fix::Args),
-    Move(relocate::Args),
+    Move(moves::Args),
     Undo(undo::Args),
     Simulate(simulate::Args),
     Volumes(volumes::Args),

@@ -10,16 +10,16 @@
 
 mod agent;
 mod cli;
+mod cluster;
 mod commands;
-mod connection;
 mod dashboard;
+mod engine;
 mod help;
-mod render;
-mod repair;
 mod serve;
 mod signals;
 mod source;
 mod tips;
+mod view;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -29,7 +29,7 @@ use clap::{CommandFactory, FromArgMatches};
 
 use self::cli::Cli;
 use self::commands::Status;
-use self::render::style::{self, Paint};
+use self::view::style::{self, Paint};
 
 /// What Linux and macOS give the first thread. Windows gives it an eighth, too little for deep YAML.
 const STACK_BYTES: usize = 8 << 20;

@@ -1,40 +1,25 @@
-//! The model behind `kubectl voltopo`. It is pure: no I/O and no clock.
+//! The model behind `kubectl voltopo`. It is pure: no I/O and no clock. It is internal to the
+//! project's programs, and may change in any release.
+//!
+//! Each layer uses only those before it:
 //!
 //! ```text
-//! objects -> Snapshot -> cluster -> placement -> evidence -> fixes -> rules -> analysis
-//!                                      finding --^            repair | explain | simulate <-'
+//! base -> drivers -> objects -> model -> whatif, diagnose -> plan -> simulate, procedure
 //! ```
 
-pub mod analysis;
-pub mod autoscaler;
-pub mod cluster;
-mod dmi;
+mod base;
+pub mod diagnose;
 pub mod drivers;
-mod evidence;
-pub mod expand;
-pub mod explain;
-mod finding;
-mod fixes;
-pub mod keys;
+pub mod model;
 pub mod objects;
-mod omissions;
-pub mod overview;
-mod parallel;
-pub mod placement;
-mod provider;
-#[doc(hidden)]
-pub mod relocation;
-pub mod repair;
-pub mod rules;
+pub mod plan;
+pub mod procedure;
 pub mod simulate;
-mod snapshot;
-mod text;
-mod version;
-pub mod words;
 
-pub use dmi::Dmi;
-pub use drivers::Reach;
-pub use provider::Provider;
-pub use snapshot::{Gap, Snapshot};
-pub use text::{Text, printable};
-pub use version::{InvalidVersion, Version};
+pub use self::base::provider::Provider;
+pub use self::base::text::{Text, printable};
+pub use self::base::version::{InvalidVersion, Version};
+pub use self::base::{keys, words};
+pub use self::drivers::Locality;
+pub use self::objects::dmi::Dmi;
+pub use self::objects::snapshot::{Gap, Snapshot};

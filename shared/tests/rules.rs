@@ -16,11 +16,12 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use voltopo::analysis::{self, Finding, Options, Report};
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::analysis::{self, Finding, Options, Report};
+use voltopo::diagnose::rules;
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Objects, Ref, Resource};
-use voltopo::placement::Model;
-use voltopo::{Gap, Snapshot, Version, rules};
+use voltopo::{Gap, Snapshot, Version};
 
 /// The present in every scenario: a day after the cases were recorded.
 const NOW: &str = "2026-12-26T12:00:00Z";

@@ -14,8 +14,8 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 use tracing::warn;
 use voltopo::Text;
+use voltopo::diagnose::overview::LocalPaths;
 use voltopo::objects::{CsiNode, Kind, Meta, Node};
-use voltopo::overview::LocalPaths;
 
 pub use self::api::Api;
 use self::follow::follow;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use voltopo::Text;
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::overview::{Agent, AgentState};
+use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Pod, Ref, Resource};
-use voltopo::overview::{Agent, AgentState};
 
 use super::manifests::NAME;
 

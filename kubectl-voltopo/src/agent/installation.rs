@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::manifests::{self, DEFAULT_IMAGE, DEFAULT_NAMESPACE, NAME};
-use crate::connection::{Built, Connection};
+use crate::cluster::connection::{Built, Connection};
 
 const NAME_LABEL: &str = "app.kubernetes.io/name";
 const MARK: &str = "app.kubernetes.io/managed-by";

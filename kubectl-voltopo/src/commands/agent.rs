@@ -3,15 +3,15 @@
 use std::io::Write;
 
 use anyhow::{Result, bail, ensure};
-use voltopo::analysis::Severity;
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::analysis::Severity;
+use voltopo::model::cluster::Cluster;
 use voltopo::objects::Kind;
 
 use super::{Globals, Status};
 use crate::agent::manifests::{self, DEFAULT_IMAGE, DEFAULT_NAMESPACE};
 use crate::agent::{Fleet, Installation, Step};
-use crate::render::{self, Format, Output, Page};
 use crate::source::{Origin, Source};
+use crate::view::{self, Format, Output, Page};
 
 const EXAMPLES: &str = "\
 The agent runs in kube-system, unless -n names another namespace that exists. No image of it is
@@ -128,7 +128,7 @@ async fn show_status(globals: &Globals, format: Format, out: &mut Output) -> Res
     let fleet = Fleet::of(&Cluster::new(&snapshot));
     // `install` takes neither -f nor --demo.
     let flags = matches!(source.origin, Origin::Live(_)).then(|| source.flags());
-    render::write(out, format, &fleet, |out| {
+    view::write(out, format, &fleet, |out| {
         Page::new(out, snapshot.taken, flags.unwrap_or_default()).fleet(&fleet)
     })?;
     Ok(globals.status((!fleet.is_complete()).then_some(Severity::Error)))

@@ -1,14 +1,14 @@
 //! `check`: every finding, worst first.
 
-use voltopo::analysis::{self, Options, Severity};
-use voltopo::cluster::Cluster;
-use voltopo::placement::Model;
-use voltopo::repair;
+use voltopo::diagnose::analysis::{self, Options, Severity};
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
+use voltopo::plan::fixes;
 
 use super::reporting::{Form, Reporting};
 use super::selection::Selection;
 use super::{Globals, Status};
-use crate::render::{self, Output, Page, Results};
+use crate::view::{self, Output, Page, Results};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,12 +42,12 @@ impl Args {
         let options =
             Options { scope: self.selection.scope_in(globals, &cluster)?, ..globals.options() };
         let mut report = analysis::analyse(&mut Model::new(&cluster), &options);
-        repair::vet(&mut report, &snapshot, &options);
+        fixes::vet(&mut report, &snapshot, &options);
 
         let (mut out, flags) = (Output::stdout(), source.flags());
         let with_info = self.info || gate.least == Some(Severity::Info);
         match format {
-            Form::General(format) => render::write(&mut out, format, &report, |out| {
+            Form::General(format) => view::write(&mut out, format, &report, |out| {
                 // `fix` takes no selector, and would reach further than this check.
                 let fix = options.scope.selector.is_none().then(|| globals.fix_command([]));
                 Page::new(out, snapshot.taken, flags).report(&report, with_info, fix.as_deref())

@@ -5,10 +5,10 @@ use std::io::Write;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, Command, ValueHint};
 use clap_complete::Shell;
-use voltopo::rules;
+use voltopo::diagnose::rules;
 
 use super::Status;
-use crate::render::Output;
+use crate::view::Output;
 
 const EXAMPLES: &str = "\
 To complete `kubectl voltopo`, kubectl runs kubectl_complete-voltopo from your PATH. Save the script

@@ -9,15 +9,15 @@ use anyhow::{Context, bail};
 use jiff::{SignedDuration, Timestamp};
 use tokio::time::timeout;
 use voltopo::Text;
-use voltopo::repair::procedure::Goal;
+use voltopo::procedure::Goal;
 
 use super::values::duration;
-use crate::render::fixes::{RESUME, original};
-use crate::render::{Output, Page, note};
-use crate::repair::journal::Entry;
-use crate::repair::{self, Engine, Limits, MoveSettings, Progress};
+use crate::engine::journal::Entry;
+use crate::engine::{self, Engine, Limits, MoveSettings, Progress};
 use crate::signals::Signals;
 use crate::source::{Flags, Source};
+use crate::view::fixes::{RESUME, original};
+use crate::view::{Output, Page, note};
 
 /// What a shell reports for a process that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
@@ -149,9 +149,9 @@ impl Console {
     }
 
     /// Outlasts an outage, for work that changes nothing.
-    pub async fn with_retries<T, F>(&mut self, work: impl FnMut() -> F) -> Result<T, repair::Error>
+    pub async fn with_retries<T, F>(&mut self, work: impl FnMut() -> F) -> Result<T, engine::Error>
     where
-        F: Future<Output = Result<T, repair::Error>>,
+        F: Future<Output = Result<T, engine::Error>>,
     {
         self.limits.clone().with_retries(&mut |progress| self.progress(progress), work).await
     }
@@ -162,7 +162,7 @@ impl Console {
         engine: &Engine,
         id: &str,
         goal: Goal,
-        consent: repair::Consent,
+        consent: engine::Consent,
     ) -> anyhow::Result<Entry> {
         let _writing = self.writing();
         let again = self.command(&match goal {

@@ -8,18 +8,18 @@ use itertools::Itertools;
 use jiff::SignedDuration;
 use serde::{Serialize, Serializer};
 use voltopo::Gap;
-use voltopo::analysis::{self, Finding, Options, Report, Scope};
-use voltopo::cluster::Cluster;
-use voltopo::explain::{Explainer, Explanation};
+use voltopo::diagnose::analysis::{self, Finding, Options, Report, Scope};
+use voltopo::diagnose::explain::{Explainer, Explanation};
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, PodState, Ref, Resource};
-use voltopo::placement::Model;
-use voltopo::repair;
+use voltopo::plan::fixes;
 
 use super::selection::{Selection, no_match};
 use super::target::{self, Lookup, Target};
 use super::{Globals, Status};
-use crate::render::{self, Format, Output, Page};
 use crate::source::Source;
+use crate::view::{self, Format, Output, Page};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -80,7 +80,7 @@ impl Args {
         let users = asked.iter().filter(|_| self.output != Format::Text).flat_map(|it| &it.pods);
         let users = users.filter(|pod| !named.contains(pod));
         let mut users: Vec<Explanation> = users.unique().map(explain).try_collect()?;
-        repair::vet_explained(asked.iter_mut().chain(&mut users), &snapshot, &options);
+        fixes::vet_explained(asked.iter_mut().chain(&mut users), &snapshot, &options);
         let gaps = gaps_about(&asked, &report, &cluster);
 
         let mut out = Output::stdout();
@@ -98,12 +98,7 @@ impl Args {
             }
             page.silenced(report.summary.ignored)?;
         } else {
-            render::write(
-                &mut out,
-                self.output,
-                &Document::new(&asked, &users, &gaps),
-                |_| Ok(()),
-            )?;
+            view::write(&mut out, self.output, &Document::new(&asked, &users, &gaps), |_| Ok(()))?;
         }
         out.finish()?;
         Ok(globals.status(asked.iter().flat_map(|it| &it.findings).map(|it| it.severity).max()))

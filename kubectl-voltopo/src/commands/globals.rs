@@ -3,16 +3,16 @@
 use anyhow::bail;
 use itertools::Itertools;
 use jiff::SignedDuration;
-use voltopo::analysis::{Options, Scope, Severity};
+use voltopo::diagnose::analysis::{Options, Scope, Severity};
 use voltopo::objects::{Kind, Resource};
 use voltopo::{Gap, Snapshot, Text, words};
 
 use super::status::{Status, Threshold};
 use super::values::{duration, rule_name, suggestion, text};
-use crate::render;
-use crate::repair::journal;
+use crate::engine::journal;
 use crate::source::files::Trace;
 use crate::source::{Origin, Source, SourceArgs};
+use crate::view;
 
 const DEFAULT_GRACE: &str = "2m";
 
@@ -92,7 +92,7 @@ impl Globals {
     pub async fn read_traced(&self, locate: bool) -> anyhow::Result<(Source, Snapshot, Trace)> {
         let source = self.open().await?;
         let (mut snapshot, trace) = source.read_traced(self.namespace(), locate).await?;
-        trace.noise.iter().for_each(|line| render::note(line));
+        trace.noise.iter().for_each(|line| view::note(line));
         if matches!(source.origin, Origin::Live(_)) {
             journal::add_own_entries(&mut snapshot);
         }

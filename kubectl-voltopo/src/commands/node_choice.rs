@@ -2,10 +2,10 @@
 
 use anyhow::{Result, anyhow, bail, ensure};
 use itertools::Itertools;
-use voltopo::analysis::Scope;
-use voltopo::cluster::{Cluster, NodeSet};
+use voltopo::diagnose::analysis::Scope;
+use voltopo::model::cluster::{Cluster, NodeSet};
 use voltopo::objects::{Kind, LabelSelector, Operator, Requirement};
-use voltopo::relocation::Origin;
+use voltopo::plan::moves::Origin;
 use voltopo::{Text, keys, simulate, words};
 
 use super::selection::no_match;

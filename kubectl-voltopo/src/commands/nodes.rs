@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 use voltopo::Gap;
-use voltopo::cluster::Cluster;
-use voltopo::overview::Overview;
-use voltopo::placement::Model;
+use voltopo::diagnose::overview::Overview;
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 
 use super::selection::Selection;
 use super::{Globals, Status, node_choice};
-use crate::render::{self, Output, Page, TableFormat};
+use crate::view::{self, Output, Page, TableFormat};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,7 +49,7 @@ impl Args {
 
         let mut out = Output::stdout();
         let document = Document { overview: &overview, not_checked: &snapshot.gaps };
-        render::write(&mut out, self.output.into(), &document, |out| {
+        view::write(&mut out, self.output.into(), &document, |out| {
             let mut page = Page::new(out, snapshot.taken, source.flags());
             page.nodes(&overview, &snapshot.gaps, self.output == TableFormat::Wide)
         })?;

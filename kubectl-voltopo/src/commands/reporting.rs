@@ -1,10 +1,10 @@
 //! The flags of the commands that pipelines run.
 
 use voltopo::Gap;
-use voltopo::analysis::Severity;
+use voltopo::diagnose::analysis::Severity;
 
 use super::{Globals, Status};
-use crate::render::{CiFormat, Format, Gate};
+use crate::view::{CiFormat, Format, Gate};
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Reporting {

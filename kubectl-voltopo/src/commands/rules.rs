@@ -1,11 +1,12 @@
 //! `rules`: what voltopo looks for.
 
 use serde_json::json;
-use voltopo::{Text, rules};
+use voltopo::Text;
+use voltopo::diagnose::rules;
 
 use super::Status;
 use super::values::rule_name;
-use crate::render::{self, Output};
+use crate::view::{self, Output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,14 +38,14 @@ impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
         let (mut out, all) = (Output::stdout(), json!({"rules": rules::ALL}));
         match (self.output, self.name.and_then(|name| rules::named(&name))) {
-            (Format::Text, None) => render::rules::list(&mut out),
-            (Format::Text, Some(rule)) => render::rules::describe(&mut out, rule),
-            (Format::Json, None) => render::json(&mut out, &all),
-            (Format::Json, Some(rule)) => render::json(&mut out, rule),
-            (Format::Yaml, None) => render::yaml(&mut out, &all),
-            (Format::Yaml, Some(rule)) => render::yaml(&mut out, rule),
-            (Format::Markdown, None) => render::rules::page(&mut out),
-            (Format::Markdown, Some(rule)) => render::rules::section(&mut out, rule),
+            (Format::Text, None) => view::rules::list(&mut out),
+            (Format::Text, Some(rule)) => view::rules::describe(&mut out, rule),
+            (Format::Json, None) => view::json(&mut out, &all),
+            (Format::Json, Some(rule)) => view::json(&mut out, rule),
+            (Format::Yaml, None) => view::yaml(&mut out, &all),
+            (Format::Yaml, Some(rule)) => view::yaml(&mut out, rule),
+            (Format::Markdown, None) => view::rules::page(&mut out),
+            (Format::Markdown, Some(rule)) => view::rules::section(&mut out, rule),
         }?;
         out.finish()?;
         Ok(Status::Clean)

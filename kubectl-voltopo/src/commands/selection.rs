@@ -1,8 +1,8 @@
 //! `-l`, for the commands that take it.
 
 use anyhow::bail;
-use voltopo::analysis::Scope;
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::analysis::Scope;
+use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Kind, LabelSelector};
 
 use super::Globals;

@@ -16,13 +16,13 @@ use voltopo::Text;
 use super::globals::ensure_exists;
 use super::values::{duration, rule_name};
 use super::{Globals, Status};
-use crate::render::note;
-use crate::repair::{Engine, Limits};
+use crate::cluster::live::{State, View};
+use crate::engine::{Engine, Limits};
 use crate::serve::controller::{Bounds, Config, Controller};
 use crate::serve::{self, Analyser, Sources};
 use crate::signals::Signals;
-use crate::source::live::{State, View};
 use crate::source::{Origin, Source};
+use crate::view::note;
 
 const EXAMPLES: &str = "\
 It only reads, unless --events, --fix safe or --tell-agents makes it a controller. Of several

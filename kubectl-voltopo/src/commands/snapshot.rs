@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use voltopo::Snapshot;
-use voltopo::analysis::{self, Options};
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::analysis::{self, Options};
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::{Claim, Node, Pod, PodState, Resource};
-use voltopo::placement::Model;
 use voltopo::words::count;
 
 use super::{Globals, Status};
-use crate::render;
 use crate::source::files::Destination;
+use crate::view;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,7 +39,7 @@ pub struct Args {
 impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
         if let Some(format @ ("json" | "yaml")) = self.output.as_deref().and_then(Path::to_str) {
-            render::note(&format!(
+            view::note(&format!(
                 "note: a snapshot is always JSON, and here -o names a file: writing ./{format}"
             ));
         }
@@ -58,10 +58,10 @@ impl Args {
                 .iter()
                 .any(|it| !it.namespace().is_empty() && it.namespace() != named)
         {
-            render::note("note: -n does not narrow a snapshot; it holds other namespaces too");
+            view::note("note: -n does not narrow a snapshot; it holds other namespaces too");
         }
         if let young @ 1.. = settling(&snapshot, &globals.options()) {
-            render::note(&format!(
+            view::note(&format!(
                 "note: the cluster is still settling, with {} younger than the grace. Time stands \
                  still in a snapshot: check it with --grace 0s, or take another later",
                 count(young, "finding")

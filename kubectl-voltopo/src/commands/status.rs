@@ -1,6 +1,6 @@
 //! How a command that ran ends.
 
-use voltopo::analysis::Severity;
+use voltopo::diagnose::analysis::Severity;
 
 /// Whether a command found what it looks for. Not being able to run is an error instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,8 +2,9 @@
 
 use anyhow::{Context, bail};
 use itertools::Itertools;
+use voltopo::diagnose::rules;
 use voltopo::objects::{Kind, Ref, Resource, Workload};
-use voltopo::{Snapshot, Text, rules, words};
+use voltopo::{Snapshot, Text, words};
 
 use super::values::suggestion;
 

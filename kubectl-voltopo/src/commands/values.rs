@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 use jiff::SignedDuration;
-use voltopo::{Text, rules, words};
+use voltopo::diagnose::rules;
+use voltopo::{Text, words};
 
 /// The end of a message about a name that was not found.
 pub fn suggestion(nearest: Option<impl std::fmt::Display>) -> String {

@@ -5,7 +5,7 @@ use std::io::Write;
 use serde_json::json;
 
 use super::Status;
-use crate::render::{self, Format, Output};
+use crate::view::{self, Format, Output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,7 +26,7 @@ impl Args {
         let version = env!("CARGO_PKG_VERSION");
         let platform = format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH);
         let (mut out, data) = (Output::stdout(), json!({"version": version, "platform": platform}));
-        render::write(&mut out, self.output, &data, |out| {
+        view::write(&mut out, self.output, &data, |out| {
             writeln!(out, "kubectl-voltopo {version} ({platform})")
         })?;
         out.finish()?;

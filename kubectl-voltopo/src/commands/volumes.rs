@@ -4,13 +4,13 @@ use anyhow::ensure;
 use itertools::Itertools;
 use serde::Serialize;
 use voltopo::Gap;
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::overview::ClaimOverview;
+use voltopo::model::cluster::Cluster;
 use voltopo::objects::Kind;
-use voltopo::overview::ClaimOverview;
 
 use super::selection::{Selection, no_match};
 use super::{Globals, Status};
-use crate::render::{self, Output, Page, TableFormat};
+use crate::view::{self, Output, Page, TableFormat};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -64,7 +64,7 @@ impl Args {
 
         let mut out = Output::stdout();
         let document = Document { claims: &claims, not_checked: &gaps };
-        render::write(&mut out, self.output.into(), &document, |out| {
+        view::write(&mut out, self.output.into(), &document, |out| {
             let mut page = Page::new(out, snapshot.taken, source.flags());
             page.volumes(&claims, &gaps, self.output == TableFormat::Wide)
         })?;

@@ -11,18 +11,18 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{MissedTickBehavior, interval};
 use voltopo::Snapshot;
-use voltopo::analysis::Options;
+use voltopo::diagnose::analysis::Options;
 
 use super::app::{App, Command, Event, Freshness, News, Setting};
 use super::repairs::{Ending, Fixer, Repairs};
 use super::terminal::{self, Screen};
 use super::worker::{Request, Worker};
-use crate::render::fixes::RESUME;
-use crate::render::{Output, Page, moves};
-use crate::repair::{Engine, Example, Limits};
+use crate::cluster::live::{State, View};
+use crate::engine::{Engine, InMemoryCluster, Limits};
 use crate::signals::Signals;
-use crate::source::live::{State, View};
 use crate::source::{Origin, Source};
+use crate::view::fixes::RESUME;
+use crate::view::{Output, Page, moves};
 
 /// What a session begins with.
 pub struct Start {
@@ -49,7 +49,7 @@ impl Session {
     pub fn new(Start { source, snapshot, options, is_read_only }: Start) -> io::Result<Self> {
         let namespace = options.scope.namespace.clone();
         let in_memory = |place: &str| {
-            let example = Example::new(snapshot.unwrap_or_default());
+            let example = InMemoryCluster::new(snapshot.unwrap_or_default());
             (place.into(), example.views(), Fixer::Example(example))
         };
         let (place, views, fixer) = match &source.origin {

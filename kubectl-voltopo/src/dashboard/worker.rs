@@ -5,14 +5,14 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, watch};
-use voltopo::analysis::{self, Options};
-use voltopo::cluster::Cluster;
-use voltopo::placement::Model;
+use voltopo::diagnose::analysis::{self, Options};
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::{Snapshot, Text};
 
 use super::app::Event;
 use super::content::{Journal, Subject, Survey};
-use crate::source::live::View;
+use crate::cluster::live::View;
 use crate::source::{Origin, Source};
 
 /// The least time from one analysis to the next in a cluster that keeps changing.

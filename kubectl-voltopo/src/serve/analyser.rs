@@ -7,17 +7,17 @@ use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
-use voltopo::analysis::{self, Notice, Options, Report};
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::analysis::{self, Notice, Options, Report};
+use voltopo::diagnose::overview::LocalPaths;
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Resource};
-use voltopo::overview::LocalPaths;
-use voltopo::placement::Model;
 use voltopo::{Snapshot, Text};
 
 use super::debounce::Debounce;
-use crate::render::note;
+use crate::cluster::live::{State, View};
 use crate::source::Source;
-use crate::source::live::{State, View};
+use crate::view::note;
 
 /// A finding leaves its grace, and a report grows stale, without any object changing.
 const TIMER: Duration = Duration::from_secs(10);

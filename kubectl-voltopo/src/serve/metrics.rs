@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 use prometheus::{Gauge, GaugeVec, IntCounterVec, Opts, Registry, Result, TextEncoder};
-use voltopo::analysis::{Report, Severity};
+use voltopo::diagnose::analysis::{Report, Severity};
 use voltopo::objects::Kind;
 
 use super::Analysis;
 use super::controller::{SkipReason, Stats};
-use crate::repair::Verdict;
-use crate::source::live::{State, View};
+use crate::cluster::live::{State, View};
+use crate::engine::Verdict;
 
 /// The text for one scrape. Until there is an analysis it has no counts, since zero means healthy.
 pub fn encode(view: &View, latest: Option<&Analysis>, stats: Option<&Stats>) -> Result<String> {

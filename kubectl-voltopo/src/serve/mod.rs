@@ -23,7 +23,7 @@ use tokio::sync::watch;
 pub use self::analyser::Analyser;
 use self::analyser::{Analyses, Analysis};
 use self::controller::Stats;
-use crate::source::live::View;
+use crate::cluster::live::View;
 
 /// What the handlers read. No channel ever makes them wait for an analysis.
 #[derive(Clone)]

@@ -1,8 +1,7 @@
 //! Where objects come from: a live cluster, files, or the example.
 
 pub mod files;
-mod json;
-pub mod live;
+pub mod json;
 
 use std::path::PathBuf;
 use std::sync::Once;
@@ -13,8 +12,9 @@ use tokio::task::spawn_blocking;
 use voltopo::{Snapshot, Text, Version, words};
 
 use self::files::Trace;
-use crate::connection::{Connection, ConnectionArgs};
-use crate::render::note;
+use crate::cluster::connection::{Connection, ConnectionArgs};
+use crate::cluster::live;
+use crate::view::note;
 
 const JOURNAL_NAMESPACE: &str = "kube-system";
 const DEMO: &[u8] = include_bytes!("demo.yaml");

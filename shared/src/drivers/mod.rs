@@ -15,8 +15,8 @@ pub(crate) use self::known::hetzner::NAME as HETZNER;
 pub(crate) use self::known::longhorn::NAME as LONGHORN;
 pub use self::migration::InTree;
 pub(crate) use self::migration::Migration;
+pub use self::profile::Locality;
 use self::profile::Naming;
-pub use self::profile::Reach;
 pub(crate) use self::profile::{Extent, Folder, Holders, Makes, Profile};
 pub(crate) use self::settings::Settings;
 pub(crate) use self::snapshots::{Reencryption, Restore};
@@ -44,7 +44,7 @@ pub fn node_info_is_harmless(driver: &str) -> bool {
 
 /// The names of the drivers whose disks are each tied to a zone.
 pub fn zonal() -> impl Iterator<Item = &'static str> {
-    known::ALL.iter().filter(|profile| profile.reach == Some(Reach::Zone)).map(|it| it.name)
+    known::ALL.iter().filter(|profile| profile.reach == Some(Locality::Zone)).map(|it| it.name)
 }
 
 /// Whether Karpenter reads a driver's key as the standard one for a zone.

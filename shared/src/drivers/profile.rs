@@ -18,7 +18,7 @@ pub(crate) struct Profile {
     /// The driver that serves the same disks on another kind of node.
     pub counterpart: Option<&'static str>,
 
-    pub reach: Option<Reach>,
+    pub reach: Option<Locality>,
     pub makes: Makes,
     /// What a volume's handle and settings prove, where it makes several kinds of disk.
     pub extent: Option<fn(&str, Settings<'_>) -> Extent>,
@@ -85,7 +85,7 @@ pub(crate) enum Naming {
 
 /// Where a driver's volumes can be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
+pub enum Locality {
     /// In the zone or region where the disk was made.
     Zone,
     /// On the node that holds the disk.
@@ -202,7 +202,7 @@ impl Profile {
         match (self.extent, self.reach) {
             _ if settings.values().any(|value| value == "nfs" || value == "nfs4") => Extent::Wide,
             (Some(extent), _) => extent(handle, settings),
-            (None, Some(Reach::Zone | Reach::Node)) => Extent::OnePlace,
+            (None, Some(Locality::Zone | Locality::Node)) => Extent::OnePlace,
             (None, _) => Extent::Unknown,
         }
     }

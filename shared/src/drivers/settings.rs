@@ -1,6 +1,9 @@
 //! A class's parameters or a volume's attributes, and which of them are kept. Any can hold a secret.
 
+use std::hash::BuildHasher;
 use std::sync::LazyLock;
+
+use rustc_hash::FxBuildHasher;
 
 use super::known;
 use crate::Text;
@@ -57,8 +60,16 @@ pub(crate) fn kept(key: &str, value: &Text) -> Option<Text> {
         general.chain(known::ALL.iter().flat_map(|profile| profile.settings())).collect()
     });
     let is_read = READ.iter().any(|known| known.eq_ignore_ascii_case(key));
-    if is_read || names_a_secret(key) || names_the_claim(value) {
+    if is_read || names_the_claim(value) || names_a_secret(key) && value.contains("${") {
         Some(value.clone())
+    } else if names_a_secret(key) {
+        // It is enough to know whether two classes name the same one.
+        let is_masked = value.starts_with('#');
+        Some(if is_masked {
+            value.clone()
+        } else {
+            format!("#{:x}", FxBuildHasher.hash_one(value)).into()
+        })
     } else if is_about_encryption(key) {
         // It may be the passphrase itself.
         Some(if is_off(value) { "false" } else { "true" }.into())
@@ -135,6 +146,10 @@ mod tests {
         let keep = |key, value: &str| kept(key, &value.into()).map(|it| it.to_string());
         assert_eq!(keep("restuserkey", "hunter2"), None);
         assert_eq!(keep("luksPassphrase", "hunter2").unwrap(), "true");
+        let secret = "csi.storage.k8s.io/node-stage-secret-name";
+        let masked = keep(secret, "hunter2").unwrap();
+        assert!(!masked.contains("hunter2") && keep(secret, "other").unwrap() != masked);
+        assert_eq!(keep(secret, &masked).unwrap(), masked);
         assert_eq!(keep("encrypted", "False").unwrap(), "false");
         assert_eq!(keep("encryptInTransit", "true"), None);
         assert_eq!(keep("SKUname", "Premium_LRS").unwrap(), "Premium_LRS");

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ClaimSpec, Labels, Meta, NodeSelector, Resources};
+use super::{ClaimSpec, Labels, Meta, NodeSelector, Present, Resources};
 use crate::Text;
 pub use crate::drivers::InTree;
 
@@ -130,13 +130,8 @@ pruned! {
         pub fs_type: Text,
         /// Only those that say how far the volume reaches, and how it is mounted.
         pub volume_attributes: Labels,
-        pub node_stage_secret_ref: Option<Box<SecretReference>>,
-        pub node_publish_secret_ref: Option<Box<SecretReference>>,
-    }
-
-    pub struct SecretReference {
-        pub name: Text,
-        pub namespace: Text,
+        pub node_stage_secret_ref: Option<Present>,
+        pub node_publish_secret_ref: Option<Present>,
     }
 
     /// The identifying fields of every in-tree source; each plugin sets its own.
@@ -182,6 +177,11 @@ impl AccessMode {
 }
 
 impl CsiSource {
+    /// Whether its node plugin is given a Secret to mount with.
+    pub(crate) fn has_node_secret(&self) -> bool {
+        self.node_stage_secret_ref.is_some() || self.node_publish_secret_ref.is_some()
+    }
+
     pub(super) fn prune(&mut self) {
         self.volume_attributes.prune_settings();
     }

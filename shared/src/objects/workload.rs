@@ -22,6 +22,7 @@ pruned! {
         pub strategy: Strategy,
         pub update_strategy: Strategy,
         pub ordinals: Ordinals,
+        pub pod_management_policy: Text,
         pub volume_claim_templates: Vec<ClaimTemplate>,
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::{Reason, Stuck};
-use crate::cluster::Cluster;
+use crate::model::cluster::Cluster;
 use crate::objects::{Budget, Pod, PodPhase, Ref, Resource};
 use crate::words;
 

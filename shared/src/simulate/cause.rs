@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::{Reason, Stuck, data};
-use crate::analysis::{Basis, Finding, diagnose_on};
-use crate::cluster::PodId;
+use crate::diagnose::analysis::{Basis, Finding, diagnose_on};
+use crate::diagnose::rules::{self, Diagnosis};
+use crate::model::cluster::PodId;
+use crate::model::placement::{Check, Model, Mount, Obstacle, Placement, Source};
 use crate::objects::{PodState, Quantity, Resource};
-use crate::placement::{Check, Model, Mount, Obstacle, Placement, Source};
-use crate::rules::{self, Diagnosis};
 use crate::{Text, words};
 
 /// Whether more room on some node is all that a pod lacks.

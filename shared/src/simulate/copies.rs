@@ -4,10 +4,10 @@ use std::cell::OnceCell;
 
 use itertools::iproduct;
 
-use crate::cluster::{Cluster, NodeSet};
 use crate::drivers::{Holders, Profile, Settings};
+use crate::model::cluster::{Cluster, NodeSet};
 use crate::objects::{Labels, Resource, Volume};
-use crate::{Reach, keys};
+use crate::{Locality, keys};
 
 /// Where a volume's data is.
 pub(super) enum Copies {
@@ -68,7 +68,7 @@ impl<'a> Locator<'a> {
             (Some(Holders::Affinity), _) if names_each(cluster, volume, &reach) => {
                 Copies::On(reach)
             }
-            (Some(Holders::Affinity), _) | (None, Some(Reach::Node)) => Copies::Among(reach),
+            (Some(Holders::Affinity), _) | (None, Some(Locality::Node)) => Copies::Among(reach),
             (Some(Holders::Unknown), _) => Copies::Among(cluster.all_nodes().clone()),
             (None, Some(_)) => Copies::Elsewhere,
             _ if volume.local_path().is_some() && volume.affinity().is_some() => {

@@ -7,10 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::copies::{self, Copies, Locator};
 use super::{Action, OnlyCopy, Stuck};
-use crate::cluster::{Cluster, NodeId, NodeSet, PodId};
-use crate::evidence::twins;
+use crate::diagnose::evidence::beta_keys;
+use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
+use crate::model::placement::{Model, Mount};
 use crate::objects::{Kind, Ref, Resource, StoragePhase, Volume};
-use crate::placement::{Model, Mount};
 use crate::{Gap, Text, drivers, words};
 
 /// Where the volumes that hold data are.
@@ -155,7 +155,7 @@ impl<'a> Holdings<'a> {
 /// The nodes that reach a network disk, or would once its label is mended.
 fn home(cluster: &Cluster<'_>, volume: &Volume) -> NodeSet {
     match cluster.reach(volume) {
-        reach if reach.is_empty() => twins::kept_out(cluster, volume).unwrap_or(reach),
+        reach if reach.is_empty() => beta_keys::kept_out(cluster, volume).unwrap_or(reach),
         reach => reach,
     }
 }

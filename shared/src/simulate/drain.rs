@@ -9,12 +9,12 @@ use super::{
     Action, Left, Moved, Outcome, Reason, Simulator, Stuck, cause, data, gaps, karpenter, kubevirt,
     longhorn,
 };
-use crate::cluster::{Cluster, NodeSet, PodId};
-use crate::evidence::growth;
-use crate::fixes::commands::comment;
+use crate::diagnose::evidence::growth;
+use crate::diagnose::remedies::commands::comment;
+use crate::model::cluster::{Cluster, NodeSet, PodId};
+use crate::model::placement::Model;
 use crate::objects::{Kind, Pod, Ref, Resource};
-use crate::placement::Model;
-use crate::relocation::advice;
+use crate::plan::moves::advice;
 use crate::{Gap, Text};
 
 impl Simulator<'_, '_> {

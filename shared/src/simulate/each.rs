@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::outcome::{is_about_another, severity};
 use super::scenario::{Fate, Scenario};
 use super::{Action, OnlyCopy, Outcome, Simulator, Stuck, gaps};
-use crate::analysis::Severity;
-use crate::cluster::{Cluster, NodeSet};
+use crate::diagnose::analysis::Severity;
+use crate::model::cluster::{Cluster, NodeSet};
 use crate::objects::{Kind, Resource};
 use crate::{Gap, Text, keys, words};
 

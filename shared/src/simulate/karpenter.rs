@@ -4,9 +4,10 @@ use itertools::Itertools;
 use jiff::SignedDuration;
 
 use super::{Moved, Reason, Stuck, budgets, data};
-use crate::cluster::{Cluster, PodId};
+use crate::model::autoscaler;
+use crate::model::cluster::{Cluster, PodId};
 use crate::objects::{Node, NodePool, Pod, Resource, Taint};
-use crate::{Text, autoscaler, keys};
+use crate::{Text, keys};
 
 /// Whether Karpenter made a node, so that its rules hold there and not the cluster autoscaler's.
 pub(super) fn manages(node: &Node) -> bool {

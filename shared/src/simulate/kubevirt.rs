@@ -2,9 +2,9 @@
 
 use super::{Reason, Stuck};
 use crate::Gap;
-use crate::cluster::Cluster;
+use crate::model::cluster::Cluster;
+use crate::model::placement::Mount;
 use crate::objects::{AccessMode, Kind, Pod, Resource};
-use crate::placement::Mount;
 
 /// The refusal to evict a machine that must migrate and cannot, or a gap if that cannot be told.
 pub(super) fn refusal(cluster: &Cluster<'_>, pod: &Pod) -> Option<Result<Stuck, Gap>> {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Reason, Stuck};
-use crate::cluster::{Cluster, NodeSet};
+use crate::model::cluster::{Cluster, NodeSet};
 use crate::objects::{Pod, Resource};
 use crate::{Text, words};
 

@@ -32,9 +32,9 @@ pub use self::outcome::{Action, Left, Moved, OnlyCopy, Outcome, Reason, Stuck};
 pub use self::retirement::{Departure, Retirement};
 pub use self::scale_down::{Autoscaler, NodeVerdict, ScaleDown};
 use crate::Gap;
-use crate::cluster::{Cluster, NodeId, NodeSet};
+use crate::model::cluster::{Cluster, NodeId, NodeSet};
+use crate::model::placement::Model;
 use crate::objects::{Kind, Resource};
-use crate::placement::Model;
 
 /// Runs any number of scenarios on one model, and leaves that as it was after each.
 pub struct Simulator<'m, 'a> {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::analysis::Severity;
+use crate::diagnose::analysis::Severity;
 use crate::objects::{Kind, Pod, Ref, Resource};
 use crate::{Gap, Text};
 

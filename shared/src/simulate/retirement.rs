@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::outcome::severity;
 use super::{Action, OnlyCopy, Outcome, Simulator, Stuck};
-use crate::analysis::Severity;
-use crate::cluster::{NodeId, NodeSet};
+use crate::diagnose::analysis::Severity;
+use crate::model::cluster::{NodeId, NodeSet};
 use crate::objects::{Ref, Resource};
 use crate::{Gap, Text};
 

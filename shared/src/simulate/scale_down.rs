@@ -6,11 +6,11 @@ use serde::Serialize;
 use super::outcome::{is_about_another, severity};
 use super::scenario::{Fate, Scenario};
 use super::{Action, Moved, OnlyCopy, Reason, Simulator, Stuck, drain, gaps, karpenter};
-use crate::analysis::Severity;
-use crate::autoscaler::{self, Blocker, Settings};
-use crate::cluster::{Cluster, NodeId, NodeSet, PodId};
+use crate::diagnose::analysis::Severity;
+use crate::model::autoscaler::{self, Blocker, Settings};
+use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
+use crate::model::placement::{Check, Model, Source};
 use crate::objects::{Node, Pod, Quantity, Ref, Resource};
-use crate::placement::{Check, Model, Source};
 use crate::{Gap, Text, keys};
 
 /// What the autoscalers may do to some nodes.

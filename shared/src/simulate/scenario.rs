@@ -3,11 +3,12 @@
 use itertools::Itertools;
 
 use super::{Action, scheduler};
-use crate::cluster::{NodeId, NodeSet, PodId};
-use crate::evidence::growth::{Demand, Pools};
+use crate::diagnose::evidence::growth::{Demand, Pools};
+use crate::model::cluster::{NodeId, NodeSet, PodId};
+use crate::model::expand;
+use crate::model::placement::{Binding, Model, Mount};
 use crate::objects::{Kind, Pod, PodState};
-use crate::placement::{Binding, Model, Mount};
-use crate::{Text, expand, keys};
+use crate::{Text, keys};
 
 /// What becomes of one pod on those nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

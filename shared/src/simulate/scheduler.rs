@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::cluster::{NodeId, NodeSet, PodId};
+use crate::model::cluster::{NodeId, NodeSet, PodId};
+use crate::model::placement::Model;
 use crate::objects::Pod;
-use crate::placement::Model;
 
 /// How many nodes are compared for one pod. In a large cluster kube-scheduler, too, scores only
 /// some, and begins where it last stopped.

@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use voltopo::objects::{Kind, Ref, Volume};
-use voltopo::repair::procedure::volume::{self, POLICY};
-use voltopo::repair::procedure::{
-    ObjectVersion, Query, Request, Revision, Seen, Unread, Write, raw,
-};
+use voltopo::procedure::volume::{self, POLICY};
+use voltopo::procedure::{ObjectVersion, Query, Request, Revision, Seen, Unread, Write, raw};
 
 const DELETER: &str = Volume::DELETERS[0];
 /// The fields whose managers are tracked.

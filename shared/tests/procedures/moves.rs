@@ -5,12 +5,10 @@ use itertools::iproduct;
 use serde_json::json;
 use voltopo::keys;
 use voltopo::objects::AccessMode;
-use voltopo::relocation::{Method, Recipe, Transfer};
-use voltopo::repair::procedure::relocation::manifests::{BINDING, POLICY};
-use voltopo::repair::procedure::relocation::{
-    ClaimMove, Disk, Expected, Failure, Move, Rehearsal, Stage,
-};
-use voltopo::repair::procedure::{Goal, Next, Procedure, Request, Write, raw, volume};
+use voltopo::plan::moves::{Method, Recipe, Transfer};
+use voltopo::procedure::moves::manifests::{BINDING, POLICY};
+use voltopo::procedure::moves::{ClaimMove, Disk, Expected, Failure, Move, Rehearsal, Stage};
+use voltopo::procedure::{Goal, Next, Procedure, Request, Write, raw, volume};
 
 use crate::workload::{Workload, backup, claim, node, owner, pod};
 
@@ -87,9 +85,9 @@ impl Trial {
             match next {
                 Next::Wait(_) if waited < PATIENCE => {}
                 Next::Wait(_) | Next::Fail(_) => goal = Goal::Revert,
-                Next::Note(noted) => *record = noted,
+                Next::Checkpoint(noted) => *record = noted,
                 Next::Done(_) => return record.conclude(true),
-                Next::Stop(_) => return record.conclude(false),
+                Next::Abandoned(_) => return record.conclude(false),
                 Next::Write(write) => {
                     self.writes += 1;
                     let fault = kill.filter(|(at, _)| *at == self.writes).map(|(_, fault)| fault);

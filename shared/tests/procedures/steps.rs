@@ -4,11 +4,9 @@ use fastrand::Rng;
 use itertools::iproduct;
 use serde_json::{Value, json};
 use voltopo::objects::{Kind, Ref};
-use voltopo::repair::procedure::volume::{self, POLICY, RETAIN};
-use voltopo::repair::procedure::{
-    Doubt, Goal, Next, Procedure, Record, Recovery, Request, State, raw,
-};
-use voltopo::repair::{Action, Step};
+use voltopo::plan::fixes::{Action, Step};
+use voltopo::procedure::volume::{self, POLICY, RETAIN};
+use voltopo::procedure::{Doubt, Goal, Next, Procedure, Record, Recovery, Request, State, raw};
 
 use crate::cluster::Cluster;
 

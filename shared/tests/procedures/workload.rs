@@ -6,9 +6,9 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use voltopo::keys;
 use voltopo::objects::{Claim, Kind, Ref};
-use voltopo::repair::procedure::relocation::manifests::{BINDING, POLICY as HOLD};
-use voltopo::repair::procedure::volume::{self, POLICY};
-use voltopo::repair::procedure::{Query, Request, Write, raw};
+use voltopo::procedure::moves::manifests::{BINDING, POLICY as HOLD};
+use voltopo::procedure::volume::{self, POLICY};
+use voltopo::procedure::{Query, Request, Write, raw};
 
 use crate::cluster::{Cluster, Conflict};
 

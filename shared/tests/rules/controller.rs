@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use serde_json::json;
-use voltopo::analysis::{self, Options, Report};
-use voltopo::cluster::Cluster;
+use voltopo::Snapshot;
+use voltopo::diagnose::analysis::{self, Options, Report};
+use voltopo::diagnose::rules;
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Object, Resource};
-use voltopo::placement::Model;
-use voltopo::repair::{Action, Safety};
-use voltopo::{Snapshot, rules};
+use voltopo::plan::fixes::{Action, Safety};
 
 use super::{Scenario, change, read, recorded};
 

@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use jiff::SignedDuration;
 use serde_json::{Value, json};
-use voltopo::analysis::{self, Finding, Options, Scope};
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::analysis::{self, Finding, Options, Scope};
+use voltopo::diagnose::rules;
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Objects, Ref};
-use voltopo::placement::Model;
-use voltopo::repair::{self, Action, Agenda, Change, FixSettings, Plan, Reason, Selection, Step};
-use voltopo::{Gap, Snapshot, rules};
+use voltopo::plan::fixes::{
+    self, Action, Agenda, Change, FixSettings, Plan, Reason, Selection, Step,
+};
+use voltopo::{Gap, Snapshot};
 
 use super::{NOW, Scenario, change, read, recorded};
 
@@ -60,13 +63,13 @@ fn assert_settles(about: &str, mut snapshot: Snapshot) -> String {
     let settings = FixSettings { force_managed: true, ..settings() };
     let (agenda, mut known) = (Agenda::plan(&snapshot, &selection, &settings), causes(&snapshot));
     for agreed in &agenda.proposals {
-        let Some(fresh) = repair::prove_again(&snapshot, agreed, &settings) else { continue };
+        let Some(fresh) = fixes::prove_again(&snapshot, agreed, &settings) else { continue };
         let fresh = fresh.unwrap_or_else(|withheld| panic!("{about}: {}", withheld.reason));
         let is_agreed = |change| agreed.changes.iter().any(|it| it.is_like(change));
         assert!(fresh.changes.iter().all(is_agreed), "{about}: {:#?}", fresh.changes);
 
-        snapshot = repair::simulate(&snapshot, &fresh).unwrap();
-        let seen = repair::observe(&snapshot, &settings.options, &[fresh.expectation]);
+        snapshot = fixes::simulate(&snapshot, &fresh).unwrap();
+        let seen = fixes::observe(&snapshot, &settings.options, &[fresh.expectation]);
         assert!(seen[0].awaited.is_empty(), "{about}: {seen:?}");
         let left = causes(&snapshot);
         assert!(left.is_subset(&known), "{about}: {:?} is new", left.difference(&known));
@@ -158,7 +161,7 @@ fn no_grace_scope_or_ignore_hides_harm() {
         let silenced = json!({"Namespace/app": quiet, "StorageClass/fast": quiet});
         let snapshot = case("immediate-binding-anti-affinity", silenced);
         let settings = FixSettings { options: options.clone(), ..settings() };
-        let reason = repair::prove(&snapshot, &finding, &settings).unwrap_err().reason.to_string();
+        let reason = fixes::prove(&snapshot, &finding, &settings).unwrap_err().reason.to_string();
         assert!(reason.contains(harm), "{reason}");
     }
 }

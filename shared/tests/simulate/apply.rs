@@ -1,6 +1,6 @@
 //! Manifests against a cluster.
 
-use voltopo::analysis::Options;
+use voltopo::diagnose::analysis::Options;
 use voltopo::keys;
 use voltopo::simulate::{self, Applied};
 

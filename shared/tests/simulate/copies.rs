@@ -1,9 +1,9 @@
 //! Drivers that keep data on the nodes: where the copies are, or that it is not known.
 
 use serde_json::json;
-use voltopo::autoscaler::Settings;
-use voltopo::cluster::Cluster;
 use voltopo::keys;
+use voltopo::model::autoscaler::Settings;
+use voltopo::model::cluster::Cluster;
 
 use crate::drain::{drain, fates, remove};
 use crate::world::{World, mounts};

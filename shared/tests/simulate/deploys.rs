@@ -1,7 +1,7 @@
 //! Whole deploys: operators' resources, CronJobs, hooks, drivers and classes.
 
 use serde_json::Value;
-use voltopo::analysis::{Options, Severity};
+use voltopo::diagnose::analysis::{Options, Severity};
 use voltopo::objects::{Kind, Objects, Ref};
 use voltopo::simulate::{Manifests, Review};
 use voltopo::{Text, keys};

@@ -1,6 +1,6 @@
 //! Drains, removals, and the loss of each zone or node.
 
-use voltopo::analysis::Severity;
+use voltopo::diagnose::analysis::Severity;
 use voltopo::keys;
 use voltopo::objects::Kind;
 use voltopo::simulate::{Outcome, Unit};

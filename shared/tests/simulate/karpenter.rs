@@ -1,8 +1,8 @@
 //! The nodes that a NodePool could add, and those that it would keep.
 
-use voltopo::autoscaler::Settings;
-use voltopo::cluster::Cluster;
 use voltopo::keys;
+use voltopo::model::autoscaler::Settings;
+use voltopo::model::cluster::Cluster;
 use voltopo::simulate::{ScaleDown, Unit};
 
 use crate::drain::{drain, fates, remove};

@@ -1,8 +1,8 @@
 //! Each of the autoscalers' rules, on both sides of each flag.
 
-use voltopo::autoscaler::{Blocker, Settings};
-use voltopo::cluster::Cluster;
 use voltopo::keys;
+use voltopo::model::autoscaler::{Blocker, Settings};
+use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Kind, Ref, Resource};
 use voltopo::simulate::{Autoscaler, ScaleDown};
 

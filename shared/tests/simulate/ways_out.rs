@@ -1,12 +1,12 @@
 //! The fixes that move pods about, and what a report may offer.
 
 use itertools::Itertools;
-use voltopo::analysis::{self, Finding, Options};
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::analysis::{self, Finding, Options};
 use voltopo::keys;
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::Kind;
-use voltopo::placement::Model;
-use voltopo::repair::{self, Agenda, FixSettings, Safety, Selection};
+use voltopo::plan::fixes::{self, Agenda, FixSettings, Safety, Selection};
 
 use crate::world::{DRIVER, NOW, World, cpu, mounts, owned_by};
 
@@ -37,7 +37,7 @@ fn restarted(world: &World) -> Vec<String> {
 fn vetted(world: &World) -> Vec<Finding> {
     let options = Options::default();
     let mut report = analysis::analyse(&mut Model::new(&Cluster::new(&world.0)), &options);
-    repair::vet(&mut report, &world.0, &options);
+    fixes::vet(&mut report, &world.0, &options);
     let safe = report.findings.iter().filter(|it| it.fix.safety == Safety::Safe);
     assert_eq!(report.summary.safe_fixes, safe.count());
     report.findings
@@ -231,7 +231,7 @@ fn a_node_is_fenced_only_without_a_sign_of_life() {
     let world =
         replica(World::new().disk("data", "a").local("cache", "a1"), "db-0", "a1", &mounts("data"));
     let world = replica(world, "cache-0", "a1", &mounts("cache"));
-    let fence = |world: &World| repair::fence(&world.0, &"a1".into());
+    let fence = |world: &World| fixes::fence(&world.0, &"a1".into());
     let dead = world.clone().set("Node/a1", &ready("Unknown"));
     let beat = |at: &str| {
         dead.clone()

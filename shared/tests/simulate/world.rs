@@ -1,9 +1,9 @@
 //! Nodes `a1` and `a2` in zone `a` and `b1` in zone `b`, with 4 CPUs, a driver and a default class.
 
 use serde_json::{Value, json};
-use voltopo::cluster::{Cluster, NodeSet};
+use voltopo::model::cluster::{Cluster, NodeSet};
+use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Objects, Ref};
-use voltopo::placement::Model;
 use voltopo::simulate::{Simulator, Stuck};
 use voltopo::{Gap, Snapshot, Text, keys};
 

@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use voltopo::Snapshot;
-use voltopo::analysis::{self, Options};
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::analysis::{self, Options};
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::Kind;
-use voltopo::placement::Model;
 
 use crate::dump::Dump;
 use crate::generator::{self, Shape};

@@ -22,5 +22,5 @@ mod simulate;
 
 /// For a test of placements alone: without findings, no fix has to be proved.
 fn ignore_every_rule() -> impl Iterator<Item = &'static str> {
-    voltopo::rules::ALL.iter().flat_map(|rule| ["--ignore", rule.name])
+    voltopo::diagnose::rules::ALL.iter().flat_map(|rule| ["--ignore", rule.name])
 }

@@ -21,8 +21,8 @@ use serde::de::IgnoredAny;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::{debug, warn};
+use voltopo::diagnose::overview::LocalPaths;
 use voltopo::objects::Meta;
-use voltopo::overview::LocalPaths;
 
 use self::budget::Size;
 use self::changes::Change;

@@ -3,19 +3,19 @@
 use itertools::Itertools;
 use jiff::SignedDuration;
 use voltopo::Snapshot;
-use voltopo::analysis::{self, Finding, Summary};
-use voltopo::cluster::Cluster;
-use voltopo::placement::Model;
-use voltopo::repair::{self, Agenda, FixSettings, Proposal, Selection};
+use voltopo::diagnose::analysis::{self, Finding, Summary};
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
+use voltopo::plan::fixes::{self, Agenda, FixSettings, ProvedFix, Selection};
 use voltopo::words::{self, count};
 
 use super::args::{Args, Format};
 use super::selection;
 use crate::commands::console::Console;
 use crate::commands::{Globals, Status};
-use crate::render::{self, fixes};
-use crate::repair::{Engine, Receipt};
+use crate::engine::{Engine, Receipt};
 use crate::source::Source;
+use crate::view;
 
 /// One run of the command.
 pub(super) struct Job<'a> {
@@ -26,7 +26,7 @@ pub(super) struct Job<'a> {
     pub selection: Selection,
     pub settings: FixSettings,
     /// For the nodes that the user states to be off.
-    fences: Vec<Proposal>,
+    fences: Vec<ProvedFix>,
     /// Whether something that was named has yet to outlast the grace.
     is_waiting: bool,
 }
@@ -62,7 +62,7 @@ impl<'a> Job<'a> {
     /// Plans what `--powered-off` asks for, or says why nothing is done.
     pub fn plan_fences(&mut self, snapshot: &Snapshot) -> Result<(), String> {
         let nodes = self.args.powered_off.iter().map(|word| selection::node_name(word)).unique();
-        self.fences = nodes.map(|node| repair::fence(snapshot, &node)).try_collect()?;
+        self.fences = nodes.map(|node| fixes::fence(snapshot, &node)).try_collect()?;
         Ok(())
     }
 
@@ -127,7 +127,7 @@ impl<'a> Job<'a> {
     pub async fn apply(
         &mut self,
         engine: &Engine,
-        proposals: &[Proposal],
+        proposals: &[ProvedFix],
     ) -> anyhow::Result<Receipt> {
         let writing = self.console.writing();
         let receipt = engine.apply(proposals, &self.settings, |it| self.console.progress(it)).await;
@@ -142,10 +142,10 @@ impl<'a> Job<'a> {
 
     fn write_data(&mut self, agenda: &Agenda, receipt: &Receipt) -> anyhow::Result<()> {
         let Console { out, warnings, .. } = &mut self.console;
-        let document = fixes::Document::new(&self.source, agenda, receipt, warnings);
+        let document = view::fixes::Document::new(&self.source, agenda, receipt, warnings);
         match self.args.output {
-            Format::Json => render::json(out, &document)?,
-            Format::Yaml => render::yaml(out, &document)?,
+            Format::Json => view::json(out, &document)?,
+            Format::Yaml => view::yaml(out, &document)?,
             Format::Text | Format::Patch => {}
         }
         self.console.flush()

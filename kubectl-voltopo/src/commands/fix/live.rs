@@ -2,14 +2,14 @@
 
 use anyhow::bail;
 use voltopo::Snapshot;
-use voltopo::repair::procedure::{Goal, Record};
-use voltopo::repair::{self, Action, Agenda, Expectation, Proposal};
+use voltopo::plan::fixes::{self, Action, Agenda, Expectation, ProvedFix};
+use voltopo::procedure::{Goal, Record};
 
 use super::job::Job;
+use crate::cluster::connection::Connection;
 use crate::commands::Status;
-use crate::connection::Connection;
-use crate::repair::journal::Entry;
-use crate::repair::{Consent, Engine, Error, Outcome, Progress, Receipt, Verdict};
+use crate::engine::journal::Entry;
+use crate::engine::{Consent, Engine, Error, Outcome, Progress, Receipt, Verdict};
 
 impl Job<'_> {
     /// Says which cluster this is, before anything else.
@@ -19,7 +19,7 @@ impl Job<'_> {
         snapshot: &Snapshot,
     ) -> anyhow::Result<Engine> {
         self.console.show(|page| page.cluster(connection))?;
-        if let Some(unread) = repair::blind_spot(snapshot) {
+        if let Some(unread) = fixes::unread_required_kinds(snapshot) {
             bail!("no fix can be proved safe, since {unread}");
         }
         let limits = self.console.limits.clone();
@@ -113,7 +113,7 @@ impl Job<'_> {
     async fn dry_run(
         &mut self,
         engine: &Engine,
-        proposals: &[Proposal],
+        proposals: &[ProvedFix],
     ) -> anyhow::Result<Vec<Outcome>> {
         let mut outcomes = Vec::new();
         for proposal in proposals {

@@ -18,7 +18,7 @@ use self::args::Format;
 use self::job::Job;
 use super::{Globals, Status};
 use crate::source::Origin;
-use crate::{render, signals};
+use crate::{signals, view};
 
 impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
@@ -26,7 +26,7 @@ impl Args {
         let (source, snapshot) = globals.read().await?;
         let mut job = Job::new(&self, globals, source, &snapshot)?;
         if let Err(why) = job.plan_fences(&snapshot) {
-            render::note(&format!("Nothing was changed: {why}."));
+            view::note(&format!("Nothing was changed: {why}."));
             return Ok(Status::Findings);
         }
         match job.source.origin.clone() {

@@ -3,14 +3,14 @@
 use std::io::Write;
 
 use voltopo::Snapshot;
-use voltopo::analysis::Summary;
-use voltopo::repair::Agenda;
+use voltopo::diagnose::analysis::Summary;
+use voltopo::plan::fixes::Agenda;
 use voltopo::words::count;
 
 use super::job::Job;
 use crate::commands::Status;
-use crate::render::patches::{self, Commands};
-use crate::repair::{Example, Receipt};
+use crate::engine::{InMemoryCluster, Receipt};
+use crate::view::patches::{self, Commands};
 
 impl Job<'_> {
     fn plan(&self, snapshot: &Snapshot) -> Agenda {
@@ -54,7 +54,7 @@ impl Job<'_> {
         if !self.confirm(&agenda)? {
             return Ok(Status::Findings);
         }
-        let example = Example::new(snapshot);
+        let example = InMemoryCluster::new(snapshot);
         let receipt =
             example.apply(&agenda.proposals, &self.settings, |it| self.console.progress(it));
         self.show_receipt(&receipt)?;

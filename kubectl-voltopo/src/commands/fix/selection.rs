@@ -1,11 +1,11 @@
 //! From the names on the command line to the findings that are meant.
 
 use itertools::Itertools;
-use voltopo::analysis;
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::analysis;
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Ref, Resource};
-use voltopo::placement::Model;
-use voltopo::repair::Selection;
+use voltopo::plan::fixes::Selection;
 use voltopo::{Snapshot, Text};
 
 use super::args::Args;

@@ -7,14 +7,14 @@ use std::time::Duration;
 use itertools::Itertools;
 use tokio::time::{Instant, sleep};
 use voltopo::objects::Ref;
-use voltopo::repair::procedure::Goal;
-use voltopo::repair::{self, Agenda, Proposal, Reason, Selection};
+use voltopo::plan::fixes::{self, Agenda, ProvedFix, Reason, Selection};
+use voltopo::procedure::Goal;
 
 use super::args::Format;
 use super::job::Job;
 use crate::commands::Status;
-use crate::render::fixes::{Document, RESUME};
-use crate::repair::{Consent, Engine, Progress, Receipt};
+use crate::engine::{Consent, Engine, Progress, Receipt};
+use crate::view::fixes::{Document, RESUME};
 
 /// How often an object may need a fix within [`WINDOW`] before something is taken to revert it.
 const MOST_ATTEMPTS: usize = 3;
@@ -78,7 +78,7 @@ impl Job<'_> {
         engine: &Engine,
         memory: &mut Memory,
         warnings: &mut BTreeSet<String>,
-    ) -> anyhow::Result<Option<Proposal>> {
+    ) -> anyhow::Result<Option<ProvedFix>> {
         for entry in engine.interrupted(&mut |it| self.console.progress(it)).await? {
             let is_narrowed =
                 self.globals.namespace().is_some() || self.selection != Selection::default();
@@ -100,8 +100,9 @@ impl Job<'_> {
             }
         }
         let snapshot = engine.snapshot().await?;
-        warnings
-            .extend(repair::blind_spot(&snapshot).map(|why| format!("nothing is fixed: {why}")));
+        warnings.extend(
+            fixes::unread_required_kinds(&snapshot).map(|why| format!("nothing is fixed: {why}")),
+        );
         let agenda = Agenda::plan(&snapshot, &self.selection, &self.settings);
         let withheld = (agenda.withheld.iter())
             .filter(|it| matches!(it.reason, Reason::Managed(..) | Reason::Unproved(_)));
@@ -122,7 +123,7 @@ impl Job<'_> {
             }
             // It is proved by itself, since those before it may have been passed over.
             let alone =
-                repair::prove_again(&snapshot, proposal, &self.settings).and_then(Result::ok);
+                fixes::prove_again(&snapshot, proposal, &self.settings).and_then(Result::ok);
             next = alone.filter(|it| !memory.has_given_up(it));
             if let Some(next) = &next {
                 memory.count(next);
@@ -134,7 +135,7 @@ impl Job<'_> {
         Ok(next)
     }
 
-    async fn make(&mut self, engine: &Engine, proposal: Proposal) -> anyhow::Result<Receipt> {
+    async fn make(&mut self, engine: &Engine, proposal: ProvedFix) -> anyhow::Result<Receipt> {
         let agenda = Agenda { proposals: vec![proposal], withheld: Vec::new() };
         self.console.show(|page| writeln!(page.out).and_then(|()| page.agenda(&agenda)))?;
         let receipt = self.apply(engine, &agenda.proposals).await?;
@@ -159,7 +160,7 @@ impl Job<'_> {
 
 impl Memory {
     /// Whether a person has taken back what this watch did to one of a proposal's objects.
-    async fn was_undone(&mut self, engine: &Engine, proposal: &Proposal) -> anyhow::Result<bool> {
+    async fn was_undone(&mut self, engine: &Engine, proposal: &ProvedFix) -> anyhow::Result<bool> {
         for object in proposal.steps().map(|step| &step.object) {
             let Some(id) = self.runs.get(object) else { continue };
             let journal = engine.entries().await?.all;
@@ -172,7 +173,7 @@ impl Memory {
     }
 
     /// Gives up on objects that have had too many attempts.
-    fn has_given_up(&mut self, proposal: &Proposal) -> bool {
+    fn has_given_up(&mut self, proposal: &ProvedFix) -> bool {
         let objects = || proposal.steps().map(|step| &step.object);
         let is_worn = |object: &&Ref| {
             let times = self.attempts.get(object).into_iter().flatten();
@@ -183,7 +184,7 @@ impl Memory {
         objects().any(|object| self.given_up.contains_key(object))
     }
 
-    fn count(&mut self, attempt: &Proposal) {
+    fn count(&mut self, attempt: &ProvedFix) {
         self.attempts.retain(|_, times| {
             times.retain(|time| time.elapsed() < WINDOW);
             !times.is_empty()

@@ -7,8 +7,8 @@ use voltopo::Text;
 
 use crate::commands::reporting::{Form, Reporting};
 use crate::commands::{Globals, Status};
-use crate::render::{self, Output, Page, Results};
 use crate::source::files;
+use crate::view::{self, Output, Page, Results};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,13 +43,13 @@ impl Args {
         let namespace = globals.namespace().or(source.namespace()).cloned();
         let namespace = namespace.unwrap_or_else(|| Text::from("default"));
         let (manifests, trace) = files::read_manifests(&self.manifests, &namespace)?;
-        trace.noise.iter().for_each(|line| render::note(line));
+        trace.noise.iter().for_each(|line| view::note(line));
         let snapshot = source.read(globals.namespace()).await?;
 
         let review = manifests.apply(&snapshot, &globals.options());
         let (mut out, flags) = (Output::stdout(), source.flags());
         match reporting.format() {
-            Form::General(format) => render::write(&mut out, format, &review, |out| {
+            Form::General(format) => view::write(&mut out, format, &review, |out| {
                 Page::new(out, snapshot.taken, flags).applied(&review)
             })?,
             Form::Markdown => anyhow::bail!("only `check` writes Markdown; use -o text"),

@@ -12,14 +12,14 @@ use std::io;
 use anyhow::bail;
 use serde::Serialize;
 use voltopo::Snapshot;
-use voltopo::cluster::Cluster;
-use voltopo::placement::Model;
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::simulate::{Action, Outcome, Simulator, Unit};
 
 use super::reporting::{Form, Reporting};
 use super::{Globals, Status, node_choice};
-use crate::render::{self, Output, Page};
 use crate::source::Source;
+use crate::view::{self, Output, Page};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -128,7 +128,7 @@ fn show<T: Serialize>(
             bail!("of the simulations, only `apply` writes SARIF and JUnit; use -o json")
         }
     };
-    render::write(&mut out, format, result, |out| {
+    view::write(&mut out, format, result, |out| {
         text(&mut Page::new(out, snapshot.taken, source.flags()), result)
     })?;
     out.finish()

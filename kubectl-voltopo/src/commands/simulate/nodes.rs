@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
-use voltopo::cluster::Cluster;
+use voltopo::model::cluster::Cluster;
 use voltopo::{Snapshot, Text, simulate};
 
 use crate::commands::node_choice;

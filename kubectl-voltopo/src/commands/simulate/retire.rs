@@ -1,8 +1,8 @@
 //! `simulate retire`.
 
 use anyhow::ensure;
-use voltopo::cluster::Cluster;
-use voltopo::placement::Model;
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::simulate::Simulator;
 
 use super::nodes::Nodes;

@@ -3,9 +3,9 @@
 use anyhow::{anyhow, ensure};
 use clap::builder::BoolishValueParser;
 use jiff::SignedDuration;
-use voltopo::autoscaler::Settings;
-use voltopo::cluster::Cluster;
-use voltopo::placement::Model;
+use voltopo::model::autoscaler::Settings;
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::simulate::Simulator;
 
 use super::show;

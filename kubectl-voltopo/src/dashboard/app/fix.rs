@@ -1,12 +1,13 @@
 //! The dialog of a fix, a move or an undo. Only [`Dialog::confirm`] ever asks for a change to the cluster.
 
+use voltopo::Text;
 use voltopo::objects::Ref;
-use voltopo::repair::{Proposal, Safety};
-use voltopo::{Text, relocation};
+use voltopo::plan::fixes::{ProvedFix, Safety};
+use voltopo::plan::moves;
 
 use super::{Command, Pager};
 use crate::dashboard::content::{Cause, Document, Entry, Phrase, Tone, fix};
-use crate::repair::{Reversal, journal};
+use crate::engine::{Reversal, journal};
 
 /// What must be typed to apply a disruptive fix.
 pub const CONSENT: &str = "yes";
@@ -24,10 +25,10 @@ pub enum Task {
 /// What that comes to, once it is proved.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Work {
-    Fix(Proposal),
-    Move(Vec<relocation::Proposal>),
+    Fix(ProvedFix),
+    Move(Vec<moves::ProvedMove>),
     Undo(Reversal),
-    MoveBack(Box<journal::Entry>, relocation::Proposal),
+    MoveBack(Box<journal::Entry>, moves::ProvedMove),
 }
 
 pub struct Dialog {

@@ -10,7 +10,7 @@ mod picker;
 
 use ratatui::layout::Size;
 use voltopo::Text;
-use voltopo::analysis::Summary;
+use voltopo::diagnose::analysis::Summary;
 use voltopo::objects::{Kind, Ref};
 
 pub use self::fix::{CONSENT, Dialog, News, Offer, Stage, Task, Work};

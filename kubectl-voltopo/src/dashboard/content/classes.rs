@@ -1,7 +1,7 @@
 //! The Classes view: where each class can make a volume that can then be mounted.
 
 use itertools::Itertools;
-use voltopo::cluster::NodeSet;
+use voltopo::model::cluster::NodeSet;
 use voltopo::objects::{Class, Kind, Resource};
 
 use super::{Cell, Row, Subject, Survey, Table, Tone};

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use voltopo::Text;
-use voltopo::analysis::{Data, Severity};
-use voltopo::repair::Safety;
+use voltopo::diagnose::analysis::{Data, Severity};
+use voltopo::plan::fixes::Safety;
 
 use super::{Cause, Subject};
 

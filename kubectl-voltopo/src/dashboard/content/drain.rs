@@ -1,6 +1,6 @@
 //! What draining a node or a zone would do, as `simulate drain` tells it.
 
-use voltopo::cluster::NodeSet;
+use voltopo::model::cluster::NodeSet;
 use voltopo::simulate::{Outcome, Simulator, Stuck};
 use voltopo::words::{self, count};
 

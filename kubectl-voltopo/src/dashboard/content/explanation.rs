@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use voltopo::explain::{Explainer, Explanation, Link, NodeGroup};
+use voltopo::diagnose::explain::{Explainer, Explanation, Link, NodeGroup};
 use voltopo::objects::Ref;
 
 use super::phrases::{heading, link_from};

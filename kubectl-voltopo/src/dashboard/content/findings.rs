@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 use voltopo::Gap;
-use voltopo::analysis::{Blocked, Finding, Summary};
+use voltopo::diagnose::analysis::{Blocked, Finding, Summary};
 use voltopo::objects::{Kind, Ref};
 use voltopo::words::{self, count};
 

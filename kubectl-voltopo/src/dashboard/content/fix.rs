@@ -1,21 +1,21 @@
 //! A fix as the dialog tells it: the plan before, and the progress after.
 
-use voltopo::analysis::Finding;
-use voltopo::repair::{Change, Proposal, Reason, Safety, Withheld};
+use voltopo::diagnose::analysis::Finding;
+use voltopo::plan::fixes::{Change, ProvedFix, Reason, Safety, Withheld};
 use voltopo::words;
 
 use super::phrases::command;
 use super::{Cause, Document, Entry, Phrase, Tone};
-use crate::render::fixes::{RESUME, original};
-use crate::repair::{Line, Progress, Receipt, Verdict, diff};
+use crate::engine::{Line, Progress, Receipt, Verdict, diff};
 use crate::source::Flags;
+use crate::view::fixes::{RESUME, original};
 
 pub fn title(cause: &Cause) -> Phrase {
     Tone::Strong.of(format!("fix[{}]  {}", cause.rule, cause.object))
 }
 
-pub fn proposal(proposal: &Proposal) -> Document {
-    let Proposal { finding, changes, caveats, expectation } = proposal;
+pub fn proposal(proposal: &ProvedFix) -> Document {
+    let ProvedFix { finding, changes, caveats, expectation } = proposal;
     let mut page = plan(finding, safety(finding));
     let freed: Vec<_> = expectation.pods.iter().chain(&expectation.claims).collect();
     page.field(

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use voltopo::words;
 
 use super::{Cell, Document, Row, Subject, Table, Tone};
-use crate::render::journal::{Listing, Run};
+use crate::view::journal::{Listing, Run};
 
 /// The journal as it was last read.
 pub enum Journal {

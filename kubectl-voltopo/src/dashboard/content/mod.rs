@@ -16,10 +16,10 @@ mod volumes;
 
 use std::collections::{BTreeSet, HashMap};
 
-use voltopo::analysis::{Finding, Options, Report, Severity, Summary};
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::analysis::{Finding, Options, Report, Severity, Summary};
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Ref, Resource};
-use voltopo::placement::Model;
 use voltopo::{Gap, Text};
 
 pub use self::document::{Document, Entry, Phrase, Tone};

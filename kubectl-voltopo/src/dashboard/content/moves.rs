@@ -1,13 +1,13 @@
 //! A move or an undo as the dialog tells it.
 
-use voltopo::relocation::{Plan, Proposal, Refusal};
+use voltopo::plan::moves::{Plan, ProvedMove, Refusal};
 use voltopo::words;
 
 use super::phrases::command;
 use super::{Document, Entry, Tone};
-use crate::render::moves::{RESUME, fields};
-use crate::repair::{Moved, Reversal, Verdict};
+use crate::engine::{Moved, Reversal, Verdict};
 use crate::source::Flags;
+use crate::view::moves::{RESUME, fields};
 
 pub fn plan(page: &mut Document, Plan { moves, refused, settled }: &Plan, flags: &Flags) {
     for Refusal { object, obstacle } in refused {
@@ -24,7 +24,7 @@ pub fn plan(page: &mut Document, Plan { moves, refused, settled }: &Plan, flags:
     }
 }
 
-pub fn proposal(page: &mut Document, proposal: &Proposal) {
+pub fn proposal(page: &mut Document, proposal: &ProvedMove) {
     page.field("to", Some(proposal.place.to_string()).filter(|place| !place.is_empty()));
     fields(proposal).into_iter().for_each(|(label, lines)| page.field(label, lines));
 }

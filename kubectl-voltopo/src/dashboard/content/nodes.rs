@@ -1,8 +1,10 @@
 //! The Nodes view: a matrix of nodes and drivers, with the agent's view beside the API's.
 
 use itertools::Itertools;
+use voltopo::diagnose::overview::{
+    Agent, AgentState, DriverOnNode, NodeOverview, Overview, Presence,
+};
 use voltopo::objects::{Health, Kind, Node, Ref};
-use voltopo::overview::{Agent, AgentState, DriverOnNode, NodeOverview, Overview, Presence};
 use voltopo::{Text, keys};
 
 use super::{Agents, Cell, Row, Subject, Survey, Table, Tone};

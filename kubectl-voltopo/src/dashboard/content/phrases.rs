@@ -1,6 +1,6 @@
 //! What several views say in the same way.
 
-use voltopo::analysis::Finding;
+use voltopo::diagnose::analysis::Finding;
 use voltopo::objects::{Kind, Ref};
 use voltopo::{Gap, Text};
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use textwrap::core::display_width;
 use voltopo::Text;
-use voltopo::analysis::{Finding, Severity};
+use voltopo::diagnose::analysis::{Finding, Severity};
 
 use super::{Cause, Phrase, Subject, Tone};
 

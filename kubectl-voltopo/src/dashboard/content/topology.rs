@@ -5,7 +5,7 @@ use std::fmt;
 
 use itertools::Itertools;
 use voltopo::Text;
-use voltopo::cluster::{NodeId, NodeSet};
+use voltopo::model::cluster::{NodeId, NodeSet};
 use voltopo::objects::{Kind, Node, Ref, Resource, Volume};
 use voltopo::words::count;
 

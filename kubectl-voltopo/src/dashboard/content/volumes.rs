@@ -1,10 +1,10 @@
 //! The Volumes view: each claim's chain in a row, then the volumes that have no claim.
 
 use voltopo::Text;
-use voltopo::cluster::NodeSet;
+use voltopo::diagnose::overview::Place;
+use voltopo::model::cluster::NodeSet;
+use voltopo::model::placement::Binding;
 use voltopo::objects::{Claim, Kind, Quantity, Resource, Volume};
-use voltopo::overview::Place;
-use voltopo::placement::Binding;
 
 use super::phrases::qualified;
 use super::{Cell, Row, Subject, Survey, Table, Tone};

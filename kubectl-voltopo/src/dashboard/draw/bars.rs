@@ -5,7 +5,7 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Widget, Wrap};
-use voltopo::analysis::Summary;
+use voltopo::diagnose::analysis::Summary;
 use voltopo::words::count;
 
 use super::theme::{fitted, span};

@@ -10,20 +10,20 @@ use tokio::runtime::Handle;
 use tokio::sync::{mpsc, watch};
 use tokio::task::{JoinHandle, spawn_blocking};
 use voltopo::Snapshot;
-use voltopo::analysis::{self, Options};
-use voltopo::cluster::Cluster;
-use voltopo::placement::Model;
-use voltopo::repair::{self, FixSettings, Proposal, Reason, Withheld};
+use voltopo::diagnose::analysis::{self, Options};
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
+use voltopo::plan::fixes::{self, FixSettings, ProvedFix, Reason, Withheld};
 
 pub use self::work::Ending;
 use super::app::{News, Offer, Task, Work};
 use super::content::{Cause, Document, Journal, Tone, fix};
 use super::worker::Request;
-use crate::render::journal::Listing;
-use crate::render::{self, fixes};
-use crate::repair::{Engine, Example};
+use crate::cluster::live::View;
+use crate::engine::{Engine, InMemoryCluster};
 use crate::source::Source;
-use crate::source::live::View;
+use crate::view;
+use crate::view::journal::Listing;
 
 #[derive(Clone)]
 pub struct Repairs {
@@ -40,11 +40,11 @@ pub struct Repairs {
 #[derive(Clone)]
 pub enum Fixer {
     Live(Engine),
-    Example(Example),
+    Example(InMemoryCluster),
 }
 
 /// A finding's proof, unless the finding has gone.
-type Proof = Option<Result<Proposal, Box<Withheld>>>;
+type Proof = Option<Result<ProvedFix, Box<Withheld>>>;
 
 impl Repairs {
     pub fn propose(&self, task: Task, options: Options) {
@@ -139,8 +139,8 @@ impl Repairs {
     async fn ensure_nothing_half_made(&self, engine: &Engine) -> anyhow::Result<()> {
         let (what, resume) = match engine.interrupted(&mut drop).await?.first() {
             None => return Ok(()),
-            Some(entry) if entry.relocation.is_some() => ("move", render::moves::RESUME),
-            Some(_) => ("fix", fixes::RESUME),
+            Some(entry) if entry.relocation.is_some() => ("move", view::moves::RESUME),
+            Some(_) => ("fix", view::fixes::RESUME),
         };
         let resume = self.source.flags().complete(resume);
         bail!("An earlier {what} is half made. Finish it first with `{resume}`.")
@@ -162,5 +162,5 @@ fn settings(options: Options) -> FixSettings {
 fn prove(snapshot: &Snapshot, cause: &Cause, settings: &FixSettings) -> Proof {
     let report = analysis::analyse(&mut Model::new(&Cluster::new(snapshot)), &settings.options);
     let finding = report.findings.iter().find(|finding| Cause::of(finding) == *cause)?;
-    Some(repair::prove(snapshot, finding, settings))
+    Some(fixes::prove(snapshot, finding, settings))
 }

@@ -2,14 +2,14 @@
 
 use anyhow::{Context, bail, ensure};
 use tokio::task::spawn_blocking;
-use voltopo::cluster::Cluster;
+use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Kind, Ref, Resource};
-use voltopo::relocation::{Plan, Request, Selection};
+use voltopo::plan::moves::{Plan, Request, Selection};
 
 use super::{Fixer, Repairs};
 use crate::dashboard::app::{Offer, Work};
 use crate::dashboard::content::{Document, moves};
-use crate::repair::journal::State;
+use crate::engine::journal::State;
 
 impl Repairs {
     pub(super) async fn offer_move(
@@ -18,7 +18,7 @@ impl Repairs {
         page: &mut Document,
     ) -> anyhow::Result<Offer> {
         let snapshot = self.snapshot();
-        if let Some(unread) = voltopo::repair::blind_spot(&snapshot) {
+        if let Some(unread) = voltopo::plan::fixes::unread_required_kinds(&snapshot) {
             bail!("No move can be proved safe, since {unread}.");
         }
         let object = match object.known_kind() {

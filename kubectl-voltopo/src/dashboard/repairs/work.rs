@@ -2,14 +2,14 @@
 
 use std::io;
 
-use voltopo::repair::FixSettings;
+use voltopo::plan::fixes::FixSettings;
 
 use super::Fixer;
 use crate::dashboard::app::Work;
 use crate::dashboard::content::{Entry, Tone, fix, moves};
-use crate::render::Page;
-use crate::repair::{Engine, MoveSettings, Moved, Progress, Receipt};
+use crate::engine::{Engine, MoveSettings, Moved, Progress, Receipt};
 use crate::source::Flags;
+use crate::view::Page;
 
 /// How some work has ended.
 pub enum Ending {

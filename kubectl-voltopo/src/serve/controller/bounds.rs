@@ -4,12 +4,12 @@
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
-use voltopo::analysis::{Finding, Severity};
+use voltopo::diagnose::analysis::{Finding, Severity};
 use voltopo::objects::{Kind, Ref, Resource};
-use voltopo::repair::{Action, Change, Proposal, Safety, Step};
+use voltopo::plan::fixes::{Action, Change, ProvedFix, Safety, Step};
 use voltopo::{Text, words};
 
-use crate::repair::journal::Entry;
+use crate::engine::journal::Entry;
 
 pub(super) const HOUR: SignedDuration = SignedDuration::from_hours(1);
 /// How often an object is tried within an hour before something is taken to be in the way.
@@ -65,7 +65,7 @@ impl Bounds {
         (is_wanted && (namespace.is_some() || self.namespaces.is_empty())).then_some(namespace)
     }
 
-    pub(super) fn admit(&self, proposal: &Proposal, history: &History<'_>) -> Result<(), Refusal> {
+    pub(super) fn admit(&self, proposal: &ProvedFix, history: &History<'_>) -> Result<(), Refusal> {
         for change in &proposal.changes {
             self.admit_object(proposal.finding.rule, change)?;
             history.admit(&change.step)?;
@@ -166,17 +166,17 @@ mod tests {
     use serde_json::{Value, json};
     use voltopo::Snapshot;
     use voltopo::keys;
-    use voltopo::repair::procedure::{self, Record};
-    use voltopo::repair::{Agenda, FixSettings, Selection};
+    use voltopo::plan::fixes::{Agenda, FixSettings, Selection};
+    use voltopo::procedure::{self, Record};
     use voltopo_tests::{fixture, read_objects};
 
     use super::*;
-    use crate::repair::journal::State;
+    use crate::engine::journal::State;
 
     const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 
     /// It restricts a class, and releases a claim in `app`.
-    fn proposal(class_ignores: &str) -> Proposal {
+    fn proposal(class_ignores: &str) -> ProvedFix {
         let decode = |mut object: Value| {
             let kind = Kind::recognize("", object["kind"].as_str()?)?;
             if kind == Kind::StorageClass {
@@ -227,7 +227,7 @@ mod tests {
         use State::Closed;
 
         let fix = proposal("another-rule");
-        let hold = |fix: &Proposal, bounds: Bounds, entries: &[Entry]| {
+        let hold = |fix: &ProvedFix, bounds: Bounds, entries: &[Entry]| {
             bounds.admit(fix, &History { entries, attempts: &[], now: NOW }).err().map(|it| it.0)
         };
         let [restrict, release] = [0, 1].map(|at| &fix.changes[at].step);

@@ -12,11 +12,11 @@ use kube::ResourceExt;
 use kube::api::{ListParams, Patch, PatchParams, PostParams};
 use kube::core::ObjectList;
 use serde_json::json;
-use voltopo::analysis::Notice;
+use voltopo::diagnose::analysis::Notice;
 use voltopo::objects::Kind;
 
 use super::writer::{Writer, has_status, send};
-use crate::connection::{Connection, collection};
+use crate::cluster::connection::{Connection, collection};
 use crate::serve::Analysis;
 
 const REASON: &str = "VoltopoDiagnosis";

@@ -8,20 +8,20 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
-use voltopo::analysis::Finding;
-use voltopo::repair::procedure::Goal;
-use voltopo::repair::{Agenda, FixSettings, Proposal, Reason, Selection};
+use voltopo::diagnose::analysis::Finding;
+use voltopo::plan::fixes::{Agenda, FixSettings, ProvedFix, Reason, Selection};
+use voltopo::procedure::Goal;
 use voltopo::{Snapshot, Text, words};
 
 use super::bounds::{Attempt, HOUR, History, Refusal};
 use super::{Bounds, Controller, SkipReason};
-use crate::render::note;
-use crate::repair::journal::Entry;
-use crate::repair::{Consent, Error, Progress};
+use crate::cluster::live::State;
+use crate::engine::journal::Entry;
+use crate::engine::{Consent, Error, Progress};
 use crate::serve::Analysis;
 use crate::serve::analyser::REST_FACTOR;
 use crate::serve::debounce::Cause;
-use crate::source::live::State;
+use crate::view::note;
 
 /// How long a refusal stands before the fix is proved again.
 const RECONSIDER: Duration = Duration::from_secs(30);
@@ -127,7 +127,7 @@ impl<'a> Fixer<'a> {
         cause: &Cause,
         namespace: Option<&Text>,
         journal: &mut Option<Result<Vec<Entry>, Refusal>>,
-    ) -> Result<(Proposal, FixSettings), Refusal> {
+    ) -> Result<(ProvedFix, FixSettings), Refusal> {
         self.ensure_fresh()?;
         let entries = match journal {
             Some(read) => read,
@@ -184,7 +184,7 @@ impl<'a> Fixer<'a> {
         snapshot: &Snapshot,
         (rule, object): &Cause,
         settings: &FixSettings,
-    ) -> Result<Proposal, Refusal> {
+    ) -> Result<ProvedFix, Refusal> {
         let selection = Selection { objects: vec![object.clone()], rules: vec![(*rule).into()] };
         let (snapshot, settings) = (snapshot.clone(), settings.clone());
         let planning = spawn_blocking(move || Agenda::plan(&snapshot, &selection, &settings));
@@ -201,7 +201,7 @@ impl<'a> Fixer<'a> {
         })
     }
 
-    async fn make(&mut self, proposal: Proposal, settings: &FixSettings) {
+    async fn make(&mut self, proposal: ProvedFix, settings: &FixSettings) {
         let Finding { rule, object, fix, .. } = &proposal.finding;
         note(&format!("Fixing {rule} on {object}: {}", fix.summary));
         let at = Timestamp::now();

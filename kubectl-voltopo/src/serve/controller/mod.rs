@@ -19,7 +19,7 @@ use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio::time::sleep;
 use voltopo::Text;
-use voltopo::analysis::Options;
+use voltopo::diagnose::analysis::Options;
 use voltopo::objects::Kind;
 
 pub use self::bounds::{Bounds, SkipReason};
@@ -28,9 +28,9 @@ use self::fixes::Fixer;
 use self::paths::Paths;
 use self::writer::keep_writing;
 use super::Analyses;
-use crate::connection::Connection;
-use crate::render::note;
-use crate::repair::{Engine, Held, LeaseState, Leases, Verdict};
+use crate::cluster::connection::Connection;
+use crate::engine::{Engine, Held, LeaseState, Leases, Verdict};
+use crate::view::note;
 
 const LEASE: &str = "voltopo-controller";
 const CAMPAIGN: Duration = Duration::from_secs(2);

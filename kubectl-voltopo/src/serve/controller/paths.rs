@@ -8,12 +8,12 @@ use itertools::Itertools;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 use tokio::time::Instant;
+use voltopo::diagnose::overview::LocalPaths;
 use voltopo::objects::{Kind, Resource};
-use voltopo::overview::LocalPaths;
 use voltopo::{Text, keys};
 
 use super::writer::{Writer, has_status, send};
-use crate::connection::{Connection, collection};
+use crate::cluster::connection::{Connection, collection};
 use crate::serve::Analysis;
 
 /// The least time before the same is written again, since an analysis may be older than a write.

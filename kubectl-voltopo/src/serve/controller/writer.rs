@@ -7,9 +7,9 @@ use tokio::time::sleep;
 use voltopo::objects::Kind;
 
 use super::Controller;
-use crate::connection::{Built, Connection, Error};
-use crate::render::note;
+use crate::cluster::connection::{Built, Connection, Error};
 use crate::serve::Analysis;
+use crate::view::note;
 
 pub(super) trait Writer {
     type Item;

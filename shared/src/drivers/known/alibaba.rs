@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "diskplugin.csi.alibabacloud.com",
     image: Some("acs/csi-plugin"),
-    reach: Some(Reach::Zone),
+    reach: Some(Locality::Zone),
     makes: Makes::Disks,
     extent: Some(extent),
     parameters: &["kmsKeyId", "alibabacloud.com/kms-key-id"],

@@ -8,7 +8,7 @@ pub(super) const PROFILE: Profile = Profile {
     name: NAME,
     image: Some("aws-ebs-csi-driver"),
     counterpart: Some("ebs.csi.eks.amazonaws.com"),
-    reach: Some(Reach::Zone),
+    reach: Some(Locality::Zone),
     makes: Makes::Disks,
     extent: Some(extent),
     parameters: &["kmsKeyId", "lockMode", "fastSnapshotRestoreAvailabilityZones"],

@@ -6,7 +6,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "efs.csi.aws.com",
     image: Some("aws-efs-csi-driver"),
-    reach: Some(Reach::Anywhere),
+    reach: Some(Locality::Anywhere),
     makes: Makes::Volumes,
     parameters: &["ensureUniqueDirectory"],
     never_attaches: true,

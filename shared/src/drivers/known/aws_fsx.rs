@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "fsx.csi.aws.com",
     image: Some("aws-fsx-csi-driver"),
-    reach: Some(Reach::Anywhere),
+    reach: Some(Locality::Anywhere),
     makes: Makes::Volumes,
     never_attaches: true,
     snapshots: Snapshots { restore: Restore::Never, ..Snapshots::UNKNOWN },

@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "s3.csi.aws.com",
     image: Some("mountpoint-s3-csi-driver"),
-    reach: Some(Reach::Anywhere),
+    reach: Some(Locality::Anywhere),
     never_attaches: true,
     snapshots: Snapshots { restore: Restore::Never, ..Snapshots::UNKNOWN },
     ..Profile::UNKNOWN

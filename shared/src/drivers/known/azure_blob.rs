@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "blob.csi.azure.com",
     image: Some("blob-csi"),
-    reach: Some(Reach::Anywhere),
+    reach: Some(Locality::Anywhere),
     makes: Makes::Volumes,
     never_attaches: true,
     folder: Some(Folder {

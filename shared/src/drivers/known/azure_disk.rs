@@ -7,7 +7,7 @@ const NAME: &str = "disk.csi.azure.com";
 pub(super) const PROFILE: Profile = Profile {
     name: NAME,
     image: Some("azuredisk-csi"),
-    reach: Some(Reach::Zone),
+    reach: Some(Locality::Zone),
     makes: Makes::Disks,
     extent: Some(extent),
     parameters: &["skuName", "storageAccountType", "diskEncryptionSetID", "location"],

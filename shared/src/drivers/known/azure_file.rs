@@ -8,7 +8,7 @@ const NAME: &str = "file.csi.azure.com";
 pub(super) const PROFILE: Profile = Profile {
     name: NAME,
     image: Some("azurefile-csi"),
-    reach: Some(Reach::Anywhere),
+    reach: Some(Locality::Anywhere),
     makes: Makes::Volumes,
     parameters: &["protocol"],
     never_attaches: true,

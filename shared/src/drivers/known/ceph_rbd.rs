@@ -7,7 +7,7 @@ pub(super) const PROFILE: Profile = Profile {
     naming: Naming::Prefixed,
     image: Some("cephcsi"),
     sibling: Some("cephfs"),
-    reach: Some(Reach::Optional),
+    reach: Some(Locality::Optional),
     makes: Makes::Disks,
     asks_for_place: |class| class.get("topologyConstrainedPools").is_some(),
     parameters: &["topologyConstrainedPools", "encryptionKMSID"],

@@ -7,7 +7,7 @@ const NAME: &str = "cinder.csi.openstack.org";
 pub(super) const PROFILE: Profile = Profile {
     name: NAME,
     image: Some("cinder-csi-plugin"),
-    reach: Some(Reach::Zone),
+    reach: Some(Locality::Zone),
     makes: Makes::Disks,
     extent: Some(extent),
     node_info_is_harmless: true,

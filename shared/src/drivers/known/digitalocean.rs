@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "dobs.csi.digitalocean.com",
     image: Some("do-csi-plugin"),
-    reach: Some(Reach::Zone),
+    reach: Some(Locality::Zone),
     makes: Makes::Disks,
     node_info_is_harmless: true,
     snapshots: Snapshots { restore: Restore::Unknown, own_class: Some(&[]), ..Snapshots::UNKNOWN },

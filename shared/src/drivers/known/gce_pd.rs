@@ -7,7 +7,7 @@ const NAME: &str = "pd.csi.storage.gke.io";
 pub(super) const PROFILE: Profile = Profile {
     name: NAME,
     image: Some("gcp-compute-persistent-disk-csi-driver"),
-    reach: Some(Reach::Zone),
+    reach: Some(Locality::Zone),
     makes: Makes::Disks,
     suits_node,
     extent: Some(extent),

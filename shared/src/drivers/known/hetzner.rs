@@ -7,7 +7,7 @@ pub(crate) const NAME: &str = "csi.hetzner.cloud";
 pub(super) const PROFILE: Profile = Profile {
     name: NAME,
     image: Some("hcloud-csi-driver"),
-    reach: Some(Reach::Zone),
+    reach: Some(Locality::Zone),
     makes: Makes::Disks,
     excluded_machines: Some(Provider::HetznerRobot),
     node_info_is_harmless: true,

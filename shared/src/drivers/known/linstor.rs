@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "linstor.csi.linbit.com",
     image: Some("piraeus-csi"),
-    reach: Some(Reach::Optional),
+    reach: Some(Locality::Optional),
     makes: Makes::Volumes,
     parameters: &[SNAPSHOT_TYPE],
     affinity_updater: Some("LINSTOR's affinity controller"),

@@ -7,7 +7,7 @@ pub(crate) const NAME: &str = "driver.longhorn.io";
 pub(super) const PROFILE: Profile = Profile {
     name: NAME,
     image: Some("longhorn-manager"),
-    reach: Some(Reach::Anywhere),
+    reach: Some(Locality::Anywhere),
     makes: Makes::Volumes,
     asks_for_place: |class| class.has("volumeTopology", "zonal"),
     parameters: &["volumeTopology", "dataLocality"],

@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "io.openebs.csi-mayastor",
     image: Some("mayastor-csi"),
-    reach: Some(Reach::Optional),
+    reach: Some(Locality::Optional),
     makes: Makes::Disks,
     parameters: &["thin"],
     replication: Some(Replication {

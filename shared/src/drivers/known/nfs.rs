@@ -6,7 +6,7 @@ pub(super) const PROFILE: Profile = Profile {
     name: "nfs.csi.k8s.io",
     naming: Naming::Free,
     image: Some("nfsplugin"),
-    reach: Some(Reach::Anywhere),
+    reach: Some(Locality::Anywhere),
     makes: Makes::Volumes,
     never_attaches: true,
     node_info_is_harmless: true,

@@ -6,7 +6,7 @@ pub(super) const PROFILE: Profile = Profile {
     name: "local.csi.openebs.io",
     naming: Naming::Free,
     image: Some("lvm-driver"),
-    reach: Some(Reach::Node),
+    reach: Some(Locality::Node),
     makes: Makes::Disks,
     parameters: &["shared", "thinProvision"],
     never_attaches: true,

@@ -7,7 +7,7 @@ pub(super) const PROFILE: Profile = Profile {
     name: "zfs.csi.openebs.io",
     naming: Naming::Free,
     image: Some("zfs-driver"),
-    reach: Some(Reach::Node),
+    reach: Some(Locality::Node),
     makes: Makes::Disks,
     parameters: &["shared", "thinProvision"],
     never_attaches: true,

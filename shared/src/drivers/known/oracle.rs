@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "blockvolume.csi.oraclecloud.com",
     image: Some("cloud-provider-oci"),
-    reach: Some(Reach::Zone),
+    reach: Some(Locality::Zone),
     makes: Makes::Disks,
     parameters: &["kms-key-id"],
     snapshots: Snapshots {

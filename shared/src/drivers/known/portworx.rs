@@ -8,7 +8,7 @@ const SNAPSHOT_TYPE: &str = "csi.openstorage.org/snapshot-type";
 pub(super) const PROFILE: Profile = Profile {
     name: NAME,
     image: Some("portworx"),
-    reach: Some(Reach::Anywhere),
+    reach: Some(Locality::Anywhere),
     makes: Makes::Volumes,
     parameters: &["backend", SNAPSHOT_TYPE],
     replication: Some(Replication {

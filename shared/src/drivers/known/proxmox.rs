@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "csi.proxmox.sinextra.dev",
     image: Some("proxmox-csi"),
-    reach: Some(Reach::Optional),
+    reach: Some(Locality::Optional),
     makes: Makes::Disks,
     required_labels: Some(RequiredLabels {
         keys: &[keys::REGION, keys::ZONE],

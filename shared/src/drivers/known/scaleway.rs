@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "csi.scaleway.com",
     image: Some("scaleway-csi"),
-    reach: Some(Reach::Zone),
+    reach: Some(Locality::Zone),
     makes: Makes::Disks,
     snapshots: Snapshots {
         restore: Restore::SamePlace,

@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "smb.csi.k8s.io",
     image: Some("smbplugin"),
-    reach: Some(Reach::Anywhere),
+    reach: Some(Locality::Anywhere),
     makes: Makes::Volumes,
     never_attaches: true,
     node_info_is_harmless: true,

@@ -7,7 +7,7 @@ pub(super) const PROFILE: Profile = Profile {
     naming: Naming::Free,
     aliases: &["topolvm.cybozu.com"],
     image: Some("topolvm"),
-    reach: Some(Reach::Node),
+    reach: Some(Locality::Node),
     makes: Makes::Disks,
     never_attaches: true,
     node_info_is_harmless: true,

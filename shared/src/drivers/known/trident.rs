@@ -5,7 +5,7 @@ use super::prelude::*;
 pub(super) const PROFILE: Profile = Profile {
     name: "csi.trident.netapp.io",
     image: Some("netapp/trident"),
-    reach: Some(Reach::Optional),
+    reach: Some(Locality::Optional),
     makes: Makes::Volumes,
     private_annotations: &[
         "trident.netapp.io/import",

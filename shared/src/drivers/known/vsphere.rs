@@ -7,7 +7,7 @@ const NAME: &str = "csi.vsphere.vmware.com";
 pub(super) const PROFILE: Profile = Profile {
     name: NAME,
     image: Some("vsphere"),
-    reach: Some(Reach::Zone),
+    reach: Some(Locality::Zone),
     makes: Makes::Volumes,
     extent: Some(extent),
     encrypting_annotation: Some("csi.vsphere.encryption-class"),

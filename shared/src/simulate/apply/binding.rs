@@ -5,13 +5,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::cluster::{Cluster, PodId};
+use crate::model::cluster::{Cluster, PodId};
+use crate::model::placement::{Binding, Model, mismatches};
 use crate::objects::{
     Claim, Class, CsiSource, Object, ObjectReference, Resource, StoragePhase, Volume,
     VolumeAffinity, VolumeSpec,
 };
-use crate::placement::{Binding, Model, mismatches};
-use crate::{Reach, Text, keys, words};
+use crate::{Locality, Text, keys, words};
 
 /// Begins the name of each volume that stands for one a provisioner is yet to make. No real name can.
 const IMAGINED: &str = "(new)";
@@ -106,9 +106,9 @@ pub(super) fn risk(model: &mut Model<'_>, pod: PodId) -> Option<String> {
     let by_luck = placement.mounts.iter().filter_map(|mount| {
         let volume = mount.volume().filter(|volume| is_imagined(volume.name()))?;
         let class = cluster.objects.classes.named(volume.class_name())?;
-        let driver = cluster
-            .driver_of_class(class)
-            .filter(|it| it.reach().is_none_or(|it| matches!(it, Reach::Zone | Reach::Node)))?;
+        let driver = cluster.driver_of_class(class).filter(|it| {
+            it.reach().is_none_or(|it| matches!(it, Locality::Zone | Locality::Node))
+        })?;
         let served = cluster.served_by(class);
         let key = driver.place_keys().max_by_key(|key| cluster.values(key, &served).len())?;
         let places = cluster.values(key, &served);

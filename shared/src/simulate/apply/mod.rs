@@ -27,11 +27,11 @@ pub use self::manifests::{Manifests, Review};
 use self::rollout::Rollout;
 use super::outcome::severity;
 use super::{Left, Moved, Reason, Stuck, gaps};
-use crate::analysis::{self, Finding, Options, Scope, Severity};
-use crate::cluster::Cluster;
-use crate::expand::{self, Replica, owner_of};
+use crate::diagnose::analysis::{self, Finding, Options, Scope, Severity};
+use crate::model::cluster::Cluster;
+use crate::model::expand::{self, Replica, owner_of};
+use crate::model::placement::Model;
 use crate::objects::{Kind, Object, Objects, Pod, Ref, Resource};
-use crate::placement::Model;
 use crate::{Gap, Snapshot};
 
 /// A warning in a cluster, where the pods still run. A change that brings it about is an error,

@@ -5,10 +5,10 @@ use itertools::Itertools;
 use super::rollout::{MOST_REPLICAS, Rollout};
 use super::{Applied, binding};
 use crate::Gap;
-use crate::cluster::{Cluster, PodId};
-use crate::evidence::growth::{self, Demand, Pools};
+use crate::diagnose::evidence::growth::{self, Demand, Pools};
+use crate::model::cluster::{Cluster, PodId};
+use crate::model::placement::Model;
 use crate::objects::{Kind, Pod, PodState, Resource};
-use crate::placement::Model;
 use crate::simulate::scenario::{
     STUCK_ALREADY, UNLISTED_RESOURCE, UNREAD_VOLUMES, beyond_the_model, has_unread_volumes,
 };

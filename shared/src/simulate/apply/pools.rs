@@ -5,10 +5,10 @@
 use itertools::Itertools;
 
 use super::POOL_DROPS_ZONE;
-use crate::analysis::{Data, Finding};
-use crate::cluster::Cluster;
-use crate::evidence::growth::shape::Shape;
-use crate::finding::Fix;
+use crate::diagnose::analysis::{Data, Finding};
+use crate::diagnose::evidence::growth::shape::Shape;
+use crate::diagnose::finding::Fix;
+use crate::model::cluster::Cluster;
 use crate::objects::{NodePool, Ref, Resource, StoragePhase, Volume};
 use crate::words;
 

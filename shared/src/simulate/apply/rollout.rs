@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::cluster::{Cluster, PodId};
-use crate::expand::{self, Replica, owner_of};
+use crate::model::cluster::{Cluster, PodId};
+use crate::model::expand::{self, Replica, owner_of};
 use crate::objects::{CountOrPercent, Kind, Pod, PodState, Ref, Resource, Workload};
 
 /// How many new pods of one workload are placed. A manifest can ask for billions.

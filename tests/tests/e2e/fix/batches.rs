@@ -4,11 +4,11 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use voltopo::Snapshot;
-use voltopo::analysis::{self, Finding};
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::analysis::{self, Finding};
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::Kind;
-use voltopo::placement::Model;
-use voltopo::repair::{self, Agenda, FixSettings, Proposal, Reason, Selection};
+use voltopo::plan::fixes::{self, Agenda, FixSettings, ProvedFix, Reason, Selection};
 use voltopo_tests::seeds;
 
 use super::{CLAIM, SELECTED_NODE, VOLUME};
@@ -30,18 +30,17 @@ fn a_batch_accepts_and_withholds_what_single_proofs_do() -> Result<()> {
         let Agenda { proposals, withheld } =
             Agenda::plan(&snapshot, &Selection::default(), &settings);
 
-        let leading = repair::prove_leading(&snapshot, &proposals, &settings);
+        let leading = fixes::prove_leading(&snapshot, &proposals, &settings);
         for (together, proposal) in leading.iter().zip(&proposals).skip(1) {
             assert_eq!(
                 *together,
-                repair::prove_again(&snapshot, proposal, &settings),
+                fixes::prove_again(&snapshot, proposal, &settings),
                 "seed {seed}"
             );
             shared += 1;
         }
         for proposal in &proposals {
-            let alone =
-                repair::prove_again(&snapshot, proposal, &settings).context("it is gone")?;
+            let alone = fixes::prove_again(&snapshot, proposal, &settings).context("it is gone")?;
             assert_eq!(alone.as_ref().map(gist), Ok(gist(proposal)), "seed {seed}");
             snapshot.objects.extend(proposal.changes.iter().filter_map(|it| it.after.clone()));
         }
@@ -49,7 +48,7 @@ fn a_batch_accepts_and_withholds_what_single_proofs_do() -> Result<()> {
         for withheld in withheld.iter().filter(|it| it.reason != Reason::Unnamed) {
             let is_it = |it: &&Finding| **it == withheld.finding;
             let finding = left.findings.iter().find(is_it).context("it is not left")?;
-            let alone = repair::prove(&snapshot, finding, &settings).err();
+            let alone = fixes::prove(&snapshot, finding, &settings).err();
             assert_eq!(alone.as_deref(), Some(withheld), "seed {seed}");
             unproved += usize::from(matches!(withheld.reason, Reason::Unproved(_)));
         }
@@ -62,7 +61,7 @@ fn a_batch_accepts_and_withholds_what_single_proofs_do() -> Result<()> {
 }
 
 /// All but the finding's words, which may mention what an earlier fix changes.
-fn gist(proposal: &Proposal) -> impl PartialEq + std::fmt::Debug {
+fn gist(proposal: &ProvedFix) -> impl PartialEq + std::fmt::Debug {
     (&proposal.changes, &proposal.caveats, &proposal.expectation)
 }
 

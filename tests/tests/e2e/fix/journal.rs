@@ -136,7 +136,7 @@ fn works_without_the_journals_rights(lab: &Lab) -> Result<()> {
 
 fn reads_version_1(lab: &Lab) -> Result<()> {
     const SAMPLE: &str =
-        include_str!("../../../../kubectl-voltopo/src/repair/journal/samples/journal-v1.json");
+        include_str!("../../../../kubectl-voltopo/src/engine/journal/samples/journal-v1.json");
     let stages = [("begun", 1, After), ("deleting", 4, Before), ("created", 4, After)];
     for ((stage, step, moment), next) in stages.into_iter().flat_map(|it| [(it, FIX), (it, UNDO)]) {
         // Version 1 made the same writes, and kept only this file.

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use voltopo::Snapshot;
-use voltopo::cluster::Cluster;
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Ref, Resource};
-use voltopo::placement::Model;
-use voltopo::repair::{self, Agenda, FixSettings, Selection};
+use voltopo::plan::fixes::{self, Agenda, FixSettings, Selection};
 use voltopo_tests::{qualified_name, random_cluster, seeds};
 
 use super::{CLAIM, Lab, VOLUME};
@@ -51,7 +51,7 @@ fn on_the_model() -> Result<()> {
             for mut proposal in agenda.proposals {
                 // A freed pod that starts may rightly take the room that another could have had.
                 proposal.expectation.pods.clear();
-                let fixed = repair::simulate(&snapshot, &proposal).map_err(anyhow::Error::msg)?;
+                let fixed = fixes::simulate(&snapshot, &proposal).map_err(anyhow::Error::msg)?;
                 let lost = &placeable(&snapshot) - &placeable(&fixed);
                 assert_eq!(lost, BTreeSet::new(), "seed {seed}: {}", proposal.finding.fix.summary);
                 (snapshot, fixes) = (fixed, fixes + 1);

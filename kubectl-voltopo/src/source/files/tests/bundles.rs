@@ -1,6 +1,6 @@
 //! What the layout and the notes of each collector tell.
 
-use voltopo::cluster::Cluster;
+use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Kind, Resource};
 
 use super::*;

@@ -1,9 +1,9 @@
 //! What a dump of some namespaces, or one that was tidied, shows of what it lacks.
 
-use voltopo::analysis::{Options, Scope, analyse};
-use voltopo::cluster::Cluster;
+use voltopo::diagnose::analysis::{Options, Scope, analyse};
+use voltopo::model::cluster::Cluster;
+use voltopo::model::placement::Model;
 use voltopo::objects::Kind;
-use voltopo::placement::Model;
 
 use super::*;
 

@@ -20,7 +20,7 @@ fn taken_earlier() -> Snapshot {
         objects: cluster(LIST).objects,
         gaps: vec![Gap::of_kind(Kind::VolumeAttachment, "forbidden")],
         version: Some(Version::minor(32)),
-        has_snapshot_api: true,
+        has_snapshot_api: false,
         taken: "2026-01-05T08:00:00Z".parse().unwrap(),
     }
 }
@@ -28,7 +28,8 @@ fn taken_earlier() -> Snapshot {
 #[test]
 fn it_reads_back_with_its_own_time_version_and_gaps() {
     assert_eq!(cluster(written(&taken_earlier())), taken_earlier());
-    assert_eq!(cluster(written(&Snapshot::default())), Snapshot::default());
+    let bare = Snapshot { has_snapshot_api: true, ..Snapshot::default() };
+    assert_eq!(cluster(written(&bare)), bare);
 }
 
 #[test]

@@ -13,9 +13,10 @@ pub(super) use self::known::Operator;
 use self::known::{Disk, OPERATORS, items, text};
 use super::manifests::Fate;
 use super::rollout::MOST_REPLICAS;
-use crate::cluster::Cluster;
+use crate::Text;
+use crate::model::cluster::Cluster;
+use crate::model::expand;
 use crate::objects::{Claim, Kind, Object, Pod, Ref, Resource};
-use crate::{Text, expand};
 
 const KAFKA_LABEL: &str = "strimzi.io/cluster";
 

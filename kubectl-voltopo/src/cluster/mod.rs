@@ -1,0 +1,4 @@
+//! A live cluster: the connection to it, its lists and its watches.
+
+pub mod connection;
+pub mod live;

@@ -1,0 +1,140 @@
+//! Whether the user may make every write, asked before the first.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use itertools::Itertools;
+use k8s_openapi::api::authorization::v1::{
+    ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec,
+};
+use kube::Resource;
+use voltopo::objects::{Kind, Ref};
+use voltopo::plan::fixes::{Action, Step};
+use voltopo::procedure::{raw, volume};
+use voltopo::{Text, words};
+
+use super::{Engine, Error, api};
+
+/// One thing that a user may or may not do.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Permission {
+    pub(super) verb: &'static str,
+    pub(super) group: &'static str,
+    /// With its subresource, as in `pods/exec`.
+    pub(super) resource: &'static str,
+    pub(super) namespace: Text,
+    /// Empty for `create`, which is never granted by name.
+    pub(super) name: Text,
+}
+
+impl Engine {
+    /// Names every permission that the steps need and the user lacks.
+    pub async fn ensure_permitted(&self, steps: &[&Step]) -> Result<(), Error> {
+        self.require(steps.iter().copied().flat_map(needs).collect()).await?;
+        let mut more = BTreeSet::new();
+        for Step { object, action, .. } in steps {
+            more.extend(match action {
+                Action::ReplaceVolume(_) => {
+                    let claim = self.api.find(object).await?.as_ref().and_then(volume::claim);
+                    claim.and_then(|claim| on(&claim, "get"))
+                }
+                Action::RestartPod => match self.api.find(object).await? {
+                    Some(pod) if raw::needs_eviction(&pod) => on(object, "create")
+                        .map(|it| Permission { resource: "pods/eviction", ..it }),
+                    _ => on(object, "delete"),
+                },
+                _ => None,
+            });
+        }
+        self.require(more).await
+    }
+
+    /// Fails if a run could be recorded neither on this machine nor in the cluster.
+    pub async fn ensure_journal(&self) -> Result<(), Error> {
+        let Err(error) = self.journal().await?.ensure_folder() else { return Ok(()) };
+        let place = Ref::new(Kind::ConfigMap, self.source.journal_namespace(), &Text::EMPTY);
+        match self.require(on(&place, "create").into_iter().collect()).await {
+            Err(Error::Forbidden(_)) => Err(error.into()),
+            answer => answer,
+        }
+    }
+
+    /// One question about a whole resource can answer those about many objects.
+    pub(super) async fn require(&self, mut needed: BTreeSet<Permission>) -> Result<(), Error> {
+        for widen in [Permission::anywhere, Permission::for_any_name] {
+            let mut granted = BTreeSet::new();
+            for wide in needed.iter().map(widen).duplicates().collect_vec() {
+                if self.is_allowed(&wide).await? {
+                    granted.insert(wide);
+                }
+            }
+            needed.retain(|permission| !granted.contains(&widen(permission)));
+        }
+        let mut missing = Vec::new();
+        for permission in needed {
+            if !self.is_allowed(&permission).await? {
+                missing.push(permission);
+            }
+        }
+        if missing.is_empty() { Ok(()) } else { Err(Error::Forbidden(missing)) }
+    }
+
+    async fn is_allowed(&self, permission: &Permission) -> Result<bool, Error> {
+        let reviews = kube::core::Request::new(SelfSubjectAccessReview::url_path(&(), None));
+        let answer: SelfSubjectAccessReview = self.api.post(&reviews, &permission.review()).await?;
+        Ok(answer.status.is_some_and(|status| status.allowed))
+    }
+}
+
+fn needs(step: &Step) -> impl Iterator<Item = Permission> {
+    let verbs: &[&'static str] = match step.action {
+        Action::Patch(_) | Action::PatchForGood(_) => &["get", "patch"],
+        Action::RecreateClass(_) => &["get", "delete", "create"],
+        Action::ReplaceVolume(_) => &["get", "patch", "delete", "create"],
+        Action::RestartPod => &["get"],
+    };
+    let event = Ref::new(Kind::Event, &api::event_namespace(&step.object), &Text::EMPTY);
+    verbs.iter().filter_map(|verb| on(&step.object, verb)).chain(on(&event, "create"))
+}
+
+pub(super) fn on(object: &Ref, verb: &'static str) -> Option<Permission> {
+    let name = if verb == "create" { Text::EMPTY } else { object.name.clone() };
+    let (kind, namespace) = (object.known_kind()?, object.namespace.clone());
+    Some(Permission { verb, group: kind.group(), resource: kind.plural(), namespace, name })
+}
+
+impl Permission {
+    fn anywhere(&self) -> Self {
+        Self { namespace: Text::EMPTY, ..self.for_any_name() }
+    }
+
+    fn for_any_name(&self) -> Self {
+        Self { name: Text::EMPTY, ..self.clone() }
+    }
+
+    fn review(&self) -> SelfSubjectAccessReview {
+        let mut path = self.resource.split('/').map(str::to_owned);
+        let attributes = ResourceAttributes {
+            verb: Some(self.verb.to_owned()),
+            group: Some(self.group.to_owned()),
+            resource: path.next(),
+            subresource: path.next(),
+            namespace: Some(self.namespace.to_string()),
+            name: Some(self.name.to_string()),
+            ..ResourceAttributes::default()
+        };
+        let spec =
+            SelfSubjectAccessReviewSpec { resource_attributes: Some(attributes), ..<_>::default() };
+        SelfSubjectAccessReview { spec, ..SelfSubjectAccessReview::default() }
+    }
+}
+
+impl fmt::Display for Permission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.verb, self.resource)?;
+        match self.namespace.as_str() {
+            "" => Ok(()),
+            namespace => write!(f, " -n {}", words::quoted(namespace)),
+        }
+    }
+}

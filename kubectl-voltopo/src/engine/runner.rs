@@ -1,0 +1,310 @@
+//! The one loop that runs any procedure: read, ask, journal, write, and retry until the deadline.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+use voltopo::procedure::moves::Failure;
+use voltopo::procedure::{
+    Goal, Next, Notice, Procedure, Reaction, Request, Seen, Setback, Wait, Write, raw,
+};
+
+use super::await_deletion::Departure;
+use super::journal::{self, Entry};
+use super::limits::{POLL, Retry};
+use super::run::Run;
+use super::touch::touch_all;
+use super::{Error, copy};
+
+/// A wait that must not be left has at least this long, whatever the timeout.
+pub(super) const LEAST_TIMEOUT: Duration = Duration::from_secs(30);
+const SECOND_TOUCH: Duration = Duration::from_secs(2);
+const FIRST_POLL: Duration = Duration::from_millis(100);
+/// A wait rests so many times as long as it looks, so that a busy server is asked less often.
+const IDLE_SHARE: u32 = 4;
+const LONGEST_POLL: Duration = Duration::from_secs(2);
+
+/// What the driver leaves to each kind of repair.
+pub(super) trait Job: Send {
+    type Procedure: Procedure + Send + Sync;
+    /// What the user is told when a setback turns the goal to reverting.
+    const REVERTING: &str = "putting back what was there";
+
+    fn store(procedure: &Self::Procedure, entry: &mut Entry);
+
+    /// Takes a procedure of which nothing can have reached the cluster out of the entry, if it is
+    /// better begun anew than tried again.
+    fn withdraw(_: &mut Entry) -> bool {
+        false
+    }
+
+    /// What has just been read, and need not be again for the next decision.
+    fn take_seen(&mut self) -> Seen {
+        Seen::default()
+    }
+
+    /// Whether the journal can wait for its next save to learn of this write's reply.
+    fn can_wait(_: &Self::Procedure, _: &Write) -> bool {
+        false
+    }
+
+    /// The last thing before a write.
+    fn prepare(
+        &mut self,
+        _: &mut Run<'_>,
+        _: &mut Self::Procedure,
+        _: &Write,
+        _: &Seen,
+    ) -> impl Future<Output = Result<(), Error>> + Send {
+        async { Ok(()) }
+    }
+}
+
+/// How a procedure has ended.
+pub(super) struct End {
+    pub is_made: bool,
+    /// Why the goal was lowered, if it was.
+    pub setback: Option<Error>,
+}
+
+struct Driver<'r, 'a, J: Job> {
+    run: &'r mut Run<'a>,
+    job: J,
+    procedure: J::Procedure,
+    goal: Goal,
+    setback: Option<Error>,
+    /// Whether anything of it can have reached the cluster.
+    has_sent: bool,
+    /// The write whose reply was lost.
+    in_doubt: Option<Write>,
+    /// The writes and waits under this goal, each with when it first came up.
+    writes: Vec<(Write, Instant)>,
+    waits: Vec<(Wait, Instant)>,
+    /// How far into a wait its objects are touched next.
+    next_touch: Duration,
+    departure: Option<Departure>,
+}
+
+/// Runs a procedure that the run's entry holds. An error leaves it half made, unless it was withdrawn.
+pub(super) async fn drive<J: Job>(
+    run: &mut Run<'_>,
+    job: J,
+    procedure: J::Procedure,
+    goal: Goal,
+) -> Result<End, Error> {
+    let (setback, in_doubt, writes, waits, next_touch, departure) = Default::default();
+    let has_sent = goal != Goal::Make;
+    let mut driver = Driver {
+        run,
+        job,
+        procedure,
+        goal,
+        setback,
+        has_sent,
+        in_doubt,
+        writes,
+        waits,
+        next_touch,
+        departure,
+    };
+    let mut retry = Retry::default();
+    loop {
+        if let Some(is_made) = driver.procedure.outcome() {
+            return Ok(End { is_made, setback: driver.setback });
+        }
+        match driver.turn().await {
+            Ok(()) => retry = Retry::default(),
+            Err(error) => driver.recover(error, &mut retry).await?,
+        }
+    }
+}
+
+impl<J: Job> Driver<'_, '_, J> {
+    async fn turn(&mut self) -> Result<(), Error> {
+        if self.goal == Goal::Make {
+            self.run.engine.limits.check()?;
+        }
+        let (procedure, goal, began) = (&self.procedure, self.goal, Instant::now());
+        let (api, seen) = (&self.run.engine.api, self.job.take_seen());
+        let (next, seen) = api.ask_knowing(seen, |seen| procedure.next(seen, goal)).await?;
+        match next {
+            Next::Write(write) => self.write(write, &seen).await,
+            Next::Wait(wait) => self.wait(wait, began.elapsed()).await,
+            Next::Checkpoint(procedure) => self.note(procedure).await,
+            Next::Fail(Failure::Overtaken) => Err(journal::Error::TakenOver.into()),
+            Next::Fail(failure) => Err(Error::Failed(failure.into())),
+            Next::Done(notice) => self.end(true, notice).await,
+            Next::Abandoned(notice) => self.end(false, notice).await,
+        }
+    }
+
+    /// Pauses, settles for a lesser goal, or fails with the error that ends the run.
+    async fn recover(&mut self, mut error: Error, retry: &mut Retry) -> Result<(), Error> {
+        let limits = &self.run.engine.limits;
+        if matches!(error, Error::Journal(journal::Error::TakenOver))
+            || !self.has_sent && J::withdraw(&mut self.run.entry)
+        {
+            return Err(error);
+        }
+        let mut reaction = self.procedure.react(self.goal, error.setback());
+        if reaction == Reaction::Retry {
+            let is_stopping = self.goal != Goal::Make && self.procedure.may_stop(self.goal);
+            if is_stopping && limits.is_interrupted() {
+                return Err(error);
+            }
+            match retry.pause(error, limits, self.run.listener).await {
+                Ok(()) => return Ok(()),
+                Err(last) => error = last,
+            }
+            reaction = self.procedure.react(self.goal, Setback::Exhausted);
+        }
+        let Reaction::Aim(goal) = reaction else { return Err(error) };
+        if goal == Goal::Revert {
+            self.run.warn(format!("{error}; {}", J::REVERTING));
+        }
+        (self.goal, self.setback, *retry) = (goal, Some(error), Retry::default());
+        self.waits.clear();
+        self.writes.clear();
+        Ok(())
+    }
+
+    async fn write(&mut self, write: Write, seen: &Seen) -> Result<(), Error> {
+        // Something that keeps undoing a write must not keep us here.
+        if let Some((_, first)) = self.writes.iter().find(|(made, _)| is_alike(made, &write)) {
+            if first.elapsed() > self.run.engine.limits.timeout {
+                return Err(Error::Contested(write.object));
+            }
+            sleep(POLL).await;
+        }
+        let before = self.procedure.clone();
+        let reply = match self.send(&write, seen).await {
+            Ok(reply) => reply,
+            Err(error) => {
+                if self.in_doubt.as_ref() != Some(&write) {
+                    self.procedure = before;
+                    J::store(&self.procedure, &mut self.run.entry);
+                }
+                if error.is_transient() {
+                    self.procedure.doubt(&write);
+                }
+                return Err(error);
+            }
+        };
+        let sent = self.procedure.clone();
+        self.procedure.acknowledge(&write, &reply);
+        if J::can_wait(&sent, &write) {
+            J::store(&self.procedure, &mut self.run.entry);
+        } else if self.procedure != sent {
+            self.checkpoint().await;
+        }
+        (self.has_sent, self.in_doubt) = (true, None);
+        self.report(&write, raw::uid(&reply)).await;
+        self.writes.push((write, Instant::now()));
+        Ok(())
+    }
+
+    async fn send(&mut self, write: &Write, seen: &Seen) -> Result<serde_json::Value, Error> {
+        self.job.prepare(self.run, &mut self.procedure, write, seen).await?;
+        self.run.lock.confirm().await?;
+        let sent = match &write.request {
+            Request::Inspect(helpers) => copy::inspect(self.run, helpers).await.map(Into::into),
+            Request::Copy(helpers) => {
+                copy::copy(self.run, &write.object, helpers).await.map(Into::into)
+            }
+            _ => self.run.engine.api.write(write).await,
+        };
+        if sent.as_ref().is_err_and(Error::leaves_doubt) {
+            (self.has_sent, self.in_doubt) = (true, Some(write.clone()));
+        }
+        sent
+    }
+
+    async fn report(&mut self, write: &Write, uid: &str) {
+        if let Some(summary) = &write.summary {
+            let uid = write.request.version().map_or(uid, |version| &version.uid);
+            self.run.wrote(&write.object, uid, summary).await;
+        }
+    }
+
+    /// `cost` is how long it took to look.
+    async fn wait(&mut self, wait: Wait, cost: Duration) -> Result<(), Error> {
+        let (engine, subject) = (self.run.engine, wait.subject());
+        if matches!(wait, Wait::Collector(..) | Wait::Finalizers(_)) {
+            self.run.announce(&wait);
+            let departure = self.departure.get_or_insert_with(Departure::new);
+            return departure.wait(self.run, wait).await;
+        }
+        let since = self.waits.iter().find(|(known, _)| *known == subject).map(|(_, since)| *since);
+        let waited = since.map_or(Duration::ZERO, |since| since.elapsed());
+        if since.is_none() {
+            self.waits.push((subject, Instant::now()));
+            // A controller that the hold has refused is backing off, and the pod is down meanwhile.
+            self.next_touch = if matches!(wait, Wait::Pods { .. }) { Duration::ZERO } else { POLL };
+        }
+        // Most waits are over before they are worth a line.
+        if waited > POLL {
+            self.run.announce(&wait);
+        }
+        // This only saves waiting for the controller's next round. A busy one can lose a race again.
+        if !wait.wakes().is_empty() && waited >= self.next_touch {
+            self.next_touch = if waited < POLL { SECOND_TOUCH } else { waited * 2 };
+            touch_all(&engine.api, wait.wakes()).await;
+        }
+        let mut timeout = engine.limits.timeout;
+        match self.procedure.may_stop(self.goal) {
+            true => engine.limits.check()?,
+            false => timeout = timeout.max(LEAST_TIMEOUT),
+        }
+        if waited > timeout && !matches!(wait, Wait::Moment(_)) {
+            return Err(Error::TimedOut(wait.into()));
+        }
+        sleep((waited / 8).clamp(FIRST_POLL, LONGEST_POLL).max(cost * IDLE_SHARE)).await;
+        Ok(())
+    }
+
+    /// What a procedure has learnt may be all that makes its next write safe to recover from.
+    async fn note(&mut self, procedure: J::Procedure) -> Result<(), Error> {
+        J::store(&procedure, &mut self.run.entry);
+        match self.run.save().await {
+            Ok(_) => self.procedure = procedure,
+            Err(error) => {
+                J::store(&self.procedure, &mut self.run.entry);
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    async fn end(&mut self, is_made: bool, notice: Option<Notice>) -> Result<(), Error> {
+        if !self.has_sent && J::withdraw(&mut self.run.entry) {
+            self.procedure.conclude(false);
+            return Ok(());
+        }
+        // The write whose reply was lost has arrived after all.
+        if let Some(write) = self.in_doubt.take().filter(|_| is_made) {
+            self.report(&write, "").await;
+        }
+        notice.into_iter().for_each(|notice| self.run.warn(notice));
+        self.procedure.conclude(is_made);
+        self.checkpoint().await;
+        Ok(())
+    }
+
+    /// Saves a state that the cluster can also tell, so a failure need not stop anything.
+    async fn checkpoint(&mut self) {
+        J::store(&self.procedure, &mut self.run.entry);
+        if let Err(error) = self.run.save().await
+            && !error.is_transient()
+        {
+            self.run.warn(error);
+        }
+    }
+}
+
+/// Whether two writes differ in nothing but the version that they hold for.
+fn is_alike(one: &Write, other: &Write) -> bool {
+    one.object == other.object
+        && match (&one.request, &other.request) {
+            (Request::Patch(_, one), Request::Patch(_, other)) => one == other,
+            (one, other) => std::mem::discriminant(one) == std::mem::discriminant(other),
+        }
+}

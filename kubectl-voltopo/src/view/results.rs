@@ -1,0 +1,163 @@
+//! What `check` and `simulate apply` found, in the one shape that SARIF and JUnit need.
+
+use std::io::{self, Write};
+
+use voltopo::Gap;
+use voltopo::diagnose::analysis::{Finding, Report, Severity};
+use voltopo::objects::Ref;
+use voltopo::simulate::{Moved, Reason, Review, Stuck};
+
+use super::{junit, plain, sarif};
+use crate::source::Flags;
+use crate::source::files::{Place, Places};
+
+const NO_NODE: &str = "no-node";
+const NO_ROOM: &str = "no-room";
+const ROLLOUT: &str = "rollout";
+const IMMUTABLE: &str = "immutable";
+const AT_RISK: &str = "at-risk";
+const NOT_CHECKED: &str = "not-checked";
+
+/// What stands for a rule where none speaks.
+pub const OTHER_RULES: [(&str, &str); 6] = [
+    (NO_NODE, "No node could take a new pod."),
+    (NO_ROOM, "No node has room for a new pod."),
+    (ROLLOUT, "A new pod does not fit beside the pods that it replaces."),
+    (IMMUTABLE, "The server refuses a change."),
+    (AT_RISK, "A new pod has a node, and can still fail on its volumes."),
+    (NOT_CHECKED, "Something could not be read or judged."),
+];
+
+#[derive(Clone, Copy)]
+pub enum CiFormat {
+    Sarif,
+    Junit,
+}
+
+/// What makes a run fail.
+#[derive(Clone, Copy)]
+pub struct Gate {
+    pub least: Option<Severity>,
+    /// Whether what was not checked does.
+    pub is_strict: bool,
+}
+
+pub struct Results<'a> {
+    pub command: &'static str,
+    pub found: Vec<Entry<'a>>,
+    pub not_checked: Vec<Entry<'a>>,
+}
+
+pub struct Entry<'a> {
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub object: Option<&'a Ref>,
+    /// The object in words, or whatever else it is about.
+    pub subject: String,
+    pub message: &'a str,
+    pub details: String,
+    pub place: Option<&'a Place>,
+}
+
+impl Gate {
+    pub fn fails_on(self, severity: Severity) -> bool {
+        self.least.is_some_and(|least| severity >= least)
+    }
+}
+
+impl<'a> Results<'a> {
+    pub fn of_check(report: &'a Report, places: &'a Places, flags: &Flags) -> Self {
+        let found = report.findings.iter().map(|finding| {
+            // A driver or class that is missing is written nowhere, unlike what needs it.
+            let place = objects(finding).find_map(|object| places.get(object));
+            Entry::of_finding(finding, place, flags)
+        });
+        Self {
+            command: "check",
+            found: found.collect(),
+            not_checked: gaps(&report.not_checked, |gap| {
+                places.of_fault(gap).or_else(|| places.get(object_of(gap)?))
+            }),
+        }
+    }
+
+    /// Each result is placed at the manifest that brings it about.
+    pub fn of_apply(review: &'a Review, places: &'a Places, flags: &Flags) -> Self {
+        let place = |object: &Ref| places.get(review.source_of(object));
+        let applied = &review.applied;
+        let stuck = (applied.stranded.iter().chain(&applied.blocked))
+            .map(|stuck| Entry::of_stuck(stuck, place(&stuck.object), flags));
+        let broken = applied.broken.iter().map(|finding| {
+            let own = objects(finding).find_map(place);
+            Entry::of_finding(finding, own.or_else(|| place(review.suspect(finding)?)), flags)
+        });
+        let at_risk = applied.moved.iter().filter_map(|it| Entry::of_risk(it, place(&it.pod)));
+        let found = stuck.chain(broken).chain(at_risk).collect();
+        Self {
+            command: "simulate apply",
+            found,
+            not_checked: gaps(&applied.not_checked, |gap| place(object_of(gap)?)),
+        }
+    }
+
+    pub fn write(&self, out: &mut impl Write, format: CiFormat, gate: Gate) -> io::Result<()> {
+        match format {
+            CiFormat::Sarif => super::json(out, &sarif::log(self, gate)),
+            CiFormat::Junit => junit::write(out, self, gate),
+        }
+    }
+}
+
+impl<'a> Entry<'a> {
+    fn new(rule: &'static str, severity: Severity, object: &'a Ref, message: &'a str) -> Self {
+        let (subject, details) = (object.to_string(), format!("{object}: {message}"));
+        Self { rule, severity, object: Some(object), subject, message, details, place: None }
+    }
+
+    fn of_finding(finding: &'a Finding, place: Option<&'a Place>, flags: &Flags) -> Self {
+        let entry = Self::new(finding.rule, finding.severity, &finding.object, &finding.message);
+        Self { details: plain::details(finding, flags), place, ..entry }
+    }
+
+    fn of_stuck(stuck: &'a Stuck, place: Option<&'a Place>, flags: &Flags) -> Self {
+        let rule = stuck.rule.unwrap_or(match stuck.reason {
+            Reason::NoRoom => NO_ROOM,
+            Reason::Rollout => ROLLOUT,
+            Reason::Immutable => IMMUTABLE,
+            _ => NO_NODE,
+        });
+        let entry = Self::new(rule, Severity::Error, &stuck.object, &stuck.cause);
+        Self { details: plain::stuck(stuck, flags), place, ..entry }
+    }
+
+    fn of_risk(moved: &'a Moved, place: Option<&'a Place>) -> Option<Self> {
+        Some(Self {
+            place,
+            ..Self::new(AT_RISK, Severity::Warning, &moved.pod, moved.risk.as_ref()?)
+        })
+    }
+}
+
+fn gaps<'a>(gaps: &'a [Gap], place: impl Fn(&Gap) -> Option<&'a Place>) -> Vec<Entry<'a>> {
+    let entry = |gap: &'a Gap| {
+        let lead = gap.subject().map(|subject| format!("{subject}: ")).unwrap_or_default();
+        Entry {
+            rule: NOT_CHECKED,
+            severity: Severity::Warning,
+            object: object_of(gap),
+            subject: gap.subject().unwrap_or_else(|| gap.reason.to_string()),
+            message: &gap.reason,
+            details: format!("Not checked: {lead}{}", gap.reason),
+            place: place(gap),
+        }
+    };
+    gaps.iter().map(entry).collect()
+}
+
+fn object_of(gap: &Gap) -> Option<&Ref> {
+    gap.object.as_ref().filter(|_| gap.in_namespace().is_none())
+}
+
+fn objects(finding: &Finding) -> impl Iterator<Item = &Ref> {
+    std::iter::once(&finding.object).chain(&finding.affects)
+}

@@ -1,0 +1,76 @@
+//! `simulate retire` as text.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+use voltopo::simulate::{Departure, OnlyCopy, Reason, Retirement};
+use voltopo::words::{self, quoted};
+
+use super::all_clear;
+use crate::view::Page;
+use crate::view::style::{self, Paint};
+
+impl Page<'_> {
+    pub fn retirement(&mut self, plan: &Retirement, is_replaced: bool) -> io::Result<()> {
+        // Only if the other nodes can take all the pods at once.
+        if !is_replaced && plan.steps.len() > 1 && !plan.steps.iter().any(Departure::has_to_wait) {
+            let nodes = plan.steps.iter().map(|it| quoted(&it.node)).join(" ");
+            self.sentence("First, so that no pod has to move twice:")?;
+            self.commands(&[format!("kubectl cordon {nodes}")])?;
+            writeln!(self.out)?;
+        }
+        for (number, step) in (1..).zip(&plan.steps) {
+            let heading = format!("step {number}  {}", step.node);
+            writeln!(self.out, "{}", heading.paint(style::STRONG))?;
+            if step.has_to_wait() || !step.data.is_empty() {
+                self.sentence("Before it, deal with this:")?;
+                writeln!(self.out)?;
+                for stuck in &step.first {
+                    let label = if stuck.reason == Reason::NoNode { "stranded" } else { "blocked" };
+                    self.stuck(label, std::slice::from_ref(stuck))?;
+                }
+                self.only_copies(&step.data)?;
+            }
+            self.commands(&commands(step, is_replaced))?;
+            writeln!(self.out)?;
+        }
+        self.not_checked(&plan.not_checked)?;
+        let (all, waiting) =
+            (plan.steps.len(), plan.steps.iter().filter(|it| it.has_to_wait()).count());
+        let verdict = match waiting {
+            0 => all_clear("every pod stays placeable", !plan.not_checked.is_empty()),
+            _ => format!("{waiting} must wait for the steps shown").paint(style::ERROR).to_string(),
+        };
+        self.sentence(&format!(
+            "Retiring {} in this order: {verdict}.",
+            words::count(all, "node")
+        ))?;
+        self.sentence("Let each step's pods become ready before the next.")
+    }
+}
+
+fn commands(step: &Departure, is_replaced: bool) -> Vec<String> {
+    let node = quoted(&step.node);
+    let drain = ["kubectl drain", &node].iter().chain(&step.drain_flags).join(" ");
+    let mut lines = Vec::from_iter(
+        is_replaced.then(|| "# add its replacement, and wait until that is Ready".to_owned()),
+    );
+    let with_move = step.first.iter().filter(|stuck| !stuck.commands.is_empty()).count();
+    if step.data.iter().filter(|copy| copy.lost).count() > with_move {
+        lines.push("# to move all that only this node holds:".to_owned());
+        lines.push(format!("kubectl voltopo move --from-node {node}"));
+    }
+    let is_in_use = |copy: &OnlyCopy| {
+        step.first.iter().any(|stuck| stuck.by.as_ref().is_some_and(|it| it.name == copy.volume))
+    };
+    let idle =
+        step.data.iter().filter(|it| !it.lost && !it.object.namespace.is_empty() && !is_in_use(it));
+    lines.extend(idle.map(|it| {
+        format!("# {}", words::kubectl("voltopo move", &it.object, &["--to-zone", "ZONE"]))
+    }));
+    match step.has_to_wait() {
+        true => lines.extend(["# only then:".to_owned(), format!("# {drain}")]),
+        false => lines.push(drain),
+    }
+    lines
+}

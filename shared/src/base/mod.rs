@@ -1,0 +1,8 @@
+//! What every layer needs, and what knows nothing of a cluster.
+
+pub mod keys;
+pub mod parallel;
+pub mod provider;
+pub mod text;
+pub mod version;
+pub mod words;

@@ -1,0 +1,171 @@
+//! The phrases that every message is made of.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::Text;
+use crate::model::cluster::{Cluster, NodeSet};
+use crate::objects::{NodeSelector, Ref};
+
+/// How many items a list names before it counts the rest.
+const NAMED: usize = 5;
+
+/// `1 node`, `2 nodes`.
+pub fn count(number: usize, noun: &str) -> String {
+    let ending = match number {
+        1 => "",
+        _ if noun.ends_with(['s', 'x']) => "es",
+        _ => "s",
+    };
+    format!("{number} {noun}{ending}")
+}
+
+/// `a`, `a and b`, `a, b and c`, or the first few and how many more.
+pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let named = items.by_ref().take(NAMED).collect_vec();
+    sentence(
+        &named,
+        Some(items.count()).filter(|rest| *rest > 0).map(|rest| format!("{rest} more")),
+    )
+}
+
+/// As [`listed`], for items that are costly to find: the rest are not counted.
+pub(crate) fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let named = items.by_ref().take(3).collect_vec();
+    sentence(&named, items.next().map(|_| "others".to_owned()))
+}
+
+fn sentence<T: Display>(named: &[T], rest: Option<String>) -> String {
+    match (named.split_last(), rest) {
+        (None, _) => "none".to_owned(),
+        (Some(_), Some(rest)) => format!("{} and {rest}", named.iter().format(", ")),
+        (Some((only, [])), None) => only.to_string(),
+        (Some((last, others)), None) => format!("{} and {last}", others.iter().format(", ")),
+    }
+}
+
+/// The names of some nodes.
+pub fn nodes(cluster: &Cluster<'_>, nodes: &NodeSet) -> String {
+    let named = cluster.names(nodes).take(NAMED).collect_vec();
+    let rest = nodes.len() - named.len();
+    sentence(&named, (rest > 0).then(|| format!("{rest} more")))
+}
+
+/// The values that some nodes have for these labels: `zone=a and b, no rack`.
+pub(crate) fn found<K: AsRef<str>>(
+    cluster: &Cluster<'_>,
+    keys: impl IntoIterator<Item = K>,
+    among: &NodeSet,
+) -> String {
+    let describe = |key: K| {
+        let key = key.as_ref();
+        let labelled = cluster.labelled(key) & among;
+        // A key with a value for each node would cost a walk over all of them.
+        let few = cluster.unordered_values(key, &labelled).nth(64).is_none();
+        match labelled.first() {
+            None => format!("no label {key}"),
+            Some(_) if few => format!("{key}={}", listed(cluster.values(key, &labelled))),
+            Some(_) => format!(
+                "{key}={}",
+                some_of(labelled.iter().filter_map(|node| cluster.node(node).label(key)).unique())
+            ),
+        }
+    };
+    keys.into_iter().map(describe).join("; ")
+}
+
+/// A selector, and what some nodes have in place of what it wants.
+pub(crate) fn unmet(cluster: &Cluster<'_>, selector: &NodeSelector, among: &NodeSet) -> String {
+    let failing = selector
+        .requirements()
+        .filter(|requirement| !among.is_subset(&cluster.meeting(requirement)));
+    match found(cluster, failing.map(|requirement| &requirement.key).unique(), among) {
+        found if found.is_empty() => selector.to_string(),
+        found => format!("{selector}; found {found}"),
+    }
+}
+
+/// The candidate that a mistyped name most likely meant.
+pub fn nearest<'c>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'c Text>,
+) -> Option<&'c Text> {
+    let (typed, limit) = (typed.to_lowercase(), (typed.len() / 3).clamp(1, 3));
+    let close = candidates
+        .into_iter()
+        .filter(|it| it.len().abs_diff(typed.len()) <= limit)
+        .map(|candidate| (candidate.to_lowercase(), candidate))
+        .filter(|(lower, _)| spare_letters(lower, &typed) <= limit);
+    let scored = close.map(|(lower, candidate)| (strsim::osa_distance(&typed, &lower), candidate));
+    scored.filter(|(distance, _)| *distance <= limit).min().map(|(_, candidate)| candidate)
+}
+
+/// How many of a name's letters another has no match for: a floor for their distance, and far cheaper.
+fn spare_letters(name: &str, other: &str) -> usize {
+    let mut surplus = [0_i32; 128];
+    name.chars().for_each(|letter| surplus[letter as usize % 128] += 1);
+    other.chars().for_each(|letter| surplus[letter as usize % 128] -= 1);
+    surplus.into_iter().map(|count| count.max(0).unsigned_abs()).sum::<u32>() as usize
+}
+
+/// How long ago something was, as kubectl writes ages: `45s`, `12m`, `3h`, `9d`.
+pub fn age(then: Timestamp, now: Timestamp) -> String {
+    match now.duration_since(then).max(SignedDuration::ZERO).as_secs() {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+/// A word that a shell passes on unchanged.
+pub fn quoted(word: &str) -> Cow<'_, str> {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=:,@".contains(c))
+    {
+        return Cow::Borrowed(word);
+    }
+    Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
+}
+
+/// A kubectl command about one object, safe to paste whatever the object is called.
+pub fn kubectl(verb: &str, object: &Ref, arguments: &[&str]) -> String {
+    let (target, namespace) = (object.short(), object.namespace.as_str());
+    let scope = if namespace.is_empty() { &[][..] } else { &["-n", namespace] };
+    let words = [target.as_str()].into_iter().chain(scope.iter().chain(arguments).copied());
+    format!("kubectl {verb} {}", words.map(quoted).format(" "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::objects::Kind;
+
+    #[test]
+    fn long_lists_count_the_rest() {
+        assert_eq!(listed(1..=3), "1, 2 and 3");
+        assert_eq!(listed(1..=9), "1, 2, 3, 4, 5 and 4 more");
+    }
+
+    #[test]
+    fn a_hostile_name_stays_one_word() {
+        let claim =
+            Ref::new(Kind::PersistentVolumeClaim, &"a b".into(), &"x'; rm -rf $HOME".into());
+        assert_eq!(
+            kubectl("get", &claim, &["-o", "yaml"]),
+            r"kubectl get 'pvc/x'\''; rm -rf $HOME' -n 'a b' -o yaml"
+        );
+    }
+
+    #[test]
+    fn suggests_only_near_names() {
+        let names = ["data", "logs", "eu-west-1a", "eu-west-1b"].map(Text::from);
+        assert_eq!(nearest("dta", &names).unwrap(), "data");
+        assert_eq!(nearest("eu-west1a", &names).unwrap(), "eu-west-1a");
+        assert_eq!(nearest("cache", &names), None);
+    }
+}

@@ -1,0 +1,181 @@
+//! Decides which findings are reported, and merges those that have one cause.
+
+use std::cmp::Reverse;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use super::scope::ExpandedScope;
+use super::{Cause, Finding, Options, Report, Summary, agents};
+use crate::diagnose::finding::Safety;
+use crate::diagnose::{evidence, rules};
+use crate::model::cluster::Cluster;
+use crate::model::placement::Model;
+use crate::objects::{Kind, Pod, Ref, Resource};
+use crate::{Gap, words};
+
+/// How many lines of evidence a finding may grow to by merging.
+const MERGED_EVIDENCE: usize = 8;
+
+pub(super) struct Ledger<'a> {
+    cluster: &'a Cluster<'a>,
+    options: &'a Options,
+    reach: ExpandedScope<'a>,
+    findings: BTreeMap<Cause, Finding>,
+    ignored: BTreeSet<Cause>,
+    settling: BTreeSet<Cause>,
+    /// What ignored diagnoses were about, so that the same rule's scan stays quiet as well.
+    excused: BTreeSet<(&'static str, Ref)>,
+    gaps: Vec<Gap>,
+    obeys_annotations: bool,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(cluster: &'a Cluster<'a>, options: &'a Options) -> Self {
+        Self {
+            cluster,
+            options,
+            reach: ExpandedScope::new(cluster, &options.scope),
+            findings: BTreeMap::new(),
+            ignored: BTreeSet::new(),
+            settling: BTreeSet::new(),
+            excused: BTreeSet::new(),
+            gaps: cluster
+                .snapshot
+                .gaps
+                .iter()
+                .filter(|it| options.scope.minds(it))
+                .cloned()
+                .collect(),
+            obeys_annotations: true,
+        }
+    }
+
+    /// A ledger that no annotation can silence.
+    pub fn ignoring_annotations(self) -> Self {
+        Self { obeys_annotations: false, ..self }
+    }
+
+    /// Takes a finding about one pod. Any object in its chain can silence it.
+    pub fn diagnosed(&mut self, finding: Finding) {
+        let ignored = finding.objects().any(|object| self.ignores(object, finding.rule));
+        if ignored {
+            self.excused.extend(finding.objects().map(|object| (finding.rule, object.clone())));
+        }
+        self.record(finding, ignored);
+    }
+
+    /// Takes a finding from a scan. Its object can silence it, or all that it affects together.
+    pub fn scanned(&mut self, finding: Finding) {
+        let rule = finding.rule;
+        let excused = |object: &Ref| self.excused.contains(&(rule, object.clone()));
+        let ignored = self.ignores(&finding.object, rule)
+            || finding.objects().all(excused)
+            || !finding.affects.is_empty()
+                && finding.affects.iter().all(|object| self.ignores(object, rule));
+        self.record(finding, ignored);
+    }
+
+    pub fn not_checked(&mut self, pod: &Pod, gap: Gap) {
+        if self.options.scope.contains(&pod.metadata) && self.has_settled(pod.waiting_since()) {
+            self.gaps.push(gap);
+        }
+    }
+
+    pub fn add_agent_gaps(&mut self, model: &Model<'_>) {
+        self.gaps.extend(agents::gaps(model, &self.options.scope));
+    }
+
+    pub fn into_report(self) -> Report {
+        let unreported = |causes: &BTreeSet<Cause>| {
+            causes.iter().filter(|cause| !self.findings.contains_key(cause)).count()
+        };
+        let (ignored, settling) = (unreported(&self.ignored), unreported(&self.settling));
+        let mut findings: Vec<Finding> = self.findings.into_values().map(finish).collect();
+        findings.sort_by_cached_key(|finding| {
+            let rank = rules::ALL.iter().position(|rule| rule.name == finding.rule);
+            (Reverse((finding.severity, finding.data.at_risk, finding.blocks.len())), rank)
+        });
+        let mut not_checked = self.gaps;
+        not_checked.sort();
+        not_checked.dedup();
+        let summary = Summary {
+            ignored,
+            settling,
+            ..Summary::of(self.cluster, &self.options.scope, &findings, &not_checked)
+        };
+        Report { findings, not_checked, summary }
+    }
+
+    fn record(&mut self, finding: Finding, ignored: bool) {
+        if !self.reach.includes(self.cluster, &finding) {
+            return;
+        }
+        let cause = finding.cause();
+        if ignored || self.options.ignore.iter().any(|rule| rule == finding.rule) {
+            self.ignored.insert(cause);
+        } else if !self.has_settled(finding.since) {
+            self.settling.insert(cause);
+        } else {
+            match self.findings.entry(cause) {
+                Entry::Vacant(entry) => drop(entry.insert(finding)),
+                Entry::Occupied(mut entry) => merge(entry.get_mut(), finding),
+            }
+        }
+    }
+
+    fn has_settled(&self, since: Option<Timestamp>) -> bool {
+        evidence::has_settled(since, self.cluster.snapshot.taken, self.options.grace)
+    }
+
+    fn ignores(&self, object: &Ref, rule: &str) -> bool {
+        self.obeys_annotations && is_annotated(self.cluster, object, rule)
+    }
+}
+
+/// Whether an object, its namespace or a pod's workload asks for a rule to be ignored.
+pub(crate) fn is_annotated(cluster: &Cluster<'_>, object: &Ref, rule: &str) -> bool {
+    let objects = cluster.objects;
+    let pod = objects
+        .pods
+        .get(&object.namespace, &object.name)
+        .filter(|_| object.kind == Kind::Pod.name());
+    let found = objects.get(object);
+    let workload = pod.and_then(|pod| cluster.workload_of(pod)).map(Resource::meta);
+    let namespace = objects.namespaces.named(&object.namespace).map(Resource::meta);
+    [found.as_ref().map(Resource::meta), workload, namespace]
+        .into_iter()
+        .flatten()
+        .any(|it| it.ignores(rule))
+}
+
+fn merge(kept: &mut Finding, mut other: Finding) {
+    if other.severity > kept.severity {
+        std::mem::swap(kept, &mut other);
+    }
+    let also = other.severity == kept.severity && other.message != kept.message;
+    if also && kept.evidence.len() < MERGED_EVIDENCE && !kept.evidence.contains(&other.message) {
+        kept.evidence.push(other.message);
+    }
+    if other.data.at_risk && !kept.data.at_risk {
+        kept.data = other.data;
+    }
+    kept.affects.push(other.object);
+    kept.affects.append(&mut other.affects);
+    kept.blocks.append(&mut other.blocks);
+}
+
+pub(super) fn finish(mut finding: Finding) -> Finding {
+    finding.affects.retain(|object| *object != finding.object);
+    finding.affects.sort();
+    finding.affects.dedup();
+    finding.blocks.sort();
+    finding.blocks.dedup();
+    if finding.fix.plan.is_some() {
+        let mut flags = vec!["--rule", finding.rule];
+        flags.extend((finding.fix.safety == Safety::Disruptive).then_some("--disruptive"));
+        finding.fix.commands.insert(0, words::kubectl("voltopo fix", &finding.object, &flags));
+    }
+    finding
+}

@@ -1,0 +1,150 @@
+//! From a cluster to its findings.
+//!
+//! Each pod that is stuck or has no usable node is diagnosed, and each rule then scans for what
+//! will break later. Findings with one cause are merged.
+
+mod agents;
+mod diagnosis;
+mod fix_search;
+mod ledger;
+mod notices;
+mod parts;
+mod report;
+mod scope;
+
+use jiff::SignedDuration;
+use rustc_hash::FxHashSet;
+
+pub use self::diagnosis::diagnose;
+pub(crate) use self::diagnosis::{Basis, diagnose_on};
+use self::ledger::Ledger;
+pub(crate) use self::ledger::is_annotated;
+pub use self::notices::{Notice, notices};
+pub use self::report::{Report, Summary};
+pub use self::scope::Scope;
+use crate::diagnose::evidence::{Context, failure, restore};
+pub(crate) use crate::diagnose::finding::Cause;
+pub use crate::diagnose::finding::{Blocked, Data, Finding, Severity};
+use crate::diagnose::rules;
+use crate::model::cluster::PodId;
+use crate::model::placement::{Binding, Model, Placement};
+use crate::objects::{Kind, PodState, Resource};
+use crate::{Gap, Text};
+
+/// What the user asked to see.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// How long a new node, pod or claim may settle before it is reported.
+    pub grace: SignedDuration,
+    /// The part of the cluster to report on.
+    pub scope: Scope,
+    /// The rules to suppress.
+    pub ignore: Vec<Text>,
+}
+
+/// Runs every rule. The model is as it was afterwards.
+pub fn analyse(model: &mut Model<'_>, options: &Options) -> Report {
+    fill(Ledger::new(model.cluster, options), model, options, Basis::Observation)
+}
+
+/// The findings that follow from the objects alone, for comparing a cluster with a changed copy.
+pub(crate) fn predict(model: &mut Model<'_>, options: &Options) -> Vec<Finding> {
+    fill(Ledger::new(model.cluster, options), model, options, Basis::Model).findings
+}
+
+/// The same, whatever a grace, a scope or an annotation would keep quiet.
+pub(crate) fn everything(model: &mut Model<'_>) -> Vec<Finding> {
+    let options = Options::default();
+    fill(Ledger::new(model.cluster, &options).ignoring_annotations(), model, &options, Basis::Model)
+        .findings
+}
+
+fn fill(mut ledger: Ledger<'_>, model: &mut Model<'_>, options: &Options, basis: Basis) -> Report {
+    let cluster = model.cluster;
+    let mut diagnosed = FxHashSet::default();
+    let judged = cluster
+        .pods_with_storage()
+        .filter(|(_, pod)| !pod.metadata.is_terminating() && pod.spec.scheduling_gates.is_empty());
+    // First all the cheap looks: each moves a pod, and would spoil what full placements remember.
+    let doubtful: Vec<_> = judged.filter(|(id, _)| is_in_doubt(model, *id)).collect();
+    let mut searches = if basis == Basis::Observation { fix_search::SEARCHES } else { 0 };
+    for (id, pod) in doubtful {
+        let placement = model.assess(id);
+        let mut findings = diagnose_on(basis, model, &placement);
+        if let [only] = findings.as_mut_slice()
+            && searches > 0
+            && options.scope.contains(&pod.metadata)
+        {
+            searches -= usize::from(fix_search::search(model, id, only));
+        }
+        if let Some(reason) = findings.is_empty().then(|| unexplained(model, &placement)).flatten()
+        {
+            ledger.not_checked(pod, Gap::of_object(pod.reference(), reason));
+        }
+        diagnosed.extend(findings.iter().flat_map(Finding::objects).cloned());
+        findings.into_iter().for_each(|finding| ledger.diagnosed(finding));
+    }
+    let context = Context::new(model, options.grace);
+    let idle = context.unbound_claims().filter(|claim| !diagnosed.contains(&claim.reference()));
+    for claim in idle.filter(|claim| restore::progress(cluster, claim).is_none()) {
+        let finding =
+            diagnosis::diagnose_unbound_claim(&context, Binding::of_claim(cluster, claim));
+        finding.into_iter().for_each(|finding| ledger.scanned(finding));
+    }
+    for rule in rules::ALL {
+        rule.scan(&context).for_each(|finding| ledger.scanned(finding));
+    }
+    ledger.add_agent_gaps(model);
+    ledger.into_report()
+}
+
+/// False if a cheap look shows that there is nothing to say about a pod.
+fn is_in_doubt(model: &mut Model<'_>, id: PodId) -> bool {
+    let (cluster, pod) = (model.cluster, model.cluster.pod(id));
+    match (pod.state(), model.location(id)) {
+        // One finding about the node stands for all of its pods.
+        (_, Some(node)) if cluster.unreachable_nodes().contains(node) => false,
+        // The platform behind a virtual node places its pods itself.
+        (PodState::Running, Some(node)) => {
+            pod.spec.uses_default_scheduler()
+                && !cluster.node(node).is_virtual()
+                && model.place_among(id, cluster.set_of([node])).usable().is_empty()
+        }
+        (PodState::Running, None) => false,
+        // Its node is gone, and the pod soon will be.
+        (PodState::Starting, None) => !cluster.sees(Kind::Node),
+        _ => true,
+    }
+}
+
+/// Why a stuck pod that no rule speaks about cannot be called healthy either.
+fn unexplained(model: &Model<'_>, placement: &Placement<'_>) -> Option<String> {
+    let (cluster, pod) = (model.cluster, placement.pod);
+    if pod.state() != PodState::Waiting {
+        let is_ignored = pod.state() == PodState::Starting && !pod.is_acknowledged();
+        let node = &pod.spec.node_name;
+        return is_ignored
+            .then(|| format!("it is Pending, and the kubelet on {node} has said nothing of it"));
+    }
+    if !pod.spec.uses_default_scheduler() {
+        let scheduler = &pod.spec.scheduler_name;
+        return Some(format!("it waits for scheduler {scheduler}, whose rules are not known"));
+    }
+    if pod.spec.is_in_a_gang() {
+        return Some("it waits as one of a gang, whose scheduling is not modelled".to_owned());
+    }
+    if let Some(resource) = model.unlisted_request(placement.id) {
+        return Some(format!("it waits, and asks for {resource}, which no node lists"));
+    }
+    let said = pod.scheduler_message().map(|message| format!("; the scheduler says: {message}"));
+    let unread =
+        placement.mounts.iter().any(|mount| matches!(mount.binding, Binding::Unknown { .. }));
+    let doubt = if unread || !cluster.sees(Kind::Node) {
+        "finding out why needs the nodes and its volumes, which could not be read"
+    } else if failure::scheduler_blames_volumes(pod) && !placement.usable().is_empty() {
+        "its volumes now fit a node, but the scheduler has yet to try again"
+    } else {
+        return None;
+    };
+    Some(format!("it is Pending, and {doubt}{}", said.unwrap_or_default()))
+}

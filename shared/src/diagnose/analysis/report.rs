@@ -1,0 +1,102 @@
+//! The result of an analysis.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Finding, Scope, Severity};
+use crate::diagnose::finding::Safety;
+use crate::model::cluster::Cluster;
+use crate::{Gap, Version};
+
+/// Every finding, worst first, and what could not be judged.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    /// One for each cause.
+    pub findings: Vec<Finding>,
+    /// Never to be taken for healthy.
+    pub not_checked: Vec<Gap>,
+    /// The counts.
+    pub summary: Summary,
+}
+
+/// A report in numbers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    /// Findings of severity error.
+    pub errors: usize,
+    /// Findings of severity warning.
+    pub warnings: usize,
+    /// Findings of severity info.
+    pub infos: usize,
+    /// Findings that `--ignore` or the annotation suppressed.
+    pub ignored: usize,
+    /// Findings that are younger than the grace.
+    pub settling: usize,
+    /// Entries in `notChecked`.
+    pub not_checked: usize,
+    /// Errors and warnings that have a safe fix.
+    pub safe_fixes: usize,
+    /// Errors and warnings that have a disruptive fix.
+    pub disruptive_fixes: usize,
+    /// Pods that are stuck now.
+    pub blocked_pods: usize,
+    /// Nodes in the cluster.
+    pub nodes: usize,
+    /// Claims in scope.
+    pub claims: usize,
+    /// Unfinished pods in scope.
+    pub pods: usize,
+    /// The release whose behaviour was modelled.
+    pub kube_version: Version,
+}
+
+impl Report {
+    /// The severity of the worst finding.
+    pub fn worst(&self) -> Option<Severity> {
+        self.findings.first().map(|finding| finding.severity)
+    }
+}
+
+fn fixable(findings: &[Finding], safety: Safety) -> usize {
+    let loud = findings.iter().filter(|it| it.severity > Severity::Info);
+    loud.filter(|it| it.fix.safety == safety && it.fix.plan.is_some()).count()
+}
+
+impl Summary {
+    pub(crate) fn count_fixes(&mut self, findings: &[Finding]) {
+        self.safe_fixes = fixable(findings, Safety::Safe);
+        self.disruptive_fixes = fixable(findings, Safety::Disruptive);
+    }
+
+    pub(super) fn of(
+        cluster: &Cluster<'_>,
+        scope: &Scope,
+        findings: &[Finding],
+        gaps: &[Gap],
+    ) -> Self {
+        let with =
+            |severity| findings.iter().filter(|finding| finding.severity == severity).count();
+        Self {
+            errors: with(Severity::Error),
+            warnings: with(Severity::Warning),
+            infos: with(Severity::Info),
+            ignored: 0,
+            settling: 0,
+            not_checked: gaps.len(),
+            safe_fixes: fixable(findings, Safety::Safe),
+            disruptive_fixes: fixable(findings, Safety::Disruptive),
+            blocked_pods: findings
+                .iter()
+                .flat_map(|finding| &finding.blocks)
+                .map(|blocked| &blocked.pod)
+                .unique()
+                .count(),
+            nodes: cluster.all_nodes().len(),
+            claims: scope.claims(cluster).count(),
+            pods: cluster.pods().filter(|(_, pod)| scope.contains(&pod.metadata)).count(),
+            kube_version: cluster.version,
+        }
+    }
+}

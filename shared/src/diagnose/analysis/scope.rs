@@ -1,0 +1,86 @@
+//! The part of a cluster that a report is about. The rest still counts as surroundings.
+
+use rustc_hash::FxHashSet;
+
+use super::Finding;
+use crate::model::cluster::Cluster;
+use crate::objects::{Claim, Kind, LabelSelector, Meta, Ref, Resource};
+use crate::{Gap, Text};
+
+/// A namespace and a label selector. Without either, the whole cluster.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Scope {
+    /// Only objects in this namespace.
+    pub namespace: Option<Text>,
+    /// Only objects with these labels.
+    pub selector: Option<LabelSelector>,
+}
+
+impl Scope {
+    /// Whether an object is in the namespace and has the labels.
+    pub fn contains(&self, meta: &Meta) -> bool {
+        self.namespace.as_ref().is_none_or(|namespace| *namespace == meta.namespace)
+            && self.selector.as_ref().is_none_or(|selector| selector.matches(&meta.labels))
+    }
+
+    /// Whether a gap bears on it. One that lies within another namespace does not.
+    pub(super) fn minds(&self, gap: &Gap) -> bool {
+        let of_object = gap.object.as_ref().map(|it| &it.namespace).filter(|it| !it.is_empty());
+        let home = gap.in_namespace().map(|(_, namespace)| namespace).or(of_object);
+        self.namespace.as_ref().zip(home).is_none_or(|(own, home)| own == home)
+    }
+
+    pub(super) fn is_everything(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Whether a claim or one of its pods is in scope. Labels are more often on the pod.
+    pub fn contains_claim(&self, cluster: &Cluster<'_>, claim: &Claim) -> bool {
+        let users = || cluster.users_of(claim.namespace(), claim.name()).iter();
+        self.contains(&claim.metadata)
+            || users().any(|it| self.contains(&cluster.pod(*it).metadata))
+    }
+
+    pub(super) fn claims<'a>(&self, cluster: &Cluster<'a>) -> impl Iterator<Item = &'a Claim> {
+        cluster.objects.claims.iter().filter(move |claim| self.contains_claim(cluster, claim))
+    }
+}
+
+/// A scope, with the volumes and classes behind its claims, whose findings it covers too.
+pub(super) struct ExpandedScope<'a> {
+    scope: &'a Scope,
+    behind: FxHashSet<Ref>,
+}
+
+impl<'a> ExpandedScope<'a> {
+    pub fn new(cluster: &Cluster<'_>, scope: &'a Scope) -> Self {
+        let chain = |claim: &Claim| {
+            let volume = Ref::cluster_scoped(Kind::PersistentVolume, &claim.spec.volume_name);
+            [claim.reference(), volume]
+                .into_iter()
+                .chain(cluster.class_of(claim).map(Resource::reference))
+        };
+        let behind = if scope.is_everything() {
+            FxHashSet::default()
+        } else {
+            scope.claims(cluster).flat_map(chain).collect()
+        };
+        Self { scope, behind }
+    }
+
+    pub fn covers(&self, cluster: &Cluster<'_>, object: &Ref) -> bool {
+        self.scope.is_everything()
+            || self.behind.contains(object)
+            || cluster.objects.get(object).is_some_and(|found| self.scope.contains(found.meta()))
+    }
+
+    /// A finding about another namespace's pod or claim stays out, even if a class in scope is at fault.
+    pub fn includes(&self, cluster: &Cluster<'_>, finding: &Finding) -> bool {
+        let mut namespaced =
+            finding.objects().filter(|object| !object.namespace.is_empty()).peekable();
+        match namespaced.peek() {
+            Some(_) => namespaced.any(|object| self.covers(cluster, object)),
+            None => finding.objects().any(|object| self.covers(cluster, object)),
+        }
+    }
+}

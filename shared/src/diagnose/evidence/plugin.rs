@@ -1,0 +1,140 @@
+//! A driver's node plugin: why it is not on a node.
+
+use itertools::Itertools;
+
+use super::agent;
+use crate::model::cluster::{Cluster, Driver, NodeId};
+use crate::model::expand::DAEMON_TOLERATES;
+use crate::objects::{Pod, PodState, Resource, Taint, Workload};
+use crate::{keys, words};
+
+/// What keeps one DaemonSet off one node.
+pub struct Exclusion<'a> {
+    pub plugin: &'a Workload,
+    pub template: &'a Pod,
+    pub by_labels: Vec<String>,
+    pub taints: Vec<&'a Taint>,
+}
+
+/// The plugin that comes closest to running on a node.
+pub fn closest<'a>(
+    cluster: &Cluster<'a>,
+    driver: &Driver<'a>,
+    node: NodeId,
+) -> Option<Exclusion<'a>> {
+    let here = cluster.set_of([node]);
+    let exclusion = |plugin: &&'a Workload| {
+        let template = plugin.spec.template.as_deref()?;
+        let spec = &template.spec;
+        let selector = (!cluster.with_labels(&spec.node_selector).contains(node))
+            .then(|| format!("its nodeSelector wants {}", spec.node_selector));
+        let affinity = spec
+            .required_node_affinity()
+            .filter(|affinity| !cluster.matching(affinity).contains(node));
+        let affinity = affinity.map(|affinity| {
+            format!("its affinity wants {}", words::unmet(cluster, affinity, &here))
+        });
+        let automatic = |taint: &Taint| {
+            taint
+                .key
+                .strip_prefix("node.kubernetes.io/")
+                .is_some_and(|it| DAEMON_TOLERATES.contains(&it))
+        };
+        let taints = cluster
+            .node(node)
+            .hard_taints()
+            .filter(|taint| !automatic(taint) && !taint.is_tolerated_by(&spec.tolerations));
+        Some(Exclusion {
+            plugin,
+            template,
+            by_labels: selector.into_iter().chain(affinity).collect(),
+            taints: taints.collect(),
+        })
+    };
+    driver
+        .plugins
+        .iter()
+        .filter_map(exclusion)
+        .min_by_key(|it| (it.by_labels.len(), it.taints.len()))
+}
+
+/// Why a driver does not run on a node, as far as objects show.
+pub fn absence<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Vec<String> {
+    let name = cluster.node(node).name();
+    let dedicated = cannot_run(cluster, driver, node)
+        .then(|| format!("{name} is a dedicated server, which cannot attach cloud volumes"));
+    let why = match closest(cluster, driver, node) {
+        None if cluster.csi_node_is_unread(node) => {
+            format!("the annotation {} of {name} does not list {}", keys::CSI_NODE_IDS, driver.name)
+        }
+        None if cluster.csi_node(node).is_none() => {
+            format!("{name} has no CSINode object, which its kubelet makes when it starts")
+        }
+        None => format!(
+            "csinode/{name} does not list {}, and no DaemonSet of that driver was found",
+            driver.name
+        ),
+        Some(Exclusion { plugin, by_labels, taints, .. }) if by_labels.len() + taints.len() > 0 => {
+            let taints = taints.iter().map(|taint| format!("it does not tolerate {taint}"));
+            format!(
+                "{} stays off {name}: {}",
+                plugin.reference().short(),
+                by_labels.into_iter().chain(taints).join(", and ")
+            )
+        }
+        Some(Exclusion { plugin, .. }) => match cluster.plugin_pod(driver, node) {
+            Some(pod) if pod.state() == PodState::Running && pod.is_ready() => {
+                format!("{} runs on {name}, but has not registered", pod.reference())
+            }
+            Some(pod) => format!("{} is on {name}, but {}", pod.reference(), state(pod)),
+            None => format!("{} admits {name}, but has no pod there", plugin.reference()),
+        },
+    };
+    let unexplained = dedicated.is_none()
+        && cluster.report(node).is_none()
+        && (driver.plugins.is_empty() || is_expected(cluster, driver, node));
+    let open =
+        unexplained.then(|| agent::would_tell("whether it runs there and fails to register"));
+    let unlabelled = lacking_labels(cluster, driver, node)
+        .map(|keys| format!("the plugin needs {}, which {name} lacks", words::listed(keys)));
+    [why].into_iter().chain(unlabelled).chain(dedicated).chain(open).collect()
+}
+
+/// What is wrong with a driver's pod, to follow its name.
+pub fn state(pod: &Pod) -> String {
+    match pod.failing_container() {
+        Some((_, reason)) => format!("is in {reason}"),
+        None if pod.state() == PodState::Waiting => "has no node".to_owned(),
+        None => "is not ready".to_owned(),
+    }
+}
+
+/// The labels without which a driver's plugin does not start, and that a node lacks.
+pub fn lacking_labels(
+    cluster: &Cluster<'_>,
+    driver: &Driver<'_>,
+    node: NodeId,
+) -> Option<Vec<&'static str>> {
+    let required = driver.profile.required_labels.as_ref()?.keys;
+    let lacking = required.iter().copied().filter(|key| cluster.node(node).label(key).is_none());
+    Some(lacking.collect_vec()).filter(|keys| !keys.is_empty())
+}
+
+/// Whether a node's CSINode object has gone, although the driver's plugin is there.
+pub fn lost_csi_node(cluster: &Cluster<'_>, driver: &Driver<'_>, node: NodeId) -> bool {
+    cluster.csi_node(node).is_none()
+        && !cluster.csi_node_is_unread(node)
+        && cluster.plugin_pod(driver, node).is_some_and(Pod::is_ready)
+}
+
+/// Whether the machine is of a sort that the driver cannot serve.
+pub fn cannot_run(cluster: &Cluster<'_>, driver: &Driver<'_>, node: NodeId) -> bool {
+    driver.profile.excluded_machines.is_some_and(|it| cluster.node(node).provider() == Some(it))
+}
+
+/// Whether the plugin is meant to run on a node, so that its absence is a fault and not a design.
+pub fn is_expected<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> bool {
+    !cannot_run(cluster, driver, node)
+        && closest(cluster, driver, node)
+            .is_some_and(|it| it.by_labels.is_empty() && it.taints.is_empty())
+}

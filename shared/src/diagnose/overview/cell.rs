@@ -1,0 +1,149 @@
+//! One driver on one node.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::agent::AgentView;
+use crate::Text;
+use crate::model::cluster::{Driver, NodeId};
+use crate::model::placement::Model;
+use crate::objects::{Health, Kind};
+
+/// The kinds from which the scheduler counts attachments.
+const COUNTED: [Kind; 4] =
+    [Kind::Pod, Kind::PersistentVolumeClaim, Kind::PersistentVolume, Kind::VolumeAttachment];
+
+/// What is known of one driver on one node.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DriverOnNode {
+    /// The driver's name.
+    pub name: Text,
+    /// What the node's CSINode says.
+    pub state: Presence,
+    /// The driver's own name for the node.
+    #[serde(rename = "nodeID")]
+    pub node_id: Option<Text>,
+    /// The topology keys that it registered there.
+    pub topology_keys: Vec<Text>,
+    /// Those for which the node has no label.
+    pub missing_labels: Vec<Text>,
+    /// How many attachments the scheduler counts there.
+    pub attachments: Option<usize>,
+    /// How many the driver allows, if it says.
+    pub limit: Option<usize>,
+    /// What the agent sees, where its report is fresh.
+    pub agent: Option<AgentView>,
+}
+
+/// Whether a driver is on a node, by the API's account.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Presence {
+    /// The node's CSINode lists it.
+    Registered,
+    /// The platform mounts its volumes there without a plugin.
+    BuiltIn,
+    /// It is not there.
+    Absent,
+    /// The node's CSINode could not be read.
+    Unknown,
+}
+
+impl DriverOnNode {
+    pub(crate) fn of(model: &Model<'_>, driver: &Driver<'_>, id: NodeId) -> Self {
+        let (cluster, node) = (model.cluster, model.cluster.node(id));
+        let entry = cluster.csi_node(id).and_then(|csi_node| csi_node.registration(&driver.name));
+        let state = match (driver.registered.contains(id), driver.serves.contains(id)) {
+            (true, _) => Presence::Registered,
+            (false, false) => Presence::Absent,
+            (false, true) if cluster.csi_node_is_unread(id) => Presence::Unknown,
+            (false, true) => Presence::BuiltIn,
+        };
+        let topology_keys = entry.map(|entry| entry.topology_keys.clone()).unwrap_or_default();
+        let unlabelled = topology_keys.iter().filter(|key| node.label(key).is_none());
+        let countable = COUNTED.iter().all(|kind| cluster.sees(*kind));
+        Self {
+            name: driver.name.clone(),
+            state,
+            node_id: entry.map(|entry| entry.node_id.clone()),
+            missing_labels: unlabelled.cloned().collect(),
+            topology_keys,
+            attachments: countable.then(|| model.attachments_used(id, &driver.name)),
+            limit: cluster.attach_limit(id, &driver.name),
+            agent: cluster.report(id).map(|report| AgentView::of(report, &driver.name)),
+        }
+    }
+
+    /// Attachments used, of the limit if there is one: `3/16`, `3`, `?/16`.
+    pub fn usage(&self) -> String {
+        let used = self.attachments.map_or_else(|| "?".to_owned(), |used| used.to_string());
+        self.limit.map_or_else(|| used.clone(), |limit| format!("{used}/{limit}"))
+    }
+
+    /// The agent's view, where that is not what the API leads one to expect.
+    pub fn disagreement(&self) -> Option<Health> {
+        let AgentView { health, unwatched_dir, .. } = self.agent.as_ref()?;
+        match (self.state, *health) {
+            // To the kubelet, a driver that is only in another folder is gone.
+            (Presence::Registered, _) if unwatched_dir.is_some() => Some(Health::Gone),
+            (Presence::Registered, health) => health.is_failing().then_some(health),
+            (_, Health::Gone | Health::Unknown) => None,
+            (Presence::Unknown | Presence::BuiltIn, Health::Healthy) if unwatched_dir.is_none() => {
+                None
+            }
+            (_, health) => Some(health),
+        }
+    }
+
+    /// Whether no further volume can be attached.
+    pub fn is_full(&self) -> bool {
+        self.attachments.zip(self.limit).is_some_and(|(used, limit)| used >= limit)
+    }
+}
+
+impl fmt::Display for Presence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Registered => "registered",
+            Self::BuiltIn => "built-in",
+            Self::Absent => "absent",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Health::{Dead, Gone, Healthy};
+    use super::Presence::{Absent, Registered, Unknown};
+    use super::*;
+
+    #[test]
+    fn the_agent_disagrees_only_with_what_the_api_says() {
+        let cases = [
+            (Registered, Healthy, None, None),
+            (Registered, Dead, None, Some(Dead)),
+            (Registered, Healthy, Some("/elsewhere"), Some(Gone)),
+            (Absent, Gone, None, None),
+            (Absent, Healthy, None, Some(Healthy)),
+            (Unknown, Healthy, None, None),
+            (Unknown, Dead, None, Some(Dead)),
+        ];
+        for (state, health, dir, expected) in cases {
+            let agent = AgentView { health, unwatched_dir: dir.map(Text::from), ..<_>::default() };
+            let cell = DriverOnNode {
+                name: Text::EMPTY,
+                state,
+                node_id: None,
+                topology_keys: Vec::new(),
+                missing_labels: Vec::new(),
+                attachments: None,
+                limit: None,
+                agent: Some(agent),
+            };
+            assert_eq!(cell.disagreement(), expected, "{state}, {health}, {dir:?}");
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Each claim with the place of its disk, as `volumes` and the dashboard show it.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::diagnose::evidence::{failure, pin};
+use crate::model::cluster::Cluster;
+use crate::objects::{AccessMode, Claim, Kind, Operator, Quantity, Resource, Volume};
+use crate::{Text, keys};
+
+/// One claim, and what stands behind it. What it lacks, or what could not be read, is `None`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ClaimOverview {
+    /// Its namespace.
+    pub namespace: Text,
+    /// Its name.
+    pub name: Text,
+    /// `Bound`, `Pending`, `Lost` or `Terminating`.
+    pub status: &'static str,
+    /// Where its disk can be used. `None` while it has no volume that could be read.
+    pub place: Option<Place>,
+    /// Its StorageClass.
+    pub class: Option<Text>,
+    /// The size of its volume, or else what it asks for.
+    pub size: Quantity,
+    /// How it may be mounted.
+    pub access_modes: Vec<AccessMode>,
+    /// The driver of its volume, or the provisioner that is to make one.
+    pub driver: Option<Text>,
+    /// Its PersistentVolume.
+    pub volume: Option<Text>,
+    /// The driver's or the cloud's name for the disk, or its path on its node.
+    #[serde(rename = "diskID")]
+    pub disk_id: Option<Text>,
+    /// The unfinished pods that name it.
+    pub pods: Option<Vec<Text>>,
+}
+
+/// Where a volume says that its disk is. Without any of these, every node may use it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Place {
+    /// The nodes that it names, which need not exist.
+    pub nodes: Vec<Text>,
+    /// The zones that it names, or else those of the nodes that can use it.
+    pub zones: Vec<Text>,
+    /// All that it demands of a node.
+    pub affinity: Option<String>,
+}
+
+impl ClaimOverview {
+    /// The overview of one claim.
+    pub fn of<'a>(cluster: &'a Cluster<'a>, claim: &'a Claim) -> Self {
+        let name = Some(&claim.spec.volume_name).filter(|name| !name.is_empty());
+        let volume = name.and_then(|name| cluster.volume(name));
+        let driver = match volume {
+            Some(volume) => cluster.driver_of_volume(volume).map(|driver| &driver.name),
+            None if cluster.class_of(claim).is_some_and(|class| !class.provisions()) => None,
+            None => failure::provisioner_of(cluster, claim),
+        };
+        let users = cluster.users_of(claim.namespace(), claim.name()).iter().dedup();
+        let pods = users.map(|pod| cluster.pod(*pod).name().clone());
+        let sees_pods = cluster.would_see(Kind::Pod, claim.namespace(), &Text::EMPTY);
+        Self {
+            namespace: claim.namespace().clone(),
+            name: claim.name().clone(),
+            status: match claim {
+                _ if claim.metadata.is_terminating() => "Terminating",
+                _ if claim.is_lost() => "Lost",
+                _ if claim.is_bound() => "Bound",
+                _ => "Pending",
+            },
+            place: volume.map(|volume| Place::of(cluster, volume)),
+            class: claim.class_name().filter(|name| !name.is_empty()).cloned(),
+            size: volume.map_or_else(|| claim.size(), Volume::size),
+            access_modes: claim.spec.access_modes.clone(),
+            driver: driver.cloned(),
+            volume: name.cloned(),
+            disk_id: volume.and_then(disk_id).cloned(),
+            pods: sees_pods.then(|| pods.collect()),
+        }
+    }
+}
+
+impl Place {
+    /// The place of one volume.
+    pub fn of(cluster: &Cluster<'_>, volume: &Volume) -> Self {
+        let Some(demands) = cluster.demands(volume) else { return Self::default() };
+        let is_zone = |key: &str| key == keys::BETA_ZONE || key.ends_with("/zone");
+        let zones =
+            demands.requirements().filter(|it| it.operator == Operator::In && is_zone(&it.key));
+        let mut zones = zones.flat_map(|it| &it.values).cloned().collect_vec();
+        if zones.is_empty() {
+            let reach = cluster.reach(volume);
+            zones.extend(
+                reach.iter().filter_map(|node| cluster.node(node).zone()).unique().cloned(),
+            );
+        }
+        let nodes = pin::requirements(cluster, volume).into_iter().flat_map(|it| &it.values);
+        Self {
+            nodes: nodes.cloned().sorted().dedup().collect(),
+            zones: zones.into_iter().sorted().dedup().collect(),
+            affinity: Some(demands.to_string()),
+        }
+    }
+
+    /// The narrowest of its parts, as one word.
+    pub fn word(&self) -> String {
+        match (&self.nodes[..], &self.zones[..], &self.affinity) {
+            ([_, ..], ..) => self.nodes.iter().join(","),
+            (_, [_, ..], _) => self.zones.iter().join(","),
+            (.., Some(affinity)) => affinity.replace(", ", ",").replace(' ', "_"),
+            (.., None) => "anywhere".to_owned(),
+        }
+    }
+}
+
+fn disk_id(volume: &Volume) -> Option<&Text> {
+    let handle = volume.spec.csi.as_ref().map(|csi| &csi.volume_handle);
+    let id = handle.or(volume.spec.in_tree().map(|(_, disk)| disk.id())).or(volume.local_path());
+    id.filter(|id| !id.is_empty())
+}

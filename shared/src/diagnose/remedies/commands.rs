@@ -1,0 +1,110 @@
+//! Commands that manual fixes offer.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::steps;
+use crate::diagnose::evidence::Case;
+use crate::diagnose::finding::Fix;
+use crate::model::placement::{Binding, Check, Mount};
+use crate::objects::{Node, Pod, Ref, Resource, Taint, Volume};
+use crate::words::{kubectl, quoted};
+use crate::{Text, keys};
+
+pub fn comment(text: impl std::fmt::Display) -> String {
+    format!("# {text}")
+}
+
+pub fn describe(object: &Ref) -> String {
+    kubectl("describe", object, &[])
+}
+
+pub fn show(object: &Ref) -> String {
+    kubectl("get", object, &["-o", "yaml"])
+}
+
+/// The log of a pod, or of the last run of a container that keeps crashing.
+pub fn logs(pod: &Pod) -> String {
+    let crashed = pod
+        .failing_container()
+        .filter(|(name, why)| !name.is_empty() && *why == "CrashLoopBackOff");
+    match crashed {
+        Some((name, _)) => {
+            kubectl("logs", &pod.reference(), &["-c", name, "--previous", "--tail=50"])
+        }
+        None => kubectl("logs", &pod.reference(), &["--all-containers", "--tail=50"]),
+    }
+}
+
+/// Where to find what the kubelet says of a pod, which is more than it puts in events.
+pub fn kubelet_log(pod: &Pod) -> String {
+    let name = quoted(pod.name());
+    comment(format!("on {}: journalctl -u kubelet | grep -F {name}", pod.spec.node_name))
+}
+
+/// A verb such as `taint` or `uncordon`, which wants a node's kind and name apart, or no kind.
+pub fn on_node(verb: &str, node: &Text, arguments: &[&str]) -> String {
+    let words = [node.as_str()].into_iter().chain(arguments.iter().copied());
+    format!("kubectl {verb} {}", words.map(quoted).format(" "))
+}
+
+/// Has a pod made again, so that it is scheduled anew. Nothing makes one that has no controller.
+pub fn restart(pod: &Pod) -> String {
+    match pod.metadata.controller() {
+        Some(_) => kubectl("delete", &pod.reference(), &[]),
+        None => {
+            comment(format!("delete {} and create it again from its manifest", pod.reference()))
+        }
+    }
+}
+
+/// Has a pod made again while its node is closed to it.
+pub fn restart_elsewhere(pod: &Pod) -> [String; 4] {
+    let node = &pod.spec.node_name;
+    [
+        on_node("cordon", node, &[]),
+        restart(pod),
+        comment("once the pod has another node:"),
+        comment(on_node("uncordon", node, &[])),
+    ]
+}
+
+/// Marks a node as out of service, which frees its pods and volumes. Pasting it runs nothing harmful.
+pub fn fence(node: &Node) -> [String; 4] {
+    let taint = Taint::out_of_service().to_string();
+    [
+        describe(&node.reference()),
+        comment("make sure that the machine is OFF. If it still runs, this can corrupt its disks:"),
+        comment(on_node("taint nodes", node.name(), &[&taint])),
+        comment("remove that taint before the node is used again"),
+    ]
+}
+
+pub fn patch(object: &Ref, patch: &Value) -> String {
+    kubectl("patch", object, &["--type=merge", "-p", &patch.to_string()])
+}
+
+/// Keeps a volume's disk from being destroyed with its claim, unless it is kept already.
+pub fn retain(volume: &Volume) -> Vec<String> {
+    let keep =
+        patch(&volume.reference(), &json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}));
+    if volume.deletes_its_disk() {
+        vec![comment("first keep the disk, whatever happens to the claim"), keep]
+    } else {
+        Vec::new()
+    }
+}
+
+/// The way out where only a node that was chosen for an unbound claim holds the pod.
+pub fn choose_again(case: &Case<'_>) -> Option<Fix> {
+    let release = |mount: &Mount<'_>| match mount.binding {
+        Binding::Delayed { claim, selected: Some(_), .. } => {
+            Some(patch(&claim.reference(), &steps::annotation(keys::SELECTED_NODE, None)))
+        }
+        _ => None,
+    };
+    let summary =
+        "unless its volume is about to be made, let the scheduler choose the claim's node again";
+    (!case.usable_but_for(&[Check::SelectedNode]).is_empty())
+        .then(|| Fix::manual(summary, case.placement.mounts.iter().filter_map(release)))
+}

@@ -1,0 +1,177 @@
+//! A driver's node plugin: how to look at it, and how to bring it to a node.
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::commands;
+use crate::diagnose::evidence::plugin::{self, Exclusion, cannot_run, closest};
+use crate::diagnose::evidence::{Context, places};
+use crate::diagnose::finding::{Action, Effect, Fix, Plan, Step};
+use crate::model::cluster::{Cluster, Driver, NodeId};
+use crate::model::placement::Mount;
+use crate::objects::{Kind, Pod, PodState, Ref, Registration, Resource, Toleration};
+use crate::{Text, drivers, words};
+
+/// A manual fix that begins with a look at the driver's plugin.
+pub fn look<'a>(
+    cx: &Context<'a>,
+    driver: &Driver<'a>,
+    node: NodeId,
+    summary: impl Into<String>,
+) -> Fix {
+    Fix::manual(summary, inspect(cx.cluster, driver, node))
+}
+
+/// Commands that show the state of a driver's plugin for a node.
+pub fn inspect<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Vec<String> {
+    match (cluster.plugin_pod(driver, node), closest(cluster, driver, node)) {
+        (Some(pod), _) => vec![commands::logs(pod)],
+        (None, Some(Exclusion { plugin, .. })) => vec![commands::describe(&plugin.reference())],
+        (None, None) => {
+            vec![commands::show(&Ref::cluster_scoped(Kind::CSINode, cluster.node(node).name()))]
+        }
+    }
+}
+
+/// The way out where a plugin is on a node, and objects show why it does not serve it.
+pub fn mend<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Option<Fix> {
+    cluster.plugin_pod(driver, node)?;
+    register_again(cluster, driver, node).or_else(|| label(cluster, driver, node))
+}
+
+/// The way out where a plugin does not start because a node lacks labels.
+fn label<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Option<Fix> {
+    let lacking = plugin::lacking_labels(cluster, driver, node)?;
+    let labeller = driver.profile.required_labels.as_ref()?.labeller;
+    let labels = lacking.iter().map(|key| format!("{key}=VALUE")).collect_vec();
+    let labels = labels.iter().map(String::as_str).collect_vec();
+    let steps = [
+        commands::comment("for each node, with its true place for VALUE:"),
+        commands::comment(commands::on_node("label nodes", cluster.node(node).name(), &labels)),
+    ];
+    let summary = format!("label the nodes with {}, or run {labeller}", words::listed(lacking));
+    Some(Fix::manual(summary, inspect(cluster, driver, node).into_iter().chain(steps)))
+}
+
+/// The way out where a node's CSINode has gone. Only registering again brings it back.
+fn register_again<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Option<Fix> {
+    if !plugin::lost_csi_node(cluster, driver, node) {
+        return None;
+    }
+    let summary = format!(
+        "restart the plugin's pod so that it registers again, which makes the CSINode anew; \
+         if none appears, restart the kubelet on {}, or replace the node",
+        cluster.node(node).name()
+    );
+    restart(cluster, driver, node, &summary, None)
+}
+
+/// Gives the DaemonSet a toleration, where taints alone keep it off a node.
+pub fn tolerate<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Option<Fix> {
+    let Exclusion { plugin, template, by_labels, taints } = closest(cluster, driver, node)?;
+    if taints.is_empty() || !by_labels.is_empty() || cannot_run(cluster, driver, node) {
+        return None;
+    }
+    let added = taints.iter().map(|taint| Toleration {
+        key: taint.key.clone(),
+        operator: "Exists".into(),
+        effect: taint.effect.clone(),
+        ..Toleration::default()
+    });
+    let tolerations = template.spec.tolerations.iter().cloned().chain(added).collect_vec();
+    let patch = json!({"spec": {"template": {"spec": {"tolerations": tolerations}}}});
+    let summary = format!("let {} tolerate {}", plugin.reference().short(), words::listed(&taints));
+    let step = Step::new(plugin.reference(), Action::Patch(patch), &summary)
+        .assuming(registration(cluster, driver, node));
+    Some(Fix::disruptive(
+        summary,
+        Plan::from(step).caveat("The plugin's pods restart on every node, one at a time."),
+    ))
+}
+
+/// Restarts the plugin's pod on a node, so that it registers again, unless that would cut off mounts.
+pub fn restart<'a>(
+    cluster: &Cluster<'a>,
+    driver: &Driver<'a>,
+    node: NodeId,
+    summary: &str,
+    also: Option<Effect>,
+) -> Option<Fix> {
+    let pod = cluster.plugin_pod(driver, node)?;
+    let cut_off = served_by(cluster, driver, pod).map(Resource::reference).collect_vec();
+    if cut_off.is_empty() {
+        let step =
+            Step::new(pod.reference(), Action::RestartPod, format!("restart {}", pod.reference()));
+        return Some(Fix::disruptive(
+            summary,
+            step.assuming(registration(cluster, driver, node)).assuming(also),
+        ));
+    }
+    let summary = format!(
+        "a restart of the driver's pod would break the mounts of {}, so stop those first",
+        words::listed(&cut_off)
+    );
+    let name = cluster.node(node).name();
+    let steps = [
+        commands::logs(pod),
+        commands::comment("when those pods may stop, in this order:"),
+        commands::comment(commands::on_node("drain", name, &["--ignore-daemonsets"])),
+        commands::comment(commands::restart(pod)),
+        commands::comment(commands::on_node("uncordon", name, &[])),
+    ];
+    Some(Fix::manual(summary, steps))
+}
+
+/// The running pods whose mounts last only as long as a plugin's pod.
+fn served_by<'a>(
+    cluster: &Cluster<'a>,
+    driver: &Driver<'a>,
+    plugin: &Pod,
+) -> impl Iterator<Item = &'a Pod> {
+    let is_fragile = drivers::mounts_die_with_plugin(&driver.name, plugin.spec.host_network);
+    let needs_it = move |mount: Mount<'a>| {
+        let mounter =
+            mount.volume().and_then(|it| it.spec.csi.as_ref()?.volume_attributes.get("mounter"));
+        mount.driver(cluster).is_some_and(|it| it.name == driver.name)
+            && (is_fragile || mounter.is_some_and(|it| !matches!(it.as_str(), "kernel" | "rbd")))
+    };
+    let here = cluster
+        .pods_with_storage()
+        .map(|(_, pod)| pod)
+        .filter(|pod| pod.spec.node_name == plugin.spec.node_name);
+    here.filter(move |pod| {
+        pod.state() == PodState::Running && Mount::all(cluster, pod, false).any(needs_it)
+    })
+}
+
+/// What registering would do to a node. Its labels' values are a guess, used only for the proof.
+fn registration<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, id: NodeId) -> [Effect; 2] {
+    let node = cluster.node(id);
+    let mut entries = cluster.csi_node(id).map(|it| it.spec.drivers.clone()).unwrap_or_default();
+    let labelled = &driver.registered - &driver.unlabelled;
+    let alike = labelled.iter().find(|other| {
+        (cluster.node(*other).zone(), cluster.node(*other).region()) == (node.zone(), node.region())
+    });
+    let model = [Some(id), alike, driver.registered.first()]
+        .into_iter()
+        .flatten()
+        .find_map(|it| cluster.csi_node(it)?.registration(&driver.name));
+    let guess = |key: &Text| {
+        let shared = alike
+            .filter(|_| !places::names_nodes(cluster, key))
+            .and_then(|it| cluster.node(it).label(key));
+        let zone = node.zone().filter(|_| key.contains("zone"));
+        (key.to_string(), json!(node.label(key).or(shared).or(zone).unwrap_or(node.name())))
+    };
+    let labels: serde_json::Map<_, _> =
+        model.iter().flat_map(|entry| &entry.topology_keys).map(guess).collect();
+    let first = || Registration { name: driver.name.clone(), ..Registration::default() };
+    entries.extend((!driver.registered.contains(id)).then(|| model.cloned().unwrap_or_else(first)));
+    [
+        Effect::Changed(node.reference(), json!({"metadata": {"labels": labels}})),
+        Effect::Changed(
+            Ref::cluster_scoped(Kind::CSINode, node.name()),
+            json!({"spec": {"drivers": entries}}),
+        ),
+    ]
+}

@@ -1,0 +1,205 @@
+use itertools::Itertools;
+
+use super::prelude::*;
+use crate::diagnose::evidence::failure::{self, Failure};
+use crate::diagnose::evidence::places;
+use crate::diagnose::remedies::controller::{self, Outage};
+use crate::diagnose::remedies::rescheduling;
+use crate::drivers::errors::Cause;
+use crate::model::cluster::Sidecar;
+use crate::objects::{Node, NodeSelector, Requirement, Volume};
+use crate::{Text, keys};
+
+pub(super) const RULE: Rule = Rule {
+    name: "attach-failed",
+    level: Level::Error,
+    summary: "A pod has its node, but the backend refuses to attach its volume there, or never answers.",
+    harm: "The scheduler knows nothing of disk types, machine types or a limit that is lower than \
+        advertised, nor the zone of a volume without affinity. The pod stays in ContainerCreating on \
+        that node, and is never moved.",
+    remedy: "Disruptive: restart the pod, once something keeps it off a node that cannot take its \
+        disk. Otherwise manual: each known error comes with its own remedy.",
+    messages: &[
+        "AttachVolume.Attach failed for volume",
+        "timed out waiting for external-attacher of NAME CSI driver to attach volume",
+    ],
+    needs: &[],
+    diagnosis: Some(Diagnosis::Mount(Stage::Attach, diagnose)),
+    scan: None,
+};
+
+fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
+    let (cluster, node) = (cx.cluster, case.mounting_on(cx.cluster)?);
+    let attachment = failure::attachment(cluster, mount);
+    let failure = failure::of_attaching(cluster, mount);
+    let needs_one = mount.driver(cluster).is_none_or(|driver| driver.attaches());
+    let is_pending =
+        attachment.is_some_and(|it| !it.status.attached && needs_one && case.pod.is_acknowledged());
+    if failure.is_none() && !is_pending {
+        return None;
+    }
+    let driver = failure::driver_of(cluster, mount);
+    let outage = driver.and_then(|driver| controller::outage(cluster, driver, Sidecar::Attacher));
+    let who = driver.map_or("its driver", Text::as_str);
+    let object = mount.claim_ref().unwrap_or_else(|| case.pod.reference());
+    let look =
+        commands::describe(&attachment.map_or_else(|| case.pod.reference(), Resource::reference));
+    let log = driver.and_then(|driver| controller::log(cluster, driver, Sidecar::Attacher));
+    let look = [look].into_iter().chain(log);
+
+    let finding = match (failure, outage) {
+        (failure, Some(Outage { object, state, fix }))
+            if failure.is_none_or(|it| it.is_vague()) =>
+        {
+            Finding::new(
+                object,
+                format!("Nothing attaches volumes for {who}: {state}."),
+                Data::intact(),
+                fix,
+            )
+        }
+        (Some(failure), _) => {
+            let general = || {
+                let message = format!("It cannot be attached to {node}: {}.", failure.meaning.says);
+                (message, Fix::manual(failure.meaning.remedy, look))
+            };
+            let (message, fix) = particular(cx, case, mount, failure).unwrap_or_else(general);
+            Finding::new(object, message, failure.data(), fix).because([failure.quote()])
+        }
+        (None, _) => {
+            let message = format!("It is not attached to {node}, and {who} has given no answer.");
+            let advice = "check that the driver's controller runs its attacher, and read its log";
+            Finding::new(object, message, Data::intact(), Fix::manual(advice, look))
+        }
+    };
+    let undeclared =
+        mount.driver(cluster).filter(|it| it.object.is_none() && cluster.sees(Kind::CSIDriver));
+    let undeclared = undeclared.filter(|_| failure.is_none_or(|it| it.is_vague())).map(|driver| {
+        format!("{} has no CSIDriver object; if it needs no attach, create that again", driver.name)
+    });
+    let unplaced =
+        mount.volume().and_then(|it| it.metadata.annotations.get(keys::LONGHORN_SCHEDULING_ERROR));
+    let unplaced = unplaced
+        .filter(|why| !why.is_empty())
+        .map(|why| format!("Longhorn cannot place its replicas: {why}"));
+    Some(
+        finding
+            .because(undeclared.into_iter().chain(unplaced))
+            .not_before(attachment.and_then(|it| it.metadata.creation_timestamp)),
+    )
+}
+
+/// The message and fix for an error to which the cluster's own objects add something.
+fn particular<'a>(
+    cx: &Context<'a>,
+    case: &Case<'a>,
+    mount: &Mount<'a>,
+    failure: Failure<'_>,
+) -> Option<(String, Fix)> {
+    let (volume, node) =
+        (mount.volume()?, cx.cluster.objects.nodes.named(&case.pod.spec.node_name)?);
+    match failure.cause() {
+        Cause::WrongZone => wrong_zone(cx, case, volume, node, failure.text),
+        Cause::DiskType => wrong_machine(cx, case, volume, node),
+        Cause::AttachLimit => node_is_full(cx, case, volume, node),
+        _ => None,
+    }
+}
+
+fn wrong_zone(
+    cx: &Context<'_>,
+    case: &Case<'_>,
+    volume: &Volume,
+    node: &Node,
+    error: &str,
+) -> Option<(String, Fix)> {
+    let (cluster, here) = (cx.cluster, node.zone()?);
+    let driver = cluster.driver_of_volume(volume)?;
+    let key = *places::telling_keys(cluster, driver, &driver.registered).first()?;
+    // Azure names a zone by the number that ends its label.
+    let number = error.split_once("Disk zone: '").and_then(|(_, rest)| rest.split('\'').next());
+    let is_named = |zone: &&Text| match number {
+        Some(number) => zone.rsplit('-').next() == Some(number),
+        None => *zone != here && error.contains(zone.as_str()),
+    };
+    let zone =
+        cluster.values(key, &driver.registered).into_iter().filter(is_named).exactly_one().ok()?;
+    let message =
+        format!("Its disk is in {zone}, but its pod was sent to {} in {here}.", node.name());
+    if volume.affinity().is_some() {
+        let summary = format!(
+            "retain the disk, make {} again with affinity for {zone}, and restart the pod",
+            volume.reference()
+        );
+        let steps =
+            commands::retain(volume).into_iter().chain([commands::show(&volume.reference())]);
+        return Some((message, Fix::manual(summary, steps)));
+    }
+    let affinity = NodeSelector::all_of(vec![Requirement::one_of(key, [zone.clone()])]);
+    let pin = Action::PatchForGood(steps::affinity_patch(&affinity));
+    let pin = Step::new(
+        volume.reference(),
+        pin,
+        format!("give {} affinity for {affinity}", volume.reference()),
+    );
+    let summary = format!(
+        "give the volume affinity for {zone}, which cannot be changed later, and restart the pod"
+    );
+    let fix = match rescheduling::comes_back(cluster, case.pod) && volume.is_single_node() {
+        true => Fix::disruptive(
+            summary,
+            Plan::from_iter([pin, rescheduling::step(cluster, case.pod, "restart")]),
+        ),
+        false => Fix::manual(summary, [pin.by_hand(), commands::restart(case.pod)]),
+    };
+    Some((message, fix))
+}
+
+fn wrong_machine(
+    cx: &Context<'_>,
+    case: &Case<'_>,
+    volume: &Volume,
+    node: &Node,
+) -> Option<(String, Fix)> {
+    let (cluster, machine) = (cx.cluster, node.label(keys::INSTANCE_TYPE)?);
+    let parameters = cluster.objects.classes.named(volume.class_name()).map(|it| &it.parameters);
+    let kind = parameters.and_then(|it| it.get("type").or(it.get("skuName")).or(it.get("skuname")));
+    let disk = kind.map_or("this type of disk".to_owned(), |kind| format!("{kind} disks"));
+    let message = format!("{} is a {machine} machine, which cannot attach {disk}.", node.name());
+    let others = cluster.reach(volume) - &cluster.with_label(keys::INSTANCE_TYPE, [machine]);
+    let hint = others.first().map(|other| {
+        let found = words::found(cluster, [keys::INSTANCE_TYPE], &cluster.set_of([other]));
+        comment(format!("{} reaches the disk too, and has {found}", cluster.node(other).name()))
+    });
+    let summary = format!(
+        "keep the pod off {machine} machines with a nodeSelector, or move the data to a class whose disks they take"
+    );
+    let list = format!("kubectl get nodes -L {}", keys::INSTANCE_TYPE);
+    let steps = [list]
+        .into_iter()
+        .chain(hint)
+        .chain([comment("once the pod's template is changed:"), commands::restart(case.pod)]);
+    Some((message, Fix::manual(summary, steps)))
+}
+
+fn node_is_full(
+    cx: &Context<'_>,
+    case: &Case<'_>,
+    volume: &Volume,
+    node: &Node,
+) -> Option<(String, Fix)> {
+    let (cluster, name) = (cx.cluster, node.name());
+    let driver = &cluster.driver_of_volume(volume)?.name;
+    let attachments = cluster.attachments_to(name).iter();
+    let attached =
+        attachments.filter(|it| it.status.attached && it.spec.attacher == *driver).count();
+    let advertised = cluster.attach_limit(cluster.node_id(name)?, driver);
+    let advertised =
+        advertised.map_or("no limit".to_owned(), |limit| format!("a limit of {limit}"));
+    let message =
+        format!("{name} can attach no more disks. It has {attached}, and advertises {advertised}.");
+    let summary = "move the pod to another node; then lower the driver's attach limit, since network \
+        interfaces and other disks take slots too";
+    let steps = commands::restart_elsewhere(case.pod);
+    Some((message, Fix::manual(summary, steps)))
+}

@@ -1,0 +1,102 @@
+use super::prelude::*;
+use crate::diagnose::evidence::{growth, whereabouts};
+use crate::diagnose::remedies::node_plugin;
+use crate::keys;
+use crate::model::cluster::{Cluster, NodeId};
+
+pub(super) const RULE: Rule = Rule {
+    name: "attach-limit-reached",
+    level: Level::Error,
+    summary: "Every node that the pod could use has as many volumes attached as its driver allows.",
+    harm: "A machine takes only so many disks, and the volume's zone may have few machines. From \
+        1.32, attachments that no pod uses any more count against the limit as well.",
+    remedy: "Disruptive: evict the fewest pods whose volumes can be attached elsewhere, or restart a \
+        pod that was given a full node. Otherwise manual: add a node beside the full ones, or \
+        clear attachments that linger.",
+    messages: &["node(s) exceed max volume count"],
+    needs: &[Kind::Node],
+    diagnosis: Some(Diagnosis::Pod(diagnose)),
+    scan: None,
+};
+
+fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
+    let cluster = cx.cluster;
+    let full = case.usable_but_for(&[Check::AttachLimit]);
+    let first = full.first().filter(|_| case.is_for_default_scheduler())?;
+    let mount = case
+        .placement
+        .mounts
+        .iter()
+        .find(|mount| !case.passing(mount, Check::AttachLimit).contains(first))?;
+    let driver = mount.driver(cluster).map_or("its driver", |driver| &driver.name);
+    let usage = |node: NodeId| {
+        let (name, limit) = (cluster.node(node).name(), cluster.attach_limit(node, driver)?);
+        let idle =
+            cluster.attachments_to(name).iter().filter(|it| it.spec.attacher == driver).filter(
+                |it| {
+                    let volume = cluster.volume(&it.spec.source.persistent_volume_name);
+                    volume.is_some_and(|volume| {
+                        cluster
+                            .users_of_volume(volume)
+                            .iter()
+                            .all(|pod| cx.model.location(*pod) != Some(node))
+                    })
+                },
+            );
+        let idle = Some(idle.count())
+            .filter(|idle| *idle > 0)
+            .map(|idle| format!(", {idle} of them by no pod there"));
+        Some(format!(
+            "{name} uses {} of {limit} attachments{}",
+            cx.model.attachments_used(node, driver),
+            idle.unwrap_or_default()
+        ))
+    };
+    let node = cluster.node(first).reference();
+    let (why, fix) = match roomier_twin(cluster, first, driver) {
+        Some((twin, limit)) => (
+            format!(
+                " Its limit is probably stale: {}, the same type of machine, advertises {limit}.",
+                cluster.node(twin).name()
+            ),
+            Fix::manual(
+                "restart the driver's pod there so that it counts again; if the limit stays, upgrade \
+                 the driver or set its --volume-attach-limit",
+                mount
+                    .driver(cluster)
+                    .into_iter()
+                    .flat_map(|it| node_plugin::inspect(cluster, it, first)),
+            ),
+        ),
+        None if case.is_starting() => (
+            " More pods were assigned to it than it has slots.".to_owned(),
+            Fix::manual(
+                "restart the pod, so that the scheduler finds it a node with a slot",
+                [commands::restart(case.pod)],
+            ),
+        ),
+        None => (
+            String::new(),
+            Fix::manual(
+                "add a node beside it, or move other pods with volumes away",
+                [comment("its pods, some of which hold the slots:"), commands::describe(&node)],
+            ),
+        ),
+    };
+    let message =
+        format!("No more volumes of {driver} can be attached to {}.{why}", cx.names(&full));
+    let finding = Finding::new(node, message, whereabouts::data(case), fix);
+    let finding = finding.because(usage(first)).because(whereabouts::of_volumes(cx, case));
+    Some(finding.because(growth::outlook(cx, case)))
+}
+
+/// A machine of the same type that advertises many more attachments, and how many.
+fn roomier_twin(cluster: &Cluster<'_>, node: NodeId, driver: &str) -> Option<(NodeId, usize)> {
+    let (machine, own) =
+        (cluster.node(node).label(keys::INSTANCE_TYPE)?, cluster.attach_limit(node, driver)?);
+    let twins = cluster.with_label(keys::INSTANCE_TYPE, [machine]);
+    let mut limits =
+        twins.iter().take(32).filter_map(|it| Some((it, cluster.attach_limit(it, driver)?)));
+    // A few slots go to network interfaces, whose number differs.
+    limits.find(|(_, limit)| limit.saturating_sub(own) > limit / 3)
+}

@@ -1,0 +1,158 @@
+use jiff::Timestamp;
+
+use super::prelude::*;
+use crate::Text;
+use crate::diagnose::evidence::failure::{self, Failure};
+use crate::diagnose::evidence::{statics, whereabouts};
+use crate::diagnose::remedies::controller;
+use crate::drivers::errors::Cause;
+use crate::model::cluster::Sidecar;
+use crate::objects::{AccessMode, Claim, Event};
+
+pub(super) const RULE: Rule = Rule {
+    name: "claim-not-bound",
+    level: Level::Error,
+    summary: "A pod waits for a claim that its provisioner refuses, or never answers.",
+    harm: "The class, the driver and the nodes agree, so the cause is with the provisioner or the \
+        volume controller: it is absent, or a credential, an account's limit, an access mode or a \
+        parameter stops it. It retries for ever.",
+    remedy: "Manual: each known error comes with its own remedy. For any other, read the claim's \
+        events and the provisioner's log.",
+    messages: &[
+        "pod has unbound immediate PersistentVolumeClaims",
+        "Waiting for a volume to be created either by the external provisioner",
+        "failed to provision volume with StorageClass",
+    ],
+    needs: &[],
+    diagnosis: Some(Diagnosis::Mount(Stage::Provisioner, diagnose)),
+    scan: None,
+};
+
+fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
+    let (cluster, claim) = (cx.cluster, mount.claim()?);
+    let refusal = failure::of_provisioning(cluster, claim);
+    let is_asked = mount.binding.awaiting_provisioner().is_some();
+    let stuck = match mount.binding {
+        // A manifest that no server has seen is unbound as a matter of course.
+        Binding::Immediate { .. } => claim.status.phase.is_some(),
+        // A provisioner that runs out of room hands the claim back to the scheduler, over and over.
+        Binding::Delayed { .. } => {
+            let has_node = !case.placement.usable().is_empty() || !cluster.sees(Kind::Node);
+            match (is_asked, refusal.is_some()) {
+                (true, true) => true,
+                (false, false) => case.is_starting(),
+                _ => has_node || case.is_starting(),
+            }
+        }
+        Binding::Unknown { .. } => is_asked || refusal.is_some(),
+        Binding::Bound { .. } => claim.is_lost(),
+        _ => false,
+    };
+    if !stuck {
+        return None;
+    }
+    let provisioner = failure::provisioner_of(cluster, claim);
+    Some(match (refusal, provisioner.filter(|_| is_asked)) {
+        (Some(refusal), _) => refused(cx, claim, provisioner, refusal),
+        (None, Some(name)) if !statics::is_about_to_bind(cx, claim) => {
+            unanswered(cx, claim, name).not_before(sent_at(cx, case, claim))
+        }
+        _ => {
+            let advice = "check that kube-controller-manager is running";
+            let fix = Fix::manual(advice, [commands::describe(&claim.reference())]);
+            let message = "A volume fits it, but the volume controller has not bound them.";
+            Finding::new(claim.reference(), message, whereabouts::data_of(claim), fix)
+                .not_before(mount.volume().and_then(|volume| volume.metadata.creation_timestamp))
+        }
+    })
+}
+
+/// The earliest that a claim can have been sent to its present node, which nothing records.
+///
+/// A fresh attempt alone does not tell: a provisioner that fails makes one every few minutes.
+fn sent_at<'a>(cx: &Context<'a>, case: &Case<'a>, claim: &'a Claim) -> Option<Timestamp> {
+    let cluster = cx.cluster;
+    claim.selected_node()?;
+    // The scheduler also gives up on a provisioner every ten minutes, and leaves the claim as it is.
+    let had_no_node = |it: &Event| {
+        it.reason == Event::FAILED_SCHEDULING
+            && (!it.message.contains("PreBind")
+                || it.message.contains("provisioning failed for PVC"))
+    };
+    let elsewhere = cluster.last_event(claim, |it| failure::is_of_former_node(claim, it));
+    let attempt = elsewhere.and(cluster.last_event(claim, |it| it.reason == Event::PROVISIONING));
+    let events = [cluster.last_event(case.pod, had_no_node), elsewhere, attempt];
+    events.into_iter().flatten().filter_map(Event::last_seen).max()
+}
+
+fn look(
+    cx: &Context<'_>,
+    claim: &Claim,
+    provisioner: Option<&Text>,
+) -> impl Iterator<Item = String> {
+    let log = provisioner.and_then(|it| controller::log(cx.cluster, it, Sidecar::Provisioner));
+    [commands::describe(&claim.reference())].into_iter().chain(log)
+}
+
+fn refused(
+    cx: &Context<'_>,
+    claim: &Claim,
+    provisioner: Option<&Text>,
+    refusal: Failure<'_>,
+) -> Finding {
+    let (who, meaning) = (provisioner.map_or("Its provisioner", Text::as_str), refusal.meaning);
+    let shared = claim.spec.access_modes.iter().find(|mode| **mode != AccessMode::ReadWriteOnce);
+    // One finding stands for all claims of a class where the fault is not the claim's.
+    let class = cx.cluster.class_of(claim).filter(|_| meaning.cause == Cause::Setup);
+    let message = match (shared.filter(|_| meaning.cause == Cause::AccessMode), class) {
+        (Some(mode), _) => {
+            format!("It asks for {mode:?}, which {who} does not offer for this kind of volume.")
+        }
+        (_, Some(_)) => format!("{who} cannot make volumes of this class: {}.", meaning.says),
+        _ => format!("{who} cannot make its volume: {}.", meaning.says),
+    };
+    let mut fix = Fix::manual(meaning.remedy, look(cx, claim, provisioner));
+    if shared.is_some() && meaning.cause == Cause::AccessMode {
+        fix.commands.extend([
+            comment("if its pods can share one node:"),
+            words::kubectl("voltopo move", &claim.reference(), &["--access-mode", "ReadWriteOnce"]),
+        ]);
+    }
+    let object = class.map_or_else(|| claim.reference(), Resource::reference);
+    Finding::new(object, message, whereabouts::data_of(claim), fix).because([refusal.quote()])
+}
+
+fn unanswered<'a>(cx: &Context<'a>, claim: &'a Claim, name: &Text) -> Finding {
+    let cluster = cx.cluster;
+    let attempt = cluster.last_event(claim, |event| event.reason == Event::PROVISIONING);
+    let is_found = cluster.controller(name, Sidecar::Provisioner).is_some();
+    let (message, advice) = if attempt.is_some() || is_found {
+        (
+            format!("{name} has not made its volume, and reports no error."),
+            "read the provisioner's log; if it is silent about this claim, restart its pod"
+                .to_owned(),
+        )
+    } else {
+        let unseen = if cluster.sees(Kind::Pod) {
+            ", and no pod is seen to run its provisioner"
+        } else {
+            ""
+        };
+        (
+            format!("{name} has not answered it{unseen}."),
+            format!(
+                "install the controller of {name} or get it running, and check the provisioner's name in the class"
+            ),
+        )
+    };
+    let attributes = Some(&claim.spec.volume_attributes_class_name).filter(|name| !name.is_empty());
+    let needs = claim.source().map(|source| source.short()).into_iter();
+    let needs = needs.chain(attributes.map(|name| format!("VolumeAttributesClass {name}")));
+    let node = claim.selected_node().and_then(|node| cluster.objects.nodes.named(node));
+    let fix = Fix::manual(advice, look(cx, claim, Some(name)));
+    Finding::new(claim.reference(), message, whereabouts::data_of(claim), fix)
+        .because(needs.map(|object| format!("it also needs {object}")))
+        // The pod may have waited long for a node, and the provisioner only since it got one.
+        .not_before(node.and_then(|node| node.metadata.creation_timestamp))
+        .not_before(attempt.and_then(|event| event.metadata.creation_timestamp))
+}

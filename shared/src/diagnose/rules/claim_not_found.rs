@@ -1,0 +1,126 @@
+use super::prelude::*;
+use crate::diagnose::evidence::near_miss;
+use crate::objects::{Claim, Ref};
+
+pub(super) const RULE: Rule = Rule {
+    name: "claim-not-found",
+    level: Level::Error,
+    summary: "A pod names a claim that does not exist, is being deleted, or is not its own.",
+    harm: "The scheduler refuses the pod outright. A claim must be in the pod's namespace. One that \
+        is being deleted admits no new pod, and an ephemeral volume's claim must have been made for \
+        that very pod.",
+    remedy: "Manual: correct the name in the pod's template, or create the claim.",
+    messages: &[
+        "persistentvolumeclaim \"NAME\" not found",
+        "persistentvolumeclaim \"NAME\" is being deleted",
+        "waiting for ephemeral volume controller to create the persistentvolumeclaim",
+        "was not created for pod NAME (pod is not owner)",
+    ],
+    needs: &[],
+    diagnosis: Some(Diagnosis::Mount(Stage::Claim, diagnose)),
+    scan: None,
+};
+
+fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
+    match mount.binding {
+        Binding::Missing => Some(missing(cx, mount, mount.claim_ref()?)),
+        Binding::Terminating { claim } => Some(terminating(cx, claim)),
+        Binding::Foreign { claim } => {
+            let message = format!(
+                "It exists, but was not made for pod/{}, whose ephemeral volume needs the name.",
+                case.pod.name()
+            );
+            let fix = Fix::manual(
+                "rename the pod's volume, or remove the claim if it is left over",
+                [commands::describe(&claim.reference())],
+            );
+            Some(Finding::new(
+                claim.reference(),
+                message,
+                Data::safe("the claim may hold another workload's data"),
+                fix,
+            ))
+        }
+        _ => None,
+    }
+}
+
+fn missing<'a>(cx: &Context<'a>, mount: &Mount<'a>, claim: Ref) -> Finding {
+    let list = format!("kubectl get pvc -n {}", words::quoted(&claim.namespace));
+    if mount.source.ephemeral.is_some() {
+        let fix = Fix::manual(
+            "see what refuses the claim, such as a quota",
+            [commands::describe(&mount.pod.reference())],
+        );
+        return Finding::new(
+            claim,
+            "The ephemeral volume controller has not created it.",
+            Data::no_volume_yet(),
+            fix,
+        );
+    }
+    let claims = &cx.cluster.objects.claims;
+    let others = claims.in_namespace(&claim.namespace).map(Resource::name);
+    let hint = match near_miss::name(claims, &claim.namespace, &claim.name) {
+        Some(near) => format!("did you mean {near}?"),
+        None => format!("the claims in {}: {}", claim.namespace, words::some_of(others)),
+    };
+    let data = match cx
+        .model
+        .volumes_naming(&claim.namespace, &claim.name)
+        .iter()
+        .find(|volume| volume.is_released())
+    {
+        Some(volume) if volume.deletes_its_disk() => {
+            Data::at_risk(format!("{} held its data, and is due for deletion", volume.reference()))
+        }
+        Some(volume) => Data::safe(format!(
+            "{} still holds the data of an earlier claim of this name",
+            volume.reference()
+        )),
+        None => Data::no_volume_yet(),
+    };
+    let message = format!("No claim {} exists in namespace {}.", claim.name, claim.namespace);
+    Finding::new(
+        claim.clone(),
+        message,
+        data,
+        Fix::manual("correct the claim's name in the pod, or create the claim", [list]),
+    )
+    .because([hint])
+}
+
+fn terminating(cx: &Context<'_>, claim: &Claim) -> Finding {
+    let cluster = cx.cluster;
+    let volume = cluster.volume(&claim.spec.volume_name);
+    let holders = cluster.objects.pods.in_namespace(claim.namespace());
+    let holders = holders.filter(|pod| {
+        !pod.spec.node_name.is_empty() && pod.claim_names().any(|name| name == *claim.name())
+    });
+    let held = format!(
+        "pods that hold it back: {}",
+        words::some_of(holders.map(|pod| pod.reference().short()))
+    );
+    let data = match volume {
+        Some(volume) if volume.deletes_its_disk() => Data::at_risk(format!(
+            "the disk of {} is destroyed as soon as the claim is gone",
+            volume.reference()
+        )),
+        Some(volume) => {
+            Data::safe(format!("{} is retained when the claim is gone", volume.reference()))
+        }
+        None if claim.spec.volume_name.is_empty() => Data::no_volume_yet(),
+        None => Data::at_risk("its volume's disk may be destroyed as soon as the claim is gone"),
+    };
+    let steps = volume
+        .into_iter()
+        .flat_map(commands::retain)
+        .chain([commands::describe(&claim.reference())]);
+    let fix = Fix::manual(
+        "a deletion cannot be cancelled: keep the disk, let the claim go, and make it again",
+        steps,
+    );
+    Finding::new(claim.reference(), "It is being deleted, so no new pod may use it.", data, fix)
+        .because([held])
+        .not_before(claim.metadata.deletion_timestamp)
+}

@@ -1,0 +1,74 @@
+use itertools::Itertools;
+use serde_json::json;
+
+use super::prelude::*;
+use crate::diagnose::evidence::growth::{self, Demand};
+use crate::diagnose::evidence::near_miss;
+use crate::objects::Class;
+
+pub(super) const RULE: Rule = Rule {
+    name: "class-matches-no-node",
+    level: Level::ErrorOrWarning,
+    summary: "A class's allowedTopologies admits no node.",
+    harm: "The terms are compared with node labels exactly. A mistyped zone, a key that the nodes do \
+        not have, or a zone that has lost its nodes leaves every claim of the class without a place.",
+    remedy: "Disruptive for a value that differs from the nodes' only in case or punctuation: correct \
+        it. Otherwise manual: correct allowedTopologies, or add a node there.",
+    messages: &["node(s) didn't find available persistent volumes to bind"],
+    needs: &[Kind::Node],
+    diagnosis: Some(Diagnosis::Mount(Stage::Class, diagnose)),
+    scan: Some(|cx| cx.provisioning_classes().filter_map(|class| finding(cx, class)).collect()),
+};
+
+fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
+    let (_, class) = mount.binding.awaiting_class().filter(|(_, class)| class.provisions())?;
+    let has_existing =
+        !mount.binding.blocks_scheduling() && !case.passing(mount, Check::ClassTopology).is_empty();
+    if has_existing { None } else { finding(cx, class) }
+}
+
+fn finding(cx: &Context<'_>, class: &Class) -> Option<Finding> {
+    let cluster = cx.cluster;
+    // Only the provisioner reads an Immediate class, and it renames an in-tree class's keys.
+    let topology =
+        if class.is_delayed() { class.topology() } else { cluster.provisioner_topology(class) }?;
+    if cluster.all_nodes().is_empty() || !cluster.matching_labels(&topology).is_empty() {
+        return None;
+    }
+    let fix = respell(cx, class).unwrap_or_else(|| {
+        let edit = words::kubectl("edit", &class.reference(), &[]);
+        Fix::manual("correct allowedTopologies, or add a node that it admits", [edit])
+    });
+    let wanted = format!("it allows {}", words::unmet(cluster, &topology, cluster.all_nodes()));
+    let finding = Finding::new(
+        class.reference(),
+        "Its allowedTopologies admits no node.",
+        Data::no_volume_yet(),
+        fix,
+    );
+    Some(
+        finding
+            .because([wanted])
+            .because(near_miss::hints(cluster, &topology))
+            .because(growth::of_pools(cx.model, &Demand::of_place(topology.clone())))
+            .once_settled(class),
+    )
+}
+
+fn respell(cx: &Context<'_>, class: &Class) -> Option<Fix> {
+    let (mut terms, mut changes) = (class.allowed_topologies.clone(), Vec::new());
+    for requirement in terms.iter_mut().flat_map(|term| &mut term.match_label_expressions) {
+        for value in &mut requirement.values {
+            if let Some(meant) = near_miss::evident(cx.cluster, &requirement.key, value) {
+                changes.push(format!("{meant} for {value}"));
+                value.clone_from(meant);
+            }
+        }
+        // The server refuses a value that is listed twice.
+        requirement.values = requirement.values.iter().unique().cloned().collect();
+    }
+    let summary = format!("write {} in allowedTopologies", words::listed(&changes));
+    let step =
+        Step::new(class.reference(), Action::Patch(json!({"allowedTopologies": terms})), &summary);
+    (!changes.is_empty()).then(|| Fix::disruptive(summary, step))
+}

@@ -1,0 +1,76 @@
+use serde_json::json;
+
+use super::prelude::*;
+use crate::diagnose::evidence::places;
+use crate::drivers::settings;
+use crate::objects::Class;
+
+pub(super) const RULE: Rule = Rule {
+    name: "immediate-binding-across-zones",
+    level: Level::Warning,
+    summary: "An Immediate class makes volumes in one of several places before any pod is considered.",
+    harm: "The provisioner picks a zone without knowing the pod's affinity, its other volumes or \
+        where there is room. The pod must then follow its volume, and often cannot. A class that \
+        the platform ships and nothing uses is only reported as info.",
+    remedy: "Disruptive: the binding mode cannot be patched, so the class is deleted and created \
+        again as WaitForFirstConsumer. Volumes that exist stay where they are.",
+    messages: &[
+        "node(s) had volume node affinity conflict",
+        "node(s) didn't match PersistentVolume's node affinity",
+    ],
+    needs: &[Kind::Node, Kind::CSINode],
+    diagnosis: None,
+    scan: Some(scan),
+};
+
+fn scan(cx: &Context<'_>) -> Vec<Finding> {
+    cx.provisioning_classes()
+        .filter(|class| !class.is_delayed())
+        .filter_map(|class| finding(cx, class))
+        .collect()
+}
+
+fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
+    let cluster = cx.cluster;
+    let driver = cluster.driver_of_class(class)?;
+    let volumes = || cx.live_volumes().filter(|volume| volume.class_name() == class.name());
+    let nodes = cluster.admitted_by(class) & &driver.registered;
+    let keys = places::telling_keys(cluster, driver, &nodes);
+    let parameters = &class.parameters;
+    let pinned = settings::ZONES
+        .iter()
+        .any(|key| parameters.get(key).is_some_and(|zone| !zone.contains(',')));
+    let in_both = (driver.profile.spans_two_zones)(parameters.settings())
+        && places::count(cluster, &keys, &nodes) == 2;
+    if keys.is_empty()
+        || pinned
+        || in_both
+        || !places::is_tied(cluster, driver, Some(class), volumes())
+    {
+        return None;
+    }
+    let patch = json!({"volumeBindingMode": "WaitForFirstConsumer"});
+    let step = Step::new(
+        class.reference(),
+        Action::RecreateClass(patch),
+        format!("recreate {} as WaitForFirstConsumer", class.reference()),
+    );
+    let plan = Plan::from(step)
+        .caveat("Existing volumes do not move: a pod that one of them strands stays stranded.");
+    let fix = Fix::disruptive(
+        "recreate the class as WaitForFirstConsumer; existing volumes do not move",
+        plan,
+    );
+
+    let evidence = format!(
+        "volumeBindingMode is Immediate, and its nodes span {}",
+        words::found(cluster, &keys, &nodes)
+    );
+    let message =
+        "Its volumes are placed before their pods are, and may land where those cannot run.";
+    let finding =
+        Finding::new(class.reference(), message, Data::new_volumes_only(), fix).because([evidence]);
+    let used = class.is_default()
+        || cluster.objects.claims.iter().any(|claim| claim.class_name() == Some(class.name()));
+    Some(if class.metadata.is_add_on() && !used { finding.into_info() } else { finding })
+}

@@ -1,0 +1,93 @@
+use super::prelude::*;
+use crate::diagnose::evidence::{agent, pin};
+use crate::objects::{Pod, Volume};
+
+pub(super) const RULE: Rule = Rule {
+    name: "local-volume-node-gone",
+    level: Level::ErrorOrWarning,
+    summary: "A volume is pinned to one node, and no node has that name or hostname.",
+    harm: "The data is on that machine's disk and nowhere else. The pod cannot run anywhere, and no \
+        new node will help unless it is the same machine under the same name.",
+    remedy: "Manual: bring the machine back under its name. If it is gone for good, so is the data: \
+        the claim must be made again and filled from a replica or a backup.",
+    messages: &[
+        "node(s) had volume node affinity conflict",
+        "node(s) didn't match PersistentVolume's node affinity",
+    ],
+    needs: &[Kind::Node],
+    diagnosis: Some(Diagnosis::Mount(Stage::Volume, |cx, _, mount| finding(cx, mount.volume()?))),
+    scan: Some(scan),
+};
+
+fn scan(cx: &Context<'_>) -> Vec<Finding> {
+    cx.stranded_volumes()
+        .filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume))))
+        .collect()
+}
+
+fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
+    let names = words::listed(pin::gone_nodes(cx.cluster, volume)?);
+    if pin::new_home(cx.cluster, volume).is_some() {
+        return None;
+    }
+    let unwatched = volume.local_path().is_some()
+        && cx.cluster.all_nodes().iter().any(|node| cx.cluster.report(node).is_none());
+    let open =
+        unwatched.then(|| agent::would_tell("whether the folder is on a node that was renamed"));
+    let place = volume.local_path().map(|path| format!(" in {path}")).unwrap_or_default();
+    let start_afresh = volume.claim().into_iter().flat_map(|claim| {
+        [
+            comment("only if the machine is gone for good: start afresh with an EMPTY volume"),
+            comment(words::kubectl("delete", &claim, &["--wait=false"])),
+        ]
+    });
+    let steps = commands::retain(volume)
+        .into_iter()
+        .chain([commands::describe(&volume.reference())])
+        .chain(start_afresh);
+    let (fix, data) = match replica(cx, volume) {
+        Some((pod, peers)) => {
+            let summary = format!(
+                "unless {names} comes back, delete the claim and the pod, and the operator clones the instance again"
+            );
+            let steps = steps.chain([comment(commands::restart(pod))]);
+            let note = format!(
+                "this copy is on {names}{place}; {peers} ready, and should hold the same data"
+            );
+            (Fix::manual(summary, steps), Data::at_risk(note))
+        }
+        None => (
+            Fix::manual(format!("bring {names} back, or give up the data and restore it"), steps),
+            Data::at_risk(format!("the only copy is on {names}{place}")),
+        ),
+    };
+    let wants = volume.affinity().map(|affinity| {
+        format!("it wants {}", words::unmet(cx.cluster, affinity, cx.cluster.all_nodes()))
+    });
+    Some(
+        Finding::new(
+            volume.reference(),
+            format!("It lives on {names}, which has left the cluster."),
+            data,
+            fix,
+        )
+        .because(wants)
+        .because(open)
+        .once_settled(volume),
+    )
+}
+
+/// The CloudNativePG standby that has this volume, and how many others are ready, the primary among them.
+fn replica<'a>(cx: &Context<'a>, volume: &Volume) -> Option<(&'a Pod, String)> {
+    const CLUSTER: &str = "cnpg.io/cluster";
+    let pod = cx.cluster.pod(*cx.cluster.users_of_volume(volume).first()?);
+    let database = pod.metadata.labels.get(CLUSTER)?;
+    let instances = cx.cluster.objects.pods.starting_with(pod.namespace(), database);
+    let ready: Vec<_> =
+        instances.filter(|it| it.metadata.labels.has(CLUSTER, database) && it.is_ready()).collect();
+    let has_primary =
+        ready.iter().any(|it| it.metadata.labels.has("cnpg.io/instanceRole", "primary"));
+    let verb = if ready.len() == 1 { "is" } else { "are" };
+    has_primary
+        .then(|| (pod, format!("{} {verb}", words::listed(ready.iter().map(|it| it.name())))))
+}

@@ -1,0 +1,70 @@
+use super::prelude::*;
+use crate::diagnose::evidence::pin;
+use crate::keys;
+use crate::objects::{Requirement, Volume};
+
+pub(super) const RULE: Rule = Rule {
+    name: "local-volume-on-other-node",
+    level: Level::Error,
+    summary: "A local volume's node is gone, and the agent finds its folder on exactly one other node.",
+    harm: "A machine that was renamed, or joined again under a new address, is a new node with the \
+        old disk. The volume seems lost, and the usual advice to delete the claim would throw away \
+        data that is intact.",
+    remedy: "Disruptive: replace the volume object by one that names the new node. The folder is \
+        not touched.",
+    messages: &[
+        "node(s) had volume node affinity conflict",
+        "node(s) didn't match PersistentVolume's node affinity",
+    ],
+    needs: &[Kind::Node],
+    diagnosis: Some(Diagnosis::Mount(Stage::Volume, |cx, _, mount| finding(cx, mount.volume()?))),
+    scan: Some(scan),
+};
+
+fn scan(cx: &Context<'_>) -> Vec<Finding> {
+    cx.stranded_volumes()
+        .filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume))))
+        .collect()
+}
+
+fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
+    let cluster = cx.cluster;
+    let (gone, path) = (pin::gone_nodes(cluster, volume)?, volume.local_path()?);
+    let node = cluster.node(pin::new_home(cluster, volume)?);
+    let fix = match node.label(keys::HOSTNAME) {
+        Some(hostname) => {
+            let mut affinity = volume.affinity()?.clone();
+            for old in affinity
+                .requirements_mut()
+                .filter(|it| it.values.iter().any(|name| gone.contains(&name)))
+            {
+                *old = match node.label(&old.key) {
+                    Some(value) => Requirement::one_of(&old.key, [value.clone()]),
+                    None => Requirement::one_of(keys::HOSTNAME, [hostname.clone()]),
+                };
+            }
+            let plan = steps::replace(volume, &affinity).caveat(format!(
+                "Make sure that {path} on {} holds this volume's data.",
+                node.name()
+            ));
+            Fix::disruptive(format!("replace the volume object by one that wants {affinity}"), plan)
+        }
+        None => Fix::manual(
+            format!("give {} its hostname label", node.name()),
+            [commands::describe(&node.reference())],
+        ),
+    };
+    let message = format!(
+        "Its node {} is gone, but its folder is on {}, which may be the same machine renamed.",
+        words::listed(&gone),
+        node.name()
+    );
+    let evidence = format!(
+        "the agent finds {path} on {}, on no other node, and no other volume there uses it",
+        node.name()
+    );
+    Some(
+        Finding::new(volume.reference(), message, Data::intact_on(node.name()), fix)
+            .because([evidence]),
+    )
+}

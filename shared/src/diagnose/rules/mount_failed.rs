@@ -1,0 +1,73 @@
+use super::prelude::*;
+use crate::diagnose::evidence::failure::{self, Failure};
+use crate::diagnose::evidence::plugin;
+use crate::diagnose::remedies::node_plugin;
+use crate::drivers::errors::Operation;
+use crate::objects::{Event, Pod, Ref};
+
+pub(super) const RULE: Rule = Rule {
+    name: "mount-failed",
+    level: Level::Error,
+    summary: "The kubelet or the node plugin fails to mount a pod's volume.",
+    harm: "The device is busy or does not appear, a server does not answer, a file system is \
+        damaged, or an earlier call hangs in the plugin. The pod stays in ContainerCreating, and is \
+        never moved. Config maps and secrets that are missing are not reported.",
+    remedy: "Manual: each known error comes with its own remedy. For any other, read the node \
+        plugin's log.",
+    messages: &[
+        "MountVolume.MountDevice failed for volume",
+        "MountVolume.SetUp failed for volume",
+        "already mounted or mount point busy",
+        "An operation with the given Volume ID already exists",
+    ],
+    needs: &[],
+    diagnosis: Some(Diagnosis::Mount(Stage::Mount, diagnose)),
+    scan: Some(scan),
+};
+
+fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
+    let (cluster, node) = (cx.cluster, case.mounting_on(cx.cluster)?);
+    let failure = failure::of_mounting(cluster, mount)?;
+    let object = mount.claim_ref().unwrap_or_else(|| case.pod.reference());
+    let plugin = mount.driver(cluster).zip(cluster.node_id(node));
+    let logs = plugin.map(|(driver, node)| node_plugin::inspect(cluster, driver, node));
+    let failing = plugin
+        .and_then(|(driver, node)| cluster.plugin_pod(driver, node))
+        .filter(|pod| pod.failing_container().is_some());
+    let finding = finding(object, case.pod, failure, logs.unwrap_or_default())
+        .not_before(failure::attached_at(cluster, mount));
+    Some(finding.because(
+        failing.map(|pod| format!("the node plugin, {}, {}", pod.reference(), plugin::state(pod))),
+    ))
+}
+
+/// An NFS share or a host's folder that is written into the pod has no claim, and is not modelled.
+fn scan(cx: &Context<'_>) -> Vec<Finding> {
+    let cluster = cx.cluster;
+    let of_event = |event: &Event| {
+        let about = &event.involved_object;
+        let pod = cluster.objects.pods.get(&about.namespace, &about.name)?;
+        let volume = failure::volume_in(event).filter(|_| failure::is_mounting(cluster, pod))?;
+        let is_modelled =
+            Mount::all(cluster, pod, false).any(|mount| mount.volume_name() == volume);
+        if is_modelled || !about.uid.is_empty() && about.uid != pod.metadata.uid {
+            return None;
+        }
+        let failure = Failure::new(Operation::Mount, None, &event.message);
+        let finding = finding(pod.reference(), pod, failure, Vec::new());
+        Some(finding.blocking(pod.reference(), pod.waiting_status(), pod.waiting_since()))
+    };
+    let events = cluster.objects.events.iter().filter(|it| failure::is_of_share_or_folder(it));
+    events.filter_map(of_event).collect()
+}
+
+fn finding(object: Ref, pod: &Pod, failure: Failure<'_>, logs: Vec<String>) -> Finding {
+    let subject = if object == pod.reference() { "Its volume" } else { "It" };
+    let message =
+        format!("{subject} cannot be mounted on {}: {}.", pod.spec.node_name, failure.meaning.says);
+    let fix = Fix::manual(
+        failure.meaning.remedy,
+        [commands::describe(&pod.reference())].into_iter().chain(logs),
+    );
+    Finding::new(object, message, failure.data(), fix).because([failure.quote()])
+}

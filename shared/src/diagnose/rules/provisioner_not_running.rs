@@ -1,0 +1,26 @@
+use super::prelude::*;
+use crate::diagnose::evidence::{failure, statics, whereabouts};
+use crate::diagnose::remedies::controller::{self, Outage};
+use crate::model::cluster::Sidecar;
+
+pub(super) const RULE: Rule = Rule {
+    name: "provisioner-not-running",
+    level: Level::ErrorOrWarning,
+    summary: "A claim waits for a provisioner that crashes, cannot start, or is scaled to zero.",
+    harm: "The driver is on the nodes, so it looks installed. But volumes are made by its \
+        controller, and while that is down claims wait with no error of their own.",
+    remedy: "Manual: read the controller's log, or scale it up.",
+    messages: &["Waiting for a volume to be created either by the external provisioner"],
+    needs: &[],
+    diagnosis: Some(Diagnosis::Claim(Stage::Prerequisite, |cx, binding, _| finding(cx, binding))),
+    scan: None,
+};
+
+fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
+    let claim = binding.awaiting_provisioner().filter(|it| !statics::is_about_to_bind(cx, it))?;
+    let name = failure::provisioner_of(cx.cluster, claim)?;
+    let Outage { object, state, fix } = controller::outage(cx.cluster, name, Sidecar::Provisioner)?;
+    let message = format!("Nothing makes volumes for {name}: {state}.");
+    let finding = Finding::new(object, message, whereabouts::data_of(claim), fix);
+    Some(finding.affecting([claim.reference()]).once_settled(claim))
+}

@@ -1,0 +1,78 @@
+use super::prelude::*;
+use crate::diagnose::evidence::journal;
+use crate::objects::{Claim, Ref};
+
+pub(super) const RULE: Rule = Rule {
+    name: "repair-half-made",
+    level: Level::Error,
+    summary: "A repair has deleted a volume or a class in order to replace it, and has not made it \
+        again; or a move holds pods off, and has not ended.",
+    harm: "The volume's claim is Lost, or the class serves no new claim, until the repair is finished. \
+        The disk is retained, and the original is in the journal.",
+    remedy: "Manual: `fix --resume` or `move --resume` finishes it from any machine, and `undo` puts the \
+        original back. Both wait for a run that is still going.",
+    messages: &[
+        "Bound claim has lost its PersistentVolume. Data on the volume is lost!",
+        "storageclass.storage.k8s.io \"NAME\" not found",
+    ],
+    needs: &[],
+    diagnosis: Some(Diagnosis::Claim(Stage::Claim, |cx, binding, _| diagnose(cx, binding))),
+    scan: Some(scan),
+};
+
+fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
+    let (Binding::Lost { claim } | Binding::Immediate { claim, class: None }) = binding else {
+        return None;
+    };
+    let (object, run) = journal::half_made(cx.cluster).find(|(it, _)| depends_on(claim, it))?;
+    Some(finding(object, run).affecting([claim.reference()]))
+}
+
+fn scan(cx: &Context<'_>) -> Vec<Finding> {
+    let with_claims = |(object, run): (Ref, &crate::Text)| {
+        let claims = cx.cluster.objects.claims.iter().filter(|claim| depends_on(claim, &object));
+        let affected: Vec<Ref> = claims.flat_map(|claim| cx.claim_and_pods(claim)).collect();
+        finding(object, run).affecting(affected)
+    };
+    let moves =
+        cx.cluster.objects.config_maps.iter().filter_map(|it| Some((it.moving()?, it.run()?)));
+    let moves = moves.map(|(claim, run)| unfinished_move(cx, claim, run));
+    journal::half_made(cx.cluster).map(with_claims).chain(moves).collect()
+}
+
+fn unfinished_move(cx: &Context<'_>, claim: Ref, run: &str) -> Finding {
+    let message = format!(
+        "The voltopo move {run} holds its pods off. Unless that run is still going, it was interrupted."
+    );
+    let pods = cx.cluster.users_of(&claim.namespace, &claim.name).iter();
+    let pods: Vec<Ref> = pods.map(|pod| cx.cluster.pod(*pod).reference()).collect();
+    let resume = format!("kubectl voltopo move --resume -n {}", words::quoted(&claim.namespace));
+    let data = Data::safe("the old disk is retained; do not delete the claim");
+    Finding::new(claim, message, data, finish(resume, run)).affecting(pods)
+}
+
+fn finish(resume: String, run: &str) -> Fix {
+    let undo = format!("kubectl voltopo undo {}", words::quoted(run));
+    Fix::manual("finish the repair", [resume, comment("or take it back"), comment(undo)])
+}
+
+fn depends_on(claim: &Claim, object: &Ref) -> bool {
+    match object.known_kind() {
+        Some(Kind::PersistentVolume) => claim.spec.volume_name == object.name,
+        _ => !claim.is_bound() && claim.class_name() == Some(&object.name),
+    }
+}
+
+fn finding(object: Ref, run: &str) -> Finding {
+    let data = match object.known_kind() {
+        Some(Kind::PersistentVolume) => {
+            Data::safe("the disk is retained, and the journal knows where; do not delete the claim")
+        }
+        _ => Data::new_volumes_only(),
+    };
+    let message = format!(
+        "It is missing in the middle of its replacement by the voltopo repair {run}. Unless that \
+         run is still going, it was interrupted."
+    );
+    Finding::new(object, message, data, finish("kubectl voltopo fix --resume".to_owned(), run))
+}

@@ -1,0 +1,30 @@
+use super::prelude::*;
+use crate::diagnose::evidence::restore;
+
+pub(super) const RULE: Rule = Rule {
+    name: "restore-under-way",
+    level: Level::Info,
+    summary: "A claim is unbound because it is being filled from a backup, a snapshot or another source.",
+    harm: "None. A large restore takes hours, and meanwhile the claim is Pending and may have \
+        alarming events. Deleting it or making it again throws the restore away.",
+    remedy: "Wait.",
+    messages: &[
+        "claim Selector is not supported",
+        "Assuming an external populator will provision the volume",
+    ],
+    needs: &[],
+    diagnosis: None,
+    scan: Some(scan),
+};
+
+fn scan(cx: &Context<'_>) -> Vec<Finding> {
+    let restoring = cx.unbound_claims().filter_map(|claim| {
+        let message = restore::progress(cx.cluster, claim)?;
+        let fix = Fix::manual("wait for it to end", [commands::describe(&claim.reference())]);
+        let data = Data::safe("it is being restored; do not delete or change the claim");
+        Some(
+            Finding::new(claim.reference(), message, data, fix).affecting(cx.claim_and_pods(claim)),
+        )
+    });
+    restoring.collect()
+}

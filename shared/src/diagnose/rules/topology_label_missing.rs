@@ -1,0 +1,138 @@
+use itertools::Itertools;
+
+use super::prelude::*;
+use crate::Text;
+use crate::diagnose::remedies::node_plugin;
+use crate::model::cluster::{Driver, NodeId};
+use crate::objects::{Node, NodeSelector};
+
+pub(super) const RULE: Rule = Rule {
+    name: "topology-label-missing",
+    level: Level::ErrorOrWarning,
+    summary: "A node lacks the label for a topology key that a driver registered there.",
+    harm: "The kubelet sets a driver's labels once, when it registers. If one is removed later, the \
+        provisioner refuses every claim sent to that node, and volumes that need the label no \
+        longer match it.",
+    remedy: "Disruptive: restart the driver's pod on that node, so that it registers again and the \
+        kubelet restores the label. voltopo never invents a label's value.",
+    messages: &[
+        "topology labels from selected node ... does not match topology keys from CSINode",
+        "topologyKeys ... were not found on any nodes",
+    ],
+    needs: &[Kind::Node, Kind::CSINode],
+    diagnosis: Some(Diagnosis::Mount(Stage::Driver, diagnose)),
+    scan: Some(scan),
+};
+
+fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
+    let cluster = cx.cluster;
+    let driver = mount.driver(cluster).filter(|driver| !driver.unlabelled.is_empty())?;
+    let wanted = match mount.binding {
+        Binding::Bound { volume, .. } => {
+            cluster.effective_affinity(volume).map(std::borrow::Cow::into_owned)
+        }
+        binding => binding.awaiting_class()?.1.topology(),
+    };
+    let node = match mount.binding {
+        Binding::Delayed { selected: Some(node), .. } => cluster
+            .node_id(node)
+            .filter(|node| driver.has_topology() && driver.unlabelled.contains(*node)),
+        Binding::Immediate { .. } => driver
+            .unlabelled
+            .first()
+            .filter(|_| driver.has_topology() && driver.registered == driver.unlabelled),
+        _ => {
+            let otherwise_fine = case.usable_but_for(&[
+                Check::TopologyLabels,
+                Check::Affinity,
+                Check::ClassTopology,
+                Check::Provisioner,
+            ]);
+            (otherwise_fine & &driver.unlabelled)
+                .iter()
+                .find(|node| could_match(cx, driver, *node, wanted.as_ref()))
+        }
+    }?;
+    // A volume that matches this node as it is has another problem.
+    (mount.volume().is_none() || !case.passing(mount, Check::Affinity).contains(node))
+        .then(|| finding(cx, driver, node))
+}
+
+/// Whether a node would match with its labels back, as far as its other labels tell.
+fn could_match<'a>(
+    cx: &Context<'a>,
+    driver: &Driver<'a>,
+    id: NodeId,
+    wanted: Option<&NodeSelector>,
+) -> bool {
+    let (node, missing) = (cx.cluster.node(id), missing_keys(cx, driver, id));
+    let hinted = |values: &[Text]| {
+        values.contains(node.name())
+            || node.metadata.labels.iter().any(|(_, value)| values.contains(value))
+    };
+    // A value that no node shows under any label could be this node's.
+    let unheard_of = |values: &[Text]| {
+        says_nothing_of_its_place(node)
+            && values.iter().all(|value| cx.cluster.keys_with_value(value).is_empty())
+    };
+    wanted.is_none_or(|wanted| {
+        wanted.node_selector_terms.iter().any(|term| {
+            term.match_expressions.iter().all(|it| {
+                it.matches(&node.metadata.labels)
+                    || missing.contains(&&it.key) && (hinted(&it.values) || unheard_of(&it.values))
+            })
+        })
+    })
+}
+
+fn says_nothing_of_its_place(node: &Node) -> bool {
+    node.zone().is_none() && node.region().is_none()
+}
+
+fn scan(cx: &Context<'_>) -> Vec<Finding> {
+    let drivers = cx.cluster.drivers().filter(|driver| driver.has_topology());
+    drivers
+        .flat_map(|driver| driver.unlabelled.iter().map(|node| finding(cx, driver, node)))
+        .collect()
+}
+
+fn missing_keys<'a>(cx: &Context<'a>, driver: &Driver<'a>, node: NodeId) -> Vec<&'a Text> {
+    let registered =
+        driver.keys.iter().filter(|(_, nodes)| nodes.contains(node)).map(|(key, _)| *key);
+    registered.filter(|key| cx.cluster.node(node).label(key).is_none()).collect_vec()
+}
+
+fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Finding {
+    let (cluster, node) = (cx.cluster, cx.cluster.node(id));
+    let fix = match node_plugin::restart(
+        cluster,
+        driver,
+        id,
+        "restart the driver's pod there, so that the kubelet restores the label",
+        None,
+    ) {
+        Some(fix) => fix,
+        None => {
+            let pods = format!(
+                "kubectl get pods -A --field-selector {}",
+                words::quoted(&format!("spec.nodeName={}", node.name()))
+            );
+            Fix::manual(
+                "restart the driver's pod on that node, so that the kubelet restores the label",
+                [pods],
+            )
+        }
+    };
+    let missing = words::listed(missing_keys(cx, driver, id));
+    let message = format!(
+        "{} registered {missing} on {}, but the node has no such label.",
+        driver.name,
+        node.name()
+    );
+    let evidence =
+        "without it no volume is made for the node, and none that needs the label matches it"
+            .to_owned();
+    Finding::new(node.reference(), message, Data::safe("nothing is at risk"), fix)
+        .because([evidence])
+        .once_settled(node)
+}

@@ -1,0 +1,113 @@
+//! Steps applied to a copy of the objects.
+
+use serde_json::{Map, Value};
+
+use super::{Effect, Step};
+use crate::Snapshot;
+use crate::diagnose::finding::is_strategic;
+use crate::objects::{Kind, Object, Ref, Resource};
+
+/// A step, with its object on either side of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// What is done.
+    pub step: Step,
+    /// The object as the step expects to find it.
+    pub before: Object,
+    /// The object as the step leaves it. A restarted pod is gone.
+    pub after: Option<Object>,
+}
+
+impl Change {
+    /// Whether agreeing to one is agreeing to the other: the same values replace the same values.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let replaced = |change: &Self| {
+            let before = serde_json::to_value(&change.before).ok()?;
+            Some(touched(change.step.action.patch()?, &before))
+        };
+        // An earlier fix may have made a class again. Any other new UID is another thing.
+        let same_object = self.before.kind() == Kind::StorageClass
+            || self.before.meta().uid == other.before.meta().uid;
+        (&self.step.object, &self.step.action) == (&other.step.object, &other.step.action)
+            && same_object
+            && replaced(self) == replaced(other)
+    }
+}
+
+/// An object's values for the fields that a merge patch names, which is the patch that undoes it.
+pub fn touched(patch: &Value, object: &Value) -> Value {
+    let Value::Object(fields) = patch else { return object.clone() };
+    let field = |(name, patch): (&String, &Value)| (name.clone(), touched(patch, &object[name]));
+    Value::Object(fields.iter().map(field).collect::<Map<_, _>>())
+}
+
+/// Makes the steps' own writes, and nothing that they merely assume.
+pub(super) fn write(snapshot: &mut Snapshot, steps: &[Step]) -> Result<Vec<Change>, String> {
+    let write = |step: &Step| {
+        let before = find(snapshot, &step.object)?;
+        // A strategic patch shows only in what its step assumes.
+        let apply = |it| if is_strategic(it) { Ok(before.clone()) } else { patched(&before, it) };
+        let after = step.action.patch().map(apply).transpose()?;
+        // A restarted pod's successor is like it, so the model keeps it.
+        snapshot.objects.extend(after.clone());
+        Ok(Change { step: step.clone(), before, after })
+    };
+    steps.iter().map(write).collect()
+}
+
+/// Adds what controllers are expected to do. The values are guesses: never plan on the result.
+pub(super) fn assume(snapshot: &mut Snapshot, steps: &[Step]) -> Result<(), String> {
+    steps.iter().flat_map(|step| &step.assumes).try_for_each(|effect| match effect {
+        Effect::Changed(object, patch) => merge(snapshot, object, patch),
+        Effect::Gone(object) => {
+            snapshot.objects.remove(object);
+            Ok(())
+        }
+    })
+}
+
+/// Patches an object, or makes it from the patch.
+pub(crate) fn merge(snapshot: &mut Snapshot, object: &Ref, patch: &Value) -> Result<(), String> {
+    let base = match (snapshot.objects.get(object), object.known_kind()) {
+        (Some(found), _) => found,
+        (None, Some(kind)) => {
+            let metadata = serde_json::json!({"name": object.name, "namespace": object.namespace});
+            kind.decode_value(&serde_json::json!({"metadata": metadata}))
+                .map_err(|e| e.to_string())?
+        }
+        (None, None) => return Err(format!("{object} is of a kind that is not read")),
+    };
+    snapshot.objects.insert(patched(&base, patch)?);
+    Ok(())
+}
+
+fn find(snapshot: &Snapshot, object: &Ref) -> Result<Object, String> {
+    snapshot.objects.get(object).ok_or_else(|| format!("{object} was not found"))
+}
+
+fn patched(object: &Object, patch: &Value) -> Result<Object, String> {
+    let apply = || {
+        let mut value = serde_json::to_value(object)?;
+        json_patch::merge(&mut value, patch);
+        object.kind().decode_value(&value)
+    };
+    apply().map_err(|error| format!("it would leave {} invalid: {error}", object.reference()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_touched_values_undo_a_patch_and_spare_later_neighbours() {
+        let original = json!({"spec": {"list": [1], "old": {"a": 1}}});
+        let patch = json!({"labels": {"ours": "x"}, "spec": {"list": [2], "old": null}});
+        let mut object = original.clone();
+        json_patch::merge(&mut object, &patch);
+        object["labels"]["theirs"] = json!("y");
+        json_patch::merge(&mut object, &touched(&patch, &original));
+        assert_eq!(object, json!({"labels": {"theirs": "y"}, "spec": original["spec"]}));
+    }
+}

@@ -1,0 +1,187 @@
+//! What must be seen in the cluster before a fix counts as done.
+
+use itertools::Itertools;
+use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
+
+use super::hazards;
+use crate::diagnose::analysis::{self, Finding, Options};
+use crate::model::cluster::Cluster;
+use crate::model::placement::{Binding, Model};
+use crate::objects::{Kind, Pod, PodState, Ref, Resource, Taint, Workload};
+use crate::{Snapshot, Text, words};
+
+/// A finding is gone, and what it held up has moved on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Expectation {
+    /// The finding's rule.
+    pub rule: Text,
+    /// The finding's object.
+    pub object: Ref,
+    /// The pods that get a node.
+    pub pods: Vec<Ref>,
+    /// The claims that bind.
+    pub claims: Vec<Ref>,
+    /// What the fix leaves as it is, though one might hope otherwise.
+    pub remarks: Vec<String>,
+}
+
+/// How far an expectation is met.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Observation {
+    /// What has happened.
+    pub seen: Vec<String>,
+    /// What has yet to. The expectation is met when this is empty.
+    pub awaited: Vec<String>,
+    /// Claims that a controller or the scheduler could act on by now, and has not.
+    pub overlooked: Vec<Ref>,
+}
+
+/// Compares a snapshot with each expectation.
+pub fn observe(
+    snapshot: &Snapshot,
+    options: &Options,
+    expectations: &[Expectation],
+) -> Vec<Observation> {
+    let cluster = Cluster::new(snapshot);
+    let mut model = Model::new(&cluster);
+    // A replacement pod with the same problem is new, and the grace would hide it.
+    let options = Options { grace: SignedDuration::ZERO, ..options.clone() };
+    let findings = analysis::analyse(&mut model, &options).findings;
+    let observe = |expected: &Expectation| {
+        let mut observation = Observation::default();
+        observation.awaited.extend(hazards::unread_required_kinds(snapshot));
+        expected.claims.iter().for_each(|claim| observation.of_claim(&cluster, claim));
+        expected.pods.iter().for_each(|pod| observation.of_pod(&mut model, pod));
+        let is_it = |it: &&Finding| expected.rule == it.rule && expected.object == it.object;
+        let is_fenced = observation.of_fenced(&cluster, &expected.object);
+        // What is left of a dead node's finding is in the remarks.
+        match findings.iter().find(is_it).filter(|_| !is_fenced) {
+            Some(it) => observation.awaited.push(format!("the finding remains: {}", it.message)),
+            None if observation.seen.is_empty() => {
+                observation.seen.push("the finding is gone".into())
+            }
+            None => {}
+        }
+        observation.seen.extend(expected.remarks.iter().cloned());
+        observation
+    };
+    expectations.iter().map(observe).collect()
+}
+
+impl Observation {
+    fn of_claim(&mut self, cluster: &Cluster<'_>, name: &Ref) {
+        match cluster.objects.claims.get(&name.namespace, &name.name) {
+            Some(claim) if claim.is_bound() && !claim.is_lost() => {
+                self.seen.push(format!("{name} is bound to pv/{}", claim.spec.volume_name));
+            }
+            Some(_) => {
+                self.awaited.push(format!("{name} is not bound"));
+                self.overlooked.push(name.clone());
+            }
+            None => self.awaited.push(format!("{name} is gone")),
+        }
+    }
+
+    /// Returns whether the object is a node that is down and out of service.
+    fn of_fenced(&mut self, cluster: &Cluster<'_>, object: &Ref) -> bool {
+        let node = cluster
+            .objects
+            .nodes
+            .named(&object.name)
+            .filter(|_| object.known_kind() == Some(Kind::Node));
+        let Some(name) =
+            node.filter(|it| it.is_out_of_service() && !it.is_ready()).map(Resource::name)
+        else {
+            return false;
+        };
+        let stays = |pod: &Pod| {
+            pod.spec.node_name == *name
+                && Taint::out_of_service().is_tolerated_by(&pod.spec.tolerations)
+        };
+        let volumes = cluster
+            .attachments_to(name)
+            .iter()
+            .filter_map(|it| cluster.volume(&it.spec.source.persistent_volume_name));
+        let attached = volumes
+            .filter(|it| !cluster.users_of_volume(it).iter().any(|pod| stays(cluster.pod(*pod))));
+        match attached.map(Resource::reference).collect_vec().as_slice() {
+            [] => self.seen.push(format!("the volumes are detached from {name}")),
+            left => self.awaited.push(format!("{name} still has {} attached", words::listed(left))),
+        }
+        true
+    }
+
+    /// A pod that has gone is followed into its successors.
+    fn of_successors(&mut self, model: &mut Model<'_>, name: &Ref) {
+        let (cluster, objects) = (model.cluster, model.cluster.objects);
+        let workloads = objects
+            .stateful_sets
+            .in_namespace(&name.namespace)
+            .chain(objects.deployments.in_namespace(&name.namespace));
+        let named_after = |it: &&Workload| {
+            name.name.strip_prefix(it.name().as_str()).is_some_and(|rest| rest.starts_with('-'))
+        };
+        let Some(workload) = workloads.filter(named_after).max_by_key(|it| it.name().len()) else {
+            return self.seen.push(format!("{name} no longer exists"));
+        };
+        if workload.kind == Kind::StatefulSet {
+            let ordinal = name.name.rsplit('-').next().and_then(|it| it.parse::<usize>().ok());
+            return match ordinal.is_some_and(|it| {
+                it < workload.spec.ordinals.start.saturating_add(workload.replicas())
+            }) {
+                true => self.awaited.push(format!("{name} has not been made again")),
+                false => self.seen.push(format!("{name} no longer exists")),
+            };
+        }
+        let is_its = |pod: &&Pod| {
+            pod.state() != PodState::Finished
+                && !pod.metadata.is_terminating()
+                && cluster.owner_of(pod) == workload.reference()
+        };
+        let pods = objects.pods.starting_with(&name.namespace, workload.name()).filter(is_its);
+        match pods
+            .max_by_key(|pod| (pod.state() != PodState::Running, pod.metadata.creation_timestamp))
+        {
+            Some(newest) => self.of_pod(model, &newest.reference()),
+            None if workload.replicas() == 0 => self.seen.push(format!("{name} no longer exists")),
+            None => self.awaited.push(format!("{name} has not been made again")),
+        }
+    }
+
+    fn of_pod(&mut self, model: &mut Model<'_>, name: &Ref) {
+        let cluster = model.cluster;
+        let Some(id) = cluster.pod_id(&name.namespace, &name.name) else {
+            return self.of_successors(model, name);
+        };
+        let (pod, placement) = (cluster.pod(id), model.assess(id));
+        let (node, usable) = (&pod.spec.node_name, placement.usable());
+        let selected = placement.mounts.iter().find_map(|mount| match mount.binding {
+            Binding::Delayed { selected, .. } => Some((mount.title(), selected?)),
+            _ => None,
+        });
+        match (pod.state(), selected) {
+            _ if pod.metadata.is_terminating() || cluster.is_on_unreachable_node(pod) => {
+                self.awaited.push(format!("{name} has yet to go from {node}"));
+            }
+            (PodState::Running, _) => self.seen.push(format!("{name} is running on {node}")),
+            (PodState::Starting, _) if !usable.is_empty() => {
+                self.seen.push(format!("{name} is scheduled on {node}"));
+            }
+            (PodState::Waiting, Some((claim, node))) if !usable.is_empty() => self.seen.push(format!(
+                "the scheduler chose {node} for {name}; the driver runs there, and has yet to make the volume of {claim}"
+            )),
+            _ if usable.is_empty() => {
+                let cause = analysis::diagnose(model, &placement).into_iter().next();
+                let cause = cause.map(|it| format!(" ({}: {})", it.rule, it.message));
+                self.awaited.push(format!("{name} has no usable node{}", cause.unwrap_or_default()));
+            }
+            _ => {
+                let nodes = words::nodes(cluster, &usable);
+                self.awaited.push(format!("{name} can use {nodes}, but is not scheduled"));
+                let claim = placement.mounts.iter().find_map(|mount| mount.claim());
+                self.overlooked.extend(claim.map(Resource::reference));
+            }
+        }
+    }
+}

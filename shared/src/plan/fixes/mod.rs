@@ -1,0 +1,37 @@
+//! Repairs as data: what to change, in which order, and what is expected to follow.
+//!
+//! ```text
+//! rules -> Plan -> Batch -> Trial (change, hazards, harm, aftermath, ownership) -> ProvedFix
+//! ProvedFix -> Agenda
+//!     |-> Expectation
+//!     `-> a procedure for each step
+//! ```
+
+mod aftermath;
+mod agenda;
+mod batch;
+mod change;
+mod expectation;
+mod fence;
+mod harm;
+mod hazards;
+mod ownership;
+mod proof;
+mod proposal;
+mod simulation;
+mod trial;
+mod vetting;
+
+pub use self::agenda::{Agenda, Selection};
+pub(crate) use self::change::merge;
+pub use self::change::{Change, touched};
+pub use self::expectation::{Expectation, Observation, observe};
+pub use self::fence::{fence, is_fence};
+pub use self::harm::stranded_by;
+pub use self::hazards::{hazard, hazard_kinds, unread_required_kinds};
+pub use self::ownership::field_manager;
+pub use self::proof::{prove, prove_again, prove_leading};
+pub use self::proposal::{FixSettings, ProvedFix, Reason, Withheld};
+pub use self::simulation::simulate;
+pub use self::vetting::{vet, vet_explained};
+pub use crate::diagnose::finding::{Action, Effect, Fix, Plan, Safety, Step};

@@ -1,0 +1,172 @@
+//! A plan is applied to a copy of the objects, and the model is asked again.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::batch::Batch;
+use super::trial::Trial;
+use super::{FixSettings, ProvedFix, Reason, Safety, Withheld, change, fence, harm, hazards};
+use crate::Snapshot;
+use crate::diagnose::analysis::{self, Cause, Finding};
+use crate::model::cluster::Cluster;
+use crate::model::placement::Model;
+
+/// What the proof makes of one finding.
+pub(super) type Verdict = Result<ProvedFix, Box<Withheld>>;
+
+/// A snapshot with all of its findings, which are worked out once.
+pub(super) struct Analysed {
+    pub snapshot: Snapshot,
+    findings: OnceCell<Vec<Finding>>,
+}
+
+/// Proves the fix of one of a snapshot's findings.
+pub fn prove(
+    snapshot: &Snapshot,
+    finding: &Finding,
+    settings: &FixSettings,
+) -> Result<ProvedFix, Box<Withheld>> {
+    Analysed::new(snapshot.clone()).prove(finding, settings)
+}
+
+/// Plans and proves a proposal's finding on newer objects. `None` if the finding is gone.
+pub fn prove_again(
+    snapshot: &Snapshot,
+    proposal: &ProvedFix,
+    settings: &FixSettings,
+) -> Option<Result<ProvedFix, Box<Withheld>>> {
+    prove_leading(snapshot, std::slice::from_ref(proposal), settings).pop().flatten()
+}
+
+/// What [`prove_again`] says of the first of some proposals, and then of as many more as hold in the
+/// same trial. None of those depends on whether another is made.
+pub fn prove_leading(
+    snapshot: &Snapshot,
+    proposals: &[ProvedFix],
+    settings: &FixSettings,
+) -> Vec<Option<Result<ProvedFix, Box<Withheld>>>> {
+    let Some(first) = proposals.first() else { return Vec::new() };
+    let unproved = |why| Withheld::new(&first.finding, Reason::Unproved(why));
+    if first.steps().any(fence::is_fence) {
+        return vec![Some(fence::fence(snapshot, &first.finding.object.name).map_err(unproved))];
+    }
+    let world = Analysed::new(snapshot.clone());
+    let reported = |settings| -> BTreeMap<Cause, Finding> {
+        world.reported(settings).into_iter().map(|it| (it.cause(), it)).collect()
+    };
+    let (findings, cause) = (reported(settings), first.finding.cause());
+    if let Some(finding) = findings.get(&cause) {
+        let all = proposals.iter().map_while(|it| findings.get(&it.finding.cause()));
+        return match world.prove_together(all, settings) {
+            Some(proved) => proved.into_iter().map(|it| Some(Ok(it))).collect(),
+            None => vec![Some(world.prove(finding, settings))],
+        };
+    }
+    // A finding that cannot be seen is not gone.
+    let at_once = settings.without_grace();
+    let young = || {
+        let why = "it now involves an object younger than the grace";
+        reported(&at_once).contains_key(&cause).then(|| why.to_owned())
+    };
+    vec![hazards::unread_required_kinds(snapshot).or_else(young).map(|why| Err(unproved(why)))]
+}
+
+impl Analysed {
+    pub fn new(snapshot: Snapshot) -> Self {
+        Self { snapshot, findings: OnceCell::new() }
+    }
+
+    /// The findings that the user is told of.
+    pub fn reported(&self, settings: &FixSettings) -> Vec<Finding> {
+        analysis::analyse(&mut Model::new(&Cluster::new(&self.snapshot)), &settings.options)
+            .findings
+    }
+
+    /// Those that follow from the objects alone, whatever would keep them quiet.
+    pub fn findings(&self) -> &[Finding] {
+        let all = || analysis::everything(&mut Model::new(&Cluster::new(&self.snapshot)));
+        self.findings.get_or_init(all)
+    }
+
+    /// Why a finding's fix is not even tried.
+    pub fn refusal(&self, finding: &Finding, settings: &FixSettings) -> Option<Reason> {
+        if finding.fix.plan.is_none() {
+            Some(Reason::Manual)
+        } else if finding.fix.safety == Safety::Disruptive && !settings.disruptive {
+            Some(Reason::Disruptive)
+        } else {
+            hazards::unread_required_kinds(&self.snapshot).map(Reason::Unproved)
+        }
+    }
+
+    /// Sorts numbered findings into batches.
+    pub fn batches<'f>(&self, findings: Vec<(usize, &'f Finding)>) -> Vec<Batch<'f>> {
+        match findings[..] {
+            // These need no index of the cluster.
+            [] => Vec::new(),
+            [(index, finding)] => vec![Batch::of_one(index, finding)],
+            _ => Batch::group(&Cluster::new(&self.snapshot), findings),
+        }
+    }
+
+    pub fn prove(&self, finding: &Finding, settings: &FixSettings) -> Verdict {
+        if let Some(reason) = self.refusal(finding, settings) {
+            return Err(Withheld::new(finding, reason));
+        }
+        let verdict = Trial::run(self, &Batch::of_one(0, finding), settings)
+            .and_then(|mut it| it.verdicts.pop());
+        verdict.unwrap_or_else(|| {
+            Err(Withheld::new(finding, Reason::Unproved("it was not tried".into())))
+        })
+    }
+
+    /// The leading findings that hold in one trial, if there are several.
+    fn prove_together<'f>(
+        &self,
+        findings: impl Iterator<Item = &'f Finding>,
+        settings: &FixSettings,
+    ) -> Option<Vec<ProvedFix>> {
+        let findings = findings
+            .take_while(|it| self.refusal(it, settings).is_none())
+            .enumerate()
+            .collect_vec();
+        let mut batch = self.batches(findings).into_iter().next()?;
+        let mut size =
+            batch.members.iter().enumerate().take_while(|(at, it)| *at == it.index).count();
+        while size > 1 {
+            batch = batch.members.into_iter().take(size).collect();
+            size = match Trial::run(self, &batch, settings).map(|trial| trial.verdicts) {
+                Some(verdicts) => match verdicts.iter().position(Result::is_err) {
+                    Some(failed) => failed,
+                    None => return Some(verdicts.into_iter().flatten().collect()),
+                },
+                None => size / 2,
+            };
+        }
+        None
+    }
+
+    /// Whether some findings' plans, all made at once, end them and do no harm. That is no proof
+    /// of any one, since another may make up for it.
+    pub fn holds_together(&self, findings: &[&Finding]) -> bool {
+        let plans = findings.iter().filter_map(|it| it.fix.plan.as_ref());
+        let steps = plans.flat_map(|plan| &plan.steps).unique_by(|it| (&it.object, &it.summary));
+        let steps = steps.cloned().collect_vec();
+        let mut expected = self.snapshot.clone();
+        if change::write(&mut expected, &steps)
+            .and_then(|_| change::assume(&mut expected, &steps))
+            .is_err()
+        {
+            return false;
+        }
+        let expected = Self::new(expected);
+        let remaining: BTreeSet<Cause> = expected.findings().iter().map(Finding::cause).collect();
+        let (earlier, later) = (Cluster::new(&self.snapshot), Cluster::new(&expected.snapshot));
+        findings.iter().all(|it| !remaining.contains(&it.cause()))
+            && steps.iter().all(|step| hazards::hazard(&earlier, step).is_none())
+            && harm::worse(self.findings(), expected.findings()).is_none()
+            && harm::losses(&mut Model::new(&earlier), &mut Model::new(&later)).is_empty()
+    }
+}

@@ -1,0 +1,139 @@
+//! What the proof makes of a finding.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::SignedDuration;
+
+use super::{Change, Expectation, Step};
+use crate::diagnose::analysis::{Finding, Options};
+use crate::diagnose::remedies::commands::comment;
+use crate::model::cluster::Manager;
+use crate::objects::Ref;
+use crate::words::listed;
+
+/// What the user sees and allows.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FixSettings {
+    /// Decides which findings are fixed. It never limits the search for harm.
+    pub options: Options,
+    /// Whether disruptive fixes are allowed.
+    pub disruptive: bool,
+    /// Whether objects that a tool reconciles may be changed.
+    pub force_managed: bool,
+    /// The managers that only the full objects give away.
+    pub managers: BTreeMap<Ref, Manager>,
+}
+
+/// A fix that holds on the model.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProvedFix {
+    /// What it repairs.
+    pub finding: Finding,
+    /// To be made in this order.
+    pub changes: Vec<Change>,
+    /// What the user should know before agreeing.
+    pub caveats: Vec<String>,
+    /// What must be seen afterwards, such as the pods that it unblocks.
+    pub expectation: Expectation,
+}
+
+/// A fix that is not offered.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Withheld {
+    /// What stays as it is.
+    pub finding: Finding,
+    /// Why.
+    pub reason: Reason,
+    /// What the fix would have changed, where that is known.
+    pub changes: Vec<Change>,
+}
+
+/// Why a fix is not offered.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// Only a person can make it.
+    Manual,
+    /// It is disruptive, and that was not allowed.
+    Disruptive,
+    /// It is made only when its object or rule is named.
+    Unnamed,
+    /// A tool would revert the change to this object.
+    Managed(Ref, Manager),
+    /// It does not hold on the model, or the model lacks something.
+    Unproved(String),
+}
+
+impl FixSettings {
+    pub(super) fn without_grace(&self) -> Self {
+        let options = Options { grace: SignedDuration::ZERO, ..self.options.clone() };
+        Self { options, ..self.clone() }
+    }
+}
+
+impl ProvedFix {
+    /// Its steps, in order.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.changes.iter().map(|change| &change.step)
+    }
+
+    /// Whether `undo` can take it back, in words.
+    pub fn reversibility(&self) -> String {
+        let numbered = (1..).zip(&self.changes);
+        let lasting: Vec<usize> = numbered
+            .filter(|(_, change)| !change.step.action.is_reversible())
+            .map(|(number, _)| number)
+            .collect();
+        match lasting.len() {
+            0 => "can be undone".to_owned(),
+            all if all == self.changes.len() => "cannot be undone".to_owned(),
+            1 => format!("can be undone, except step {}", listed(lasting)),
+            _ => format!("can be undone, except steps {}", listed(lasting)),
+        }
+    }
+}
+
+impl Withheld {
+    pub(super) fn new(finding: &Finding, reason: Reason) -> Box<Self> {
+        Box::new(Self { finding: finding.clone(), reason, changes: Vec::new() })
+    }
+
+    /// The way forward, as lines for a shell.
+    pub fn commands(&self) -> Vec<String> {
+        let fix = &self.finding.fix;
+        match (&self.reason, &fix.plan) {
+            (Reason::Managed(..), _) => as_patch(&fix.commands),
+            (Reason::Unproved(_), Some(plan)) => plan
+                .steps
+                .iter()
+                .flat_map(|it| [it.summary.clone(), it.by_hand()])
+                // Pasted in haste, they would do what the proof has refused.
+                .map(comment)
+                .collect(),
+            _ => fix.commands.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Manual => {
+                write!(f, "voltopo cannot do this for you; the steps follow")
+            }
+            Self::Disruptive => write!(f, "it is disruptive, and needs --disruptive"),
+            Self::Unnamed => write!(f, "it is made only when its object or rule is named"),
+            Self::Managed(object, manager) => write!(
+                f,
+                "{manager} manages {object} and would revert it: change its source, or add --force-managed"
+            ),
+            Self::Unproved(why) => write!(f, "it fails its proof: {why}"),
+        }
+    }
+}
+
+/// A planned fix's commands, with the first printing its patch. Any others are alternatives.
+pub(super) fn as_patch(commands: &[String]) -> Vec<String> {
+    let own = commands.iter().take(1).map(|command| format!("{command} -o patch"));
+    own.chain(commands.iter().skip(1).cloned()).collect()
+}

@@ -1,0 +1,111 @@
+//! Moves: another volume behind a claim's name, in a place where its pod can run.
+//!
+//! ```text
+//! ways (one claim) -> choice (one pod) -> advice for findings
+//!                           `-> plan -> review -> proof -> ProvedMove
+//! ```
+//!
+//! A `Change` sets a claim's old volume beside its new class. `snapshots`, `encryption`, `folders`
+//! and `recipe` each answer one question about it, and `stopping` those about its pods.
+#![allow(missing_docs, reason = "internal to the plugin")]
+
+pub(crate) mod advice;
+mod change;
+mod choice;
+mod cloudnative_pg;
+mod encryption;
+mod folders;
+mod new_node;
+mod obstacle;
+mod plan;
+mod proof;
+mod recipe;
+mod review;
+mod selection;
+mod snapshots;
+mod stopping;
+mod ways;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::new_node::{NewNode, pools_for};
+pub use self::obstacle::Obstacle;
+pub use self::plan::{Plan, Refusal, Request};
+pub use self::proof::{going_back, prove_again, simulate};
+pub use self::recipe::Recipe;
+pub use self::review::{ProvedMove, Waivers};
+pub use self::selection::{Origin, Selection};
+use crate::Text;
+use crate::objects::{AccessMode, Quantity, Ref};
+
+/// How the user wants the data to get there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum By {
+    Snapshot,
+    Copy,
+    Empty,
+}
+
+/// What the user asks of the new volumes. What is not given stays as it is, or is chosen.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Preferences {
+    pub by: Option<By>,
+    pub class: Option<Text>,
+    pub access_mode: Option<AccessMode>,
+    pub snapshot_class: Option<Text>,
+}
+
+/// How a claim's new volume gets its data.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "by", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Method {
+    Snapshot {
+        /// Without one, the move makes a class for its own use.
+        snapshot_class: Option<Text>,
+    },
+    /// Between a helper pod on this node and one on the new node.
+    Copy {
+        source_node: Text,
+    },
+    Empty,
+    /// It has them already: it is the volume that an earlier move kept.
+    Back,
+}
+
+/// What happens to one claim.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Transfer {
+    pub claim: Ref,
+    /// The volume that it leaves. A claim that never bound has none.
+    pub volume: Option<Text>,
+    pub size: Quantity,
+    #[serde(flatten)]
+    pub method: Method,
+    pub class: Text,
+    pub access_modes: Vec<AccessMode>,
+    /// The existing volume that it gets, where the class makes none.
+    pub target: Option<Text>,
+    pub recipe: Recipe,
+}
+
+impl Method {
+    /// Whether the new volume has the old one's last write.
+    pub fn carries_data(&self) -> bool {
+        match self {
+            Self::Snapshot { .. } | Self::Copy { .. } => true,
+            Self::Empty | Self::Back => false,
+        }
+    }
+}
+
+impl std::fmt::Display for Method {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Snapshot { .. } => "by snapshot",
+            Self::Copy { .. } => "by copy",
+            Self::Empty => "EMPTY",
+            Self::Back => "back to its old disk",
+        })
+    }
+}

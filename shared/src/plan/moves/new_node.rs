@@ -1,0 +1,124 @@
+//! Nodes that Karpenter would add in a zone, so that a move can be planned before they exist.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::ProvedMove;
+use crate::diagnose::evidence::growth::imagined::{equip, renamed};
+use crate::diagnose::evidence::growth::shape::{self, Shape};
+use crate::diagnose::evidence::growth::{self, Demand, Pools, selectors_of};
+use crate::model::cluster::{Cluster, NodeSet};
+use crate::model::placement::{Model, Placement};
+use crate::objects::{Node, NodePool, NodeSelector, Object, Quantity, Requirement, Resource};
+use crate::{Snapshot, Text, keys};
+
+/// For replicas that each need a node of their own.
+const NODES_PER_POOL: usize = 16;
+/// Begins the end of such a node's name. No real name can hold it.
+const MARK: &str = "(new ";
+
+/// A node that a move has Karpenter add before anything stops.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NewNode {
+    pub pool: Text,
+    pub zone: Text,
+    /// The CSI drivers that must have registered there.
+    pub drivers: Vec<Text>,
+}
+
+/// The NodePools that name a zone. One that names none takes any word for a zone.
+pub fn pools_for<'a>(cluster: &Cluster<'a>, zone: &Text) -> Vec<&'a NodePool> {
+    let is_known = !cluster.with_label(keys::ZONE, [zone]).is_empty();
+    let allows = |pool: &&NodePool| {
+        let shape = Shape::of(cluster, pool);
+        shape.allows(keys::ZONE, Some(zone)) && (is_known || shape.values(keys::ZONE).is_some())
+    };
+    cluster.objects.node_pools.iter().filter(allows).collect()
+}
+
+/// The cluster with the nodes that a zone could get.
+pub(super) fn offered<'s>(snapshot: &'s Snapshot, zone: Option<&Text>) -> Cow<'s, Snapshot> {
+    let Some(zone) = zone.filter(|_| !snapshot.objects.node_pools.is_empty()) else {
+        return Cow::Borrowed(snapshot);
+    };
+    let (cluster, mut grown) = (Cluster::new(snapshot), snapshot.clone());
+    for (pool, number) in
+        pools_for(&cluster, zone).into_iter().cartesian_product(1..=NODES_PER_POOL)
+    {
+        add(&cluster, &mut grown, pool, zone, &format!("{}{MARK}{number})", pool.name()).into());
+    }
+    Cow::Owned(grown)
+}
+
+/// The cluster with the nodes that some moves count on.
+pub(super) fn needed<'s>(snapshot: &'s Snapshot, moves: &[ProvedMove]) -> Cow<'s, Snapshot> {
+    let is_missing = |it: &&ProvedMove| snapshot.objects.nodes.named(&it.node).is_none();
+    let wanted = moves.iter().filter(is_missing);
+    let wanted = wanted.filter_map(|it| Some((&it.node, it.new_node.as_ref()?))).collect_vec();
+    if wanted.is_empty() {
+        return Cow::Borrowed(snapshot);
+    }
+    let (cluster, mut grown) = (Cluster::new(snapshot), snapshot.clone());
+    for (name, NewNode { pool, zone, .. }) in wanted {
+        if let Some(pool) = snapshot.objects.node_pools.named(pool) {
+            add(&cluster, &mut grown, pool, zone, name);
+        }
+    }
+    Cow::Owned(grown)
+}
+
+pub(super) fn is_new(node: &Node) -> bool {
+    node.name().contains(MARK)
+}
+
+/// Some nodes, without the new ones that their pool would not add for this pod; or why none is left.
+pub(super) fn suiting<'a>(
+    model: &Model<'a>,
+    placement: &Placement<'a>,
+    nodes: NodeSet,
+) -> Result<NodeSet, String> {
+    let cluster = model.cluster;
+    let new = nodes.filter(|node| is_new(cluster.node(node)));
+    let Some(zone) = new.first().and_then(|node| cluster.node(node).zone()) else {
+        return Ok(nodes);
+    };
+    let there = NodeSelector::all_of(vec![Requirement::one_of(keys::ZONE, [zone.clone()])]);
+    let demand = Demand {
+        selectors: selectors_of(placement.pod).chain([there]).collect(),
+        pod: Some(placement.pod),
+        requests: model.requests_of(placement.id),
+        drivers: Vec::new(),
+    };
+    let pools = Pools::new(model);
+    let unable = pools.answers(&demand).filter(|(_, why)| why.is_some()).map(|(pool, _)| pool);
+    let left = nodes - &(new & &cluster.with_label(keys::NODE_POOL, unable));
+    if left.is_empty() {
+        Err(growth::of_pools(model, &demand).unwrap_or_default())
+    } else {
+        Ok(left)
+    }
+}
+
+fn add(cluster: &Cluster<'_>, grown: &mut Snapshot, pool: &NodePool, zone: &Text, name: &Text) {
+    let own = cluster.with_label(keys::NODE_POOL, [pool.name()]);
+    let others = [cluster.labelled(keys::NODE_POOL), cluster.labelled(keys::ZONE)];
+    let Some(twin) = own.first().or_else(|| others.iter().find_map(NodeSet::first)) else { return };
+    let (old, template) = (cluster.node(twin), &pool.spec.template);
+    let mut node = renamed(old, name);
+    let moved = node.metadata.labels.iter().map(|(key, value)| {
+        let is_zone = shape::standard(key) == keys::ZONE || Some(value) == old.zone();
+        (key.clone(), if is_zone { zone } else { value }.clone())
+    });
+    let stated = template.metadata.labels.iter().map(|(key, value)| (key.clone(), value.clone()));
+    let stated = stated.chain([(keys::NODE_POOL.into(), pool.name().clone())]);
+    node.metadata.labels = stated.chain(moved).unique_by(|(key, _)| key.clone()).collect();
+    node.spec.taints.clone_from(&template.spec.taints);
+    // Karpenter sizes the machine to the pod, and `suiting` asks whether the pool has one.
+    let ample = |(key, _): (&Text, _)| (key.clone(), Quantity::from_units(1 << 50));
+    node.status.allocatable = old.status.allocatable.iter().map(ample).collect();
+    grown.objects.insert(Object::Node(Arc::new(node)));
+    equip(cluster, twin, name, |_| true, &mut grown.objects);
+}

@@ -1,0 +1,170 @@
+//! Moves are played out on a copy of the objects, and the model is asked again.
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::review::review;
+use super::{Obstacle, ProvedMove, Refusal, Transfer, Waivers, choice, new_node};
+use crate::model::cluster::Cluster;
+use crate::model::placement::{Model, Placement};
+use crate::objects::{Kind, NodeSelector, Ref, Requirement, Resource};
+use crate::plan::fixes::merge;
+use crate::{Snapshot, Text, keys, words};
+
+/// The same move on newer objects, if it still holds and stops no pod that was not shown.
+pub fn prove_again(
+    snapshot: &Snapshot,
+    agreed: &ProvedMove,
+    waivers: Waivers,
+) -> Result<ProvedMove, Obstacle> {
+    let snapshot = &*new_node::needed(snapshot, std::slice::from_ref(agreed));
+    let cluster = Cluster::new(snapshot);
+    let fresh = review(&cluster, agreed.claims.clone(), &agreed.node, &[], waivers)?;
+    let fresh = ProvedMove { spares: agreed.spares.clone(), ..fresh };
+    let is_shown = |pod: &&Ref| {
+        let found = cluster.objects.pods.get(&pod.namespace, &pod.name);
+        found.is_some_and(|pod| agreed.workloads.contains(&cluster.owner_of(pod)))
+    };
+    if let Some(stranger) = fresh.evicts.iter().find(|pod| !is_shown(pod)) {
+        return Err(Obstacle::Changed(stranger.clone()));
+    }
+    match play(snapshot, std::slice::from_ref(&fresh)).1.pop() {
+        Some((_, Obstacle::Unplaceable { .. })) if agreed.strands => {
+            Ok(ProvedMove { strands: true, ..fresh })
+        }
+        Some((_, obstacle)) => Err(obstacle),
+        None => Ok(fresh),
+    }
+}
+
+/// The move back to kept disks. It may bring a problem back on purpose, and then says so.
+pub fn going_back(cluster: &Cluster<'_>, transfers: Vec<Transfer>) -> Result<ProvedMove, Obstacle> {
+    let mut proposal = review(cluster, transfers, &Text::EMPTY, &[], Waivers::default())?;
+    let (_, failures) = play(cluster.snapshot, std::slice::from_ref(&proposal));
+    if let Some((_, Obstacle::Unplaceable { pod, why })) = failures.first() {
+        proposal.caveats.push(format!("{} will be STUCK there: {why}.", pod.short()));
+        proposal.strands = true;
+    }
+    Ok(proposal)
+}
+
+/// The cluster after some moves, with their pods running.
+pub fn simulate(snapshot: &Snapshot, moves: &[ProvedMove]) -> Snapshot {
+    let (mut after, _) = play(&new_node::needed(snapshot, moves), moves);
+    let nodes = {
+        let cluster = Cluster::new(&after);
+        place_all(&mut Model::new(&cluster), moves).0
+    };
+    let status = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
+    for (pod, node) in nodes {
+        merge(&mut after, &pod, &json!({"spec": {"nodeName": node}, "status": status})).ok();
+    }
+    after
+}
+
+/// Takes out each move after which a pod would have no node. The others may have counted on it.
+pub(super) fn retain_proved(snapshot: &Snapshot, moves: &mut Vec<ProvedMove>) -> Vec<Refusal> {
+    let mut refused = Vec::new();
+    while !moves.is_empty() {
+        let (_, failures) = play(snapshot, moves);
+        if failures.is_empty() {
+            break;
+        }
+        for (index, obstacle) in failures.into_iter().rev() {
+            let object = moves.remove(index).subject().cloned();
+            refused.extend(object.map(|object| Refusal { object, obstacle }));
+        }
+    }
+    refused
+}
+
+/// The objects with their new volumes, and the moves that fail there, by index.
+fn play(snapshot: &Snapshot, moves: &[ProvedMove]) -> (Snapshot, Vec<(usize, Obstacle)>) {
+    let (cluster, mut after) = (Cluster::new(snapshot), snapshot.clone());
+    for (index, proposal) in moves.iter().enumerate() {
+        for transfer in &proposal.claims {
+            if rebind(&cluster, &mut after, transfer, &proposal.node).is_none() {
+                return (after, vec![(index, Obstacle::Changed(transfer.claim.clone()))]);
+            }
+        }
+    }
+    let failures = place_all(&mut Model::new(&Cluster::new(&after)), moves).1;
+    (after, failures)
+}
+
+type Placed = (Vec<(Ref, Text)>, Vec<(usize, Obstacle)>);
+
+/// Gives the pods of each move in turn a node.
+fn place_all(model: &mut Model<'_>, moves: &[ProvedMove]) -> Placed {
+    let (cluster, mut placed) = (model.cluster, Placed::default());
+    for (index, proposal) in moves.iter().enumerate() {
+        let pods = proposal.pods.iter().filter_map(|it| cluster.pod_id(&it.namespace, &it.name));
+        let pods = pods.collect_vec();
+        pods.iter().for_each(|pod| _ = model.evict(*pod));
+        for id in pods {
+            let placement = model.place(id);
+            let (pod, usable) = (placement.pod.reference(), placement.usable());
+            let chosen = cluster.node_id(&proposal.node).filter(|node| usable.contains(*node));
+            let Some(node) = chosen.or(usable.first()) else {
+                let why = obstacles(model, &placement);
+                placed.1.push((index, Obstacle::Unplaceable { pod, why }));
+                break;
+            };
+            model.assign(id, node);
+            placed.0.push((pod, cluster.node(node).name().clone()));
+        }
+    }
+    placed
+}
+
+/// Binds a claim to its target, or to a new volume in the node's place.
+fn rebind(
+    cluster: &Cluster<'_>,
+    after: &mut Snapshot,
+    transfer: &Transfer,
+    node: &Text,
+) -> Option<()> {
+    let Transfer { claim, volume, size, class, access_modes, target, .. } = transfer;
+    let uid = &cluster.claim(&claim.namespace, &claim.name)?.metadata.uid;
+    let made = || format!("new-volume-of-{}-{}", claim.namespace, claim.name).into();
+    let name: Text = target.clone().unwrap_or_else(made);
+    let mut spec = json!({});
+    if target.is_none() {
+        let (class, node) = (cluster.objects.classes.named(class)?, cluster.node_id(node)?);
+        let place = choice::place_of(cluster, class, node);
+        let wanted = place.map(|(key, value)| Requirement::one_of(&key, [value.clone()]));
+        let driver = cluster.driver_of_class(class);
+        spec = json!({
+            "accessModes": access_modes,
+            "capacity": {"storage": size},
+            "csi": driver.map(|driver| json!({"driver": driver.name, "volumeHandle": name})),
+            "nodeAffinity": wanted.map(|it| json!({"required": NodeSelector::all_of(vec![it])})),
+            "storageClassName": class.name(),
+        });
+    }
+    spec["claimRef"] = json!({"namespace": claim.namespace, "name": claim.name, "uid": uid});
+    let (bound, named) =
+        (json!({"phase": "Bound"}), |it| Ref::cluster_scoped(Kind::PersistentVolume, it));
+    merge(after, &named(&name), &json!({"spec": spec, "status": bound})).ok()?;
+    let annotations = json!({keys::BIND_COMPLETED: "yes", keys::BETA_CLASS: null});
+    let spec = json!({"volumeName": name, "storageClassName": class, "accessModes": access_modes});
+    let metadata = json!({"annotations": annotations});
+    merge(after, claim, &json!({"metadata": metadata, "spec": spec, "status": bound})).ok()?;
+    if let Some(old) = volume {
+        cluster.attachments_of(old).iter().for_each(|it| _ = after.objects.remove(&it.reference()));
+        let spec = json!({"persistentVolumeReclaimPolicy": "Retain", "claimRef": {"uid": "gone"}});
+        merge(after, &named(old), &json!({"spec": spec, "status": {"phase": "Released"}})).ok()?;
+    }
+    Some(())
+}
+
+/// What keeps a pod off each of the nodes that were asked about.
+pub(super) fn obstacles<'a>(model: &Model<'a>, placement: &Placement<'a>) -> String {
+    let obstacles = model.obstacles(placement, &placement.candidates);
+    let each = obstacles
+        .iter()
+        .map(|it| format!("{} ({})", it.reason, words::nodes(model.cluster, &it.nodes)));
+    Some(each.format("; ").to_string())
+        .filter(|it| !it.is_empty())
+        .unwrap_or("no node is left".to_owned())
+}

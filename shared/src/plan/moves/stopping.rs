@@ -1,0 +1,134 @@
+//! Whether a move's pods can all be stopped, and would come back.
+
+use itertools::Itertools;
+
+use super::{Obstacle, cloudnative_pg};
+use crate::model::cluster::Cluster;
+use crate::objects::{Budget, Pod, PodPhase, PodState, Ref, Resource};
+
+/// What stopping some pods rests on.
+pub(super) struct Stop {
+    /// The replicas that serve meanwhile. One of them must be ready at the eviction.
+    pub stand_ins: Vec<Ref>,
+    pub caveats: Vec<String>,
+}
+
+/// `pods` are all that use the claims. `freed` are those that earlier moves give a node.
+pub(super) fn review(
+    cluster: &Cluster<'_>,
+    pods: &[&Pod],
+    freed: &[Ref],
+    is_forced: bool,
+) -> Result<Stop, Obstacle> {
+    let evicted = pods.iter().copied().filter(|it| it.state() != PodState::Waiting).collect_vec();
+    let mut stop = Stop { stand_ins: Vec::new(), caveats: Vec::new() };
+    for pod in &evicted {
+        ensure_evictable(cluster, pod, is_forced)?;
+    }
+    for pod in evicted.iter().filter(|pod| pod.is_ready()) {
+        let siblings = siblings(cluster, pod, pods);
+        let serves = |it: &&Pod| is_serving(it) || freed.contains(&it.reference());
+        let serving = siblings.iter().copied().filter(serves).collect_vec();
+        let wanted = cluster.workload_of(pod).and_then(|workload| workload.spec.replicas);
+        let has_others = !siblings.is_empty() || wanted.is_some_and(|wanted| wanted > pods.len());
+        let is_last = serving.is_empty() && has_others;
+        match (is_forced, is_last) {
+            (false, true) => {
+                let (pod, workload) = (pod.name().clone(), cluster.owner_of(pod));
+                return Err(Obstacle::LastReady { pod, workload });
+            }
+            (false, false) => {
+                ensure_no_primary(cluster, pod, serving.first().copied())?;
+                stop.stand_ins.extend(serving.iter().map(|it| it.reference()));
+            }
+            (true, true) => stop.caveats.push(format!(
+                "{} has NO ready replica while {} is down.",
+                cluster.owner_of(pod).short(),
+                pod.reference().short()
+            )),
+            (true, false) => {}
+        }
+    }
+    stop.caveats.extend(budgets(cluster, &evicted)?);
+    Ok(stop)
+}
+
+/// The unfinished pods of the same owner that are none of `own`.
+pub(super) fn siblings<'a>(cluster: &Cluster<'a>, pod: &Pod, own: &[&Pod]) -> Vec<&'a Pod> {
+    let owner = cluster.owner_of(pod);
+    let is_sibling = |other: &&Pod| {
+        other.state() != PodState::Finished
+            && own.iter().all(|own| own.name() != other.name())
+            && cluster.owner_of(other) == owner
+    };
+    cluster.objects.pods.in_namespace(pod.namespace()).filter(is_sibling).collect()
+}
+
+pub(super) fn is_serving(pod: &Pod) -> bool {
+    pod.is_ready() && !pod.metadata.is_terminating()
+}
+
+fn ensure_evictable(cluster: &Cluster<'_>, pod: &Pod, is_forced: bool) -> Result<(), Obstacle> {
+    let node = cluster.node_id(&pod.spec.node_name).map(|node| cluster.node(node));
+    if let Some(node) = node.filter(|node| node.is_unreachable()) {
+        return Err(Obstacle::DeadNode { pod: pod.reference(), node: node.name().clone() });
+    }
+    let budgets = cluster.budgets_of(pod).map(Resource::reference).collect_vec();
+    // The server asks no budget about a pod that has not started.
+    if budgets.len() > 1 && pod.status.phase != PodPhase::Pending {
+        return Err(Obstacle::TwoBudgets { pod: pod.reference(), budgets });
+    }
+    match pod.metadata.controller() {
+        None => Err(Obstacle::NoController(pod.reference())),
+        Some(owner) if owner.kind == "Job" && !is_forced => Err(Obstacle::Job(pod.reference())),
+        Some(_) => Ok(()),
+    }
+}
+
+/// A primary's budget never allows an eviction, and without one the eviction is a failover.
+fn ensure_no_primary(
+    cluster: &Cluster<'_>,
+    pod: &Pod,
+    successor: Option<&Pod>,
+) -> Result<(), Obstacle> {
+    if !cloudnative_pg::is_primary(pod) {
+        return Ok(());
+    }
+    match successor.map(cloudnative_pg::promotion) {
+        Some(command) => Err(Obstacle::Primary { pod: pod.reference(), command }),
+        None if cluster.budgets_of(pod).next().is_some() => {
+            Err(Obstacle::OnlyPrimary(pod.reference()))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Whether no wait would make a budget allow an eviction.
+pub(super) fn is_shut(cluster: &Cluster<'_>, budget: &Budget) -> bool {
+    let pods = cluster.objects.pods.in_namespace(budget.namespace());
+    let mut covered = pods.filter(|pod| budget.covers(pod) && pod.state() != PodState::Finished);
+    cluster.disruptions_allowed(budget) == 0 && covered.all(is_serving)
+}
+
+fn budgets(cluster: &Cluster<'_>, evicted: &[&Pod]) -> Result<Vec<String>, Obstacle> {
+    let ready = evicted.iter().filter(|pod| pod.is_ready());
+    let budgets =
+        ready.flat_map(|pod| cluster.budgets_of(pod)).into_group_map_by(|it| it.reference());
+    let mut caveats = Vec::new();
+    for (budget, covering) in budgets.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
+        let needed = covering.len();
+        match covering.first().map_or(0, |budget| cluster.disruptions_allowed(budget)) {
+            allowed if allowed >= needed => {}
+            // None of them can come back until all have gone.
+            allowed if needed > 1 => return Err(Obstacle::Budget { budget, allowed, needed }),
+            _ if covering.iter().any(|budget| is_shut(cluster, budget)) => caveats.push(format!(
+                "{} allows no eviction although all its pods are ready. Relax it, or if it guards a \
+                 primary, switch over; otherwise the move waits in vain, and is rolled back.",
+                budget.short()
+            )),
+            _ => caveats
+                .push(format!("{} allows no eviction now; the move waits for it.", budget.short())),
+        }
+    }
+    Ok(caveats)
+}

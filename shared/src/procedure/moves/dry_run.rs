@@ -1,0 +1,89 @@
+//! The writes of a move that a server can admit or refuse before any is made.
+
+use serde_json::{Value, json};
+
+use super::hold::has_node;
+use super::manifests::{self, Cut, Side};
+use super::{Flow, Halt, Move, MoveView, Part};
+use crate::objects::{Kind, Ref};
+use crate::plan::moves::Method;
+use crate::procedure::{ObjectVersion, Request, Seen, Unread, Write, volume};
+
+type Writes = Vec<(Ref, Request)>;
+
+impl Move {
+    pub fn dry_run(&self, seen: &Seen) -> Result<Vec<Write>, Unread> {
+        let write = |(object, request)| Write { object, request, summary: None };
+        match (MoveView { record: self, seen }).writes() {
+            Ok(writes) => Ok(writes.into_iter().map(write).collect()),
+            Err(Halt::Unread(unread)) => Err(unread),
+            // The move itself will meet the same, before it stops anything.
+            Err(Halt::Next(_)) => Ok(Vec::new()),
+        }
+    }
+}
+
+impl MoveView<'_> {
+    fn writes(self) -> Flow<Writes> {
+        let mut made = Vec::from(manifests::hold(self.record));
+        if let Some(wanted) = &self.record.new_node {
+            made.push((manifests::placeholder_name(self.record), self.placeholder(wanted)?));
+        }
+        for part in self.parts() {
+            made.extend(part.objects()?);
+        }
+        let mut writes: Writes =
+            made.into_iter().map(|(name, manifest)| (name, Request::Create(manifest))).collect();
+        for name in &self.record.pods {
+            let running = self.seen.get(name)?.filter(|pod| has_node(pod));
+            writes
+                .extend(running.map(|pod| (name.clone(), Request::Evict(ObjectVersion::of(pod)))));
+        }
+        writes.extend(self.parts().flat_map(Part::replacement));
+        Ok(writes)
+    }
+}
+
+impl Part<'_> {
+    fn objects(self) -> Flow<Vec<(Ref, Value)>> {
+        let (blueprint, recipe) = (self.blueprint(), &self.claim.transfer.recipe);
+        let mut made = Vec::new();
+        match self.method() {
+            Method::Snapshot { snapshot_class } => {
+                if snapshot_class.is_none() {
+                    made.push((
+                        blueprint.own(Kind::VolumeSnapshotClass),
+                        blueprint.snapshot_class(),
+                    ));
+                }
+                let manifest = blueprint.snapshot(Cut::Last, snapshot_class.as_ref());
+                made.push((blueprint.snapshot_name(Cut::Last), manifest));
+            }
+            Method::Copy { source_node } => made
+                .extend([Side::Source, Side::Target(1)].map(|side| {
+                    (blueprint.helper_name(side), blueprint.helper(side, source_node))
+                })),
+            Method::Empty | Method::Back => {}
+        }
+        if let Some(handle) = &recipe.twin {
+            made.push((blueprint.twin_name(Kind::PersistentVolume), blueprint.twin_volume(handle)));
+        }
+        if recipe.has_own_class {
+            made.push((blueprint.own(Kind::StorageClass), self.own_class()?));
+        }
+        if self.claim.is_staged() {
+            made.push((self.staging(), blueprint.staging(&self.claim.original, None)));
+        }
+        Ok(made)
+    }
+
+    fn replacement(self) -> Writes {
+        let retention = self.claim.old.iter().map(|disk| {
+            let version = ObjectVersion::of(&json!({"metadata": {"uid": disk.uid}}));
+            (disk.reference(), Request::Patch(version, volume::policy(volume::RETAIN)))
+        });
+        let deletion = Request::Delete(ObjectVersion::of(&self.claim.original));
+        let creation = Request::Create(self.blueprint().successor(None, &[]));
+        retention.chain([deletion, creation].map(|it| (self.name().clone(), it))).collect()
+    }
+}

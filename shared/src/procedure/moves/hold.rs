@@ -1,0 +1,132 @@
+//! Keeps every pod off the claims, and scales nothing.
+//!
+//! An admission policy refuses new pods that mount a claim, a node for those that wait already, and
+//! any claim of the same name but ours. Siblings are untouched, so nothing has anything to revert.
+
+use serde_json::Value;
+
+use super::{Failure, Flow, MoveView, create, delete, fail, manifests, wait, write};
+use crate::objects::{Kind, Ref};
+use crate::plan::moves::Method;
+use crate::procedure::{ObjectVersion, Query, Request, Wait, raw};
+use crate::words;
+
+impl<'a> MoveView<'a> {
+    /// A replica can have failed while the move was being prepared.
+    pub(super) fn await_stand_in(self) -> Flow {
+        for name in &self.record.stand_ins {
+            if self.seen.get(name)?.is_some_and(|pod| is_ready(pod) && !raw::is_terminating(pod)) {
+                return Ok(());
+            }
+        }
+        self.record.stand_ins.first().map_or(Ok(()), |pod| wait(Wait::StandIn(pod.clone())))
+    }
+
+    pub(super) fn hold(self) -> Flow {
+        let [(binding, binding_manifest), (policy, policy_manifest)] = manifests::hold(self.record);
+        if self.seen.get(&policy)?.is_none() {
+            create(self.seen, &binding, || Ok(binding_manifest), None)?;
+            let summary = format!("hold pods off {}", words::listed(self.record.claim_names()));
+            return write(&policy, Request::Create(policy_manifest), summary);
+        }
+        self.ensure_held()?;
+        if self.is_in_force()? { Ok(()) } else { wait(Wait::Hold) }
+    }
+
+    pub(super) fn ensure_held(self) -> Flow {
+        for (object, _) in manifests::hold(self.record) {
+            if self.seen.get(&object)?.is_none() {
+                return fail(Failure::HoldLifted);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn release(self) -> Flow {
+        for (object, _) in &manifests::hold(self.record) {
+            let summary = (object.kind == manifests::BINDING).then(|| "lift the hold".to_owned());
+            delete(self.seen, object, summary)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn await_release(self) -> Flow {
+        if self.is_in_force()? { wait(Wait::Release) } else { Ok(()) }
+    }
+
+    /// A policy takes a moment to be heard of, so the server is asked for a claim that it must refuse.
+    fn is_in_force(self) -> Flow<bool> {
+        let Some(part) = self.parts().next() else { return Ok(false) };
+        let (claim, policy) = (part.name().clone(), manifests::name(self.record, ""));
+        Ok(!self.seen.list(Query::Refusal { claim, policy })?.is_empty())
+    }
+
+    pub(super) fn evict(self) -> Flow {
+        let mut leaving = None;
+        for pod in self.users()? {
+            let name = raw::reference(Kind::Pod, pod);
+            let mut owners = raw::items(&pod["metadata"]["ownerReferences"]);
+            if !has_node(pod) && self.record.pods.contains(&name) {
+                continue;
+            } else if raw::is_terminating(pod) {
+                leaving = Some(name);
+            } else if owners.any(|owner| owner["controller"] == true) {
+                return write(
+                    &name,
+                    Request::Evict(ObjectVersion::of(pod)),
+                    format!("evict {name}"),
+                );
+            } else {
+                return fail(Failure::NoController(name));
+            }
+        }
+        leaving.map_or(Ok(()), |pod| wait(Wait::Gone(pod)))
+    }
+
+    pub(super) fn ensure_unused(self) -> Flow {
+        self.users()?
+            .find(|pod| has_node(pod))
+            .map_or(Ok(()), |it| fail(Failure::InUse(raw::reference(Kind::Pod, it))))
+    }
+
+    /// The unfinished pods that use a claim, but for our helpers.
+    pub(super) fn users(self) -> Flow<impl Iterator<Item = &'a Value>> {
+        let pods = self.seen.list(Query::Users(self.record.claim_names()))?.iter();
+        Ok(pods.filter(move |pod| !self.record.has_made(pod) && !is_finished(pod)))
+    }
+
+    /// A pod is gone before its node has unmounted the disk, and a snapshot would miss the last writes.
+    pub(super) fn attachments(self) -> Flow<Vec<Ref>> {
+        let snapshotted = self.parts().filter(|it| matches!(it.method(), Method::Snapshot { .. }));
+        let volumes: Vec<_> =
+            snapshotted.filter_map(|it| it.claim.transfer.volume.clone()).collect();
+        if volumes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let found = self.seen.list(Query::Attachments(volumes))?.iter();
+        Ok(found.map(|it| raw::reference(Kind::VolumeAttachment, it)).collect())
+    }
+
+    /// A node that has been removed never lets go, and writes nothing any more.
+    pub(super) fn await_detachment(self, attachment: &Ref) -> Flow {
+        let Some(found) = self.seen.get(attachment)? else { return Ok(()) };
+        let node = Ref::cluster_scoped(Kind::Node, &raw::text(&found["spec"]["nodeName"]).into());
+        match self.seen.get(&node)? {
+            Some(_) if found["status"]["attached"] == true => wait(Wait::Detachment(node)),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) fn has_node(pod: &Value) -> bool {
+    !raw::text(&pod["spec"]["nodeName"]).is_empty()
+}
+
+pub(super) fn is_finished(pod: &Value) -> bool {
+    matches!(raw::text(&pod["status"]["phase"]), "Succeeded" | "Failed")
+}
+
+pub(super) fn is_ready(pod: &Value) -> bool {
+    raw::items(&pod["status"]["conditions"])
+        .any(|it| it["type"] == "Ready" && it["status"] == "True")
+}
