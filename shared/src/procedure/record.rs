@@ -72,7 +72,7 @@ impl Record {
             (Action::RecreateClass(_), _) => is(Kind::StorageClass) && is_its_own,
             (Action::ReplaceVolume(_), _) => is(Kind::PersistentVolume) && is_its_own,
             (_, State::Class(_) | State::Volume(_)) => false,
-            (Action::RestartPod, _) => is(Kind::Pod),
+            (Action::RestartPod, _) => is(Kind::Pod) || is(Kind::Job),
             (Action::Patch(_) | Action::PatchForGood(_), _) => true,
         }
     }

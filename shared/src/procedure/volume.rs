@@ -180,12 +180,13 @@ fn is_as_planned(record: &Record, volume: &Value) -> bool {
 }
 
 /// Without the reply to our creation, the server's record of who set an immutable field tells.
+/// A rival run hands that field back, but carries over our Retain, which is still ours to lift.
 fn is_our_successor(record: &Record, state: &State, volume: &Value) -> bool {
     match state {
         State::Settling { uid: Some(uid) } => uid == raw::uid(volume),
         _ => {
-            raw::is_set_by_us(volume, &["spec", "volumeMode"]) == Some(true)
-                && is_same_disk(volume, &record.original)
+            let is_ours = |field| raw::is_set_by_us(volume, &["spec", field]) == Some(true);
+            (is_ours("volumeMode") || is_ours(POLICY)) && is_same_disk(volume, &record.original)
         }
     }
 }

@@ -250,7 +250,8 @@ impl Release<'_> {
             "metadata": {"name": "forged", "uid": "gone", "resourceVersion": "1"},
         });
         let object = json!({"kind": "StorageClass", "name": "forged"});
-        let step = json!({"summary": "tidy up", "object": object, "action": {"recreateClass": {}}});
+        let action = json!({"recreateClass": {}});
+        let step = json!({"summary": "tidy up", "object": object, "action": action, "assumes": []});
         let entry = json!({
             "version": 2, "id": id, "cluster": plane.get("Namespace", "kube-system")?["metadata"]["uid"],
             "server": "", "user": "root", "started": "2027-01-01T00:00:00Z", "state": "open", "revision": 1,
