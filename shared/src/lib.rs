@@ -6,6 +6,7 @@
 //! ```text
 //! base -> drivers -> objects -> model -> whatif, diagnose -> plan -> simulate, procedure
 //! ```
+#![allow(missing_docs, reason = "a comment is for what a name cannot say")]
 
 mod base;
 pub mod diagnose;

@@ -16,11 +16,12 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use voltopo::diagnose::analysis::{self, Finding, Options, Report};
+use voltopo::diagnose::analysis::{Finding, Options, Report};
 use voltopo::diagnose::rules;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Objects, Ref, Resource};
+use voltopo::plan;
 use voltopo::{Gap, Snapshot, Version};
 
 /// The present in every scenario: a day after the cases were recorded.
@@ -104,7 +105,14 @@ fn analyse(objects: Objects, mut gaps: Vec<Gap>, version: Option<Version>, now: 
         ..Snapshot::default()
     };
     let options = Options { grace: SignedDuration::from_mins(2), ..Options::default() };
-    analysis::analyse(&mut Model::new(&Cluster::new(&snapshot)), &options)
+    let mut report = plan::check(&mut Model::new(&Cluster::new(&snapshot)), &options);
+    report.findings = as_planned(&report);
+    report
+}
+
+/// What the rules propose. The proof has tests of its own.
+fn as_planned(report: &Report) -> Vec<Finding> {
+    report.findings.iter().map(|finding| finding.as_planned().into_owned()).collect()
 }
 
 impl Scenario {

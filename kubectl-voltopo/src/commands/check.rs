@@ -1,9 +1,9 @@
 //! `check`: every finding, worst first.
 
-use voltopo::diagnose::analysis::{self, Options, Severity};
+use voltopo::diagnose::analysis::{Options, Severity};
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
-use voltopo::plan::fixes;
+use voltopo::plan;
 
 use super::reporting::{Form, Reporting};
 use super::selection::Selection;
@@ -41,8 +41,7 @@ impl Args {
         let cluster = Cluster::new(&snapshot);
         let options =
             Options { scope: self.selection.scope_in(globals, &cluster)?, ..globals.options() };
-        let mut report = analysis::analyse(&mut Model::new(&cluster), &options);
-        fixes::vet(&mut report, &snapshot, &options);
+        let report = plan::check(&mut Model::new(&cluster), &options);
 
         let (mut out, flags) = (Output::stdout(), source.flags());
         let with_info = self.info || gate.least == Some(Severity::Info);

@@ -8,12 +8,12 @@ use itertools::Itertools;
 use jiff::SignedDuration;
 use serde::{Serialize, Serializer};
 use voltopo::Gap;
-use voltopo::diagnose::analysis::{self, Finding, Options, Report, Scope};
+use voltopo::diagnose::analysis::{Finding, Options, Report, Scope};
 use voltopo::diagnose::explain::{Explainer, Explanation};
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, PodState, Ref, Resource};
-use voltopo::plan::fixes;
+use voltopo::plan;
 
 use super::selection::{Selection, no_match};
 use super::target::{self, Lookup, Target};
@@ -67,20 +67,18 @@ impl Args {
         // Whoever asks about an object wants its cause now, however young it is.
         let options =
             Options { grace: SignedDuration::ZERO, scope: Scope::default(), ..globals.options() };
-        let report = analysis::analyse(&mut model, &options);
+        let report = plan::check(&mut model, &options);
         let mut explainer = Explainer::new(&mut model, &report);
         let mut explain = |object: &Ref| {
             let explanation = explainer.explain(object);
             explanation.with_context(|| format!("there is nothing to explain about {object}"))
         };
-        let mut asked: Vec<Explanation> =
-            objects.iter().unique().map(&mut explain).try_collect()?;
+        let asked: Vec<Explanation> = objects.iter().unique().map(&mut explain).try_collect()?;
         // Only the document has the stories of their pods.
         let named: HashSet<&Ref> = objects.iter().collect();
         let users = asked.iter().filter(|_| self.output != Format::Text).flat_map(|it| &it.pods);
         let users = users.filter(|pod| !named.contains(pod));
-        let mut users: Vec<Explanation> = users.unique().map(explain).try_collect()?;
-        fixes::vet_explained(asked.iter_mut().chain(&mut users), &snapshot, &options);
+        let users: Vec<Explanation> = users.unique().map(explain).try_collect()?;
         let gaps = gaps_about(&asked, &report, &cluster);
 
         let mut out = Output::stdout();

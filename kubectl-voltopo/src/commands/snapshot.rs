@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use voltopo::Snapshot;
-use voltopo::diagnose::analysis::{self, Options};
+use voltopo::diagnose::analysis::Options;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::{Claim, Node, Pod, PodState, Resource};
@@ -85,5 +85,5 @@ fn settling(snapshot: &Snapshot, options: &Options) -> usize {
     {
         return 0;
     }
-    analysis::analyse(&mut Model::new(&Cluster::new(snapshot)), options).summary.settling
+    voltopo::plan::count_settling(&mut Model::new(&Cluster::new(snapshot)), options)
 }

@@ -5,9 +5,10 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, watch};
-use voltopo::diagnose::analysis::{self, Options};
+use voltopo::diagnose::analysis::Options;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
+use voltopo::plan;
 use voltopo::{Snapshot, Text};
 
 use super::app::Event;
@@ -54,7 +55,7 @@ impl Worker {
         let (options, flags) = (self.options.clone(), self.source.flags());
         let cluster = Cluster::new(snapshot);
         let mut model = Model::new(&cluster);
-        let report = analysis::analyse(&mut model, &options);
+        let report = plan::check(&mut model, &options);
         let mut survey = Survey::new(&mut model, &report, &options, &flags);
         self.send(Event::Board(Box::new(survey.board(&self.journal))))?;
 

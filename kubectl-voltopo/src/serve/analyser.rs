@@ -7,11 +7,13 @@ use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
-use voltopo::diagnose::analysis::{self, Notice, Options, Report};
+use voltopo::diagnose::analysis::{Options, Report};
 use voltopo::diagnose::overview::LocalPaths;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Resource};
+use voltopo::plan;
+use voltopo::plan::Notice;
 use voltopo::{Snapshot, Text};
 
 use super::debounce::Debounce;
@@ -106,7 +108,7 @@ impl Analyser {
         let (report, notices, paths) = {
             let cluster = Cluster::new(&snapshot);
             let mut model = Model::new(&cluster);
-            let report = analysis::analyse(&mut model, &self.options);
+            let report = plan::check(&mut model, &self.options);
             let causes =
                 report.findings.iter().map(|it| ((it.rule, it.object.clone()), it.since()));
             debounce.observe(causes, snapshot.taken, self.options.grace);
@@ -121,8 +123,7 @@ impl Analyser {
         if !self.wants_notices {
             return Vec::new();
         }
-        let (mut notices, scope) =
-            (analysis::notices(model, report), &self.options.scope.namespace);
+        let (mut notices, scope) = (plan::notices(model, report), &self.options.scope.namespace);
         notices.retain(|it| scope.as_ref().is_none_or(|name| *name == it.object.namespace));
         notices
     }

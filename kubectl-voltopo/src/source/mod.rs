@@ -113,7 +113,7 @@ impl Source {
     /// Says, once, that the cluster may schedule by rules that are not modelled.
     pub fn note_a_newer_release(&self, snapshot: &Snapshot) {
         static NOTED: Once = Once::new();
-        let version = Version::of(snapshot);
+        let version = snapshot.release();
         if version.is_newer_than_known() {
             NOTED.call_once(|| {
                 note(&format!(

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use voltopo::objects::kubectl;
 use voltopo::{Text, words};
 
 use super::{Page, table};
@@ -28,11 +29,11 @@ impl Page<'_> {
         match (&fleet.daemon_set, &fleet.silent_pod) {
             (None, _) => writeln!(self.out, "No DaemonSet of the agent was found."),
             (_, Some(pod)) => {
-                let logs = self.flags.complete(&words::kubectl("logs", pod, &[]));
+                let logs = self.flags.complete(&kubectl("logs", pod, &[]));
                 writeln!(self.out, "If a pod runs and does not report, see its log: `{logs}`.")
             }
             (Some(daemon_set), None) if !fleet.is_complete() => {
-                let events = self.flags.complete(&words::kubectl("describe", daemon_set, &[]));
+                let events = self.flags.complete(&kubectl("describe", daemon_set, &[]));
                 writeln!(self.out, "For why a node has no pod, see `{events}`.")
             }
             (Some(_), None) => Ok(()),

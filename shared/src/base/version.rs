@@ -5,8 +5,6 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Snapshot;
-
 /// A release of Kubernetes 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -26,13 +24,6 @@ impl Version {
 
     /// The newest release whose changes are known.
     pub const NEWEST: Self = Self::minor(37);
-
-    /// A cluster's release: the one that is stated, or else its newest kubelet's.
-    pub fn of(snapshot: &Snapshot) -> Self {
-        let nodes = snapshot.objects.nodes.iter();
-        let kubelets = nodes.filter_map(|node| node.status.node_info.kubelet_version.parse().ok());
-        snapshot.version.or_else(|| kubelets.max()).unwrap_or(Self::ASSUMED)
-    }
 
     /// Whether it may schedule by rules that are not modelled.
     pub fn is_newer_than_known(self) -> bool {

@@ -7,8 +7,6 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::Text;
-use crate::model::cluster::{Cluster, NodeSet};
-use crate::objects::{NodeSelector, Ref};
 
 /// How many items a list names before it counts the rest.
 const NAMED: usize = 5;
@@ -33,6 +31,13 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     )
 }
 
+/// As [`listed`], for items whose number is known.
+pub(crate) fn listed_of<T: Display>(items: impl Iterator<Item = T>, total: usize) -> String {
+    let named = items.take(NAMED).collect_vec();
+    let rest = total - named.len();
+    sentence(&named, (rest > 0).then(|| format!("{rest} more")))
+}
+
 /// As [`listed`], for items that are costly to find: the rest are not counted.
 pub(crate) fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
@@ -46,47 +51,6 @@ fn sentence<T: Display>(named: &[T], rest: Option<String>) -> String {
         (Some(_), Some(rest)) => format!("{} and {rest}", named.iter().format(", ")),
         (Some((only, [])), None) => only.to_string(),
         (Some((last, others)), None) => format!("{} and {last}", others.iter().format(", ")),
-    }
-}
-
-/// The names of some nodes.
-pub fn nodes(cluster: &Cluster<'_>, nodes: &NodeSet) -> String {
-    let named = cluster.names(nodes).take(NAMED).collect_vec();
-    let rest = nodes.len() - named.len();
-    sentence(&named, (rest > 0).then(|| format!("{rest} more")))
-}
-
-/// The values that some nodes have for these labels: `zone=a and b, no rack`.
-pub(crate) fn found<K: AsRef<str>>(
-    cluster: &Cluster<'_>,
-    keys: impl IntoIterator<Item = K>,
-    among: &NodeSet,
-) -> String {
-    let describe = |key: K| {
-        let key = key.as_ref();
-        let labelled = cluster.labelled(key) & among;
-        // A key with a value for each node would cost a walk over all of them.
-        let few = cluster.unordered_values(key, &labelled).nth(64).is_none();
-        match labelled.first() {
-            None => format!("no label {key}"),
-            Some(_) if few => format!("{key}={}", listed(cluster.values(key, &labelled))),
-            Some(_) => format!(
-                "{key}={}",
-                some_of(labelled.iter().filter_map(|node| cluster.node(node).label(key)).unique())
-            ),
-        }
-    };
-    keys.into_iter().map(describe).join("; ")
-}
-
-/// A selector, and what some nodes have in place of what it wants.
-pub(crate) fn unmet(cluster: &Cluster<'_>, selector: &NodeSelector, among: &NodeSet) -> String {
-    let failing = selector
-        .requirements()
-        .filter(|requirement| !among.is_subset(&cluster.meeting(requirement)));
-    match found(cluster, failing.map(|requirement| &requirement.key).unique(), among) {
-        found if found.is_empty() => selector.to_string(),
-        found => format!("{selector}; found {found}"),
     }
 }
 
@@ -132,33 +96,14 @@ pub fn quoted(word: &str) -> Cow<'_, str> {
     Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
 }
 
-/// A kubectl command about one object, safe to paste whatever the object is called.
-pub fn kubectl(verb: &str, object: &Ref, arguments: &[&str]) -> String {
-    let (target, namespace) = (object.short(), object.namespace.as_str());
-    let scope = if namespace.is_empty() { &[][..] } else { &["-n", namespace] };
-    let words = [target.as_str()].into_iter().chain(scope.iter().chain(arguments).copied());
-    format!("kubectl {verb} {}", words.map(quoted).format(" "))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::objects::Kind;
 
     #[test]
     fn long_lists_count_the_rest() {
         assert_eq!(listed(1..=3), "1, 2 and 3");
         assert_eq!(listed(1..=9), "1, 2, 3, 4, 5 and 4 more");
-    }
-
-    #[test]
-    fn a_hostile_name_stays_one_word() {
-        let claim =
-            Ref::new(Kind::PersistentVolumeClaim, &"a b".into(), &"x'; rm -rf $HOME".into());
-        assert_eq!(
-            kubectl("get", &claim, &["-o", "yaml"]),
-            r"kubectl get 'pvc/x'\''; rm -rf $HOME' -n 'a b' -o yaml"
-        );
     }
 
     #[test]

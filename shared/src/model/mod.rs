@@ -3,4 +3,8 @@
 pub mod autoscaler;
 pub mod cluster;
 pub mod expand;
+pub(crate) mod extent;
+pub(crate) mod growth;
+pub(crate) mod pin;
 pub mod placement;
+pub(crate) mod places;

@@ -39,6 +39,7 @@ macro_rules! pruned {
 
 mod add_ons;
 mod by_name;
+mod command;
 mod config_map;
 mod container;
 mod csi;
@@ -70,6 +71,7 @@ mod workload;
 use serde::{Deserialize, Deserializer};
 
 pub use self::add_ons::*;
+pub use self::command::kubectl;
 pub use self::config_map::*;
 pub use self::container::*;
 pub use self::csi::*;

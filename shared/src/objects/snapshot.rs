@@ -41,6 +41,15 @@ pub struct Gap {
 
 const FORBIDDEN: &str = "no permission to list";
 
+impl Snapshot {
+    /// The cluster's release: the one that is stated, or else its newest kubelet's.
+    pub fn release(&self) -> Version {
+        let nodes = self.objects.nodes.iter();
+        let kubelets = nodes.filter_map(|node| node.status.node_info.kubelet_version.parse().ok());
+        self.version.or_else(|| kubelets.max()).unwrap_or(Version::ASSUMED)
+    }
+}
+
 impl Gap {
     /// A whole kind.
     pub fn of_kind(kind: Kind, reason: impl Into<Text>) -> Self {

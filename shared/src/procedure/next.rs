@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::moves::Failure;
 use super::raw;
 use crate::objects::Ref;
+use crate::objects::kubectl;
 use crate::{Text, words};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -231,7 +232,7 @@ impl fmt::Display for Notice {
                 f,
                 "{volume} stays Released with policy Retain, since its storage may have existed \
                  before. `{}` removes the object, and leaves the storage as it is",
-                words::kubectl("delete", volume, &[])
+                kubectl("delete", volume, &[])
             ),
             Self::SnapshotKept(claim) => write!(
                 f,

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Reason, Stuck, data};
-use crate::diagnose::analysis::{Basis, Finding, diagnose_on};
+use crate::diagnose::analysis::{Basis, Finding, diagnose};
 use crate::diagnose::rules::{self, Diagnosis};
 use crate::model::cluster::PodId;
 use crate::model::placement::{Check, Model, Mount, Obstacle, Placement, Source};
@@ -58,7 +58,7 @@ fn standing_fault<'a>(model: &Model<'a>, placement: &Placement<'a>) -> Option<Fi
         }
         None => true,
     });
-    suspect.then(|| diagnose_on(Basis::Model, model, placement))?.into_iter().find(of_one_volume)
+    suspect.then(|| diagnose(Basis::Model, model, placement))?.into_iter().find(of_one_volume)
 }
 
 /// The nodes that the pod's volumes leave it, and what rules out each.
@@ -79,7 +79,7 @@ fn excluded<'a>(model: &Model<'a>, placement: &Placement<'a>, stuck: Stuck) -> S
     let verb = if holding.len() == 1 { "holds" } else { "hold" };
     let held = match holding.is_empty() {
         true => String::new(),
-        false => format!("{volumes} {verb} it to {}. ", words::nodes(cluster, &reach)),
+        false => format!("{volumes} {verb} it to {}. ", cluster.list_nodes(&reach)),
     };
     let cause = match stuck.reason {
         Reason::NoRoom => format!("{held}No room at present: {reasons}."),
@@ -93,9 +93,13 @@ fn excluded<'a>(model: &Model<'a>, placement: &Placement<'a>, stuck: Stuck) -> S
     let is_strictly_local =
         |it: &Mount<'_>| it.volume().and_then(|it| cluster.strict_home(it)).is_some();
     let rule = match obstacles.iter().find_map(|it| rule_of(it.source.check()?)) {
-        Some(_) if placement.mounts.iter().any(is_strictly_local) => Some("strict-local-volume"),
-        None if reach.is_empty() => (holding.len() > 1).then_some("volumes-in-different-places"),
-        None => volumes_decide.then_some("volume-nodes-excluded"),
+        Some(_) if placement.mounts.iter().any(is_strictly_local) => {
+            Some(rules::strict_local_volume::RULE.name)
+        }
+        None if reach.is_empty() => {
+            (holding.len() > 1).then_some(rules::volumes_in_different_places::RULE.name)
+        }
+        None => volumes_decide.then_some(rules::volume_nodes_excluded::RULE.name),
         named => named,
     };
     let by = holding.first().and_then(|it| it.volume().map(Resource::reference).or(it.claim_ref()));
@@ -109,7 +113,7 @@ fn in_words(model: &Model<'_>, obstacles: &[Obstacle<'_>]) -> String {
         format!(
             "{} ({})",
             if ours { "being drained" } else { reason },
-            words::nodes(model.cluster, nodes)
+            model.cluster.list_nodes(nodes)
         )
     };
     obstacles.iter().map(describe).join("; ")
@@ -117,10 +121,10 @@ fn in_words(model: &Model<'_>, obstacles: &[Obstacle<'_>]) -> String {
 
 fn rule_of(check: Check) -> Option<&'static str> {
     match check {
-        Check::AttachLimit => Some("attach-limit-reached"),
-        Check::Capacity => Some("no-storage-capacity"),
-        Check::Static => Some("no-volume-to-bind"),
-        Check::Exclusive | Check::SinglePod => Some("volume-in-use-elsewhere"),
+        Check::AttachLimit => Some(rules::attach_limit_reached::RULE.name),
+        Check::Capacity => Some(rules::no_storage_capacity::RULE.name),
+        Check::Static => Some(rules::no_volume_to_bind::RULE.name),
+        Check::Exclusive | Check::SinglePod => Some(rules::volume_in_use_elsewhere::RULE.name),
         _ => None,
     }
 }
@@ -143,7 +147,7 @@ pub(super) fn risk(model: &mut Model<'_>, pod: PodId) -> Option<String> {
     let placement = model.place_among(pod, traps);
     let traps = placement.feasible();
     let obstacle = model.obstacles(&placement, &traps).into_iter().next()?;
-    let nodes = words::nodes(model.cluster, &obstacle.nodes);
+    let nodes = model.cluster.list_nodes(&obstacle.nodes);
     Some(format!(
         "The scheduler could also pick {nodes}, where it would not start: {}.",
         obstacle.reason

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::copies::{self, Copies, Locator};
 use super::{Action, OnlyCopy, Stuck};
 use crate::diagnose::evidence::beta_keys;
+use crate::diagnose::rules;
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::model::placement::{Model, Mount};
 use crate::objects::{Kind, Ref, Resource, StoragePhase, Volume};
@@ -177,9 +178,12 @@ pub(super) fn cut_off(model: &Model<'_>, volume: &Volume, stuck: &Stuck) -> Opti
     }
     let place = whereabouts(cluster, Some(volume), &reach, local);
     let (rule, cause) = if local {
-        ("local-volume-node-gone", format!("{name} is {place}, and goes with the node."))
+        (
+            rules::local_volume_node_gone::RULE.name,
+            format!("{name} is {place}, and goes with the node."),
+        )
     } else {
-        ("volume-has-no-node", format!("{name} is {place}, where no node is left."))
+        (rules::volume_has_no_node::RULE.name, format!("{name} is {place}, where no node is left."))
     };
     Some(Stuck { cause, rule: Some(rule), by: Some(name), ..stuck.clone() })
 }
@@ -207,7 +211,7 @@ fn whereabouts(
         Some(demands) => format!("in {demands}"),
         None => {
             let path = volume.and_then(Volume::local_path).map(|path| format!(" in {path}"));
-            format!("on {}{}", words::nodes(cluster, nodes), path.unwrap_or_default())
+            format!("on {}{}", cluster.list_nodes(nodes), path.unwrap_or_default())
         }
     }
 }

@@ -9,9 +9,10 @@ use super::{
     Action, Left, Moved, Outcome, Reason, Simulator, Stuck, cause, data, gaps, karpenter, kubevirt,
     longhorn,
 };
-use crate::diagnose::evidence::growth;
 use crate::diagnose::remedies::commands::comment;
+use crate::diagnose::rules;
 use crate::model::cluster::{Cluster, NodeSet, PodId};
+use crate::model::growth;
 use crate::model::placement::Model;
 use crate::objects::{Kind, Pod, Ref, Resource};
 use crate::plan::moves::advice;
@@ -169,7 +170,10 @@ fn never_terminates(pod: &Pod) -> Stuck {
          machine is known to be off, give it the out-of-service taint instead.",
         pod.spec.node_name
     );
-    Stuck { rule: Some("node-unreachable"), ..Stuck::pod(pod, Reason::Unreachable, cause) }
+    Stuck {
+        rule: Some(rules::node_unreachable::RULE.name),
+        ..Stuck::pod(pod, Reason::Unreachable, cause)
+    }
 }
 
 fn evictions<'a>(

@@ -12,7 +12,7 @@ use super::{Action, OnlyCopy, Outcome, Simulator, Stuck, gaps};
 use crate::diagnose::analysis::Severity;
 use crate::model::cluster::{Cluster, NodeSet};
 use crate::objects::{Kind, Resource};
-use crate::{Gap, Text, keys, words};
+use crate::{Gap, Text, keys};
 
 /// What is lost at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -176,7 +176,7 @@ impl Simulator<'_, '_> {
 fn zoneless(cluster: &Cluster<'_>) -> Option<Gap> {
     let nodes = cluster.nodes_where(|node| node.zone().is_none());
     let reason =
-        format!("the loss of {}, without a label {}", words::nodes(cluster, &nodes), keys::ZONE);
+        format!("the loss of {}, without a label {}", cluster.list_nodes(&nodes), keys::ZONE);
     (!nodes.is_empty()).then(|| Gap {
         kind: None,
         object: None,

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::diagnose::evidence::growth::imagined::{equip, names_itself, renamed};
 use crate::diagnose::evidence::plugin;
 use crate::model::cluster::{Cluster, NodeId};
+use crate::model::growth::imagined::{equip, names_itself, renamed};
 use crate::objects::{CsiNode, Kind, Labels, Node, Object, Objects, Registration, Resource};
 use crate::{Snapshot, Text, keys};
 

@@ -7,6 +7,7 @@ use super::outcome::{is_about_another, severity};
 use super::scenario::{Fate, Scenario};
 use super::{Action, Moved, OnlyCopy, Reason, Simulator, Stuck, drain, gaps, karpenter};
 use crate::diagnose::analysis::Severity;
+use crate::diagnose::rules;
 use crate::model::autoscaler::{self, Blocker, Settings};
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::model::placement::{Check, Model, Source};
@@ -239,10 +240,10 @@ fn objection(pod: &Pod, blocker: &Blocker) -> Stuck {
         Blocker::LocalStorage(_)
             if pod.metadata.annotations.contains(keys::SAFE_TO_EVICT_VOLUMES) =>
         {
-            (Reason::Autoscaler, Some("safe-to-evict-mismatch"), None)
+            (Reason::Autoscaler, Some(rules::safe_to_evict_mismatch::RULE.name), None)
         }
         Blocker::LocalStorage(_) | Blocker::CustomController(_) => {
-            (Reason::Autoscaler, Some("scale-down-blocked"), None)
+            (Reason::Autoscaler, Some(rules::scale_down_blocked::RULE.name), None)
         }
         _ => (Reason::Autoscaler, None, None),
     };

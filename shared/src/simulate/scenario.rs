@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{Action, scheduler};
-use crate::diagnose::evidence::growth::{Demand, Pools};
 use crate::model::cluster::{NodeId, NodeSet, PodId};
 use crate::model::expand;
+use crate::model::growth::{Demand, Pools};
 use crate::model::placement::{Binding, Model, Mount};
 use crate::objects::{Kind, Pod, PodState};
 use crate::{Text, keys};

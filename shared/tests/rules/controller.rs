@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use serde_json::json;
 use voltopo::Snapshot;
-use voltopo::diagnose::analysis::{self, Options, Report};
+use voltopo::diagnose::analysis::{Options, Report};
 use voltopo::diagnose::rules;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Object, Resource};
+use voltopo::plan;
 use voltopo::plan::fixes::{Action, Safety};
 
 use super::{Scenario, change, read, recorded};
@@ -45,17 +46,17 @@ fn blocked_pods_are_told_no_foreign_name_and_safe_fixes_need_only_the_charts_rig
         snapshot.objects.extend(twins(&snapshot));
         let cluster = Cluster::new(&snapshot);
         let mut model = Model::new(&cluster);
-        let report = analysis::analyse(&mut model, &Options::default());
-        let notices = analysis::notices(&mut model, &report);
+        let report = plan::check(&mut model, &Options::default());
+        let notices = plan::notices(&mut model, &report);
         for finding in &report.findings {
             for blocked in &finding.blocks {
                 let is_told =
-                    |it: &analysis::Notice| it.object == blocked.pod && it.rule == finding.rule;
+                    |it: &plan::Notice| it.object == blocked.pod && it.rule == finding.rule;
                 assert!(notices.iter().any(is_told), "{about}: {} is not told", blocked.pod);
             }
         }
         assert_only_patches(&about, &report);
-        for analysis::Notice { object, text, .. } in &notices {
+        for plan::Notice { object, text, .. } in &notices {
             assert!(text.len() <= 1024 && text.contains(" Fix ("), "{about}: {text}");
             let is_known =
                 |it: &Object| it.namespace().is_empty() || *it.namespace() == object.namespace;
@@ -87,7 +88,8 @@ fn blocked_pods_are_told_no_foreign_name_and_safe_fixes_need_only_the_charts_rig
 fn assert_only_patches(about: &str, report: &Report) {
     let kinds =
         [Kind::Node, Kind::StorageClass, Kind::PersistentVolume, Kind::PersistentVolumeClaim];
-    let safe = report.findings.iter().filter(|finding| finding.fix.safety == Safety::Safe);
+    let findings = super::as_planned(report);
+    let safe = findings.iter().filter(|finding| finding.fix.safety == Safety::Safe);
     for step in safe.flat_map(|finding| &finding.fix.plan).flat_map(|plan| &plan.steps) {
         let is_patch = matches!(step.action, Action::Patch(_) | Action::PatchForGood(_));
         let is_allowed = step.object.known_kind().is_some_and(|kind| kinds.contains(&kind));

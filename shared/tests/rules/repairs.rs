@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use jiff::SignedDuration;
 use serde_json::{Value, json};
-use voltopo::diagnose::analysis::{self, Finding, Options, Scope};
+use voltopo::diagnose::analysis::{Finding, Options, Scope};
 use voltopo::diagnose::rules;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Objects, Ref};
+use voltopo::plan;
 use voltopo::plan::fixes::{
     self, Action, Agenda, Change, FixSettings, Plan, Reason, Selection, Step,
 };
@@ -30,7 +31,7 @@ fn case(name: &str, changes: Value) -> Snapshot {
 }
 
 fn findings(snapshot: &Snapshot) -> Vec<Finding> {
-    analysis::analyse(&mut Model::new(&Cluster::new(snapshot)), &Options::default()).findings
+    super::as_planned(&plan::check(&mut Model::new(&Cluster::new(snapshot)), &Options::default()))
 }
 
 fn settings() -> FixSettings {

@@ -1,11 +1,12 @@
 //! The fixes that move pods about, and what a report may offer.
 
 use itertools::Itertools;
-use voltopo::diagnose::analysis::{self, Finding, Options};
+use voltopo::diagnose::analysis::{Finding, Options};
 use voltopo::keys;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::Kind;
+use voltopo::plan;
 use voltopo::plan::fixes::{self, Agenda, FixSettings, Safety, Selection};
 
 use crate::world::{DRIVER, NOW, World, cpu, mounts, owned_by};
@@ -36,8 +37,7 @@ fn restarted(world: &World) -> Vec<String> {
 
 fn vetted(world: &World) -> Vec<Finding> {
     let options = Options::default();
-    let mut report = analysis::analyse(&mut Model::new(&Cluster::new(&world.0)), &options);
-    fixes::vet(&mut report, &world.0, &options);
+    let report = plan::check(&mut Model::new(&Cluster::new(&world.0)), &options);
     let safe = report.findings.iter().filter(|it| it.fix.safety == Safety::Safe);
     assert_eq!(report.summary.safe_fixes, safe.count());
     report.findings

@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use voltopo::Snapshot;
-use voltopo::diagnose::analysis::{self, Options};
+use voltopo::diagnose::analysis::Options;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::Kind;
+use voltopo::plan;
 
 use crate::dump::Dump;
 use crate::generator::{self, Shape};
@@ -48,7 +49,7 @@ fn analysis_seconds(nodes: usize, shape: Shape) -> Result<f64> {
     let snapshot = Snapshot { objects, ..Snapshot::default() };
     let run = || {
         let (start, cluster) = (Instant::now(), Cluster::new(&snapshot));
-        black_box(analysis::analyse(&mut Model::new(&cluster), &Options::default()));
+        black_box(plan::check(&mut Model::new(&cluster), &Options::default()));
         start.elapsed()
     };
     let mut runs = [(); RUNS].map(|()| run());

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 use jiff::SignedDuration;
 use voltopo::Snapshot;
-use voltopo::diagnose::analysis::{self, Finding, Summary};
+use voltopo::diagnose::analysis::{Finding, Summary};
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
+use voltopo::plan;
 use voltopo::plan::fixes::{self, Agenda, FixSettings, ProvedFix, Selection};
 use voltopo::words::{self, count};
 
@@ -111,7 +112,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn summary(&self, snapshot: &Snapshot) -> Summary {
-        analysis::analyse(&mut Model::new(&Cluster::new(snapshot)), &self.settings.options).summary
+        plan::check(&mut Model::new(&Cluster::new(snapshot)), &self.settings.options).summary
     }
 
     /// Without a way to ask, the plan is still written as data before that is an error.

@@ -1,10 +1,10 @@
 //! From the names on the command line to the findings that are meant.
 
 use itertools::Itertools;
-use voltopo::diagnose::analysis;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Ref, Resource};
+use voltopo::plan;
 use voltopo::plan::fixes::Selection;
 use voltopo::{Snapshot, Text};
 
@@ -37,7 +37,7 @@ pub(super) fn of(
     };
     // The object at fault may be missing, or of a kind that is not read.
     let at_fault = |word: &String| {
-        let findings = analysis::analyse(&mut Model::new(&cluster), &globals.options()).findings;
+        let findings = plan::check(&mut Model::new(&cluster), &globals.options()).findings;
         let objects = findings.into_iter().map(|finding| finding.object);
         let named = objects.filter(|it| it.short() == *word && snapshot.objects.get(it).is_none());
         named.unique().exactly_one().ok().map(|object| vec![object])

@@ -10,9 +10,10 @@ use tokio::runtime::Handle;
 use tokio::sync::{mpsc, watch};
 use tokio::task::{JoinHandle, spawn_blocking};
 use voltopo::Snapshot;
-use voltopo::diagnose::analysis::{self, Options};
+use voltopo::diagnose::analysis::Options;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
+use voltopo::plan;
 use voltopo::plan::fixes::{self, FixSettings, ProvedFix, Reason, Withheld};
 
 pub use self::work::Ending;
@@ -160,7 +161,7 @@ fn settings(options: Options) -> FixSettings {
 }
 
 fn prove(snapshot: &Snapshot, cause: &Cause, settings: &FixSettings) -> Proof {
-    let report = analysis::analyse(&mut Model::new(&Cluster::new(snapshot)), &settings.options);
+    let report = plan::check(&mut Model::new(&Cluster::new(snapshot)), &settings.options);
     let finding = report.findings.iter().find(|finding| Cause::of(finding) == *cause)?;
     Some(fixes::prove(snapshot, finding, settings))
 }

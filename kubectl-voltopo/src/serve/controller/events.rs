@@ -12,8 +12,8 @@ use kube::ResourceExt;
 use kube::api::{ListParams, Patch, PatchParams, PostParams};
 use kube::core::ObjectList;
 use serde_json::json;
-use voltopo::diagnose::analysis::Notice;
 use voltopo::objects::Kind;
+use voltopo::plan::Notice;
 
 use super::writer::{Writer, has_status, send};
 use crate::cluster::connection::{Connection, collection};

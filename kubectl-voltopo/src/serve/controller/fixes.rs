@@ -71,7 +71,10 @@ impl<'a> Fixer<'a> {
             self.may_be_half_made = self.finish_interrupted().await.unwrap_or(true);
         }
         let cause = |finding: &Finding| (finding.rule, finding.object.clone());
-        let wanted = report.findings.iter().filter_map(|it| Some((it, self.bounds.takes_up(it)?)));
+        let wanted = report
+            .findings
+            .iter()
+            .filter_map(|it| Some((it, self.bounds.takes_up(&it.as_planned())?)));
         let wanted = wanted.map(|(it, namespace)| (cause(it), namespace));
         let mut wanted = wanted.filter(|(cause, _)| debounce.has_lasted(cause)).collect_vec();
         let causes: BTreeSet<&Cause> = wanted.iter().map(|(cause, _)| cause).collect();

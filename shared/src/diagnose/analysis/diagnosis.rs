@@ -6,11 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::{Finding, Severity, parts};
 use crate::diagnose::evidence::{Case, Context, failure, restore};
-use crate::diagnose::finding::Safety;
 use crate::diagnose::rules::{self, Diagnosis, Rule, Stage};
 use crate::model::placement::{Binding, Model, Mount, Placement};
 use crate::objects::{Claim, Event, Kind, PodState, Ref, Resource};
-use crate::plan::moves::advice;
 
 /// What a diagnosis may rest on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,11 +23,7 @@ pub(crate) enum Basis {
 ///
 /// The first stage in which a rule fits decides, and within it each volume gets its first fitting
 /// rule. A pod that its volumes do not hold back has no finding.
-pub fn diagnose<'a>(model: &'a Model<'a>, placement: &'a Placement<'a>) -> Vec<Finding> {
-    diagnose_on(Basis::Observation, model, placement)
-}
-
-pub(crate) fn diagnose_on<'a>(
+pub(crate) fn diagnose<'a>(
     basis: Basis,
     model: &'a Model<'a>,
     placement: &'a Placement<'a>,
@@ -144,15 +138,9 @@ impl<'a> Examination<'a> {
         ask: impl Fn(Diagnosis) -> Option<Finding>,
     ) -> impl Iterator<Item = Finding> {
         let (model, stuck) = (self.context.model, placement.pod.state() != PodState::Running);
-        // The search for a move weighs every claim against every other.
-        let is_small = self.case.placement.mounts.len() <= parts::SIZE;
         let judges = move |rule: &&Rule| rule.judges(stuck) && rule.can_run(model.cluster);
         rules::ALL.iter().filter(judges).filter_map(move |rule| {
-            let mut finding = attribute(rule, ask(rule.diagnosis?)?, model, placement, mounts);
-            if is_small {
-                offer_a_move(&mut finding, model, placement, mounts);
-            }
-            Some(finding)
+            Some(attribute(rule, ask(rule.diagnosis?)?, model, placement, mounts))
         })
     }
 }
@@ -212,29 +200,6 @@ fn attribute<'a>(
     let nodes = cluster.snapshot.gaps.iter().filter(unread).filter_map(|gap| gap.object.as_ref());
     finding
         .because(nodes.take(1).map(|node| format!("{node} could not be read, and may change this")))
-}
-
-fn offer_a_move<'a>(
-    finding: &mut Finding,
-    model: &Model<'a>,
-    placement: &Placement<'a>,
-    mounts: &[Mount<'a>],
-) {
-    // A node that someone has taken out of use may be leaving for good.
-    let mut steps = finding.fix.plan.iter().flat_map(|plan| &plan.steps);
-    let may_move = finding.fix.safety != Safety::Safe
-        && steps.all(|step| step.object.known_kind() == Some(Kind::Node));
-    if may_move && advice::CURES.contains(&finding.rule) {
-        finding.fix.commands.extend(advice::lines(model, placement, false));
-    }
-    if finding.fix.plan.is_none() && advice::CURES_BY_CLASS.contains(&finding.rule) {
-        finding.fix.commands.extend(
-            mounts
-                .iter()
-                .filter_map(Mount::claim)
-                .flat_map(|it| advice::other_class(model, placement, it)),
-        );
-    }
 }
 
 fn quote(event: &Event) -> String {

@@ -7,13 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::scope::ExpandedScope;
-use super::{Cause, Finding, Options, Report, Summary, agents};
+use super::{Finding, FindingKey, Options, Report, Summary, agents};
+use crate::Gap;
 use crate::diagnose::finding::Safety;
 use crate::diagnose::{evidence, rules};
 use crate::model::cluster::Cluster;
 use crate::model::placement::Model;
+use crate::objects::kubectl;
 use crate::objects::{Kind, Pod, Ref, Resource};
-use crate::{Gap, words};
 
 /// How many lines of evidence a finding may grow to by merging.
 const MERGED_EVIDENCE: usize = 8;
@@ -22,9 +23,9 @@ pub(super) struct Ledger<'a> {
     cluster: &'a Cluster<'a>,
     options: &'a Options,
     reach: ExpandedScope<'a>,
-    findings: BTreeMap<Cause, Finding>,
-    ignored: BTreeSet<Cause>,
-    settling: BTreeSet<Cause>,
+    findings: BTreeMap<FindingKey, Finding>,
+    ignored: BTreeSet<FindingKey>,
+    settling: BTreeSet<FindingKey>,
     /// What ignored diagnoses were about, so that the same rule's scan stays quiet as well.
     excused: BTreeSet<(&'static str, Ref)>,
     gaps: Vec<Gap>,
@@ -88,7 +89,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn into_report(self) -> Report {
-        let unreported = |causes: &BTreeSet<Cause>| {
+        let unreported = |causes: &BTreeSet<FindingKey>| {
             causes.iter().filter(|cause| !self.findings.contains_key(cause)).count()
         };
         let (ignored, settling) = (unreported(&self.ignored), unreported(&self.settling));
@@ -112,7 +113,7 @@ impl<'a> Ledger<'a> {
         if !self.reach.includes(self.cluster, &finding) {
             return;
         }
-        let cause = finding.cause();
+        let cause = finding.key();
         if ignored || self.options.ignore.iter().any(|rule| rule == finding.rule) {
             self.ignored.insert(cause);
         } else if !self.has_settled(finding.since) {
@@ -166,7 +167,7 @@ fn merge(kept: &mut Finding, mut other: Finding) {
     kept.blocks.append(&mut other.blocks);
 }
 
-pub(super) fn finish(mut finding: Finding) -> Finding {
+pub(crate) fn finish(mut finding: Finding) -> Finding {
     finding.affects.retain(|object| *object != finding.object);
     finding.affects.sort();
     finding.affects.dedup();
@@ -175,7 +176,7 @@ pub(super) fn finish(mut finding: Finding) -> Finding {
     if finding.fix.plan.is_some() {
         let mut flags = vec!["--rule", finding.rule];
         flags.extend((finding.fix.safety == Safety::Disruptive).then_some("--disruptive"));
-        finding.fix.commands.insert(0, words::kubectl("voltopo fix", &finding.object, &flags));
+        finding.fix.commands.insert(0, kubectl("voltopo fix", &finding.object, &flags));
     }
     finding
 }

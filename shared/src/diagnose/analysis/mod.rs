@@ -5,9 +5,7 @@
 
 mod agents;
 mod diagnosis;
-mod fix_search;
 mod ledger;
-mod notices;
 mod parts;
 mod report;
 mod scope;
@@ -15,16 +13,14 @@ mod scope;
 use jiff::SignedDuration;
 use rustc_hash::FxHashSet;
 
-pub use self::diagnosis::diagnose;
-pub(crate) use self::diagnosis::{Basis, diagnose_on};
+pub(crate) use self::diagnosis::{Basis, diagnose};
 use self::ledger::Ledger;
-pub(crate) use self::ledger::is_annotated;
-pub use self::notices::{Notice, notices};
+pub(crate) use self::ledger::{finish, is_annotated};
+pub(crate) use self::parts::MOUNTS_AT_ONCE;
 pub use self::report::{Report, Summary};
 pub use self::scope::Scope;
 use crate::diagnose::evidence::{Context, failure, restore};
-pub(crate) use crate::diagnose::finding::Cause;
-pub use crate::diagnose::finding::{Blocked, Data, Finding, Severity};
+pub use crate::diagnose::finding::{Blocked, Data, Finding, FindingKey, Severity};
 use crate::diagnose::rules;
 use crate::model::cluster::PodId;
 use crate::model::placement::{Binding, Model, Placement};
@@ -42,24 +38,34 @@ pub struct Options {
     pub ignore: Vec<Text>,
 }
 
+/// Is given each pod's findings before they are merged, and may search for better fixes.
+pub(crate) type Improve<'i, 'a> = &'i mut dyn FnMut(&mut Model<'a>, &Placement<'a>, &mut [Finding]);
+
 /// Runs every rule. The model is as it was afterwards.
-pub fn analyse(model: &mut Model<'_>, options: &Options) -> Report {
-    fill(Ledger::new(model.cluster, options), model, options, Basis::Observation)
+pub(crate) fn analyse<'a>(
+    model: &mut Model<'a>,
+    options: &Options,
+    basis: Basis,
+    improve: Improve<'_, 'a>,
+) -> Report {
+    fill(Ledger::new(model.cluster, options), model, options, basis, improve)
 }
 
-/// The findings that follow from the objects alone, for comparing a cluster with a changed copy.
-pub(crate) fn predict(model: &mut Model<'_>, options: &Options) -> Vec<Finding> {
-    fill(Ledger::new(model.cluster, options), model, options, Basis::Model).findings
-}
-
-/// The same, whatever a grace, a scope or an annotation would keep quiet.
+/// The findings that follow from the objects alone, whatever a grace, a scope or an annotation
+/// would keep quiet.
 pub(crate) fn everything(model: &mut Model<'_>) -> Vec<Finding> {
     let options = Options::default();
-    fill(Ledger::new(model.cluster, &options).ignoring_annotations(), model, &options, Basis::Model)
-        .findings
+    let ledger = Ledger::new(model.cluster, &options).ignoring_annotations();
+    fill(ledger, model, &options, Basis::Model, &mut |_, _, _| ()).findings
 }
 
-fn fill(mut ledger: Ledger<'_>, model: &mut Model<'_>, options: &Options, basis: Basis) -> Report {
+fn fill<'a>(
+    mut ledger: Ledger<'_>,
+    model: &mut Model<'a>,
+    options: &Options,
+    basis: Basis,
+    improve: Improve<'_, 'a>,
+) -> Report {
     let cluster = model.cluster;
     let mut diagnosed = FxHashSet::default();
     let judged = cluster
@@ -67,16 +73,10 @@ fn fill(mut ledger: Ledger<'_>, model: &mut Model<'_>, options: &Options, basis:
         .filter(|(_, pod)| !pod.metadata.is_terminating() && pod.spec.scheduling_gates.is_empty());
     // First all the cheap looks: each moves a pod, and would spoil what full placements remember.
     let doubtful: Vec<_> = judged.filter(|(id, _)| is_in_doubt(model, *id)).collect();
-    let mut searches = if basis == Basis::Observation { fix_search::SEARCHES } else { 0 };
     for (id, pod) in doubtful {
         let placement = model.assess(id);
-        let mut findings = diagnose_on(basis, model, &placement);
-        if let [only] = findings.as_mut_slice()
-            && searches > 0
-            && options.scope.contains(&pod.metadata)
-        {
-            searches -= usize::from(fix_search::search(model, id, only));
-        }
+        let mut findings = diagnose(basis, model, &placement);
+        improve(model, &placement, &mut findings);
         if let Some(reason) = findings.is_empty().then(|| unexplained(model, &placement)).flatten()
         {
             ledger.not_checked(pod, Gap::of_object(pod.reference(), reason));

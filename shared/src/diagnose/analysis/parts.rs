@@ -10,7 +10,7 @@ use crate::model::placement::{Check, Constraint, Mount, Placement, Source};
 use crate::objects::Resource;
 
 /// How many mounts a part examines.
-pub(super) const SIZE: usize = 32;
+pub(crate) const MOUNTS_AT_ONCE: usize = 32;
 /// The index of the mount that stands for those of other parts.
 const ELSEWHERE: usize = usize::MAX;
 
@@ -22,7 +22,7 @@ pub(super) struct Part<'a> {
 
 /// None for a pod that is small enough.
 pub(super) fn of<'a>(whole: &Placement<'a>) -> Vec<Part<'a>> {
-    if whole.mounts.len() <= SIZE {
+    if whole.mounts.len() <= MOUNTS_AT_ONCE {
         return Vec::new();
     }
     let (mut common, mut own) = (Vec::new(), vec![Vec::new(); whole.mounts.len()]);
@@ -37,9 +37,10 @@ pub(super) fn of<'a>(whole: &Placement<'a>) -> Vec<Part<'a>> {
     let checks_of = |mount: &Mount<'a>| own.get(mount.index).into_iter().flatten().copied();
     // Mounts of one disk become neighbours, and each part repeats the mount before it.
     let mounts = whole.mounts.iter().copied().sorted_by_cached_key(disk).collect_vec();
-    let demands = mounts.chunks(SIZE).map(|it| merged(it.iter().flat_map(checks_of))).collect_vec();
+    let demands =
+        mounts.chunks(MOUNTS_AT_ONCE).map(|it| merged(it.iter().flat_map(checks_of))).collect_vec();
     let part = |(number, examined): (usize, &[Mount<'a>])| {
-        let previous = (number * SIZE).checked_sub(1).and_then(|at| mounts.get(at));
+        let previous = (number * MOUNTS_AT_ONCE).checked_sub(1).and_then(|at| mounts.get(at));
         let others = demands.iter().enumerate().filter(|(other, _)| *other != number);
         let others = merged(others.flat_map(|(_, it)| it).map(|(check, nodes)| (*check, nodes)));
         let repeated = usize::from(previous.is_some());
@@ -61,7 +62,7 @@ pub(super) fn of<'a>(whole: &Placement<'a>) -> Vec<Part<'a>> {
         };
         Part { placement, repeated }
     };
-    mounts.chunks(SIZE).enumerate().map(part).collect()
+    mounts.chunks(MOUNTS_AT_ONCE).enumerate().map(part).collect()
 }
 
 /// The nodes that pass each kind of check.

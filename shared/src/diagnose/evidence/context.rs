@@ -34,7 +34,7 @@ impl<'a> Context<'a> {
 
     /// The names of some nodes, for a message.
     pub fn names(&self, nodes: &NodeSet) -> String {
-        words::nodes(self.cluster, nodes)
+        self.cluster.list_nodes(nodes)
     }
 
     /// How long ago something was, as ` for 3h`, or nothing if that is not known.

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::growth::groups;
-use super::growth::shape::{Shape, standard};
-use super::{places, plugin};
+use super::plugin;
 use crate::model::cluster::{Cluster, Driver};
+use crate::model::growth::groups;
+use crate::model::growth::shape::{Shape, standard};
+use crate::model::places;
 use crate::objects::{Operator, Resource};
 use crate::{Text, keys};
 

@@ -28,7 +28,7 @@ pub fn hints(cluster: &Cluster<'_>, selector: &NodeSelector) -> Vec<String> {
     let hint = |key: &Text, value: &Text| match cluster.keys_with_value(value).first() {
         Some(other) => Some(format!(
             "{} has {value} under {other}, but not under {key}",
-            words::nodes(cluster, &cluster.with_label(other, [value]))
+            cluster.list_nodes(&cluster.with_label(other, [value]))
         )),
         None => {
             let near = words::nearest(value, cluster.unordered_values(key, cluster.all_nodes()))?;

@@ -31,9 +31,8 @@ pub fn closest<'a>(
         let affinity = spec
             .required_node_affinity()
             .filter(|affinity| !cluster.matching(affinity).contains(node));
-        let affinity = affinity.map(|affinity| {
-            format!("its affinity wants {}", words::unmet(cluster, affinity, &here))
-        });
+        let affinity = affinity
+            .map(|affinity| format!("its affinity wants {}", cluster.unmet(affinity, &here)));
         let automatic = |taint: &Taint| {
             taint
                 .key

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::Context;
+use crate::Text;
 use crate::model::placement::mismatches;
 use crate::objects::{Claim, Resource, Volume};
-use crate::{Text, words};
 
 /// Beyond this many volumes, a nearer miss is not worth the search.
 const SEARCHED: usize = 200;
@@ -46,7 +46,7 @@ fn nowhere(context: &Context<'_>, volume: &Volume) -> Option<String> {
     let (cluster, nodes) = (context.cluster, context.cluster.all_nodes());
     let affinity = volume.affinity()?;
     (!nodes.is_empty() && cluster.matching_labels(affinity).is_empty())
-        .then(|| format!("matches no node: it wants {}", words::unmet(cluster, affinity, nodes)))
+        .then(|| format!("matches no node: it wants {}", cluster.unmet(affinity, nodes)))
 }
 
 /// The volume that comes closest to fitting a claim, and what is wrong with it.

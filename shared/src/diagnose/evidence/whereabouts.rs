@@ -1,9 +1,10 @@
 //! Where volumes are, in words.
 
-use super::{Case, Context, pin};
+use super::{Case, Context};
 use crate::diagnose::finding::Data;
 use crate::keys;
 use crate::model::cluster::NodeSet;
+use crate::model::pin;
 use crate::model::placement::{Binding, Check, Mount};
 use crate::objects::{Claim, Pod, Resource};
 

@@ -2,7 +2,7 @@
 
 use super::pod::UNREAD;
 use super::{Explainer, Explanation, Link, NextPod, chain};
-use crate::diagnose::analysis::{Basis, diagnose_on};
+use crate::diagnose::analysis::{Basis, diagnose};
 use crate::model::cluster::Cluster;
 use crate::model::expand::{self, Replica};
 use crate::model::placement::{Binding, Check, Constraint, Model, Placement, Source};
@@ -19,7 +19,7 @@ impl Explainer<'_, '_> {
         let mut model = Model::new(&cluster);
         let mut placement = model.place(cluster.pod_id(workload.namespace(), &name)?);
         let early = assume_provisioned(&cluster, &mut placement);
-        let causes = diagnose_on(Basis::Model, &model, &placement).into_iter().filter(|_| !early);
+        let causes = diagnose(Basis::Model, &model, &placement).into_iter().filter(|_| !early);
         let causes: String =
             causes.map(|it| format!(" Cause: {} on {}.", it.rule, it.object)).collect();
 

@@ -1,7 +1,8 @@
 //! Pods.
 
 use super::{Explainer, Explanation, NodeGroup, PodNodes, chain};
-use crate::diagnose::evidence::{growth, restore};
+use crate::diagnose::evidence::restore;
+use crate::model::growth;
 use crate::model::placement::{Binding, Check, Mount, Placement, Source};
 use crate::objects::{Kind, Pod, PodState, Resource};
 use crate::words::{self, count};
@@ -181,7 +182,7 @@ impl<'a> Explainer<'_, 'a> {
             .map(|obstacle| {
                 format!(
                     "the only obstacle on {}: {}",
-                    words::nodes(self.cluster, &obstacle.nodes),
+                    self.cluster.list_nodes(&obstacle.nodes),
                     obstacle.reason
                 )
             })

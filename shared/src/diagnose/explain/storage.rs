@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Explainer, Explanation, NodeGroup, chain};
 use crate::model::cluster::{Driver, NodeSet};
 use crate::objects::{Claim, Class, Kind, Resource, StoragePhase, Volume};
-use crate::words::{self, count};
+use crate::words::count;
 
 impl<'a> Explainer<'_, 'a> {
     pub(super) fn volume(&self, volume: &'a Volume) -> Explanation {
@@ -106,7 +106,7 @@ impl<'a> Explainer<'_, 'a> {
         let elsewhere = cluster.all_nodes() - &reach;
         let wants = cluster
             .demands(volume)
-            .map(|demands| words::unmet(cluster, &demands, &elsewhere))
+            .map(|demands| cluster.unmet(&demands, &elsewhere))
             .unwrap_or_default();
         let usable = driver.map_or_else(|| reach.clone(), |driver| &reach & &driver.serves);
         let groups = [
@@ -122,10 +122,8 @@ impl<'a> Explainer<'_, 'a> {
         let (admitted, served, driver) =
             (cluster.admitted_by(class), cluster.served_by(class), cluster.driver_of_class(class));
         let outside = cluster.all_nodes() - &admitted;
-        let allows = class
-            .topology()
-            .map(|topology| words::unmet(cluster, &topology, &outside))
-            .unwrap_or_default();
+        let allows =
+            class.topology().map(|topology| cluster.unmet(&topology, &outside)).unwrap_or_default();
         let with_driver =
             driver.map_or_else(|| admitted.clone(), |driver| &admitted & &driver.serves);
         let unlabelled = driver.map_or_else(

@@ -2,6 +2,7 @@
 
 mod fix;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -12,8 +13,13 @@ pub use self::fix::is_strategic;
 pub use self::fix::{Action, Effect, Fix, Plan, Safety, Step};
 use crate::objects::{Ref, Resource};
 
-/// A rule, and its object unless the cause is the same throughout the cluster.
-pub(crate) type Cause = (&'static str, Option<Ref>);
+/// What makes a finding the same one in another report.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FindingKey {
+    pub rule: &'static str,
+    /// The thing at fault, unless the cause is the same throughout the cluster.
+    pub object: Option<Ref>,
+}
 
 /// How urgent a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -48,6 +54,9 @@ pub struct Finding {
     pub data: Data,
     /// The way out.
     pub fix: Fix,
+    /// The fix that the proof has replaced by a manual one.
+    #[serde(skip)]
+    pub(crate) withheld: Option<Box<Fix>>,
     /// When the newest object involved appeared. A younger cause than the grace may yet settle.
     #[serde(skip)]
     pub(crate) since: Option<Timestamp>,
@@ -125,6 +134,7 @@ impl Finding {
             evidence: Vec::new(),
             data,
             fix,
+            withheld: None,
             since: None,
             cluster_wide: false,
         }
@@ -178,8 +188,16 @@ impl Finding {
         self
     }
 
-    pub(crate) fn cause(&self) -> Cause {
-        (self.rule, (!self.cluster_wide).then(|| self.object.clone()))
+    pub fn key(&self) -> FindingKey {
+        FindingKey { rule: self.rule, object: (!self.cluster_wide).then(|| self.object.clone()) }
+    }
+
+    /// With the fix that was planned, even if the proof has made it manual. Never show this one.
+    pub fn as_planned(&self) -> Cow<'_, Self> {
+        match &self.withheld {
+            Some(fix) => Cow::Owned(Self { fix: Fix::clone(fix), withheld: None, ..self.clone() }),
+            None => Cow::Borrowed(self),
+        }
     }
 
     /// The object at fault, then those affected.

@@ -3,8 +3,9 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::diagnose::evidence::{failure, pin};
+use crate::diagnose::evidence::failure;
 use crate::model::cluster::Cluster;
+use crate::model::pin;
 use crate::objects::{AccessMode, Claim, Kind, Operator, Quantity, Resource, Volume};
 use crate::{Text, keys};
 

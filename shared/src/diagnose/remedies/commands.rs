@@ -7,8 +7,9 @@ use super::steps;
 use crate::diagnose::evidence::Case;
 use crate::diagnose::finding::Fix;
 use crate::model::placement::{Binding, Check, Mount};
+use crate::objects::kubectl;
 use crate::objects::{Node, Pod, Ref, Resource, Taint, Volume};
-use crate::words::{kubectl, quoted};
+use crate::words::quoted;
 use crate::{Text, keys};
 
 pub fn comment(text: impl std::fmt::Display) -> String {

@@ -5,8 +5,8 @@ use crate::Text;
 use crate::diagnose::evidence::plugin;
 use crate::diagnose::finding::Fix;
 use crate::model::cluster::{Cluster, Controller, Sidecar};
+use crate::objects::kubectl;
 use crate::objects::{Kind, PodState, Ref, Resource};
-use crate::words::kubectl;
 
 /// A controller that does not work.
 pub struct Outage {

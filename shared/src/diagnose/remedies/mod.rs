@@ -7,6 +7,5 @@ pub(crate) mod node_plugin;
 pub(crate) mod obstacles;
 pub(crate) mod rescheduling;
 pub(crate) mod restriction;
-pub(crate) mod room;
 pub(crate) mod steps;
 pub(crate) mod template;

@@ -4,11 +4,12 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::commands;
+use crate::diagnose::evidence::Context;
 use crate::diagnose::evidence::plugin::{self, Exclusion, cannot_run, closest};
-use crate::diagnose::evidence::{Context, places};
 use crate::diagnose::finding::{Action, Effect, Fix, Plan, Step};
 use crate::model::cluster::{Cluster, Driver, NodeId};
 use crate::model::placement::Mount;
+use crate::model::places;
 use crate::objects::{Kind, Pod, PodState, Ref, Registration, Resource, Toleration};
 use crate::{Text, drivers, words};
 

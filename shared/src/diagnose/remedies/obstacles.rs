@@ -8,8 +8,8 @@ use crate::diagnose::evidence::{Case, Context};
 use crate::diagnose::finding::{Action, Effect, Fix, Plan, Step};
 use crate::model::cluster::{Cluster, NodeSet};
 use crate::model::placement::{Obstacle, Placement, Source};
+use crate::objects::kubectl;
 use crate::objects::{Kind, Node, Pod, Resource, Taint, Toleration};
-use crate::words::kubectl;
 use crate::{Text, keys};
 
 pub fn uncordon(node: &Node) -> Fix {

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::diagnose::evidence::{expected, places, plugin};
+use crate::diagnose::evidence::{expected, plugin};
 use crate::diagnose::finding::{Action, Fix, Plan, Step};
 use crate::model::cluster::{Cluster, Driver, NodeSet};
+use crate::model::places;
 use crate::objects::{Class, Resource, TopologyRequirement, TopologyTerm};
 use crate::{Text, keys, words};
 

@@ -8,10 +8,8 @@ pub(super) const RULE: Rule = Rule {
     harm: "A stale report is evidence for nothing, so the rules that need the agent are silent about \
         that node.",
     remedy: "Manual: look at the agent's pod on the node.",
-    messages: &[],
-    needs: &[],
-    diagnosis: None,
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {

@@ -2,11 +2,11 @@ use itertools::Itertools;
 
 use super::prelude::*;
 use crate::diagnose::evidence::failure::{self, Failure};
-use crate::diagnose::evidence::places;
 use crate::diagnose::remedies::controller::{self, Outage};
 use crate::diagnose::remedies::rescheduling;
 use crate::drivers::errors::Cause;
 use crate::model::cluster::Sidecar;
+use crate::model::places;
 use crate::objects::{Node, NodeSelector, Requirement, Volume};
 use crate::{Text, keys};
 
@@ -23,9 +23,9 @@ pub(super) const RULE: Rule = Rule {
         "AttachVolume.Attach failed for volume",
         "timed out waiting for external-attacher of NAME CSI driver to attach volume",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Mount(Stage::Attach, diagnose)),
-    scan: None,
+    cures: &[Cure::OtherNode],
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
@@ -168,7 +168,7 @@ fn wrong_machine(
     let message = format!("{} is a {machine} machine, which cannot attach {disk}.", node.name());
     let others = cluster.reach(volume) - &cluster.with_label(keys::INSTANCE_TYPE, [machine]);
     let hint = others.first().map(|other| {
-        let found = words::found(cluster, [keys::INSTANCE_TYPE], &cluster.set_of([other]));
+        let found = cluster.labels_found([keys::INSTANCE_TYPE], &cluster.set_of([other]));
         comment(format!("{} reaches the disk too, and has {found}", cluster.node(other).name()))
     });
     let summary = format!(

@@ -1,10 +1,11 @@
 use super::prelude::*;
-use crate::diagnose::evidence::{growth, whereabouts};
+use crate::diagnose::evidence::whereabouts;
 use crate::diagnose::remedies::node_plugin;
 use crate::keys;
 use crate::model::cluster::{Cluster, NodeId};
+use crate::model::growth;
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "attach-limit-reached",
     level: Level::Error,
     summary: "Every node that the pod could use has as many volumes attached as its driver allows.",
@@ -16,7 +17,8 @@ pub(super) const RULE: Rule = Rule {
     messages: &["node(s) exceed max volume count"],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Pod(diagnose)),
-    scan: None,
+    cures: &[Cure::Move, Cure::OtherNode, Cure::Room],
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
@@ -87,7 +89,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
         format!("No more volumes of {driver} can be attached to {}.{why}", cx.names(&full));
     let finding = Finding::new(node, message, whereabouts::data(case), fix);
     let finding = finding.because(usage(first)).because(whereabouts::of_volumes(cx, case));
-    Some(finding.because(growth::outlook(cx, case)))
+    Some(finding.because(growth::outlook(cx.model, case.placement)))
 }
 
 /// A machine of the same type that advertises many more attachments, and how many.

@@ -9,9 +9,8 @@ pub(super) const RULE: Rule = Rule {
     harm: "The provisioner reads the class before it makes the volume, and retries for ever without it.",
     remedy: "Manual: create the class for the claim's driver. The claim is then provisioned by itself.",
     messages: &["volumeattributesclasses.storage.k8s.io \"NAME\" not found"],
-    needs: &[],
     diagnosis: Some(Diagnosis::Claim(Stage::Prerequisite, |cx, binding, _| finding(cx, binding))),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {

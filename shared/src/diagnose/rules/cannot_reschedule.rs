@@ -1,6 +1,7 @@
 use super::prelude::*;
-use crate::diagnose::evidence::{growth, whereabouts};
+use crate::diagnose::evidence::whereabouts;
 use crate::diagnose::remedies::obstacles;
+use crate::model::growth;
 
 pub(super) const RULE: Rule = Rule {
     name: "cannot-reschedule",
@@ -13,7 +14,8 @@ pub(super) const RULE: Rule = Rule {
     messages: &["node(s) had volume node affinity conflict"],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Pod(diagnose)),
-    scan: None,
+    cures: &[Cure::Move],
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {

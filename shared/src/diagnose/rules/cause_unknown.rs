@@ -13,9 +13,8 @@ pub(super) const RULE: Rule = Rule {
         that could not be read, or in events that have expired.",
     remedy: "Manual: follow the evidence that is quoted, and read the kubelet's log.",
     messages: &["Unable to attach or mount volumes: unmounted volumes", "ContainerCreating"],
-    needs: &[],
     diagnosis: Some(Diagnosis::LastResort(diagnose)),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {

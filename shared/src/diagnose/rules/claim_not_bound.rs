@@ -23,9 +23,8 @@ pub(super) const RULE: Rule = Rule {
         "Waiting for a volume to be created either by the external provisioner",
         "failed to provision volume with StorageClass",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Mount(Stage::Provisioner, diagnose)),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
@@ -115,7 +114,7 @@ fn refused(
     if shared.is_some() && meaning.cause == Cause::AccessMode {
         fix.commands.extend([
             comment("if its pods can share one node:"),
-            words::kubectl("voltopo move", &claim.reference(), &["--access-mode", "ReadWriteOnce"]),
+            kubectl("voltopo move", &claim.reference(), &["--access-mode", "ReadWriteOnce"]),
         ]);
     }
     let object = class.map_or_else(|| claim.reference(), Resource::reference);

@@ -16,9 +16,8 @@ pub(super) const RULE: Rule = Rule {
         "waiting for ephemeral volume controller to create the persistentvolumeclaim",
         "was not created for pod NAME (pod is not owner)",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Mount(Stage::Claim, diagnose)),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

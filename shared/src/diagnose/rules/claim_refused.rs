@@ -14,9 +14,9 @@ pub(super) const RULE: Rule = Rule {
         stays Pending.",
     remedy: "Manual: raise the quota, or free storage in the namespace.",
     messages: &["persistentvolumeclaims \"NAME\" is forbidden: exceeded quota"],
-    needs: &[],
     diagnosis: Some(Diagnosis::Mount(Stage::Claim, diagnose)),
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

@@ -15,8 +15,8 @@ pub(super) const RULE: Rule = Rule {
         node. Disruptive if a NodePool may add one anywhere. Otherwise the driver must run there, or the nodes need a taint.",
     messages: &["error generating accessibility requirements: no topology key found on CSINode"],
     needs: &[Kind::Node],
-    diagnosis: None,
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {

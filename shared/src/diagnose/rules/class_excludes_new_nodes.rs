@@ -14,8 +14,8 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Safe: add the new place. If the class is meant to leave it out, remove the annotation.",
     messages: &["node(s) didn't find available persistent volumes to bind"],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: None,
     scan: Some(|cx| cx.provisioning_classes().filter_map(|class| finding(cx, class)).collect()),
+    ..Rule::BLANK
 };
 
 fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
@@ -48,7 +48,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     if shut_out.is_empty() {
         return None;
     }
-    let found = words::found(cluster, &added, &shut_out);
+    let found = cluster.labels_found(&added, &shut_out);
     let plan = restriction::to_current_topology(
         class,
         &terms,

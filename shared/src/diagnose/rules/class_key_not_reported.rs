@@ -2,9 +2,9 @@ use itertools::Itertools;
 
 use super::prelude::*;
 use crate::Text;
-use crate::diagnose::evidence::places;
 use crate::diagnose::remedies::restriction;
 use crate::model::cluster::{Cluster, Driver, NodeSet};
+use crate::model::places;
 use crate::objects::{Class, TopologyRequirement, TopologyTerm};
 
 pub(super) const RULE: Rule = Rule {
@@ -27,6 +27,7 @@ pub(super) const RULE: Rule = Rule {
             .filter_map(|class| finding(cx, class))
             .collect()
     }),
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
@@ -62,7 +63,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         Some(terms) => rewrite(class, terms),
         None => Fix::manual(
             "use only the driver's keys in the class, and a nodeSelector in the pods for the rest",
-            [words::kubectl("edit", &class.reference(), &[])],
+            [kubectl("edit", &class.reference(), &[])],
         ),
     };
     let message = format!(

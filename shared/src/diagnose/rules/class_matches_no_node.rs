@@ -2,8 +2,8 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::prelude::*;
-use crate::diagnose::evidence::growth::{self, Demand};
 use crate::diagnose::evidence::near_miss;
+use crate::model::growth::{self, Demand};
 use crate::objects::Class;
 
 pub(super) const RULE: Rule = Rule {
@@ -18,6 +18,7 @@ pub(super) const RULE: Rule = Rule {
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Class, diagnose)),
     scan: Some(|cx| cx.provisioning_classes().filter_map(|class| finding(cx, class)).collect()),
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
@@ -36,10 +37,10 @@ fn finding(cx: &Context<'_>, class: &Class) -> Option<Finding> {
         return None;
     }
     let fix = respell(cx, class).unwrap_or_else(|| {
-        let edit = words::kubectl("edit", &class.reference(), &[]);
+        let edit = kubectl("edit", &class.reference(), &[]);
         Fix::manual("correct allowedTopologies, or add a node that it admits", [edit])
     });
-    let wanted = format!("it allows {}", words::unmet(cluster, &topology, cluster.all_nodes()));
+    let wanted = format!("it allows {}", cluster.unmet(&topology, cluster.all_nodes()));
     let finding = Finding::new(
         class.reference(),
         "Its allowedTopologies admits no node.",

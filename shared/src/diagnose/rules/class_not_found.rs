@@ -15,9 +15,9 @@ pub(super) const RULE: Rule = Rule {
         "pod has unbound immediate PersistentVolumeClaims",
         "storageclass.storage.k8s.io \"NAME\" not found",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Claim(Stage::Claim, |cx, binding, _| finding(cx, binding))),
-    scan: None,
+    cures: &[Cure::OtherClass],
+    ..Rule::BLANK
 };
 
 fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {

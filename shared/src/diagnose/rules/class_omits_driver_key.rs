@@ -3,9 +3,9 @@ use itertools::Itertools;
 use super::prelude::*;
 use crate::Text;
 use crate::diagnose::evidence::expected;
-use crate::diagnose::evidence::places;
 use crate::diagnose::remedies::restriction;
 use crate::model::cluster::{Cluster, Driver};
+use crate::model::places;
 use crate::objects::{Class, TopologyTerm};
 
 pub(super) const RULE: Rule = Rule {
@@ -23,8 +23,8 @@ pub(super) const RULE: Rule = Rule {
         "pv \"NAME\" node affinity doesn't match node",
     ],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: None,
     scan: Some(|cx| cx.provisioning_classes().filter_map(|class| finding(cx, class)).collect()),
+    ..Rule::BLANK
 };
 
 fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
@@ -54,7 +54,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         )
     };
     let terms = class.allowed_topologies.iter().map(complete).collect_vec();
-    let found = words::found(cluster, &keys, &served);
+    let found = cluster.labels_found(&keys, &served);
     let plan = restriction::to_current_topology(
         class,
         &terms,

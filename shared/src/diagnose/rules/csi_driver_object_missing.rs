@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
     messages: &["timed out waiting for external-attacher of NAME CSI driver to attach volume"],
     needs: &[Kind::CSIDriver],
     diagnosis: Some(Diagnosis::Mount(Stage::Attach, diagnose)),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

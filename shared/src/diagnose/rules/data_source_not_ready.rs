@@ -12,9 +12,8 @@ pub(super) const RULE: Rule = Rule {
         which the scheduler does not know.",
     remedy: "Manual: mend the source, or make the claim again from another.",
     messages: &["error getting handle for DataSource Type", "snapshot NAME is not Ready"],
-    needs: &[],
     diagnosis: Some(Diagnosis::Claim(Stage::Prerequisite, |cx, binding, _| diagnose(cx, binding))),
-    scan: None,
+    ..Rule::BLANK
 };
 
 /// What is wrong with a source, to follow "which", and the way out.

@@ -26,6 +26,7 @@ pub(super) const RULE: Rule = Rule {
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, diagnose)),
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
@@ -66,7 +67,7 @@ fn finding(cx: &Context<'_>, volume: &Volume, kept_out: &NodeSet) -> Finding {
         let nodes = kept_out - &cluster.labelled(&wanted.key);
         Some(format!(
             "wants {wanted}; found only {}",
-            words::found(cluster, [keys::twin_of(&wanted.key)?], &nodes)
+            cluster.labels_found([keys::twin_of(&wanted.key)?], &nodes)
         ))
     });
     let label =

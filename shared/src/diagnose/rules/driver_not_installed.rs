@@ -4,7 +4,7 @@ use crate::diagnose::remedies::node_plugin;
 use crate::model::cluster::Driver;
 use crate::objects::Ref;
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "driver-not-installed",
     level: Level::ErrorOrWarning,
     summary: "No node has a CSI driver that a volume, a claim or the default class needs.",
@@ -20,6 +20,7 @@ pub(super) const RULE: Rule = Rule {
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Driver, diagnose)),
     scan: Some(scan),
+    cures: &[Cure::OtherClass],
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

@@ -21,6 +21,7 @@ pub(super) const RULE: Rule = Rule {
         agent::diagnose(cx, case, mount, judge)
     })),
     scan: Some(|cx| agent::scan(cx, judge)),
+    ..Rule::BLANK
 };
 
 fn judge<'a>(cx: &Context<'a>, driver: &Driver<'a>, node: NodeId) -> Option<Finding> {

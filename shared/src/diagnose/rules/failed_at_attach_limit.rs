@@ -12,9 +12,8 @@ pub(super) const RULE: Rule = Rule {
         Only a controller makes another.",
     remedy: "Manual: make the pod again. The scheduler now has the right limit.",
     messages: &[REASON],
-    needs: &[],
-    diagnosis: None,
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {

@@ -1,8 +1,8 @@
 use serde_json::json;
 
 use super::prelude::*;
-use crate::diagnose::evidence::places;
 use crate::drivers::settings;
+use crate::model::places;
 use crate::objects::Class;
 
 pub(super) const RULE: Rule = Rule {
@@ -19,8 +19,8 @@ pub(super) const RULE: Rule = Rule {
         "node(s) didn't match PersistentVolume's node affinity",
     ],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: None,
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
@@ -64,7 +64,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
 
     let evidence = format!(
         "volumeBindingMode is Immediate, and its nodes span {}",
-        words::found(cluster, &keys, &nodes)
+        cluster.labels_found(&keys, &nodes)
     );
     let message =
         "Its volumes are placed before their pods are, and may land where those cannot run.";

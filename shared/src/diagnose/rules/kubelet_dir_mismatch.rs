@@ -18,6 +18,7 @@ pub(super) const RULE: Rule = Rule {
         agent::diagnose(cx, case, mount, judge)
     })),
     scan: Some(|cx| agent::scan(cx, judge)),
+    ..Rule::BLANK
 };
 
 /// A driver's live socket in the wrong folder, unless it also works in the right one.

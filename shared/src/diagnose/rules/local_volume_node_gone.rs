@@ -1,8 +1,9 @@
 use super::prelude::*;
-use crate::diagnose::evidence::{agent, pin};
+use crate::diagnose::evidence::agent;
+use crate::model::pin;
 use crate::objects::{Pod, Volume};
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "local-volume-node-gone",
     level: Level::ErrorOrWarning,
     summary: "A volume is pinned to one node, and no node has that name or hostname.",
@@ -17,6 +18,7 @@ pub(super) const RULE: Rule = Rule {
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, |cx, _, mount| finding(cx, mount.volume()?))),
     scan: Some(scan),
+    cures: &[Cure::Move],
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
@@ -38,7 +40,7 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let start_afresh = volume.claim().into_iter().flat_map(|claim| {
         [
             comment("only if the machine is gone for good: start afresh with an EMPTY volume"),
-            comment(words::kubectl("delete", &claim, &["--wait=false"])),
+            comment(kubectl("delete", &claim, &["--wait=false"])),
         ]
     });
     let steps = commands::retain(volume)
@@ -61,9 +63,9 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
             Data::at_risk(format!("the only copy is on {names}{place}")),
         ),
     };
-    let wants = volume.affinity().map(|affinity| {
-        format!("it wants {}", words::unmet(cx.cluster, affinity, cx.cluster.all_nodes()))
-    });
+    let wants = volume
+        .affinity()
+        .map(|affinity| format!("it wants {}", cx.cluster.unmet(affinity, cx.cluster.all_nodes())));
     Some(
         Finding::new(
             volume.reference(),

@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::diagnose::evidence::pin;
 use crate::keys;
+use crate::model::pin;
 use crate::objects::{Requirement, Volume};
 
 pub(super) const RULE: Rule = Rule {
@@ -19,6 +19,7 @@ pub(super) const RULE: Rule = Rule {
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, |cx, _, mount| finding(cx, mount.volume()?))),
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {

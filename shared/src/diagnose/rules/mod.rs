@@ -2,7 +2,7 @@
 
 mod agent_report_stale;
 mod attach_failed;
-mod attach_limit_reached;
+pub(crate) mod attach_limit_reached;
 mod attributes_class_not_found;
 mod cannot_reschedule;
 mod cause_unknown;
@@ -18,22 +18,22 @@ mod class_omits_driver_key;
 mod csi_driver_object_missing;
 mod data_source_not_ready;
 mod deprecated_topology_key;
-mod driver_not_installed;
+pub(crate) mod driver_not_installed;
 mod driver_not_registered;
 mod driver_unresponsive;
 mod failed_at_attach_limit;
 mod immediate_binding_across_zones;
 mod kubelet_dir_mismatch;
-mod local_volume_node_gone;
+pub(crate) mod local_volume_node_gone;
 mod local_volume_on_other_node;
 mod mount_failed;
 mod multiple_default_classes;
 mod no_default_class;
-mod no_storage_capacity;
-mod no_volume_to_bind;
+pub(crate) mod no_storage_capacity;
+pub(crate) mod no_volume_to_bind;
 mod node_name_skips_binding;
-mod node_pool_drops_zone;
-mod node_unreachable;
+pub(crate) mod node_pool_drops_zone;
+pub(crate) mod node_unreachable;
 mod out_of_service_taint_left;
 mod ownership_change_slow;
 mod pod_on_driverless_node;
@@ -44,37 +44,37 @@ mod repair_half_made;
 mod restore_stalled;
 mod restore_under_way;
 mod rule;
-mod safe_to_evict_mismatch;
-mod scale_down_blocked;
+pub(crate) mod safe_to_evict_mismatch;
+pub(crate) mod scale_down_blocked;
 mod selected_node_gone;
 mod selected_node_lacks_driver;
 mod stale_attachment;
 mod stale_claim_ref;
-mod strict_local_volume;
+pub(crate) mod strict_local_volume;
 mod topology_label_collision;
 mod topology_label_missing;
 mod volume_affinity_ignored;
-mod volume_has_no_node;
-mod volume_in_use_elsewhere;
+pub(crate) mod volume_has_no_node;
+pub(crate) mod volume_in_use_elsewhere;
 mod volume_listed_twice;
 mod volume_lost;
-mod volume_nodes_excluded;
+pub(crate) mod volume_nodes_excluded;
 mod volume_not_mounted;
-mod volumes_in_different_places;
+pub(crate) mod volumes_in_different_places;
 mod zonal_volume_without_affinity;
 
-pub(crate) use self::rule::{Diagnosis, Stage};
+pub(crate) use self::rule::{Cure, Diagnosis, Stage};
 pub use self::rule::{Level, Rule};
 
 /// What nearly every rule's file uses.
 mod prelude {
-    pub(super) use super::{Diagnosis, Level, Rule, Stage};
+    pub(super) use super::{Cure, Diagnosis, Level, Rule, Stage};
     pub(super) use crate::diagnose::evidence::{Case, Context};
     pub(super) use crate::diagnose::finding::{Action, Data, Finding, Fix, Plan, Step};
     pub(super) use crate::diagnose::remedies::commands::{self, comment};
     pub(super) use crate::diagnose::remedies::steps;
     pub(super) use crate::model::placement::{Binding, Check, Mount};
-    pub(super) use crate::objects::{Kind, Resource};
+    pub(super) use crate::objects::{Kind, Resource, kubectl};
     pub(super) use crate::words;
 }
 

@@ -20,9 +20,9 @@ pub(super) const RULE: Rule = Rule {
         "already mounted or mount point busy",
         "An operation with the given Volume ID already exists",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Mount(Stage::Mount, diagnose)),
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

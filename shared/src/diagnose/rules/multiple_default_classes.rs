@@ -14,9 +14,8 @@ pub(super) const RULE: Rule = Rule {
         changes where new claims go. Before 1.26 claims without a class are refused.",
     remedy: "Safe: keep the default that wins today, and unmark the others.",
     messages: &["default StorageClasses were found"],
-    needs: &[],
-    diagnosis: None,
     scan: Some(|cx| finding(cx).into_iter().collect()),
+    ..Rule::BLANK
 };
 
 fn finding(cx: &Context<'_>) -> Option<Finding> {

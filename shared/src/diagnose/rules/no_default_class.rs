@@ -18,9 +18,9 @@ pub(super) const RULE: Rule = Rule {
         "pod has unbound immediate PersistentVolumeClaims",
         "no persistent volumes available for this claim and no storage class is set",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Claim(Stage::Claim, |cx, binding, _| finding(cx, binding))),
-    scan: None,
+    cures: &[Cure::OtherClass],
+    ..Rule::BLANK
 };
 
 fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {

@@ -1,6 +1,6 @@
 use super::prelude::*;
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "no-storage-capacity",
     level: Level::Error,
     summary: "No node that the pod can use reports enough room for its claim.",
@@ -12,7 +12,8 @@ pub(super) const RULE: Rule = Rule {
     messages: &["node(s) did not have enough free storage"],
     needs: &[Kind::Node, Kind::CSIStorageCapacity],
     diagnosis: Some(Diagnosis::Mount(Stage::Class, diagnose)),
-    scan: None,
+    cures: &[Cure::OtherClass],
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

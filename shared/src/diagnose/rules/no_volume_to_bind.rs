@@ -5,7 +5,7 @@ use crate::Text;
 use crate::diagnose::evidence::{near_miss, statics};
 use crate::objects::{Claim, Class};
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "no-volume-to-bind",
     level: Level::ErrorOrWarning,
     summary: "A claim can only bind an existing volume, and none fits.",
@@ -21,9 +21,9 @@ pub(super) const RULE: Rule = Rule {
         "Cannot bind to requested volume",
         "claim Selector is not supported",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Claim(Stage::Class, diagnose)),
-    scan: None,
+    cures: &[Cure::OtherClass],
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(

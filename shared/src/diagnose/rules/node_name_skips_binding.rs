@@ -14,9 +14,8 @@ pub(super) const RULE: Rule = Rule {
         "waiting for first consumer to be created before binding",
         "Unable to attach or mount volumes: PVC is not bound",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Mount(Stage::Claim, diagnose)),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

@@ -1,12 +1,12 @@
 use itertools::Itertools;
 
 use super::prelude::*;
-use crate::diagnose::evidence::growth::shape::{Shape, standard};
-use crate::diagnose::evidence::growth::{selectors_of, untolerated};
+use crate::model::growth::shape::{Shape, standard};
+use crate::model::growth::{selectors_of, untolerated};
 use crate::objects::{NodePool, Ref, StoragePhase, Volume};
 use crate::{Text, keys};
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "node-pool-drops-zone",
     level: Level::Warning,
     summary: "A volume's only nodes are of a Karpenter NodePool that no longer allows their zone.",
@@ -15,8 +15,8 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Manual: allow the zone again, or move the volumes out of it first.",
     messages: &["incompatible requirements, key topology.kubernetes.io/zone"],
     needs: &[Kind::Node, Kind::NodePool],
-    diagnosis: None,
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
@@ -54,7 +54,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
         let fix = Fix::manual(
             format!("allow {zone} in the pool again, or move the volumes out of it"),
             [
-                words::kubectl("edit", &pool, &[]),
+                kubectl("edit", &pool, &[]),
                 format!("kubectl voltopo move --from-zone {}", words::quoted(zone)),
             ],
         );

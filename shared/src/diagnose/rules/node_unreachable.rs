@@ -4,7 +4,7 @@ use crate::diagnose::finding::Safety;
 use crate::model::cluster::{NodeId, NodeSet};
 use crate::objects::{Node, Pod, PodState, Volume};
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "node-unreachable",
     level: Level::Error,
     summary: "A node has stopped reporting, and its pods still hold their volumes.",
@@ -17,6 +17,7 @@ pub(super) const RULE: Rule = Rule {
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Claim, diagnose)),
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 /// A pod whose volume such a node holds or alone reaches.
@@ -123,11 +124,8 @@ fn fix(node: &Node) -> Fix {
     }
     let summary =
         "bring the node back, or once it is known to be off, add the out-of-service taint";
-    let fence = words::kubectl(
-        "voltopo fix",
-        &node.reference(),
-        &["--disruptive", "--powered-off", node.name()],
-    );
+    let fence =
+        kubectl("voltopo fix", &node.reference(), &["--disruptive", "--powered-off", node.name()]);
     let [look, warning, by_hand, afterwards] = commands::fence(node);
     let steps = [look, warning, comment(fence), comment("or by hand:"), by_hand, afterwards];
     // It has no plan, so that nothing makes it without the user's word.

@@ -11,8 +11,8 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Disruptive: remove the taint, once the machine has been restarted.",
     messages: &["node(s) had untolerated taint {node.kubernetes.io/out-of-service: nodeshutdown}"],
     needs: &[Kind::Node],
-    diagnosis: None,
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {

@@ -13,9 +13,8 @@ pub(super) const RULE: Rule = Rule {
     messages: &[
         "Setting volume ownership for PATH is taking longer than expected, consider using OnRootMismatch",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Mount(Stage::Mount, diagnose)),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

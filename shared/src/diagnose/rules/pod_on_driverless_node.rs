@@ -17,7 +17,8 @@ pub(super) const RULE: Rule = Rule {
     ],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Driver, diagnose)),
-    scan: None,
+    cures: &[Cure::OtherNode],
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

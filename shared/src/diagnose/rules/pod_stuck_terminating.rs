@@ -12,9 +12,8 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Manual: read the logs of the node plugin and the kubelet. Deleting the pod by force \
         leaves the volume mounted.",
     messages: &["UnmountVolume.TearDown failed for volume"],
-    needs: &[],
-    diagnosis: None,
     scan: Some(|cx| cx.cluster.terminating_pods().filter_map(|pod| finding(cx, pod)).collect()),
+    ..Rule::BLANK
 };
 
 fn finding<'a>(cx: &Context<'a>, pod: &'a Pod) -> Option<Finding> {

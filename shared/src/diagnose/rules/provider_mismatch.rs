@@ -11,10 +11,9 @@ pub(super) const RULE: Rule = Rule {
         that are sent there wait for ever.",
     remedy: "Manual: correct the label. A providerID cannot be changed, so a node with a wrong one \
         must join the cluster again.",
-    messages: &[],
     needs: &[Kind::Node],
-    diagnosis: None,
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 const PROVIDED_BY: &str = "instance.hetzner.cloud/provided-by";
@@ -75,9 +74,8 @@ fn by_labels(node: &Node, machine: &Machine, on_hetzner: bool) -> Option<(String
         }
         _ => return None,
     };
-    let label = |change: &[&str]| {
-        words::kubectl("label", &node.reference(), &[&["--overwrite"], change].concat())
-    };
+    let label =
+        |change: &[&str]| kubectl("label", &node.reference(), &[&["--overwrite"], change].concat());
     let (message, command) = match (dedicated, marked) {
         (true, false) if labels.contains(PROVIDED_BY) => (
             "It is a dedicated server, but is labelled as a cloud server.",

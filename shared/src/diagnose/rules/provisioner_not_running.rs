@@ -11,9 +11,8 @@ pub(super) const RULE: Rule = Rule {
         controller, and while that is down claims wait with no error of their own.",
     remedy: "Manual: read the controller's log, or scale it up.",
     messages: &["Waiting for a volume to be created either by the external provisioner"],
-    needs: &[],
     diagnosis: Some(Diagnosis::Claim(Stage::Prerequisite, |cx, binding, _| finding(cx, binding))),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {

@@ -15,9 +15,9 @@ pub(super) const RULE: Rule = Rule {
         "Bound claim has lost its PersistentVolume. Data on the volume is lost!",
         "storageclass.storage.k8s.io \"NAME\" not found",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Claim(Stage::Claim, |cx, binding, _| diagnose(cx, binding))),
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {

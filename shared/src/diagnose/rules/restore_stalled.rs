@@ -15,9 +15,8 @@ pub(super) const RULE: Rule = Rule {
         "The datasource for this PVC does not match any registered VolumePopulator",
         "claim Selector is not supported",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Claim(Stage::Prerequisite, diagnose)),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(

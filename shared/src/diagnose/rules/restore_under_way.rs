@@ -12,9 +12,8 @@ pub(super) const RULE: Rule = Rule {
         "claim Selector is not supported",
         "Assuming an external populator will provision the volume",
     ],
-    needs: &[],
-    diagnosis: None,
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {

@@ -33,6 +33,21 @@ pub struct Rule {
     /// Finds the problem where no pod shows it.
     #[serde(skip)]
     pub(crate) scan: Option<Scan>,
+    #[serde(skip)]
+    pub(crate) cures: &'static [Cure],
+}
+
+/// A way out that takes a search, which is made for a rule's findings about a pod.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cure {
+    /// Evict others, where the cause can be a lack of room.
+    Room,
+    /// Restart the pod, where the cause can be the node that it was given.
+    OtherNode,
+    /// Move a volume, where the cause can be its place.
+    Move,
+    /// Make a claim again, where the cause can be the class of one that has no volume yet.
+    OtherClass,
 }
 
 /// The severities that a rule's findings have.
@@ -87,6 +102,20 @@ impl Stage {
 }
 
 impl Rule {
+    /// For the fields that a rule has no use for.
+    pub(super) const BLANK: Self = Self {
+        name: "",
+        level: Level::Error,
+        summary: "",
+        harm: "",
+        remedy: "",
+        messages: &[],
+        needs: &[],
+        diagnosis: None,
+        scan: None,
+        cures: &[],
+    };
+
     pub(crate) fn can_run(&self, cluster: &Cluster<'_>) -> bool {
         self.needs.iter().all(|kind| cluster.sees(*kind))
     }

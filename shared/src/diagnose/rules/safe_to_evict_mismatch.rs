@@ -4,7 +4,7 @@ use crate::model::autoscaler::{self, Settings};
 use crate::objects::{Pod, Ref};
 use crate::{Text, keys};
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "safe-to-evict-mismatch",
     level: Level::Warning,
     summary: "safe-to-evict-local-volumes is set, but does not cover all of the pod's local volumes.",
@@ -13,9 +13,8 @@ pub(super) const RULE: Rule = Rule {
         node from being removed, and nothing says so.",
     remedy: "Disruptive: correct the annotation in the template, which replaces the pods.",
     messages: &["pod with local storage present"],
-    needs: &[],
-    diagnosis: None,
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {

@@ -6,7 +6,7 @@ use crate::keys;
 use crate::model::autoscaler::{Blocker, Settings};
 use crate::objects::{Pod, PodState, Ref};
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "scale-down-blocked",
     level: Level::Info,
     summary: "Local storage or a custom controller keeps the cluster autoscaler from removing a node.",
@@ -17,9 +17,8 @@ pub(super) const RULE: Rule = Rule {
         safe-to-evict-local-volumes annotation, if their contents may be lost. For a custom \
         controller, set safe-to-evict through its own resource.",
     messages: &["pod with local storage present", "is not replicated"],
-    needs: &[],
-    diagnosis: None,
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {

@@ -22,7 +22,7 @@ pub(super) const RULE: Rule = Rule {
     ],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Claim(Stage::Driver, diagnose)),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(

@@ -23,6 +23,7 @@ pub(super) const RULE: Rule = Rule {
             .filter_map(|attachment| finding(cx, attachment))
             .collect()
     }),
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
@@ -49,7 +50,7 @@ fn finding(cx: &Context<'_>, attachment: &Attachment) -> Option<Finding> {
         commands::describe(&attachment.reference()),
         comment(format!("only once the provider shows disk {disk} as detached:")),
         comment(release),
-        comment(words::kubectl("delete", &attachment.reference(), &["--ignore-not-found"])),
+        comment(kubectl("delete", &attachment.reference(), &["--ignore-not-found"])),
     ];
     let fix = Fix::manual("detach the disk at the provider, then remove the attachment", steps);
     let data =

@@ -20,9 +20,8 @@ pub(super) const RULE: Rule = Rule {
         "volume \"NAME\" already bound to a different claim.",
         "pod has unbound immediate PersistentVolumeClaims",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Claim(Stage::Claim, diagnose)),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(

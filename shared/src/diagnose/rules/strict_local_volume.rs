@@ -1,6 +1,6 @@
 use super::prelude::*;
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "strict-local-volume",
     level: Level::ErrorOrWarning,
     summary: "A strict-local Longhorn volume is on a node that its pod does not have, or cannot get.",
@@ -10,7 +10,7 @@ pub(super) const RULE: Rule = Rule {
     messages: &["moving a strict-local volume to another node is not supported"],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, diagnose)),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

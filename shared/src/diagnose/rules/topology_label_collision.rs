@@ -18,6 +18,7 @@ pub(super) const RULE: Rule = Rule {
         agent::diagnose(cx, case, mount, judge)
     })),
     scan: Some(|cx| agent::scan(cx, judge)),
+    ..Rule::BLANK
 };
 
 fn judge<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Option<Finding> {
@@ -28,11 +29,7 @@ fn judge<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Option<Findin
         format!("the driver reports {key}={reported}; the label is {key}={label}")
     });
     let relabel = collisions.iter().map(|(key, reported, _)| {
-        comment(words::kubectl(
-            "label",
-            &node.reference(),
-            &["--overwrite", &format!("{key}={reported}")],
-        ))
+        comment(kubectl("label", &node.reference(), &["--overwrite", &format!("{key}={reported}")]))
     });
     let steps = [commands::describe(&node.reference()), comment("only if the driver is right:")]
         .into_iter()

@@ -22,6 +22,7 @@ pub(super) const RULE: Rule = Rule {
     needs: &[Kind::Node, Kind::CSINode],
     diagnosis: Some(Diagnosis::Mount(Stage::Driver, diagnose)),
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

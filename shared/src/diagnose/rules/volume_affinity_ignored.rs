@@ -16,8 +16,8 @@ pub(super) const RULE: Rule = Rule {
         "MountVolume.NewMounter initialization failed for volume \"NAME\": path does not exist",
     ],
     needs: &[Kind::Node],
-    diagnosis: None,
     scan: Some(|cx| cx.live_volumes().filter_map(|volume| finding(cx, volume)).collect()),
+    ..Rule::BLANK
 };
 
 fn is_ignored(term: &NodeSelectorTerm) -> bool {

@@ -1,14 +1,15 @@
 use itertools::Itertools;
 
 use super::prelude::*;
-use crate::diagnose::evidence::growth::{self, Demand};
-use crate::diagnose::evidence::{near_miss, pin, plugin, whereabouts};
+use crate::diagnose::evidence::{near_miss, plugin, whereabouts};
 use crate::diagnose::remedies::node_plugin;
 use crate::keys;
 use crate::model::cluster::{Cluster, NodeId};
+use crate::model::growth::{self, Demand};
+use crate::model::pin;
 use crate::objects::{NodeSelector, Operator, Requirement, Volume};
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "volume-has-no-node",
     level: Level::Error,
     summary: "A waiting pod's volume matches no node. With no pod waiting, this is only info.",
@@ -26,6 +27,7 @@ pub(super) const RULE: Rule = Rule {
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, diagnose)),
     scan: Some(scan),
+    cures: &[Cure::Move],
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
@@ -142,7 +144,7 @@ fn stranded<'a>(
     let (place, beside) = (place(demands), beside.unwrap_or_default());
     let message = format!("No node is in {place}, where this volume is.{beside}");
     Finding::new(volume.reference(), message, Data::intact(), fix)
-        .because([format!("it wants {}", words::unmet(cluster, demands, cluster.all_nodes()))])
+        .because([format!("it wants {}", cluster.unmet(demands, cluster.all_nodes()))])
         .because(near_miss::hints(cluster, demands))
         .because(
             driverless
@@ -167,7 +169,7 @@ fn unmigrated(cx: &Context<'_>, volume: &Volume, demands: &NodeSelector) -> Opti
         format!("see that {} runs there", driver.name),
         ["kubectl get csidrivers,csinodes".to_owned()],
     );
-    let evidence = format!("it wants {}", words::unmet(cluster, demands, &there));
+    let evidence = format!("it wants {}", cluster.unmet(demands, &there));
     Some(Finding::new(volume.reference(), message, Data::intact(), fix).because([evidence]))
 }
 
@@ -208,7 +210,7 @@ fn misnamed(cluster: &Cluster<'_>, volume: &Volume) -> Option<Finding> {
     let evidence = format!(
         "it wants {wanted}; {} has {}",
         node.name(),
-        words::found(cluster, [key], &cluster.set_of([id]))
+        cluster.labels_found([key], &cluster.set_of([id]))
     );
     Some(
         Finding::new(volume.reference(), message, Data::intact_on(node.name()), fix)

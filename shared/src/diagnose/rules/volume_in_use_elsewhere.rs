@@ -8,7 +8,7 @@ use crate::diagnose::remedies::template;
 use crate::model::cluster::Manager;
 use crate::objects::{Claim, Pod, Workload};
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "volume-in-use-elsewhere",
     level: Level::Error,
     summary: "A pod needs a volume that another node or another pod holds.",
@@ -26,7 +26,7 @@ pub(super) const RULE: Rule = Rule {
     ],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, diagnose)),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

@@ -14,9 +14,8 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Disruptive: have the template list the claim once and mount it twice. Manual for two \
         volumes: give each its own handle.",
     messages: &["Unable to attach or mount volumes: unmounted volumes"],
-    needs: &[],
     diagnosis: Some(Diagnosis::Mount(Stage::Mount, diagnose)),
-    scan: None,
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

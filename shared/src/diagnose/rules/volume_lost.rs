@@ -15,9 +15,9 @@ pub(super) const RULE: Rule = Rule {
         "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)",
         "Bound claim has lost its PersistentVolume. Data on the volume is lost!",
     ],
-    needs: &[],
     diagnosis: Some(Diagnosis::Mount(Stage::Claim, diagnose)),
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, _: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {

@@ -2,14 +2,15 @@ use jiff::Timestamp;
 
 use super::prelude::*;
 use crate::diagnose::evidence::room::Shortage;
-use crate::diagnose::evidence::{growth, pin, whereabouts};
+use crate::diagnose::evidence::whereabouts;
 use crate::diagnose::remedies::obstacles;
 use crate::keys;
 use crate::model::cluster::NodeSet;
 use crate::model::placement::{Obstacle, Source};
+use crate::model::{growth, pin};
 use crate::objects::Ref;
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "volume-nodes-excluded",
     level: Level::Error,
     summary: "Some nodes reach the pod's volumes, but each is ruled out, and the volumes are what keeps it from others.",
@@ -28,7 +29,8 @@ pub(super) const RULE: Rule = Rule {
     ],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Pod(diagnose)),
-    scan: None,
+    cures: &[Cure::Move, Cure::Room],
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
@@ -64,7 +66,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
             .because(whereabouts::of_volumes(cx, case))
             .because(obstacles)
             .because(elsewhere)
-            .because(growth::outlook(cx, case)),
+            .because(growth::outlook(cx.model, case.placement)),
     )
 }
 

@@ -10,10 +10,9 @@ pub(super) const RULE: Rule = Rule {
         deleted with the pod.",
     remedy: "Manual: copy the data out of the pod first. Then give the plugin the kubelet's real \
         folder with Bidirectional propagation, and only then restart the pod.",
-    messages: &[],
     needs: &[Kind::Node],
-    diagnosis: None,
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
@@ -48,7 +47,7 @@ fn finding(pod: &Pod, mount: &Mount<'_>, report: &ReportStatus) -> Option<Findin
     );
     let steps = [
         comment("do not delete or restart the pod before its data is copied out"),
-        words::kubectl("exec", &pod.reference(), &["--", "df", "-h"]),
+        kubectl("exec", &pod.reference(), &["--", "df", "-h"]),
     ];
     let fix =
         Fix::manual("copy the data out, mend the plugin's mounts, then restart the pod", steps);

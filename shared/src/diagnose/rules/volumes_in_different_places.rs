@@ -3,7 +3,7 @@ use itertools::Itertools;
 use super::prelude::*;
 use crate::diagnose::evidence::{restore, whereabouts};
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "volumes-in-different-places",
     level: Level::Error,
     summary: "Each of a pod's volumes has nodes, but no node reaches them all.",
@@ -16,7 +16,8 @@ pub(super) const RULE: Rule = Rule {
     ],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Pod(diagnose)),
-    scan: None,
+    cures: &[Cure::Move],
+    ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {

@@ -1,10 +1,10 @@
 use itertools::Itertools;
 
 use super::prelude::*;
-use crate::diagnose::evidence::extent;
-use crate::diagnose::evidence::places;
 use crate::drivers::Extent;
 use crate::model::cluster::Driver;
+use crate::model::extent;
+use crate::model::places;
 use crate::objects::{NodeSelector, Requirement, Volume};
 use crate::{Text, keys};
 
@@ -20,8 +20,8 @@ pub(super) const RULE: Rule = Rule {
         whose attachment shows which.",
     messages: &["AttachVolume.Attach failed for volume", "InvalidVolume.ZoneMismatch"],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: None,
     scan: Some(scan),
+    ..Rule::BLANK
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
@@ -128,7 +128,7 @@ fn finding<'a>(
             None,
             Fix::manual(
                 "look up the disk's place at the provider, and add it as nodeAffinity",
-                [words::kubectl("edit", &volume.reference(), &[])],
+                [kubectl("edit", &volume.reference(), &[])],
             ),
         ),
     };
@@ -138,7 +138,7 @@ fn finding<'a>(
         if extent == Extent::OnePlace { "" } else { "mostly " }
     );
     let span =
-        format!("the driver's nodes span {}", words::found(cluster, keys, &driver.registered));
+        format!("the driver's nodes span {}", cluster.labels_found(keys, &driver.registered));
     let mut finding = Finding::new(volume.reference(), message, Data::intact(), fix)
         .because(proof)
         .because([span]);

@@ -9,6 +9,7 @@ mod drivers;
 mod labels;
 mod node_set;
 mod owners;
+mod phrases;
 mod pods;
 mod replicas;
 mod restores;
@@ -98,7 +99,7 @@ impl<'a> Cluster<'a> {
         let mut cluster = Self {
             snapshot,
             objects,
-            version: Version::of(snapshot),
+            version: snapshot.release(),
             csi_nodes: nodes.iter().map(|node| objects.csi_nodes.named(node.name())).collect(),
             reports: nodes.iter().map(|node| fresh_report(snapshot, node)).collect(),
             node_ids: nodes

@@ -61,13 +61,12 @@ impl<'a> Model<'a> {
                     .node_selector
                     .iter()
                     .filter(|(key, value)| !nodes.is_subset(&cluster.with_label(key, [*value])));
-                let found = words::found(cluster, unmet.map(|(key, _)| key), nodes);
+                let found = cluster.labels_found(unmet.map(|(key, _)| key), nodes);
                 format!("the pod's nodeSelector wants {}; found {found}", spec.node_selector)
             }
             Source::NodeAffinity => {
-                let wanted = spec
-                    .required_node_affinity()
-                    .map(|affinity| words::unmet(cluster, affinity, nodes));
+                let wanted =
+                    spec.required_node_affinity().map(|affinity| cluster.unmet(affinity, nodes));
                 format!("the pod's node affinity wants {}", wanted.unwrap_or_default())
             }
             Source::Port(port) => {
@@ -79,7 +78,7 @@ impl<'a> Model<'a> {
                 let (key, skew) = (&spread.topology_key, spread.max_skew);
                 format!(
                     "the pod's spread constraint (maxSkew {skew}) rules out {}",
-                    words::found(cluster, [key], nodes)
+                    cluster.labels_found([key], nodes)
                 )
             }
             Source::PodAffinity => {
@@ -171,7 +170,7 @@ impl<'a> Model<'a> {
                 let affinity = mount.volume().and_then(|volume| cluster.effective_affinity(volume));
                 format!(
                     "{volume} wants {}",
-                    affinity.map(|it| words::unmet(cluster, &it, nodes)).unwrap_or_default()
+                    affinity.map(|it| cluster.unmet(&it, nodes)).unwrap_or_default()
                 )
             }
             Check::NodeName => format!(
@@ -182,7 +181,7 @@ impl<'a> Model<'a> {
                 let labels = crate::objects::NodeSelector::all_of(
                     mount.volume().map(|it| it.zone_requirements()).unwrap_or_default(),
                 );
-                format!("{volume} is labelled {}", words::unmet(cluster, &labels, nodes))
+                format!("{volume} is labelled {}", cluster.unmet(&labels, nodes))
             }
             Check::SelectedNode => format!(
                 "{title} was already sent to {}",
@@ -193,7 +192,7 @@ impl<'a> Model<'a> {
                 let topology = class.and_then(|class| class.topology());
                 format!(
                     "{class_title} allows {}",
-                    topology.map(|it| words::unmet(cluster, &it, nodes)).unwrap_or_default()
+                    topology.map(|it| cluster.unmet(&it, nodes)).unwrap_or_default()
                 )
             }
             Check::Capacity => format!(

@@ -58,7 +58,7 @@ pub(super) fn freed(
         caveats.push(format!("Something else still holds up {}.", words::listed(held)));
     }
     if !traps.is_empty() {
-        let nodes = words::nodes(cluster, &traps);
+        let nodes = cluster.list_nodes(&traps);
         caveats
             .push(format!("The scheduler may yet choose {nodes}, where the volume is unusable."));
     }

@@ -6,7 +6,7 @@ use super::batch::Batch;
 use super::proof::Analysed;
 use super::trial::Trial;
 use super::{Action, FixSettings, ProvedFix, Reason, Step, Withheld};
-use crate::diagnose::analysis::{Cause, Finding, Severity};
+use crate::diagnose::analysis::{Finding, FindingKey, Severity};
 use crate::objects::{Kind, Ref};
 use crate::{Snapshot, Text};
 
@@ -32,10 +32,10 @@ impl Selection {
     /// The selected findings that only the grace keeps from being planned.
     pub fn settling(&self, snapshot: &Snapshot, settings: &FixSettings) -> Vec<Finding> {
         let world = Analysed::new(snapshot.clone());
-        let settled: BTreeSet<Cause> =
-            world.reported(settings).iter().map(Finding::cause).collect();
+        let settled: BTreeSet<FindingKey> =
+            world.reported(settings).iter().map(Finding::key).collect();
         let mut findings = world.reported(&settings.without_grace());
-        findings.retain(|it| self.includes(it) && !settled.contains(&it.cause()));
+        findings.retain(|it| self.includes(it) && !settled.contains(&it.key()));
         findings
     }
 
@@ -60,15 +60,15 @@ impl Agenda {
     /// Plans every selected fix. Those that fail are tried again whenever others have succeeded.
     pub fn plan(snapshot: &Snapshot, selection: &Selection, settings: &FixSettings) -> Self {
         let mut world = Analysed::new(snapshot.clone());
-        let mut resolved = BTreeSet::<Cause>::new();
+        let mut resolved = BTreeSet::<FindingKey>::new();
         let mut proposals = Vec::new();
-        let mut asked: Option<BTreeSet<Cause>> = None;
+        let mut asked: Option<BTreeSet<FindingKey>> = None;
         loop {
             let mut findings = world.reported(settings);
-            findings.retain(|it| selection.includes(it) && !resolved.contains(&it.cause()));
+            findings.retain(|it| selection.includes(it) && !resolved.contains(&it.key()));
             // What shows only between a write and its assumed effect is not a finding.
-            let asked = asked.get_or_insert_with(|| findings.iter().map(Finding::cause).collect());
-            findings.retain(|finding| asked.contains(&finding.cause()));
+            let asked = asked.get_or_insert_with(|| findings.iter().map(Finding::key).collect());
+            findings.retain(|finding| asked.contains(&finding.key()));
             findings.sort_by_key(releases_a_claim);
 
             let refusal = |finding: &Finding| {
@@ -91,7 +91,7 @@ impl Agenda {
             let verdicts;
             (verdicts, world) = trial.into_parts();
             for proposal in verdicts.into_iter().flatten() {
-                resolved.insert(proposal.finding.cause());
+                resolved.insert(proposal.finding.key());
                 proposals.push(proposal);
             }
         }

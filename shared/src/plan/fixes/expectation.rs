@@ -5,10 +5,11 @@ use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 use super::hazards;
-use crate::diagnose::analysis::{self, Finding, Options};
+use crate::diagnose::analysis::{self, Basis, Finding, Options};
 use crate::model::cluster::Cluster;
 use crate::model::placement::{Binding, Model};
 use crate::objects::{Kind, Pod, PodState, Ref, Resource, Taint, Workload};
+use crate::plan::cures;
 use crate::{Snapshot, Text, words};
 
 /// A finding is gone, and what it held up has moved on.
@@ -47,7 +48,7 @@ pub fn observe(
     let mut model = Model::new(&cluster);
     // A replacement pod with the same problem is new, and the grace would hide it.
     let options = Options { grace: SignedDuration::ZERO, ..options.clone() };
-    let findings = analysis::analyse(&mut model, &options).findings;
+    let findings = cures::analyse(&mut model, &options).findings;
     let observe = |expected: &Expectation| {
         let mut observation = Observation::default();
         observation.awaited.extend(hazards::unread_required_kinds(snapshot));
@@ -172,12 +173,12 @@ impl Observation {
                 "the scheduler chose {node} for {name}; the driver runs there, and has yet to make the volume of {claim}"
             )),
             _ if usable.is_empty() => {
-                let cause = analysis::diagnose(model, &placement).into_iter().next();
+                let cause = analysis::diagnose(Basis::Observation, model, &placement).into_iter().next();
                 let cause = cause.map(|it| format!(" ({}: {})", it.rule, it.message));
                 self.awaited.push(format!("{name} has no usable node{}", cause.unwrap_or_default()));
             }
             _ => {
-                let nodes = words::nodes(cluster, &usable);
+                let nodes = cluster.list_nodes(&usable);
                 self.awaited.push(format!("{name} can use {nodes}, but is not scheduled"));
                 let claim = placement.mounts.iter().find_map(|mount| mount.claim());
                 self.overlooked.extend(claim.map(Resource::reference));

@@ -9,12 +9,14 @@ use super::proof::Analysed;
 use super::{Action, Effect, Expectation, FixSettings, Plan, ProvedFix, Step, change, hazards};
 use crate::diagnose::evidence::agent;
 use crate::diagnose::remedies::rescheduling;
+use crate::diagnose::rules;
 use crate::model::cluster::Cluster;
 use crate::model::placement::Model;
+use crate::objects::kubectl;
 use crate::objects::{Kind, Node, Pod, Ref, Resource, Taint};
 use crate::{Snapshot, Text, keys, words};
 
-const RULE: &str = "node-unreachable";
+const RULE: &str = rules::node_unreachable::RULE.name;
 
 /// Marks a node as out of service, or says why not. The caller must know that its machine is off.
 pub fn fence(snapshot: &Snapshot, name: &Text) -> Result<ProvedFix, String> {
@@ -90,7 +92,7 @@ fn sign_of_life(snapshot: &Snapshot, node: &Node) -> Option<String> {
         let state = if node.is_ready() { "is Ready" } else { "still reports" };
         return Some(format!("{name} {state}, so its machine runs"));
     }
-    let forget = words::kubectl("delete", &Ref::cluster_scoped(Kind::NodeReport, name), &[]);
+    let forget = kubectl("delete", &Ref::cluster_scoped(Kind::NodeReport, name), &[]);
     let sign = agent::outlives_kubelet(snapshot, node)?;
     Some(format!("{sign}. If it has been switched off since, run `{forget}` first"))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Step, change};
 use crate::Snapshot;
-use crate::diagnose::analysis::{Cause, Finding};
+use crate::diagnose::analysis::{Finding, FindingKey};
 use crate::model::cluster::{Cluster, PodId};
 use crate::model::placement::Model;
 use crate::objects::{Kind, Pod, Ref, Resource};
@@ -67,11 +67,11 @@ pub fn stranded_by(snapshot: &Snapshot, steps: &[Step]) -> Result<Vec<String>, S
 
 /// A finding that is new, or that blocks a pod which nothing blocked before.
 pub(super) fn worse<'f>(before: &[Finding], after: &'f [Finding]) -> Option<&'f Finding> {
-    let known: BTreeMap<Cause, &Finding> = before.iter().map(|it| (it.cause(), it)).collect();
+    let known: BTreeMap<FindingKey, &Finding> = before.iter().map(|it| (it.key(), it)).collect();
     let blocked: BTreeSet<&Ref> =
         before.iter().flat_map(|finding| &finding.blocks).map(|it| &it.pod).collect();
     after.iter().find(|finding| {
-        known.get(&finding.cause()).is_none_or(|was| finding.data.at_risk && !was.data.at_risk)
+        known.get(&finding.key()).is_none_or(|was| finding.data.at_risk && !was.data.at_risk)
             || finding.blocks.iter().any(|it| !blocked.contains(&it.pod))
     })
 }

@@ -9,9 +9,10 @@ use super::batch::Batch;
 use super::trial::Trial;
 use super::{FixSettings, ProvedFix, Reason, Safety, Withheld, change, fence, harm, hazards};
 use crate::Snapshot;
-use crate::diagnose::analysis::{self, Cause, Finding};
+use crate::diagnose::analysis::{self, Finding, FindingKey};
 use crate::model::cluster::Cluster;
 use crate::model::placement::Model;
+use crate::plan::cures;
 
 /// What the proof makes of one finding.
 pub(super) type Verdict = Result<ProvedFix, Box<Withheld>>;
@@ -28,7 +29,18 @@ pub fn prove(
     finding: &Finding,
     settings: &FixSettings,
 ) -> Result<ProvedFix, Box<Withheld>> {
-    Analysed::new(snapshot.clone()).prove(finding, settings)
+    Analysed::new(snapshot.clone()).prove(&finding.as_planned(), settings)
+}
+
+/// Finds a finding anew, and proves its fix. `None` if it is gone.
+pub fn prove_by_key(
+    snapshot: &Snapshot,
+    key: &FindingKey,
+    settings: &FixSettings,
+) -> Option<Verdict> {
+    let world = Analysed::new(snapshot.clone());
+    let finding = world.reported(settings).into_iter().find(|it| it.key() == *key)?;
+    Some(world.prove(&finding, settings))
 }
 
 /// Plans and proves a proposal's finding on newer objects. `None` if the finding is gone.
@@ -53,12 +65,12 @@ pub fn prove_leading(
         return vec![Some(fence::fence(snapshot, &first.finding.object.name).map_err(unproved))];
     }
     let world = Analysed::new(snapshot.clone());
-    let reported = |settings| -> BTreeMap<Cause, Finding> {
-        world.reported(settings).into_iter().map(|it| (it.cause(), it)).collect()
+    let reported = |settings| -> BTreeMap<FindingKey, Finding> {
+        world.reported(settings).into_iter().map(|it| (it.key(), it)).collect()
     };
-    let (findings, cause) = (reported(settings), first.finding.cause());
+    let (findings, cause) = (reported(settings), first.finding.key());
     if let Some(finding) = findings.get(&cause) {
-        let all = proposals.iter().map_while(|it| findings.get(&it.finding.cause()));
+        let all = proposals.iter().map_while(|it| findings.get(&it.finding.key()));
         return match world.prove_together(all, settings) {
             Some(proved) => proved.into_iter().map(|it| Some(Ok(it))).collect(),
             None => vec![Some(world.prove(finding, settings))],
@@ -80,8 +92,7 @@ impl Analysed {
 
     /// The findings that the user is told of.
     pub fn reported(&self, settings: &FixSettings) -> Vec<Finding> {
-        analysis::analyse(&mut Model::new(&Cluster::new(&self.snapshot)), &settings.options)
-            .findings
+        cures::analyse(&mut Model::new(&Cluster::new(&self.snapshot)), &settings.options).findings
     }
 
     /// Those that follow from the objects alone, whatever would keep them quiet.
@@ -162,9 +173,10 @@ impl Analysed {
             return false;
         }
         let expected = Self::new(expected);
-        let remaining: BTreeSet<Cause> = expected.findings().iter().map(Finding::cause).collect();
+        let remaining: BTreeSet<FindingKey> =
+            expected.findings().iter().map(Finding::key).collect();
         let (earlier, later) = (Cluster::new(&self.snapshot), Cluster::new(&expected.snapshot));
-        findings.iter().all(|it| !remaining.contains(&it.cause()))
+        findings.iter().all(|it| !remaining.contains(&it.key()))
             && steps.iter().all(|step| hazards::hazard(&earlier, step).is_none())
             && harm::worse(self.findings(), expected.findings()).is_none()
             && harm::losses(&mut Model::new(&earlier), &mut Model::new(&later)).is_empty()

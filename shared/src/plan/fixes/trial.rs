@@ -13,7 +13,7 @@ use super::{
     aftermath, change, harm, hazards, ownership,
 };
 use crate::Snapshot;
-use crate::diagnose::analysis::{Cause, Finding};
+use crate::diagnose::analysis::{Finding, FindingKey};
 use crate::model::cluster::Cluster;
 use crate::model::placement::Model;
 use crate::objects::{Ref, Resource};
@@ -94,10 +94,10 @@ impl Trial {
     }
 
     /// The findings of the world before it that it ends.
-    pub fn resolves(&self, before: &Analysed) -> Vec<Cause> {
-        let remaining: BTreeSet<Cause> =
-            self.expected.findings().iter().map(Finding::cause).collect();
-        let causes = before.findings().iter().map(Finding::cause);
+    pub fn resolves(&self, before: &Analysed) -> Vec<FindingKey> {
+        let remaining: BTreeSet<FindingKey> =
+            self.expected.findings().iter().map(Finding::key).collect();
+        let causes = before.findings().iter().map(Finding::key);
         // The room that evictions make is taken by the pod that they are for.
         causes.filter(|cause| !self.evicts && !remaining.contains(cause)).collect()
     }
@@ -123,14 +123,15 @@ fn complete(
     loop {
         let (mut applied, is_last) = (apply(world, &plans)?, rounds.next().is_none());
         let (expected, mut has_grown) = (&applied.expected, false);
-        let remaining: BTreeSet<Cause> = expected.findings().iter().map(Finding::cause).collect();
-        let reported: LazyCell<BTreeMap<Cause, Finding>, _> = LazyCell::new(|| {
-            expected.reported(settings).into_iter().map(|it| (it.cause(), it)).collect()
+        let remaining: BTreeSet<FindingKey> =
+            expected.findings().iter().map(Finding::key).collect();
+        let reported: LazyCell<BTreeMap<FindingKey, Finding>, _> = LazyCell::new(|| {
+            expected.reported(settings).into_iter().map(|it| (it.key(), it)).collect()
         });
         for (place, member, plan, result) in
             izip!(0.., &batch.members, &mut plans, &mut applied.drafts)
         {
-            let (Ok(draft), cause) = (&result, member.finding.cause()) else { continue };
+            let (Ok(draft), cause) = (&result, member.finding.key()) else { continue };
             let rest = remaining.contains(&cause).then(|| reported.get(&cause)).flatten();
             match draft.extended(member.finding, rest) {
                 Ok(None) => {}

@@ -8,27 +8,9 @@ use super::{By, Obstacle, Preferences, cloudnative_pg};
 use crate::Text;
 use crate::diagnose::remedies::commands::comment;
 use crate::model::placement::{Model, Placement};
+use crate::objects::kubectl;
 use crate::objects::{Claim, PodState, Resource};
-use crate::words::{self, kubectl};
-
-/// The rules whose cause can be where a volume is.
-pub(crate) const CURES: [&str; 6] = [
-    "attach-limit-reached",
-    "cannot-reschedule",
-    "local-volume-node-gone",
-    "volume-has-no-node",
-    "volume-nodes-excluded",
-    "volumes-in-different-places",
-];
-
-/// The rules whose cause can be the class of a claim that has no volume yet.
-pub(crate) const CURES_BY_CLASS: [&str; 5] = [
-    "class-not-found",
-    "driver-not-installed",
-    "no-default-class",
-    "no-storage-capacity",
-    "no-volume-to-bind",
-];
+use crate::words;
 
 /// The command that makes a claim again with a class that would serve its pod: the one whose name
 /// it nearly has, or the default, or the only one. It is not for a claim that is to find data.

@@ -4,11 +4,11 @@ use itertools::Itertools;
 
 use super::ways::{Search, Way};
 use super::{By, Method, Obstacle};
-use crate::diagnose::evidence::places;
 use crate::model::cluster::{Cluster, NodeId, NodeSet};
 use crate::model::placement::{Check, Placement, Source};
+use crate::model::places;
 use crate::objects::{Claim, Class, Quantity, Resource};
-use crate::{Text, keys, words};
+use crate::{Text, keys};
 
 /// Beyond so many partial choices, only the cheapest are followed up.
 const BEAM: usize = 32;
@@ -67,7 +67,7 @@ pub(super) fn choose<'a>(
         let unserved = |way: &Way<'_>| Obstacle::NotServed {
             claim: need.claim.reference(),
             class: way.class.name().clone(),
-            nodes: words::nodes(cluster, &elsewhere),
+            nodes: cluster.list_nodes(&elsewhere),
             only_by_snapshot: search.preferences.by == Some(By::Snapshot),
         };
         obstacle = ways.as_ref().map_or_else(|it| Some(it.clone()), |it| it.last().map(unserved));

@@ -7,7 +7,6 @@
 //!
 //! A `Change` sets a claim's old volume beside its new class. `snapshots`, `encryption`, `folders`
 //! and `recipe` each answer one question about it, and `stopping` those about its pods.
-#![allow(missing_docs, reason = "internal to the plugin")]
 
 pub(crate) mod advice;
 mod change;

@@ -7,10 +7,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::ProvedMove;
-use crate::diagnose::evidence::growth::imagined::{equip, renamed};
-use crate::diagnose::evidence::growth::shape::{self, Shape};
-use crate::diagnose::evidence::growth::{self, Demand, Pools, selectors_of};
 use crate::model::cluster::{Cluster, NodeSet};
+use crate::model::growth::imagined::{equip, renamed};
+use crate::model::growth::shape::{self, Shape};
+use crate::model::growth::{self, Demand, Pools, selectors_of};
 use crate::model::placement::{Model, Placement};
 use crate::objects::{Node, NodePool, NodeSelector, Object, Quantity, Requirement, Resource};
 use crate::{Snapshot, Text, keys};

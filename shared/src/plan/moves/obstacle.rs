@@ -3,7 +3,8 @@
 use crate::Text;
 use crate::model::cluster::Manager;
 use crate::objects::Ref;
-use crate::words::{self, kubectl, quoted};
+use crate::objects::kubectl;
+use crate::words::{self, quoted};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Obstacle {

@@ -15,7 +15,7 @@ use crate::diagnose::evidence::quota::{self, Excess};
 use crate::model::cluster::{Cluster, NodeSet, PodId};
 use crate::model::placement::{Model, Source};
 use crate::objects::{AccessMode, Claim, PodState, Ref, Resource};
-use crate::{Snapshot, Text, words};
+use crate::{Snapshot, Text};
 
 /// What the user asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -198,7 +198,7 @@ impl<'a> Planner<'_, 'a> {
                 Obstacle::NotServed {
                     claim: first.claim.reference(),
                     class: first.class.name().clone(),
-                    nodes: words::nodes(cluster, &choice.nodes),
+                    nodes: cluster.list_nodes(&choice.nodes),
                     only_by_snapshot: false,
                 }
             })?;

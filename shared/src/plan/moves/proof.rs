@@ -9,7 +9,7 @@ use crate::model::cluster::Cluster;
 use crate::model::placement::{Model, Placement};
 use crate::objects::{Kind, NodeSelector, Ref, Requirement, Resource};
 use crate::plan::fixes::merge;
-use crate::{Snapshot, Text, keys, words};
+use crate::{Snapshot, Text, keys};
 
 /// The same move on newer objects, if it still holds and stops no pod that was not shown.
 pub fn prove_again(
@@ -163,7 +163,7 @@ pub(super) fn obstacles<'a>(model: &Model<'a>, placement: &Placement<'a>) -> Str
     let obstacles = model.obstacles(placement, &placement.candidates);
     let each = obstacles
         .iter()
-        .map(|it| format!("{} ({})", it.reason, words::nodes(model.cluster, &it.nodes)));
+        .map(|it| format!("{} ({})", it.reason, model.cluster.list_nodes(&it.nodes)));
     Some(each.format("; ").to_string())
         .filter(|it| !it.is_empty())
         .unwrap_or("no node is left".to_owned())

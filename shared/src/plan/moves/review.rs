@@ -8,10 +8,11 @@ use super::{
     Method, NewNode, Obstacle, Transfer, choice, cloudnative_pg, encryption, new_node, recipe,
     snapshots, stopping, ways,
 };
-use crate::diagnose::evidence::{failure, places, quota};
+use crate::diagnose::evidence::{failure, quota};
 use crate::drivers::Makes;
 use crate::model::cluster::{Cluster, Manager};
 use crate::model::placement::Mount;
+use crate::model::places;
 use crate::objects::{
     AccessMode, Claim, ClaimSpec, ConfigMap, Node, Pod, PodState, Quantity, Ref, Resource,
 };

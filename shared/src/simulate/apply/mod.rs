@@ -28,15 +28,17 @@ use self::rollout::Rollout;
 use super::outcome::severity;
 use super::{Left, Moved, Reason, Stuck, gaps};
 use crate::diagnose::analysis::{self, Finding, Options, Scope, Severity};
+use crate::diagnose::rules;
 use crate::model::cluster::Cluster;
 use crate::model::expand::{self, Replica, owner_of};
 use crate::model::placement::Model;
 use crate::objects::{Kind, Object, Objects, Pod, Ref, Resource};
+use crate::plan::cures;
 use crate::{Gap, Snapshot};
 
 /// A warning in a cluster, where the pods still run. A change that brings it about is an error,
 /// since the nodes drift away with no further step by anyone.
-const POOL_DROPS_ZONE: &str = "node-pool-drops-zone";
+const POOL_DROPS_ZONE: &str = rules::node_pool_drops_zone::RULE.name;
 
 /// What a change would do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -200,7 +202,7 @@ type Cause = (&'static str, Ref);
 
 fn findings(model: &mut Model<'_>, options: &Options) -> BTreeMap<Cause, Finding> {
     let cluster = model.cluster;
-    let all = analysis::predict(model, options).into_iter();
+    let all = cures::predict(model, options).into_iter();
     let real =
         all.filter(|it| it.severity > Severity::Info && !binding::is_imagined(&it.object.name));
     real.rev().map(|finding| ((finding.rule, subject(cluster, &finding.object)), finding)).collect()

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::rollout::{MOST_REPLICAS, Rollout};
 use super::{Applied, binding};
 use crate::Gap;
-use crate::diagnose::evidence::growth::{self, Demand, Pools};
 use crate::model::cluster::{Cluster, PodId};
+use crate::model::growth::{self, Demand, Pools};
 use crate::model::placement::Model;
 use crate::objects::{Kind, Pod, PodState, Resource};
 use crate::simulate::scenario::{

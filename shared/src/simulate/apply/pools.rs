@@ -6,9 +6,10 @@ use itertools::Itertools;
 
 use super::POOL_DROPS_ZONE;
 use crate::diagnose::analysis::{Data, Finding};
-use crate::diagnose::evidence::growth::shape::Shape;
 use crate::diagnose::finding::Fix;
 use crate::model::cluster::Cluster;
+use crate::model::growth::shape::Shape;
+use crate::objects::kubectl;
 use crate::objects::{NodePool, Ref, Resource, StoragePhase, Volume};
 use crate::words;
 
@@ -38,7 +39,7 @@ fn finding(cluster: &Cluster<'_>, pool: Ref, volumes: &[&Volume]) -> Finding {
         words::listed(&claims)
     );
     let summary = "keep that zone in the pool, or move the volumes out of it first";
-    let fix = Fix::manual(summary, [words::kubectl("get", &pool, &["-o", "yaml"])]);
+    let fix = Fix::manual(summary, [kubectl("get", &pool, &["-o", "yaml"])]);
     let finding = Finding::new(pool, message, Data::intact(), fix).affecting(claims);
     Finding { rule: POOL_DROPS_ZONE, ..finding }
 }

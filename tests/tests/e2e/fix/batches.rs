@@ -4,10 +4,11 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use voltopo::Snapshot;
-use voltopo::diagnose::analysis::{self, Finding};
+use voltopo::diagnose::analysis::Finding;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::Kind;
+use voltopo::plan;
 use voltopo::plan::fixes::{self, Agenda, FixSettings, ProvedFix, Reason, Selection};
 use voltopo_tests::seeds;
 
@@ -44,7 +45,7 @@ fn a_batch_accepts_and_withholds_what_single_proofs_do() -> Result<()> {
             assert_eq!(alone.as_ref().map(gist), Ok(gist(proposal)), "seed {seed}");
             snapshot.objects.extend(proposal.changes.iter().filter_map(|it| it.after.clone()));
         }
-        let left = analysis::analyse(&mut Model::new(&Cluster::new(&snapshot)), &settings.options);
+        let left = plan::check(&mut Model::new(&Cluster::new(&snapshot)), &settings.options);
         for withheld in withheld.iter().filter(|it| it.reason != Reason::Unnamed) {
             let is_it = |it: &&Finding| **it == withheld.finding;
             let finding = left.findings.iter().find(is_it).context("it is not left")?;

@@ -1,6 +1,6 @@
 //! What a dump of some namespaces, or one that was tidied, shows of what it lacks.
 
-use voltopo::diagnose::analysis::{Options, Scope, analyse};
+use voltopo::diagnose::analysis::{Options, Scope};
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::Kind;
@@ -104,7 +104,9 @@ fn a_check_of_one_namespace_passes_over_the_gaps_of_another() {
     let gaps = |namespace: &str| {
         let scope = Scope { namespace: Some(namespace.into()), selector: None };
         let options = Options { scope, ..Options::default() };
-        subjects(&analyse(&mut Model::new(&Cluster::new(&snapshot)), &options).not_checked)
+        subjects(
+            &voltopo::plan::check(&mut Model::new(&Cluster::new(&snapshot)), &options).not_checked,
+        )
     };
     assert_eq!(gaps("app"), ["persistentvolumeclaims in namespace app"]);
     assert_eq!(gaps("dns"), [""; 0]);

@@ -1,7 +1,6 @@
 //! Keeps a report from offering a fix that `fix` would withhold.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -11,8 +10,7 @@ use super::proposal::as_patch;
 use super::trial::Trial;
 use super::{Fix, FixSettings, Reason, ownership};
 use crate::Snapshot;
-use crate::diagnose::analysis::{Cause, Finding, Options, Report};
-use crate::diagnose::explain::Explanation;
+use crate::diagnose::analysis::{Finding, Options};
 use crate::diagnose::remedies::commands::comment;
 
 /// How many pods and volumes the trials of one report may go through, all told.
@@ -25,32 +23,7 @@ const MOST_TRIALS: usize = 16;
 ///
 /// Many are tried together, and split only where that fails. If the effort runs out, the rest stay
 /// as they are; `fix` proves each of them in any case.
-pub fn vet(report: &mut Report, snapshot: &Snapshot, options: &Options) {
-    vet_findings(&mut report.findings, snapshot, options);
-    report.summary.count_fixes(&report.findings);
-}
-
-/// Does what [`vet`] does, for only the findings that some explanations show.
-pub fn vet_explained<'e>(
-    explanations: impl IntoIterator<Item = &'e mut Explanation>,
-    snapshot: &Snapshot,
-    options: &Options,
-) {
-    let shown = explanations.into_iter().flat_map(|it| &mut it.findings);
-    let shown = shown.filter(|it| it.fix.plan.is_some()).collect_vec();
-    let distinct = shown.iter().unique_by(|it| Arc::as_ptr(it));
-    let mut findings = distinct.map(|it| Finding::clone(it)).collect_vec();
-    vet_findings(&mut findings, snapshot, options);
-    let vetted: BTreeMap<Cause, Arc<Finding>> =
-        findings.into_iter().map(|it| (it.cause(), Arc::new(it))).collect();
-    for finding in shown {
-        if let Some(it) = vetted.get(&finding.cause()) {
-            *finding = Arc::clone(it);
-        }
-    }
-}
-
-fn vet_findings(findings: &mut [Finding], snapshot: &Snapshot, options: &Options) {
+pub(crate) fn downgrade_unproved(findings: &mut [Finding], snapshot: &Snapshot, options: &Options) {
     let plans = findings.iter().filter_map(|it| it.fix.plan.as_ref());
     let steps: usize = plans.map(|plan| plan.steps.len()).sum();
     let size = snapshot.objects.pods.len() + snapshot.objects.volumes.len() + STEP * steps;
@@ -122,7 +95,7 @@ impl Vetting {
 
 fn withhold(finding: &mut Finding, reason: &Reason) {
     let Fix { summary, commands, plan, .. } = &finding.fix;
-    finding.fix = match reason {
+    let manual = match reason {
         Reason::Managed(object, manager) => Fix::manual(
             format!(
                 "{summary}; {manager} manages {}, so commit this patch to its source",
@@ -139,4 +112,5 @@ fn withhold(finding: &mut Finding, reason: &Reason) {
             Fix::manual(summary, lines)
         }
     };
+    finding.withheld = Some(Box::new(std::mem::replace(&mut finding.fix, manual)));
 }

@@ -11,18 +11,18 @@ use itertools::Itertools;
 
 pub(crate) use self::demand::{Demand, selectors_of};
 pub(crate) use self::pools::{Pools, untolerated};
-use super::{Case, Context};
 use crate::model::cluster::Cluster;
 use crate::model::placement::{Model, Placement};
-use crate::objects::Pod;
+use crate::objects::{Pod, PodState};
 use crate::words;
 
 /// What each autoscaler has to say to a pod that has no usable node.
-pub fn outlook<'a>(cx: &Context<'a>, case: &Case<'a>) -> Vec<String> {
-    let demand = Demand::of_pod(cx.model, case.placement).filter(|_| !case.is_starting());
+pub fn outlook<'a>(model: &Model<'a>, placement: &Placement<'a>) -> Vec<String> {
+    let demand =
+        Demand::of_pod(model, placement).filter(|_| placement.pod.state() != PodState::Starting);
     let lines = demand.iter().flat_map(|demand| {
-        let of_groups = groups::obstacles(cx.cluster, demand, case.pod).into_iter();
-        of_pools(cx.model, demand).into_iter().chain(of_groups.map(|it| it.cause))
+        let of_groups = groups::obstacles(model.cluster, demand, placement.pod).into_iter();
+        of_pools(model, demand).into_iter().chain(of_groups.map(|it| it.cause))
     });
     lines.collect()
 }

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::diagnose::evidence::pin;
 use crate::model::cluster::{Driver, NodeSet};
+use crate::model::pin;
 use crate::model::placement::{Binding, Check, Constraint, Model, Mount, Placement, Source};
 use crate::objects::{NodeSelector, Operator, Pod, Requirement, Resources};
 use crate::{Text, keys};

@@ -4,16 +4,13 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::rescheduling;
 use crate::diagnose::finding::{Fix, Plan};
+use crate::diagnose::remedies::rescheduling;
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::model::expand;
 use crate::model::placement::{Check, Model, Placement, Source};
 use crate::objects::{Kind, Pod, PodState, Quantity, Resource};
 use crate::{Text, keys, words};
-
-/// The rules whose cause can be a lack of room.
-pub const CURES: [&str; 2] = ["attach-limit-reached", "volume-nodes-excluded"];
 
 /// How many nodes, pods of each node, and sets of each size are tried.
 const NODES: usize = 16;

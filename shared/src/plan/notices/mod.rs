@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use self::privacy::{Names, Reader};
-use super::ledger::finish;
-use super::{Finding, Report, Severity, diagnose};
+use super::cures;
+use crate::Text;
+use crate::diagnose::analysis::{Basis, Finding, Report, Severity, diagnose, finish};
 use crate::model::placement::Model;
+use crate::objects::kubectl;
 use crate::objects::{Kind, Pod, Ref, Resource};
-use crate::{Text, words};
 
 /// What the Events API allows a note.
 const LONGEST: usize = 1024;
@@ -89,7 +90,14 @@ pub fn notices(model: &mut Model<'_>, report: &Report) -> Vec<Notice> {
 
 fn unmerged(model: &mut Model<'_>, pod: &Pod, merged: &Finding) -> Option<Finding> {
     let placement = model.assess(model.cluster.pod_id(pod.namespace(), pod.name())?);
-    diagnose(model, &placement).into_iter().find(|it| it.cause() == merged.cause()).map(finish)
+    let mut findings = diagnose(Basis::Observation, model, &placement);
+    cures::advise_moves(model, &placement, &mut findings);
+    let mut own = finish(findings.into_iter().find(|it| it.key() == merged.key())?);
+    // Only the merged finding's plan has been through the proof.
+    if own.fix.plan.is_some() || merged.fix.plan.is_some() {
+        own.fix = merged.fix.clone();
+    }
+    Some(own)
 }
 
 /// A finding that names none of the pod's claims, such as one about its node, holds up all of them.
@@ -117,7 +125,7 @@ fn text(finding: &Finding, object: &Ref, reader: &Reader<'_>) -> String {
         _ => format!("`{line}`"),
     };
     let steps = format!(" Steps: {}", fix.commands.iter().take(MOST_LINES).map(step).format(" "));
-    let explain = format!(" For the steps: `{}`", words::kubectl("voltopo explain", object, &[]));
+    let explain = format!(" For the steps: `{}`", kubectl("voltopo explain", object, &[]));
     let is_fit = (1..=MOST_LINES).contains(&fix.commands.len())
         && fix.commands.iter().all(|it| reader.may_see(it));
     let steps = is_fit.then_some(steps).into_iter().chain([explain]).find(|it| it.len() <= room);
