@@ -16,6 +16,7 @@ pub mod objects;
 pub mod plan;
 pub mod procedure;
 pub mod simulate;
+mod whatif;
 
 pub use self::base::provider::Provider;
 pub use self::base::text::{Text, printable};

@@ -15,6 +15,11 @@ impl<T: Resource> Table<T> {
         self.0.get(&(namespace.clone(), name.clone())).map(Arc::as_ref)
     }
 
+    /// Looks up an object by a reference, whose kind is taken on trust.
+    pub fn find(&self, object: &Ref) -> Option<&T> {
+        self.get(&object.namespace, &object.name)
+    }
+
     /// Looks up a cluster-scoped object.
     pub fn named(&self, name: &Text) -> Option<&T> {
         self.get(&Text::EMPTY, name)

@@ -190,7 +190,7 @@ pub(super) fn cut_off(model: &Model<'_>, volume: &Volume, stuck: &Stuck) -> Opti
 
 /// Warns of a pod that moves although its data does not.
 pub(super) fn left_behind(cluster: &Cluster<'_>, pod: PodId) -> Option<String> {
-    let mut mounts = Mount::all(cluster, cluster.pod(pod), true);
+    let mut mounts = Mount::of_replacement(cluster, cluster.pod(pod));
     let own = mounts.find(|mount| mount.volume().is_some_and(copies::is_on_each_node))?;
     let what =
         if own.volume()?.local_path().is_some() { "folder" } else { "disk of the node's own" };

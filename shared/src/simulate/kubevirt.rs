@@ -10,7 +10,7 @@ use crate::objects::{AccessMode, Kind, Pod, Resource};
 pub(super) fn refusal(cluster: &Cluster<'_>, pod: &Pod) -> Option<Result<Stuck, Gap>> {
     let owner =
         pod.metadata.controller().filter(|it| it.kind == Kind::VirtualMachineInstance.name())?;
-    let mut claims = Mount::all(cluster, pod, false).filter_map(|mount| mount.claim());
+    let mut claims = Mount::all(cluster, pod).filter_map(|mount| mount.claim());
     let unshared =
         claims.find(|claim| !claim.spec.access_modes.contains(&AccessMode::ReadWriteMany));
     let Some(machine) = cluster.objects.virtual_machines.get(pod.namespace(), &owner.name) else {

@@ -22,7 +22,6 @@ mod outcome;
 mod retirement;
 mod scale_down;
 mod scenario;
-mod scheduler;
 
 pub use self::apply::{Applied, Manifests, Review, apply};
 use self::data::Holdings;

@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use crate::diagnose::evidence::plugin;
 use crate::model::cluster::{Cluster, NodeId};
-use crate::model::growth::imagined::{equip, names_itself, renamed};
 use crate::objects::{CsiNode, Kind, Labels, Node, Object, Objects, Registration, Resource};
+use crate::whatif::nodes::{equip, names_itself, renamed};
 use crate::{Snapshot, Text, keys};
 
 /// Ends the name of a node that stands for another's replacement. No real name can.

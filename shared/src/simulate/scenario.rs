@@ -2,12 +2,13 @@
 
 use itertools::Itertools;
 
-use super::{Action, scheduler};
+use super::Action;
 use crate::model::cluster::{NodeId, NodeSet, PodId};
 use crate::model::expand;
 use crate::model::growth::{Demand, Pools};
 use crate::model::placement::{Binding, Model, Mount};
 use crate::objects::{Kind, Pod, PodState};
+use crate::whatif::scheduler;
 use crate::{Text, keys};
 
 /// What becomes of one pod on those nodes.
@@ -184,6 +185,6 @@ fn is_stuck(model: &Model<'_>, id: PodId) -> bool {
 pub(super) fn has_unread_volumes(model: &Model<'_>, id: PodId) -> bool {
     let cluster = model.cluster;
     !cluster.snapshot.gaps.is_empty()
-        && Mount::all(cluster, cluster.pod(id), false)
+        && Mount::all(cluster, cluster.pod(id))
             .any(|mount| matches!(mount.binding, Binding::Unknown { .. }))
 }

@@ -67,7 +67,7 @@ pub fn scan<'a>(cx: &Context<'a>, judge: Judge) -> Vec<Finding> {
     let users = |driver: &Driver<'a>, node: NodeId| -> Vec<Ref> {
         let pods = cx.model.pods_on(node).iter().map(|pod| cluster.pod(*pod));
         let uses = |pod| {
-            Mount::all(cluster, pod, false)
+            Mount::all(cluster, pod)
                 .any(|mount| mount.driver(cluster).is_some_and(|it| it.name == driver.name))
         };
         pods.filter(|pod| uses(pod)).map(Resource::reference).collect()

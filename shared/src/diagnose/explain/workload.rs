@@ -12,7 +12,7 @@ impl<'a> Explainer<'_, 'a> {
     pub(super) fn workload(&self, workload: &'a Workload) -> Explanation {
         let pods = self.pods_of(workload);
         let with_claims = |pod: &&'a Pod| {
-            let mounts = Mount::all(self.cluster, pod, false);
+            let mounts = Mount::all(self.cluster, pod);
             let behind = mounts.flat_map(|mount| chain::of_mount(self.cluster, &mount));
             // Replicas have the same class and driver, which are linked once, under the next pod.
             let own = behind.filter(|link| {

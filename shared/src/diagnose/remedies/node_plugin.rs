@@ -141,7 +141,7 @@ fn served_by<'a>(
         .map(|(_, pod)| pod)
         .filter(|pod| pod.spec.node_name == plugin.spec.node_name);
     here.filter(move |pod| {
-        pod.state() == PodState::Running && Mount::all(cluster, pod, false).any(needs_it)
+        pod.state() == PodState::Running && Mount::all(cluster, pod).any(needs_it)
     })
 }
 

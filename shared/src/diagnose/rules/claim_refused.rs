@@ -30,7 +30,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let waiting = unread.into_iter().flatten().filter(|(_, pod)| pod.state() == PodState::Waiting);
     let of_pods = waiting.filter_map(|(_, pod)| {
         let refused =
-            Mount::all(cluster, pod, false).find(|it| failure::is_refused_unseen(cluster, it))?;
+            Mount::all(cluster, pod).find(|it| failure::is_refused_unseen(cluster, it))?;
         let finding = of_ephemeral(cx, pod, &refused)?;
         Some(finding.blocking(pod.reference(), "Pending", pod.waiting_since()))
     });

@@ -53,7 +53,7 @@ fn finding<'a>(cx: &Context<'a>, pod: &'a Pod) -> Finding {
         ),
     };
     let message = format!("It failed as {REASON}: {node} could attach no more volumes. {outlook}");
-    let claims = Mount::all(cx.cluster, pod, false).filter_map(|mount| mount.claim_ref());
+    let claims = Mount::all(cx.cluster, pod).filter_map(|mount| mount.claim_ref());
     let since = pod.status.start_time.or(pod.metadata.creation_timestamp);
     let finding = Finding::new(name.clone(), message, Data::intact(), fix).affecting(claims);
     finding.blocking(name, "Failed", since).not_before(since)

@@ -48,8 +48,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
         let about = &event.involved_object;
         let pod = cluster.objects.pods.get(&about.namespace, &about.name)?;
         let volume = failure::volume_in(event).filter(|_| failure::is_mounting(cluster, pod))?;
-        let is_modelled =
-            Mount::all(cluster, pod, false).any(|mount| mount.volume_name() == volume);
+        let is_modelled = Mount::all(cluster, pod).any(|mount| mount.volume_name() == volume);
         if is_modelled || !about.uid.is_empty() && about.uid != pod.metadata.uid {
             return None;
         }

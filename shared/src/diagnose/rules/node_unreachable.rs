@@ -57,7 +57,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let holds_volumes =
         |(_, pod): &(NodeId, &Pod)| pod.needs_storage() && !is_controlled_by(pod, Kind::DaemonSet);
     let of_pod = |(node, pod): (NodeId, &Pod)| {
-        let mounts: Vec<_> = Mount::all(cluster, pod, false).collect();
+        let mounts: Vec<_> = Mount::all(cluster, pod).collect();
         let volumes = mounts.iter().filter_map(Mount::volume).map(Resource::reference);
         let claims = mounts.iter().filter_map(Mount::claim_ref);
         let mut finding = finding(cx, node).affecting(claims.chain(volumes));

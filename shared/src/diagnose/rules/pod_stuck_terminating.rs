@@ -28,7 +28,7 @@ fn finding<'a>(cx: &Context<'a>, pod: &'a Pod) -> Option<Finding> {
     {
         return None;
     }
-    let mounts: Vec<_> = Mount::all(cluster, pod, false).collect();
+    let mounts: Vec<_> = Mount::all(cluster, pod).collect();
     let volumes = words::listed(mounts.iter().map(Mount::title));
     let cause = match node.map(|node| cluster.node(node)) {
         None => format!("{name} may be down, which needs permission to list nodes to tell"),

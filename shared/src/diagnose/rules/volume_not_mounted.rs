@@ -28,7 +28,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
         .filter(|(pod, _)| pod.status.phase == PodPhase::Running && !pod.metadata.is_terminating());
     running
         .flat_map(|(pod, report)| {
-            Mount::all(cluster, pod, false).filter_map(move |mount| finding(pod, &mount, report))
+            Mount::all(cluster, pod).filter_map(move |mount| finding(pod, &mount, report))
         })
         .collect()
 }

@@ -2,7 +2,6 @@
 
 mod demand;
 pub(crate) mod groups;
-pub(crate) mod imagined;
 mod machines;
 mod pools;
 pub(crate) mod shape;

@@ -51,7 +51,7 @@ type Need<'a> = (Mount<'a>, Option<Slot<'a>>);
 fn needs<'a>(cluster: &Cluster<'a>) -> Vec<Box<[Need<'a>]>> {
     let mut needs = vec![Box::default(); cluster.pods().len()];
     for (id, pod) in cluster.pods_with_storage() {
-        let mounts = Mount::all(cluster, pod, false);
+        let mounts = Mount::all(cluster, pod);
         needs[id.0] = mounts.map(|mount| (mount, Slot::of(cluster, &mount))).collect();
     }
     needs
@@ -288,7 +288,7 @@ impl<'a> Model<'a> {
         let present = || self.needs[id.0].iter().map(|(mount, _)| *mount);
         let renewed = replacement && present().any(|mount| mount.source.ephemeral.is_some());
         let mounts = if renewed {
-            Mount::all(self.cluster, pod, true).collect()
+            Mount::of_replacement(self.cluster, pod).collect()
         } else {
             present().collect()
         };

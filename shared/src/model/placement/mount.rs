@@ -19,7 +19,6 @@ pub struct Mount<'a> {
 
 /// What stands behind a mount, in the scheduler's terms.
 #[derive(Clone, Copy)]
-#[expect(missing_docs, reason = "the variants describe their fields")]
 pub enum Binding<'a> {
     /// The volume is written into the pod.
     Inline,
@@ -42,18 +41,29 @@ pub enum Binding<'a> {
 }
 
 impl<'a> Mount<'a> {
-    /// A pod's mounts. A `replacement` of the pod gets new ephemeral claims.
-    pub fn all(
-        cluster: &Cluster<'a>,
-        pod: &'a Pod,
-        replacement: bool,
-    ) -> impl Iterator<Item = Self> {
+    pub fn all(cluster: &Cluster<'a>, pod: &'a Pod) -> impl Iterator<Item = Self> {
         let sources = pod.spec.volumes.iter().filter(|source| source.needs_storage());
         sources.enumerate().map(move |(index, source)| Self {
             index,
             pod,
             source,
-            binding: Binding::of_source(cluster, pod, source, replacement),
+            binding: Binding::of_source(cluster, pod, source),
+        })
+    }
+
+    /// The mounts of a pod's replacement, which gets new ephemeral claims.
+    pub fn of_replacement(cluster: &Cluster<'a>, pod: &'a Pod) -> impl Iterator<Item = Self> {
+        Self::all(cluster, pod).map(|mount| {
+            let Some(claim) = mount.source.ephemeral.as_ref().and(mount.claim()) else {
+                return mount;
+            };
+            let binding = match cluster.class_of(claim) {
+                Some(class) if class.is_delayed() && class.provisions() => {
+                    Binding::Delayed { claim, class, selected: None }
+                }
+                _ => Binding::Unknown { claim: None },
+            };
+            Self { binding, ..mount }
         })
     }
 
@@ -142,7 +152,7 @@ impl<'a> Binding<'a> {
         }
     }
 
-    fn of_source(cluster: &Cluster<'a>, pod: &Pod, source: &PodVolume, replacement: bool) -> Self {
+    fn of_source(cluster: &Cluster<'a>, pod: &Pod, source: &PodVolume) -> Self {
         let Some(name) = pod.claim_name(source) else { return Self::Inline };
         let ephemeral = source.ephemeral.is_some();
         let owned = |claim: &Claim| {
@@ -153,12 +163,6 @@ impl<'a> Binding<'a> {
                 Self::Missing
             }
             None => Self::Unknown { claim: None },
-            Some(claim) if ephemeral && replacement => match cluster.class_of(claim) {
-                Some(class) if class.is_delayed() && class.provisions() => {
-                    Self::Delayed { claim, class, selected: None }
-                }
-                _ => Self::Unknown { claim: None },
-            },
             Some(claim) if claim.metadata.is_terminating() && !claim.is_lost() => {
                 Self::Terminating { claim }
             }

@@ -51,8 +51,8 @@ pub fn restart(model: &mut Model<'_>, id: PodId) -> Option<Fix> {
 /// Whether an attach is refused for a cause that another node would not take away.
 pub fn fails_anywhere(model: &Model<'_>, id: PodId) -> bool {
     let cluster = model.cluster;
-    let mut failures = Mount::all(cluster, cluster.pod(id), false)
-        .filter_map(|it| failure::of_attaching(cluster, &it));
+    let mut failures =
+        Mount::all(cluster, cluster.pod(id)).filter_map(|it| failure::of_attaching(cluster, &it));
     let is_of_the_node =
         |cause| matches!(cause, Cause::AttachLimit | Cause::DiskType | Cause::WrongZone);
     !model.start(id).usable().is_empty() && !failures.any(|it| is_of_the_node(it.cause()))

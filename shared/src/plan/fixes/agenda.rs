@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::batch::Batch;
+use super::bisection::Bisection;
 use super::proof::Analysed;
 use super::trial::Trial;
 use super::{Action, FixSettings, ProvedFix, Reason, Step, Withheld};
@@ -114,26 +115,23 @@ fn first_that_holds(
     }
     let holds = |trial: &Trial| trial.verdicts.iter().all(Result::is_ok);
     for batch in world.batches(open) {
-        let (mut stack, mut held, mut first) = (vec![batch], Vec::new(), None);
-        while let Some(part) = stack.pop() {
-            match Trial::run(world, &part, settings) {
-                Some(trial) if holds(&trial) => {
-                    held.extend(part.members);
-                    first.get_or_insert(trial);
-                }
-                // What holds is tried again without the others, which will not be made.
-                Some(trial) => {
-                    let mut rest = Vec::new();
-                    for (member, verdict) in part.members.into_iter().zip(trial.verdicts) {
-                        match verdict {
-                            Ok(_) => rest.push(member),
-                            Err(why) => drop(withheld.insert(member.index, *why)),
-                        }
-                    }
-                    stack.extend((!rest.is_empty()).then(|| Batch::from_iter(rest)));
-                }
-                None => stack.extend(part.halves().into_iter().rev()),
+        let (mut held, mut first) = (Vec::new(), None);
+        let mut bisection = Bisection::new(world, settings, vec![batch]);
+        while let Some((part, trial)) = bisection.next() {
+            if holds(&trial) {
+                held.extend(part.members);
+                first.get_or_insert(trial);
+                continue;
             }
+            // What holds is tried again without the others, which will not be made.
+            let mut rest = Vec::new();
+            for (member, verdict) in part.members.into_iter().zip(trial.verdicts) {
+                match verdict {
+                    Ok(_) => rest.push(member),
+                    Err(why) => drop(withheld.insert(member.index, *why)),
+                }
+            }
+            bisection.retry(Batch::from_iter(rest));
         }
         // The parts that hold are put together again, or each would cost a round of its own.
         if let Some(first) = first {

@@ -63,11 +63,6 @@ impl<'f> Batch<'f> {
         self.members.len()
     }
 
-    pub fn halves(&self) -> [Self; 2] {
-        let (first, second) = self.members.split_at(self.len() / 2);
-        [first, second].map(|half| half.iter().cloned().collect())
-    }
-
     /// The one member whose plan can change an object.
     pub fn owner(&self, object: &Ref) -> Option<usize> {
         if self.len() == 1 { Some(0) } else { self.owners.get(object).copied() }

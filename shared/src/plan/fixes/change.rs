@@ -1,11 +1,13 @@
 //! Steps applied to a copy of the objects.
 
+use itertools::Itertools;
 use serde_json::{Map, Value};
 
-use super::{Effect, Step};
+use super::{Action, Effect, ProvedFix, Step};
 use crate::Snapshot;
 use crate::diagnose::finding::is_strategic;
 use crate::objects::{Kind, Object, Ref, Resource};
+use crate::whatif::{merge, patched, scheduler};
 
 /// A step, with its object on either side of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,32 +68,24 @@ pub(super) fn assume(snapshot: &mut Snapshot, steps: &[Step]) -> Result<(), Stri
     })
 }
 
-/// Patches an object, or makes it from the patch.
-pub(crate) fn merge(snapshot: &mut Snapshot, object: &Ref, patch: &Value) -> Result<(), String> {
-    let base = match (snapshot.objects.get(object), object.known_kind()) {
-        (Some(found), _) => found,
-        (None, Some(kind)) => {
-            let metadata = serde_json::json!({"name": object.name, "namespace": object.namespace});
-            kind.decode_value(&serde_json::json!({"metadata": metadata}))
-                .map_err(|e| e.to_string())?
-        }
-        (None, None) => return Err(format!("{object} is of a kind that is not read")),
-    };
-    snapshot.objects.insert(patched(&base, patch)?);
-    Ok(())
+/// The cluster after a fix, once its controllers, scheduler and kubelets have done their part.
+pub fn simulate(snapshot: &Snapshot, fix: &ProvedFix) -> Result<Snapshot, String> {
+    let steps = fix.steps().cloned().collect_vec();
+    let mut after = snapshot.clone();
+    write(&mut after, &steps)?;
+    assume(&mut after, &steps)?;
+    let restarted = steps.iter().filter(|it| it.action == Action::RestartPod).map(|it| &it.object);
+    let is_waiting =
+        |pod: &&Ref| after.objects.pods.find(pod).is_some_and(|pod| pod.spec.node_name.is_empty());
+    let evicted = restarted.filter(is_waiting).collect_vec();
+    for pod in fix.expectation.pods.iter().chain(evicted).unique() {
+        scheduler::start(&mut after, pod);
+    }
+    Ok(after)
 }
 
 fn find(snapshot: &Snapshot, object: &Ref) -> Result<Object, String> {
     snapshot.objects.get(object).ok_or_else(|| format!("{object} was not found"))
-}
-
-fn patched(object: &Object, patch: &Value) -> Result<Object, String> {
-    let apply = || {
-        let mut value = serde_json::to_value(object)?;
-        json_patch::merge(&mut value, patch);
-        object.kind().decode_value(&value)
-    };
-    apply().map_err(|error| format!("it would leave {} invalid: {error}", object.reference()))
 }
 
 #[cfg(test)]

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
-
 use super::batch::Batch;
+use super::bisection::Bisection;
 use super::proof::Analysed;
 use super::proposal::as_patch;
-use super::trial::Trial;
 use super::{Fix, FixSettings, Reason, ownership};
 use crate::Snapshot;
 use crate::diagnose::analysis::{Finding, Options};
@@ -27,69 +25,42 @@ pub(crate) fn downgrade_unproved(findings: &mut [Finding], snapshot: &Snapshot, 
     let plans = findings.iter().filter_map(|it| it.fix.plan.as_ref());
     let steps: usize = plans.map(|plan| plan.steps.len()).sum();
     let size = snapshot.objects.pods.len() + snapshot.objects.volumes.len() + STEP * steps;
-    let mut vetting = Vetting {
-        world: Analysed::new(snapshot.clone()),
-        settings: FixSettings {
-            options: options.clone(),
-            disruptive: true,
-            ..FixSettings::default()
-        },
-        trials: (EFFORT / size.max(1)).clamp(2, MOST_TRIALS),
-        reasons: BTreeMap::new(),
-    };
-    let mut open = Vec::new();
+    let trials = (EFFORT / size.max(1)).clamp(2, MOST_TRIALS);
+    let world = Analysed::new(snapshot.clone());
+    let settings =
+        FixSettings { options: options.clone(), disruptive: true, ..FixSettings::default() };
+    let (mut reasons, mut open) = (BTreeMap::new(), Vec::new());
     for (index, finding) in findings.iter().enumerate() {
         let Some(plan) = &finding.fix.plan else { continue };
         let managed = plan.steps.iter().find_map(|step| ownership::reconciler(snapshot, step));
-        match managed.or_else(|| vetting.world.refusal(finding, &vetting.settings)) {
-            Some(reason) => drop(vetting.reasons.insert(index, reason)),
+        match managed.or_else(|| world.refusal(finding, &settings)) {
+            Some(reason) => drop(reasons.insert(index, reason)),
             None => open.push((index, finding)),
         }
     }
-    // Splitting a batch could use up the trials that are enough for each alone.
-    let batches = match open.len() <= vetting.trials {
-        true => open.into_iter().map(|(index, finding)| Batch::of_one(index, finding)).collect(),
-        false => vetting.world.batches(open),
+    let mut batches = if open.len() <= trials {
+        open.into_iter().map(|(index, finding)| Batch::of_one(index, finding)).collect()
+    } else {
+        world.batches(open)
     };
-    vetting.try_all(&batches);
-    for (index, reason) in vetting.reasons {
-        findings.get_mut(index).into_iter().for_each(|finding| withhold(finding, &reason));
+    // Too many are tried as one, although each may then make up for another, or spoil it.
+    let is_mixed = batches.len() > trials;
+    if is_mixed {
+        batches = vec![batches.into_iter().flat_map(|batch| batch.members).collect()];
     }
-}
-
-struct Vetting {
-    world: Analysed,
-    settings: FixSettings,
-    /// How many are left.
-    trials: usize,
-    /// Why the finding at each place is withheld.
-    reasons: BTreeMap<usize, Reason>,
-}
-
-impl Vetting {
-    fn try_all(&mut self, batches: &[Batch<'_>]) {
-        if batches.len() <= self.trials {
-            batches.iter().for_each(|batch| self.try_one(batch));
-        } else if self.trials > 0 {
-            self.trials -= 1;
-            let findings = batches.iter().flat_map(|it| &it.members).map(|it| it.finding);
-            if !self.world.holds_together(&findings.collect_vec()) {
-                let (first, second) = batches.split_at(batches.len() / 2);
-                self.try_all(first);
-                self.try_all(second);
+    let mut bisection = Bisection::new(&world, &settings, batches).within(trials);
+    while let Some((part, trial)) = bisection.next() {
+        for (member, verdict) in part.members.iter().zip(trial.verdicts) {
+            let Err(withheld) = verdict else { continue };
+            if is_mixed && part.len() > 1 {
+                bisection.retry(Batch::of_one(member.index, member.finding));
+            } else {
+                reasons.insert(member.index, withheld.reason);
             }
         }
     }
-
-    fn try_one(&mut self, batch: &Batch<'_>) {
-        let Some(trials) = self.trials.checked_sub(1) else { return };
-        self.trials = trials;
-        let Some(trial) = Trial::run(&self.world, batch, &self.settings) else {
-            return batch.halves().iter().for_each(|half| self.try_one(half));
-        };
-        let verdicts = batch.members.iter().zip(trial.verdicts);
-        self.reasons
-            .extend(verdicts.filter_map(|(it, verdict)| Some((it.index, verdict.err()?.reason))));
+    for (index, reason) in reasons {
+        withhold(&mut findings[index], &reason);
     }
 }
 

@@ -1,13 +1,14 @@
 //! A plan is applied to a copy of the objects, and the model is asked again.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
 use super::batch::Batch;
+use super::bisection::Bisection;
 use super::trial::Trial;
-use super::{FixSettings, ProvedFix, Reason, Safety, Withheld, change, fence, harm, hazards};
+use super::{FixSettings, ProvedFix, Reason, Safety, Withheld, fence, hazards};
 use crate::Snapshot;
 use crate::diagnose::analysis::{self, Finding, FindingKey};
 use crate::model::cluster::Cluster;
@@ -15,7 +16,7 @@ use crate::model::placement::Model;
 use crate::plan::cures;
 
 /// What the proof makes of one finding.
-pub(super) type Verdict = Result<ProvedFix, Box<Withheld>>;
+pub type Verdict = Result<ProvedFix, Box<Withheld>>;
 
 /// A snapshot with all of its findings, which are worked out once.
 pub(super) struct Analysed {
@@ -24,11 +25,7 @@ pub(super) struct Analysed {
 }
 
 /// Proves the fix of one of a snapshot's findings.
-pub fn prove(
-    snapshot: &Snapshot,
-    finding: &Finding,
-    settings: &FixSettings,
-) -> Result<ProvedFix, Box<Withheld>> {
+pub fn prove(snapshot: &Snapshot, finding: &Finding, settings: &FixSettings) -> Verdict {
     Analysed::new(snapshot.clone()).prove(&finding.as_planned(), settings)
 }
 
@@ -48,7 +45,7 @@ pub fn prove_again(
     snapshot: &Snapshot,
     proposal: &ProvedFix,
     settings: &FixSettings,
-) -> Option<Result<ProvedFix, Box<Withheld>>> {
+) -> Option<Verdict> {
     prove_leading(snapshot, std::slice::from_ref(proposal), settings).pop().flatten()
 }
 
@@ -58,7 +55,7 @@ pub fn prove_leading(
     snapshot: &Snapshot,
     proposals: &[ProvedFix],
     settings: &FixSettings,
-) -> Vec<Option<Result<ProvedFix, Box<Withheld>>>> {
+) -> Vec<Option<Verdict>> {
     let Some(first) = proposals.first() else { return Vec::new() };
     let unproved = |why| Withheld::new(&first.finding, Reason::Unproved(why));
     if first.steps().any(fence::is_fence) {
@@ -71,10 +68,9 @@ pub fn prove_leading(
     let (findings, cause) = (reported(settings), first.finding.key());
     if let Some(finding) = findings.get(&cause) {
         let all = proposals.iter().map_while(|it| findings.get(&it.finding.key()));
-        return match world.prove_together(all, settings) {
-            Some(proved) => proved.into_iter().map(|it| Some(Ok(it))).collect(),
-            None => vec![Some(world.prove(finding, settings))],
-        };
+        let together = world.prove_together(all.collect(), settings);
+        let verdicts = together.unwrap_or_else(|| vec![world.prove(finding, settings)]);
+        return verdicts.into_iter().map(Some).collect();
     }
     // A finding that cannot be seen is not gone.
     let at_once = settings.without_grace();
@@ -133,52 +129,24 @@ impl Analysed {
         })
     }
 
-    /// The leading findings that hold in one trial, if there are several.
-    fn prove_together<'f>(
+    /// The leading findings that hold in one trial, or else the verdict on the first.
+    fn prove_together(
         &self,
-        findings: impl Iterator<Item = &'f Finding>,
+        findings: Vec<&Finding>,
         settings: &FixSettings,
-    ) -> Option<Vec<ProvedFix>> {
-        let findings = findings
-            .take_while(|it| self.refusal(it, settings).is_none())
-            .enumerate()
-            .collect_vec();
-        let mut batch = self.batches(findings).into_iter().next()?;
-        let mut size =
-            batch.members.iter().enumerate().take_while(|(at, it)| *at == it.index).count();
-        while size > 1 {
-            batch = batch.members.into_iter().take(size).collect();
-            size = match Trial::run(self, &batch, settings).map(|trial| trial.verdicts) {
-                Some(verdicts) => match verdicts.iter().position(Result::is_err) {
-                    Some(failed) => failed,
-                    None => return Some(verdicts.into_iter().flatten().collect()),
-                },
-                None => size / 2,
-            };
+    ) -> Option<Vec<Verdict>> {
+        let allowed = findings.into_iter().take_while(|it| self.refusal(it, settings).is_none());
+        let batch = self.batches(allowed.enumerate().collect()).into_iter().next()?;
+        let leading = batch.members.into_iter().enumerate().take_while(|(at, it)| *at == it.index);
+        let mut bisection =
+            Bisection::new(self, settings, vec![leading.map(|(_, it)| it).collect()]);
+        loop {
+            let (part, Trial { mut verdicts, .. }) = bisection.next()?;
+            match verdicts.iter().position(Result::is_err) {
+                None => return Some(verdicts),
+                Some(0) => return Some(vec![verdicts.swap_remove(0)]),
+                Some(failed) => bisection.retry(part.members.into_iter().take(failed).collect()),
+            }
         }
-        None
-    }
-
-    /// Whether some findings' plans, all made at once, end them and do no harm. That is no proof
-    /// of any one, since another may make up for it.
-    pub fn holds_together(&self, findings: &[&Finding]) -> bool {
-        let plans = findings.iter().filter_map(|it| it.fix.plan.as_ref());
-        let steps = plans.flat_map(|plan| &plan.steps).unique_by(|it| (&it.object, &it.summary));
-        let steps = steps.cloned().collect_vec();
-        let mut expected = self.snapshot.clone();
-        if change::write(&mut expected, &steps)
-            .and_then(|_| change::assume(&mut expected, &steps))
-            .is_err()
-        {
-            return false;
-        }
-        let expected = Self::new(expected);
-        let remaining: BTreeSet<FindingKey> =
-            expected.findings().iter().map(Finding::key).collect();
-        let (earlier, later) = (Cluster::new(&self.snapshot), Cluster::new(&expected.snapshot));
-        findings.iter().all(|it| !remaining.contains(&it.key()))
-            && steps.iter().all(|step| hazards::hazard(&earlier, step).is_none())
-            && harm::worse(self.findings(), expected.findings()).is_none()
-            && harm::losses(&mut Model::new(&earlier), &mut Model::new(&later)).is_empty()
     }
 }

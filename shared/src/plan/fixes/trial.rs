@@ -69,7 +69,9 @@ impl Trial {
         let (mut loss, mut claims) = (None, vec![Vec::new(); batch.len()]);
         if drafts.iter().any(Result::is_ok) {
             loss = harm::losses(&mut Model::new(&earlier), &mut outlook.model).into_iter().next();
-            (loss.is_none() || batch.len() == 1).then_some(())?;
+            if loss.is_some() && batch.len() > 1 {
+                return None;
+            }
             for claim in newly_bound(&earlier, &later) {
                 claims.get_mut(batch.owner(&claim)?)?.push(claim);
             }
@@ -136,10 +138,8 @@ fn complete(
             match draft.extended(member.finding, rest) {
                 Ok(None) => {}
                 Ok(Some(_)) if is_last => *result = Err("the finding would remain".to_owned()),
-                Ok(Some(longer)) => {
-                    batch.admits(cluster, place, &longer).then_some(())?;
-                    (*plan, has_grown) = (longer, true);
-                }
+                Ok(Some(longer)) if !batch.admits(cluster, place, &longer) => return None,
+                Ok(Some(longer)) => (*plan, has_grown) = (longer, true),
                 Err(why) => *result = Err(why),
             }
         }

@@ -10,6 +10,7 @@ use crate::diagnose::remedies::commands::comment;
 use crate::model::placement::{Model, Placement};
 use crate::objects::kubectl;
 use crate::objects::{Claim, PodState, Resource};
+use crate::whatif::provisioner::place_of;
 use crate::words;
 
 /// The command that makes a claim again with a class that would serve its pod: the one whose name
@@ -124,7 +125,7 @@ fn destination(model: &Model<'_>, choice: &Choice<'_>) -> Option<[String; 2]> {
     let (cluster, node) = (model.cluster, choice.nodes.first()?);
     let class = choice.ways.first()?.class;
     let zone = cluster.node(node).zone();
-    Some(match choice::place_of(cluster, class, node) {
+    Some(match place_of(cluster, class, node) {
         // The zone must leave out the nodes that are going, or the disk is there already.
         Some((key, value))
             if zone == Some(value)

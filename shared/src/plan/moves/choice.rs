@@ -4,11 +4,9 @@ use itertools::Itertools;
 
 use super::ways::{Search, Way};
 use super::{By, Method, Obstacle};
-use crate::model::cluster::{Cluster, NodeId, NodeSet};
+use crate::model::cluster::{Cluster, NodeSet};
 use crate::model::placement::{Check, Placement, Source};
-use crate::model::places;
-use crate::objects::{Claim, Class, Quantity, Resource};
-use crate::{Text, keys};
+use crate::objects::{Claim, Quantity, Resource};
 
 /// Beyond so many partial choices, only the cheapest are followed up.
 const BEAM: usize = 32;
@@ -112,20 +110,4 @@ impl<'a> Choice<'a> {
         parts.retain(|part| !part.nodes.is_empty());
         parts
     }
-}
-
-/// The label by which a class's new volume would be tied to a node's place. None if it has none.
-pub(super) fn place_of<'a>(
-    cluster: &Cluster<'a>,
-    class: &Class,
-    node: NodeId,
-) -> Option<(Text, &'a Text)> {
-    let node = cluster.node(node);
-    let Some(driver) = cluster.driver_of_class(class).filter(|_| class.provisions()) else {
-        // What an unknown provisioner makes is at least usable on the node that it was made for.
-        return Some((keys::HOSTNAME.into(), node.label(keys::HOSTNAME).unwrap_or(node.name())));
-    };
-    let finest = places::telling_keys(cluster, driver, &driver.registered).first().copied();
-    let key = finest.or_else(|| driver.place_keys().next())?;
-    Some((key.clone(), node.label(key)?))
 }

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::ProvedMove;
 use crate::model::cluster::{Cluster, NodeSet};
-use crate::model::growth::imagined::{equip, renamed};
 use crate::model::growth::shape::{self, Shape};
 use crate::model::growth::{self, Demand, Pools, selectors_of};
 use crate::model::placement::{Model, Placement};
 use crate::objects::{Node, NodePool, NodeSelector, Object, Quantity, Requirement, Resource};
+use crate::whatif::nodes::{equip, renamed};
 use crate::{Snapshot, Text, keys};
 
 /// For replicas that each need a node of their own.

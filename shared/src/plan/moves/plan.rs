@@ -15,6 +15,7 @@ use crate::diagnose::evidence::quota::{self, Excess};
 use crate::model::cluster::{Cluster, NodeSet, PodId};
 use crate::model::placement::{Model, Source};
 use crate::objects::{AccessMode, Claim, PodState, Ref, Resource};
+use crate::whatif::provisioner::place_of;
 use crate::{Snapshot, Text};
 
 /// What the user asks for.
@@ -205,7 +206,7 @@ impl<'a> Planner<'_, 'a> {
         let name = cluster.node(node).name();
         let mut proposal = review(cluster, transfers, name, &self.freed, *waivers)?;
         self.charge_classes(&proposal)?;
-        let place = |node| choice::place_of(cluster, first.class, node);
+        let place = |node| place_of(cluster, first.class, node);
         let is_spare = |other: &_| {
             *other != node
                 && place(*other) == place(node)

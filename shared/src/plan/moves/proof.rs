@@ -4,11 +4,12 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::review::review;
-use super::{Obstacle, ProvedMove, Refusal, Transfer, Waivers, choice, new_node};
+use super::{Obstacle, ProvedMove, Refusal, Transfer, Waivers, new_node};
 use crate::model::cluster::Cluster;
 use crate::model::placement::{Model, Placement};
-use crate::objects::{Kind, NodeSelector, Ref, Requirement, Resource};
-use crate::plan::fixes::merge;
+use crate::objects::{Kind, Ref, Resource};
+use crate::whatif::provisioner::{bind, provision};
+use crate::whatif::{merge, scheduler};
 use crate::{Snapshot, Text, keys};
 
 /// The same move on newer objects, if it still holds and stops no pod that was not shown.
@@ -55,9 +56,8 @@ pub fn simulate(snapshot: &Snapshot, moves: &[ProvedMove]) -> Snapshot {
         let cluster = Cluster::new(&after);
         place_all(&mut Model::new(&cluster), moves).0
     };
-    let status = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
     for (pod, node) in nodes {
-        merge(&mut after, &pod, &json!({"spec": {"nodeName": node}, "status": status})).ok();
+        scheduler::run_on(&mut after, &pod, &node);
     }
     after
 }
@@ -125,35 +125,31 @@ fn rebind(
     node: &Text,
 ) -> Option<()> {
     let Transfer { claim, volume, size, class, access_modes, target, .. } = transfer;
-    let uid = &cluster.claim(&claim.namespace, &claim.name)?.metadata.uid;
-    let made = || format!("new-volume-of-{}-{}", claim.namespace, claim.name).into();
-    let name: Text = target.clone().unwrap_or_else(made);
-    let mut spec = json!({});
-    if target.is_none() {
-        let (class, node) = (cluster.objects.classes.named(class)?, cluster.node_id(node)?);
-        let place = choice::place_of(cluster, class, node);
-        let wanted = place.map(|(key, value)| Requirement::one_of(&key, [value.clone()]));
-        let driver = cluster.driver_of_class(class);
-        spec = json!({
-            "accessModes": access_modes,
-            "capacity": {"storage": size},
-            "csi": driver.map(|driver| json!({"driver": driver.name, "volumeHandle": name})),
-            "nodeAffinity": wanted.map(|it| json!({"required": NodeSelector::all_of(vec![it])})),
-            "storageClassName": class.name(),
-        });
-    }
-    spec["claimRef"] = json!({"namespace": claim.namespace, "name": claim.name, "uid": uid});
-    let (bound, named) =
-        (json!({"phase": "Bound"}), |it| Ref::cluster_scoped(Kind::PersistentVolume, it));
-    merge(after, &named(&name), &json!({"spec": spec, "status": bound})).ok()?;
-    let annotations = json!({keys::BIND_COMPLETED: "yes", keys::BETA_CLASS: null});
-    let spec = json!({"volumeName": name, "storageClassName": class, "accessModes": access_modes});
-    let metadata = json!({"annotations": annotations});
-    merge(after, claim, &json!({"metadata": metadata, "spec": spec, "status": bound})).ok()?;
+    cluster.objects.claims.find(claim)?;
+    let spec = json!({"storageClassName": class, "accessModes": access_modes});
+    merge(
+        after,
+        claim,
+        &json!({"metadata": {"annotations": {keys::BETA_CLASS: null}}, "spec": spec}),
+    )
+    .ok()?;
+    let claim = after.objects.claims.find(claim)?.clone();
+    let new = match target {
+        Some(name) => after.objects.volumes.named(name)?.clone(),
+        None => {
+            let name = format!("new-volume-of-{}-{}", claim.namespace(), claim.name());
+            let (class, node) = (cluster.objects.classes.named(class)?, cluster.node_id(node)?);
+            let mut new = provision(cluster, &claim, class, name.into(), Some(node));
+            new.spec.capacity = [("storage".into(), *size)].into_iter().collect();
+            new
+        }
+    };
+    after.objects.extend(bind(claim, new));
     if let Some(old) = volume {
         cluster.attachments_of(old).iter().for_each(|it| _ = after.objects.remove(&it.reference()));
         let spec = json!({"persistentVolumeReclaimPolicy": "Retain", "claimRef": {"uid": "gone"}});
-        merge(after, &named(old), &json!({"spec": spec, "status": {"phase": "Released"}})).ok()?;
+        let old = Ref::cluster_scoped(Kind::PersistentVolume, old);
+        merge(after, &old, &json!({"spec": spec, "status": {"phase": "Released"}})).ok()?;
     }
     Some(())
 }

@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::change::Change;
 use super::{
-    Method, NewNode, Obstacle, Transfer, choice, cloudnative_pg, encryption, new_node, recipe,
-    snapshots, stopping, ways,
+    Method, NewNode, Obstacle, Transfer, cloudnative_pg, encryption, new_node, recipe, snapshots,
+    stopping, ways,
 };
 use crate::diagnose::evidence::{failure, quota};
 use crate::drivers::Makes;
@@ -17,6 +17,7 @@ use crate::objects::{
     AccessMode, Claim, ClaimSpec, ConfigMap, Node, Pod, PodState, Quantity, Ref, Resource,
 };
 use crate::plan::fixes;
+use crate::whatif::provisioner::place_of;
 use crate::{Text, keys, words};
 
 /// The refusals that the user overrules.
@@ -141,7 +142,7 @@ pub fn review(
 fn place(cluster: &Cluster<'_>, transfers: &[Transfer], node: &Text) -> Text {
     let class = transfers.first().and_then(|it| cluster.objects.classes.named(&it.class));
     let Some((class, id)) = class.zip(cluster.node_id(node)) else { return node.clone() };
-    match choice::place_of(cluster, class, id) {
+    match place_of(cluster, class, id) {
         Some((key, value)) if !places::names_nodes(cluster, &key) => value.clone(),
         Some(_) => node.clone(),
         None => format!("class {}", class.name()).into(),
@@ -264,7 +265,7 @@ fn sources(
 
 /// A move carries damage along, and a copy cannot even mount such a disk.
 fn damage<'a>(cluster: &'a Cluster<'a>, claim: &Claim, pods: &[&'a Pod]) -> Option<String> {
-    let mounts = pods.iter().flat_map(|pod| Mount::all(cluster, pod, false));
+    let mounts = pods.iter().flat_map(|pod| Mount::all(cluster, pod));
     let own = mounts.filter(|it| it.claim().is_some_and(|it| it.name() == claim.name()));
     let failures = own
         .flat_map(|it| [failure::of_attaching(cluster, &it), failure::of_mounting(cluster, &it)]);

@@ -1,17 +1,13 @@
 //! What the volume controller and the provisioners do for claims that wait for no pod.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::model::cluster::{Cluster, PodId};
 use crate::model::placement::{Binding, Model, mismatches};
-use crate::objects::{
-    Claim, Class, CsiSource, Object, ObjectReference, Resource, StoragePhase, Volume,
-    VolumeAffinity, VolumeSpec,
-};
-use crate::{Locality, Text, keys, words};
+use crate::objects::{Claim, Class, Object, Resource, StoragePhase, Volume};
+use crate::whatif::provisioner::{bind, provision};
+use crate::{Locality, Text, words};
 
 /// Begins the name of each volume that stands for one a provisioner is yet to make. No real name can.
 const IMAGINED: &str = "(new)";
@@ -62,42 +58,18 @@ fn volume_for<'v>(
             && mismatches(volume, claim).next().is_none()
     };
     let existing = open.filter(fits).min_by_key(|volume| !volume.is_reserved_for(claim));
-    existing.cloned().or_else(|| provision(cluster, claim, class.filter(|_| wanted.is_empty())?))
+    existing.cloned().or_else(|| new_volume(cluster, claim, class.filter(|_| wanted.is_empty())?))
 }
 
 /// A volume that is everywhere the class could make one, so that it strands no pod by bad luck.
-fn provision(cluster: &Cluster<'_>, claim: &Claim, class: &Class) -> Option<Volume> {
+fn new_volume(cluster: &Cluster<'_>, claim: &Claim, class: &Class) -> Option<Volume> {
     let driver = cluster.driver_of_class(class);
     let refused = driver.is_some() && claim.spec.selector.is_some();
     if !class.provisions() || refused || cluster.served_by(class).is_empty() {
         return None;
     }
     let name = Text::from(format!("{IMAGINED}{}/{}", claim.namespace(), claim.name()));
-    let source =
-        |driver: Text| CsiSource { driver, volume_handle: name.clone(), ..CsiSource::default() };
-    let spec = VolumeSpec {
-        access_modes: claim.spec.access_modes.clone(),
-        storage_class_name: class.name().clone(),
-        node_affinity: Some(VolumeAffinity { required: class.topology() }),
-        csi: driver.map(|driver| Box::new(source(driver.name.clone()))),
-        ..VolumeSpec::default()
-    };
-    let mut volume = Volume { spec, ..Volume::default() };
-    volume.metadata.name = name;
-    Some(volume)
-}
-
-fn bind(mut claim: Claim, mut volume: Volume) -> [Object; 2] {
-    let (namespace, name) = (claim.namespace().clone(), claim.name().clone());
-    volume.spec.claim_ref = Some(ObjectReference { namespace, name, ..ObjectReference::default() });
-    volume.status.phase = Some(StoragePhase::Bound);
-    claim.status.phase = Some(StoragePhase::Bound);
-    claim.spec.volume_name = volume.name().clone();
-    let notes = claim.metadata.annotations.iter().map(|(key, value)| (key.clone(), value.clone()));
-    let notes: crate::objects::Labels =
-        notes.chain([(keys::BIND_COMPLETED.into(), "yes".into())]).collect();
-    claim.metadata.annotations = notes.into();
-    [Object::PersistentVolumeClaim(Arc::new(claim)), Object::PersistentVolume(Arc::new(volume))]
+    Some(provision(cluster, claim, class, name, None))
 }
 
 /// Warns of a pod whose Immediate claims can get their volumes where the pod cannot use them.

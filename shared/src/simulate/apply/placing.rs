@@ -12,7 +12,8 @@ use crate::objects::{Kind, Pod, PodState, Resource};
 use crate::simulate::scenario::{
     STUCK_ALREADY, UNLISTED_RESOURCE, UNREAD_VOLUMES, beyond_the_model, has_unread_volumes,
 };
-use crate::simulate::{Left, Moved, Reason, Stuck, cause, karpenter, scheduler};
+use crate::simulate::{Left, Moved, Reason, Stuck, cause, karpenter};
+use crate::whatif::scheduler;
 
 /// What the first new pod of a rollout meets while the old pods still run.
 #[derive(Default)]

@@ -4,10 +4,14 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
+use serde_json::json;
 
-use crate::model::cluster::{NodeId, NodeSet, PodId};
-use crate::model::placement::Model;
-use crate::objects::Pod;
+use super::merge;
+use super::provisioner::{bind, provision};
+use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
+use crate::model::placement::{Check, Model};
+use crate::objects::{Pod, Ref, Resource};
+use crate::{Snapshot, Text};
 
 /// How many nodes are compared for one pod. In a large cluster kube-scheduler, too, scores only
 /// some, and begins where it last stopped.
@@ -19,7 +23,7 @@ const FRESH_STARTS: usize = 2;
 /// Assigns as many of the pods as it can to usable nodes, and returns the others in order.
 ///
 /// `last_resort` are nodes that a pod gets only if it has no other.
-pub(super) fn schedule(model: &mut Model<'_>, pods: &[PodId], last_resort: &NodeSet) -> Vec<PodId> {
+pub fn schedule(model: &mut Model<'_>, pods: &[PodId], last_resort: &NodeSet) -> Vec<PodId> {
     let mut order = pods.to_vec();
     order.sort_by_cached_key(|id| {
         let size = (model.request_of(*id, "cpu"), model.request_of(*id, "memory"));
@@ -33,6 +37,36 @@ pub(super) fn schedule(model: &mut Model<'_>, pods: &[PodId], last_resort: &Node
     }
     waiting.sort_unstable();
     waiting
+}
+
+/// Runs a pod on its first usable node, where its unbound claims get their volumes.
+pub fn start(snapshot: &mut Snapshot, pod: &Ref) -> Option<()> {
+    let before = snapshot.clone();
+    let cluster = Cluster::new(&before);
+    let mut model = Model::new(&cluster);
+    let id = cluster.pod_id(&pod.namespace, &pod.name)?;
+    let placement = model.assess(id);
+    let node = placement.allowed_by(|source| source.check() != Some(Check::Claim)).first()?;
+    model.assign(id, node);
+
+    let mut existing = model.taken_by(id).to_vec();
+    for (claim, class) in placement.mounts.iter().filter_map(|it| it.binding.awaiting_class()) {
+        let volume = match existing.iter().position(|volume| volume.class_name() == class.name()) {
+            Some(index) => existing.remove(index).clone(),
+            None => {
+                let name = format!("pvc-{}-{}", claim.namespace(), claim.name());
+                provision(&cluster, claim, class, name.into(), Some(node))
+            }
+        };
+        snapshot.objects.extend(bind(claim.clone(), volume));
+    }
+    run_on(snapshot, pod, cluster.node(node).name())
+}
+
+/// Has a pod run on a node, and be ready.
+pub fn run_on(snapshot: &mut Snapshot, pod: &Ref, node: &Text) -> Option<()> {
+    let status = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
+    merge(snapshot, pod, &json!({"spec": {"nodeName": node}, "status": status})).ok()
 }
 
 fn is_choosy(pod: &Pod) -> bool {
