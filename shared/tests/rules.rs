@@ -135,7 +135,11 @@ impl Scenario {
         let plans = report.findings.iter().map(|finding| &finding.fix.plan).collect_vec();
         let text = json!([report, plans]).to_string();
         let mut commands = report.findings.iter().flat_map(|finding| &finding.fix.commands);
-        assert!(!commands.any(|it| it.contains("voltopo explain")), "{}: {text}", self.about);
+        assert!(
+            !commands.any(|it| it.to_string().contains("voltopo explain")),
+            "{}: {text}",
+            self.about
+        );
         let unsaid = self.says.iter().filter(|phrase| !text.contains(*phrase)).collect_vec();
         (found != self.findings || !unsaid.is_empty()).then(|| {
             format!(

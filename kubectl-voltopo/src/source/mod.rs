@@ -9,6 +9,7 @@ use std::sync::Once;
 use anyhow::ensure;
 use jiff::{SignedDuration, Timestamp};
 use tokio::task::spawn_blocking;
+use voltopo::objects::{Command, Program};
 use voltopo::{Snapshot, Text, Version, words};
 
 use self::files::Trace;
@@ -202,11 +203,39 @@ fn namespace_name(given: &str) -> Result<Text, &'static str> {
 
 impl Flags {
     /// A command that, when pasted, reaches what this run read and not the default context.
-    pub fn complete(&self, command: &str) -> String {
+    pub fn complete(&self, command: &(impl ShellLine + ?Sized)) -> String {
+        command.completed(self)
+    }
+}
+
+/// A [`Command`], or one that is still text.
+pub trait ShellLine {
+    fn completed(&self, flags: &Flags) -> String;
+}
+
+impl ShellLine for Command {
+    fn completed(&self, flags: &Flags) -> String {
+        self.with_flags(match self.program() {
+            Some(Program::Voltopo("fix")) => &flags.fix,
+            Some(Program::Voltopo(_)) => &flags.voltopo,
+            Some(Program::Kubectl(_)) | None => &flags.kubectl,
+        })
+    }
+}
+
+impl ShellLine for String {
+    fn completed(&self, flags: &Flags) -> String {
+        self.as_str().completed(flags)
+    }
+}
+
+impl ShellLine for str {
+    fn completed(&self, flags: &Flags) -> String {
+        let command = self;
         let flags = match command.trim_start_matches("# ") {
-            fix if fix.starts_with("kubectl voltopo fix") => &self.fix,
-            own if own.starts_with("kubectl voltopo") => &self.voltopo,
-            other if other.starts_with("kubectl ") => &self.kubectl,
+            fix if fix.starts_with("kubectl voltopo fix") => &flags.fix,
+            own if own.starts_with("kubectl voltopo") => &flags.voltopo,
+            other if other.starts_with("kubectl ") => &flags.kubectl,
             _ => "",
         };
         // What follows `--` is no longer kubectl's.

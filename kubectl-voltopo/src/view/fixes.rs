@@ -96,7 +96,7 @@ impl Page<'_> {
                 Reason::Unproved(_) => {
                     format!("manual, and not proved safe: {}", finding.fix.summary)
                 }
-                _ => finding.fix.summary.clone(),
+                _ => finding.fix.summary.to_string(),
             }],
         )?;
         self.commands(&withheld.commands())?;
@@ -216,7 +216,7 @@ struct WithheldView<'a> {
     object: &'a Ref,
     reason: &'static str,
     message: String,
-    commands: Vec<String>,
+    commands: Vec<voltopo::objects::Command>,
 }
 
 #[derive(Serialize)]

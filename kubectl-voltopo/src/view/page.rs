@@ -11,7 +11,7 @@ use voltopo::{Gap, Text, words};
 
 use super::Output;
 use super::style::{self, Paint};
-use crate::source::Flags;
+use crate::source::{Flags, ShellLine};
 
 /// The column at which a field's value begins.
 const VALUES: usize = 12;
@@ -45,10 +45,11 @@ impl<'o> Page<'o> {
     }
 
     /// Shell lines under a field. They are never wrapped, so that they can be pasted.
-    pub fn commands(&mut self, lines: &[String]) -> io::Result<()> {
+    pub fn commands(&mut self, lines: &[impl ShellLine]) -> io::Result<()> {
         lines.iter().try_for_each(|line| {
+            let line = self.flags.complete(line);
             let style = if line.starts_with('#') { style::FAINT } else { style::COMMAND };
-            writeln!(self.out, "{:VALUES$}{}", "", self.flags.complete(line).paint(style))
+            writeln!(self.out, "{:VALUES$}{}", "", line.paint(style))
         })
     }
 

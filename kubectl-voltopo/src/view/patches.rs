@@ -77,7 +77,7 @@ fn remarks(out: &mut impl Write, agenda: &Agenda, commands: &Commands) -> io::Re
         for (index, step) in steps.filter(|(_, step)| !step.is_declared()) {
             // A patch that follows rests on this step, and `fix` does not make half a plan.
             let (when, command) = match last_declared.is_some_and(|last| index < last) {
-                true => ("BEFORE", step.by_hand()),
+                true => ("BEFORE", step.by_hand().to_string()),
                 false => ("after", commands.rest.clone()),
             };
             writeln!(out, "# In no manifest, so do this {when} the sync: {}", step.summary)?;

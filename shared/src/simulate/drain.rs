@@ -147,9 +147,13 @@ pub(super) fn stuck(model: &mut Model<'_>, action: Action, id: PodId, fate: Fate
         _ => {
             let placement = model.place(id);
             let commands = advice::lines(model, &placement, true).into_iter().flat_map(|line| {
-                match line.starts_with("kubectl ") && line.contains(REPLACEMENT) {
+                match !line.is_commented() && line.words().iter().any(|it| it.contains(REPLACEMENT))
+                {
                     true => {
-                        vec![comment("once the new node has joined, with its name:"), comment(line)]
+                        vec![
+                            comment("once the new node has joined, with its name:"),
+                            line.commented(),
+                        ]
                     }
                     false => vec![line],
                 }

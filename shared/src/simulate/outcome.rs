@@ -4,6 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::diagnose::analysis::Severity;
+use crate::objects::Command;
 use crate::objects::{Kind, Pod, Ref, Resource};
 use crate::{Gap, Text};
 
@@ -66,7 +67,7 @@ pub struct Stuck {
     pub by: Option<Ref>,
     /// The move that would let the pod run elsewhere, or what it needs, as lines for a shell.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub commands: Vec<String>,
+    pub commands: Vec<Command>,
 }
 
 /// The kinds of cause.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 use voltopo::Snapshot;
-use voltopo::diagnose::analysis::{Options, Report};
+use voltopo::diagnose::analysis::{Finding, Options, Report};
 use voltopo::diagnose::rules;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
@@ -34,6 +34,8 @@ fn twins(snapshot: &Snapshot) -> Vec<Object> {
         twin["metadata"]["namespace"] = json!("aardvark");
         if object.kind() == Kind::Pod {
             twin["metadata"]["name"] = json!(format!("okapi{}", "x".repeat(number)));
+            let owners = twin["metadata"].get_mut("ownerReferences").and_then(Value::as_array_mut);
+            owners.into_iter().flatten().for_each(|owner| owner["name"] = json!("okapi"));
         }
         object.kind().decode(twin).unwrap()
     };
@@ -74,12 +76,6 @@ fn blocked_pods_are_told_no_foreign_name_and_safe_fixes_need_only_the_charts_rig
                         || ["aardvark", "okapi"].iter().any(|it| word.starts_with(it)))
             };
             assert_eq!(words.filter(is_secret).collect_vec(), [""; 0], "{about}: {object}: {text}");
-            if std::env::var_os("SHOW").is_some()
-                && object.namespace != "aardvark"
-                && object.kind == "Pod"
-            {
-                println!("{text}");
-            } //TEMP
         }
     }
 }
@@ -95,4 +91,98 @@ fn assert_only_patches(about: &str, report: &Report) {
         let is_allowed = step.object.known_kind().is_some_and(|kind| kinds.contains(&kind));
         assert!(is_patch && is_allowed, "{about}: {step:?}");
     }
+}
+
+/// Changes every object of every scenario so that `ledger` is another tenant's word. It must reach
+/// administrators, and never an Event.
+fn assert_keeps_the_secret(plant: impl Fn(Kind, &mut Value)) {
+    let mut reports = 0;
+    for (about, mut snapshot) in scenarios() {
+        let planted = |object: Object| {
+            let mut value = json!(object);
+            plant(object.kind(), &mut value);
+            object.kind().decode(value).unwrap()
+        };
+        snapshot.objects = snapshot.objects.iter().map(planted).collect();
+        let cluster = Cluster::new(&snapshot);
+        let mut model = Model::new(&cluster);
+        let report = plan::check(&mut model, &Options::default());
+        let notices = plan::notices(&mut model, &report);
+        for notice in notices.iter().filter(|it| it.object.namespace == "app") {
+            assert!(!notice.text.contains("ledger"), "{about}: {}", notice.text);
+            let finding = report.findings.iter().find(|it| it.key() == notice.key).unwrap();
+            reports += usize::from(
+                json!([finding.message, finding.evidence]).to_string().contains("ledger"),
+            );
+        }
+    }
+    assert!(reports > 0, "no finding has the word");
+}
+
+#[test]
+fn another_tenants_claim_is_not_named() {
+    assert_keeps_the_secret(|kind, object| {
+        if kind == Kind::PersistentVolume {
+            object["spec"]["claimRef"] = json!({"namespace": "bank", "name": "ledger"});
+        }
+    });
+}
+
+#[test]
+fn another_tenants_pod_is_not_named() {
+    assert_keeps_the_secret(|kind, object| {
+        if kind == Kind::Pod && object["metadata"]["namespace"] != "app" {
+            object["metadata"]["name"] = json!("ledger");
+        }
+    });
+}
+
+#[test]
+fn a_driver_is_quoted_only_from_the_tenants_own_objects() {
+    assert_keeps_the_secret(|_, object| {
+        for error in ["attachError", "detachError"] {
+            if let Some(Value::String(said)) =
+                object.pointer_mut(&format!("/status/{error}/message"))
+            {
+                *said += ", since ledger has it";
+            }
+        }
+    });
+}
+
+#[test]
+fn a_cause_within_the_tenants_own_objects_is_told_in_full() {
+    let snapshot = Snapshot { objects: recorded("selected-node-deleted"), ..Snapshot::default() };
+    let cluster = Cluster::new(&snapshot);
+    let mut model = Model::new(&cluster);
+    let report = plan::check(&mut model, &Options::default());
+    let Finding { message, evidence, fix, .. } = &report.findings[0];
+    let told = &plan::notices(&mut model, &report)[0].text;
+    for phrase in [message, &evidence[0], &*fix.summary, &fix.commands[0].to_string()] {
+        assert!(told.contains(phrase), "{phrase}: {told}");
+    }
+}
+
+#[test]
+fn an_event_calls_no_fix_safe_that_a_tool_would_revert() {
+    let mut downgraded = 0;
+    for (about, mut snapshot) in scenarios() {
+        for class in snapshot.objects.of_kind(Kind::StorageClass).collect_vec() {
+            let managed = json!({"metadata": {"labels": {"argocd.argoproj.io/instance": "x"}}});
+            let mut value = json!(class);
+            json_patch::merge(&mut value, &managed);
+            snapshot.objects.insert(Kind::StorageClass.decode(value).unwrap());
+        }
+        snapshot.objects.extend(twins(&snapshot));
+        let cluster = Cluster::new(&snapshot);
+        let mut model = Model::new(&cluster);
+        let report = plan::check(&mut model, &Options::default());
+        for notice in plan::notices(&mut model, &report) {
+            let finding = report.findings.iter().find(|it| it.key() == notice.key).unwrap();
+            let verdict = format!(" Fix ({})", finding.fix.safety);
+            assert!(notice.text.contains(&verdict), "{about}: {}", notice.text);
+            downgraded += usize::from(finding.as_planned().fix.safety != finding.fix.safety);
+        }
+    }
+    assert!(downgraded > 0);
 }

@@ -71,7 +71,7 @@ fn the_last_node_of_a_zone_goes_last_and_after_a_move_to_a_node_that_stays() {
         plan.steps.iter().map(|it| (it.node.as_str(), brief(&it.first).len())).collect();
     assert_eq!(order, [("a1", 0), ("b1", 0), ("a2", 1)]);
     assert_eq!(
-        plan.steps[2].first[0].commands[1],
+        plan.steps[2].first[0].commands[1].to_string(),
         "kubectl voltopo move pod/db-0 -n app --to-zone c"
     );
 

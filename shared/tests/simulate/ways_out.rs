@@ -142,7 +142,7 @@ fn a_template_stays_while_its_rollout_would_strand_a_replica() {
     let world = world.set("sts/db", &format!("spec: {{template: {{spec: {{{twice}}}}}}}"));
     assert_eq!(restarted(&world), ["db-0"]);
     let fix = vetted(&world.set("Node/b1", "spec: {unschedulable: true}")).remove(0).fix;
-    assert!(fix.commands[0].contains("its rollout would replace pod/db-1"), "{fix:?}");
+    assert!(fix.commands[0].to_string().contains("its rollout would replace pod/db-1"), "{fix:?}");
 }
 
 #[test]
@@ -153,7 +153,9 @@ fn a_node_is_uncordoned_only_if_that_is_enough_and_no_tool_is_at_work() {
     let rebooting =
         cordoned("0").annotate("Node/b1", "weave.works/kured-reboot-in-progress", "now");
     assert_eq!(fix(rebooting).summary, "wait for b1: kured is rebooting it");
-    assert!(fix(cordoned("1")).commands[0].starts_with("# to uncordon b1 is not enough"));
+    assert!(
+        fix(cordoned("1")).commands[0].to_string().starts_with("# to uncordon b1 is not enough")
+    );
 }
 
 #[test]
@@ -247,7 +249,13 @@ fn a_node_is_fenced_only_without_a_sign_of_life() {
     }
 
     assert_eq!(restarted(&dead), [""; 0]);
-    assert!(!vetted(&beat(NOW))[0].fix.commands.concat().contains("out-of-service"));
+    assert!(
+        !vetted(&beat(NOW))[0]
+            .fix
+            .commands
+            .iter()
+            .any(|it| it.to_string().contains("out-of-service"))
+    );
     let proposal = fence(&beat("2026-03-02T11:49:10Z")).unwrap();
     assert_eq!(proposal.expectation.pods.iter().map(|it| it.name.as_str()).collect_vec(), ["db-0"]);
     assert_eq!(proposal.expectation.remarks, ["No other node can take this: pod/cache-0 -n app."]);
@@ -278,7 +286,12 @@ fn a_report_offers_no_fix_that_would_be_withheld() {
     };
     assert_eq!(class("").safety, Safety::Disruptive);
     let held = class("finalizers: [x/y]");
-    assert!(held.safety == Safety::Manual && held.commands.iter().all(|it| it.starts_with("# ")));
+    assert!(
+        held.safety == Safety::Manual
+            && held.commands.iter().all(|it| it.to_string().starts_with("# "))
+    );
     let managed = class("labels: {kustomize.toolkit.fluxcd.io/name: x}");
-    assert!(managed.safety == Safety::Manual && managed.commands[0].ends_with(" -o patch"));
+    assert!(
+        managed.safety == Safety::Manual && managed.commands[0].to_string().ends_with(" -o patch")
+    );
 }

@@ -158,7 +158,7 @@ impl Document {
 
     pub fn data(&mut self, data: &Data) {
         let risk = if data.at_risk { "AT RISK: " } else { "" };
-        self.field("data", [Tone::Error.of(risk).plain(data.note.as_str())]);
+        self.field("data", [Tone::Error.of(risk).plain(&*data.note)]);
     }
 
     /// A label with its entries beside it. Nothing, if there are none.

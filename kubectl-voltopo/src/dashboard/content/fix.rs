@@ -90,7 +90,7 @@ fn safety(finding: &Finding) -> Phrase {
 
 fn plan(finding: &Finding, safety: Phrase) -> Document {
     let mut page = Document::new(title(&Cause::of(finding)));
-    page.field("plan", [safety.plain(finding.fix.summary.as_str())]);
+    page.field("plan", [safety.plain(&*finding.fix.summary)]);
     page
 }
 

@@ -1,6 +1,6 @@
 //! A move or an undo as the dialog tells it.
 
-use voltopo::objects::kubectl;
+use voltopo::objects::Command;
 use voltopo::plan::moves::{Plan, ProvedMove, Refusal};
 use voltopo::words;
 
@@ -20,7 +20,7 @@ pub fn plan(page: &mut Document, Plan { moves, refused, settled }: &Plan, flags:
             "{} can stay: a move would free no pod. To move it anyway, name a place:",
             words::listed(settled)
         ));
-        let line = kubectl("voltopo move", claim, &["--to-zone", "ZONE"]);
+        let line = Command::voltopo("move").on(claim).args(["--to-zone", "ZONE"]);
         page.field("next", [command(flags, &format!("# {line}"))]);
     }
 }

@@ -5,10 +5,11 @@ use voltopo::objects::{Kind, Ref};
 use voltopo::{Gap, Text};
 
 use super::{Entry, Phrase, Subject, Tone};
-use crate::source::Flags;
+use crate::source::{Flags, ShellLine};
 
-pub fn command(flags: &Flags, line: &str) -> Phrase {
-    if line.starts_with('#') { Tone::Faint } else { Tone::Strong }.of(flags.complete(line))
+pub fn command(flags: &Flags, line: &(impl ShellLine + ?Sized)) -> Phrase {
+    let line = flags.complete(line);
+    if line.starts_with('#') { Tone::Faint } else { Tone::Strong }.of(line)
 }
 
 pub fn heading(finding: &Finding) -> Phrase {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use voltopo::objects::kubectl;
+use voltopo::objects::Command;
 use voltopo::simulate::{Departure, OnlyCopy, Reason, Retirement};
 use voltopo::words::{self, quoted};
 
@@ -66,9 +66,9 @@ fn commands(step: &Departure, is_replaced: bool) -> Vec<String> {
     };
     let idle =
         step.data.iter().filter(|it| !it.lost && !it.object.namespace.is_empty() && !is_in_use(it));
-    lines.extend(
-        idle.map(|it| format!("# {}", kubectl("voltopo move", &it.object, &["--to-zone", "ZONE"]))),
-    );
+    lines.extend(idle.map(|it| {
+        format!("# {}", Command::voltopo("move").on(&it.object).args(["--to-zone", "ZONE"]))
+    }));
     match step.has_to_wait() {
         true => lines.extend(["# only then:".to_owned(), format!("# {drain}")]),
         false => lines.push(drain),

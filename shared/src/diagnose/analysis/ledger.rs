@@ -9,11 +9,9 @@ use jiff::Timestamp;
 use super::scope::ExpandedScope;
 use super::{Finding, FindingKey, Options, Report, Summary, agents};
 use crate::Gap;
-use crate::diagnose::finding::Safety;
 use crate::diagnose::{evidence, rules};
 use crate::model::cluster::Cluster;
 use crate::model::placement::Model;
-use crate::objects::kubectl;
 use crate::objects::{Kind, Pod, Ref, Resource};
 
 /// How many lines of evidence a finding may grow to by merging.
@@ -173,10 +171,8 @@ pub(crate) fn finish(mut finding: Finding) -> Finding {
     finding.affects.dedup();
     finding.blocks.sort();
     finding.blocks.dedup();
-    if finding.fix.plan.is_some() {
-        let mut flags = vec!["--rule", finding.rule];
-        flags.extend((finding.fix.safety == Safety::Disruptive).then_some("--disruptive"));
-        finding.fix.commands.insert(0, kubectl("voltopo fix", &finding.object, &flags));
+    if let Some(command) = finding.fix_command() {
+        finding.fix.commands.insert(0, command);
     }
     finding
 }

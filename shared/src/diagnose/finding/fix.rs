@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Words;
+use crate::objects::Command;
 use crate::objects::kubectl;
 use crate::objects::{Kind, Ref};
 
@@ -26,9 +28,9 @@ pub struct Fix {
     /// How much it can disturb.
     pub safety: Safety,
     /// What it does, in one line.
-    pub summary: String,
-    /// The next step as lines for a shell: one command each, or a comment.
-    pub commands: Vec<String>,
+    pub summary: Words,
+    /// The next step.
+    pub commands: Vec<Command>,
     /// The changes, unless the fix is manual or rests on something that only the user can state.
     #[serde(skip)]
     pub plan: Option<Plan>,
@@ -89,8 +91,8 @@ pub enum Effect {
 impl Fix {
     /// A fix that only a person can make.
     pub(crate) fn manual(
-        summary: impl Into<String>,
-        commands: impl IntoIterator<Item = String>,
+        summary: impl Into<Words>,
+        commands: impl IntoIterator<Item = Command>,
     ) -> Self {
         Self {
             safety: Safety::Manual,
@@ -100,7 +102,7 @@ impl Fix {
         }
     }
 
-    pub(crate) fn safe(summary: impl Into<String>, plan: impl Into<Plan>) -> Self {
+    pub(crate) fn safe(summary: impl Into<Words>, plan: impl Into<Plan>) -> Self {
         Self {
             safety: Safety::Safe,
             summary: summary.into(),
@@ -109,7 +111,7 @@ impl Fix {
         }
     }
 
-    pub(crate) fn disruptive(summary: impl Into<String>, plan: impl Into<Plan>) -> Self {
+    pub(crate) fn disruptive(summary: impl Into<Words>, plan: impl Into<Plan>) -> Self {
         Self { safety: Safety::Disruptive, ..Self::safe(summary, plan) }
     }
 }
@@ -162,7 +164,7 @@ impl Step {
     }
 
     /// The command with which a person makes it, or begins to.
-    pub fn by_hand(&self) -> String {
+    pub fn by_hand(&self) -> Command {
         match &self.action {
             Action::Patch(patch) | Action::PatchForGood(patch) => {
                 let how = if is_strategic(patch) { "--type=strategic" } else { "--type=merge" };

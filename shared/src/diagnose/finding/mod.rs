@@ -11,7 +11,11 @@ use serde::Serialize;
 
 pub use self::fix::is_strategic;
 pub use self::fix::{Action, Effect, Fix, Plan, Safety, Step};
+use crate::objects::Command;
 use crate::objects::{Ref, Resource};
+
+/// A phrase. One that is borrowed was written in the source, and so names nobody's objects.
+pub type Words = Cow<'static, str>;
 
 /// What makes a finding the same one in another report.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -86,15 +90,15 @@ pub struct Data {
     /// Whether data is lost, or can be by doing nothing or the obvious thing.
     pub at_risk: bool,
     /// The same in words.
-    pub note: String,
+    pub note: Words,
 }
 
 impl Data {
-    pub(crate) fn safe(note: impl Into<String>) -> Self {
+    pub(crate) fn safe(note: impl Into<Words>) -> Self {
         Self { at_risk: false, note: note.into() }
     }
 
-    pub(crate) fn at_risk(note: impl Into<String>) -> Self {
+    pub(crate) fn at_risk(note: impl Into<Words>) -> Self {
         Self { at_risk: true, note: note.into() }
     }
 
@@ -190,6 +194,13 @@ impl Finding {
 
     pub fn key(&self) -> FindingKey {
         FindingKey { rule: self.rule, object: (!self.cluster_wide).then(|| self.object.clone()) }
+    }
+
+    /// The command that makes its fix, if that has a plan.
+    pub(crate) fn fix_command(&self) -> Option<Command> {
+        let command = Command::voltopo("fix").on(&self.object).args(["--rule", self.rule]);
+        let consent = (self.fix.safety == Safety::Disruptive).then_some("--disruptive");
+        self.fix.plan.as_ref().map(|_| command.args(consent))
     }
 
     /// With the fix that was planned, even if the proof has made it manual. Never show this one.

@@ -1,31 +1,31 @@
 //! Commands that manual fixes offer.
 
-use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::steps;
 use crate::diagnose::evidence::Case;
 use crate::diagnose::finding::Fix;
+use crate::keys;
 use crate::model::placement::{Binding, Check, Mount};
+use crate::objects::Command;
 use crate::objects::kubectl;
 use crate::objects::{Node, Pod, Ref, Resource, Taint, Volume};
 use crate::words::quoted;
-use crate::{Text, keys};
 
-pub fn comment(text: impl std::fmt::Display) -> String {
-    format!("# {text}")
+pub fn comment(text: impl Into<String>) -> Command {
+    Command::comment(text)
 }
 
-pub fn describe(object: &Ref) -> String {
+pub fn describe(object: &Ref) -> Command {
     kubectl("describe", object, &[])
 }
 
-pub fn show(object: &Ref) -> String {
+pub fn show(object: &Ref) -> Command {
     kubectl("get", object, &["-o", "yaml"])
 }
 
 /// The log of a pod, or of the last run of a container that keeps crashing.
-pub fn logs(pod: &Pod) -> String {
+pub fn logs(pod: &Pod) -> Command {
     let crashed = pod
         .failing_container()
         .filter(|(name, why)| !name.is_empty() && *why == "CrashLoopBackOff");
@@ -38,19 +38,13 @@ pub fn logs(pod: &Pod) -> String {
 }
 
 /// Where to find what the kubelet says of a pod, which is more than it puts in events.
-pub fn kubelet_log(pod: &Pod) -> String {
+pub fn kubelet_log(pod: &Pod) -> Command {
     let name = quoted(pod.name());
     comment(format!("on {}: journalctl -u kubelet | grep -F {name}", pod.spec.node_name))
 }
 
-/// A verb such as `taint` or `uncordon`, which wants a node's kind and name apart, or no kind.
-pub fn on_node(verb: &str, node: &Text, arguments: &[&str]) -> String {
-    let words = [node.as_str()].into_iter().chain(arguments.iter().copied());
-    format!("kubectl {verb} {}", words.map(quoted).format(" "))
-}
-
 /// Has a pod made again, so that it is scheduled anew. Nothing makes one that has no controller.
-pub fn restart(pod: &Pod) -> String {
+pub fn restart(pod: &Pod) -> Command {
     match pod.metadata.controller() {
         Some(_) => kubectl("delete", &pod.reference(), &[]),
         None => {
@@ -60,33 +54,33 @@ pub fn restart(pod: &Pod) -> String {
 }
 
 /// Has a pod made again while its node is closed to it.
-pub fn restart_elsewhere(pod: &Pod) -> [String; 4] {
+pub fn restart_elsewhere(pod: &Pod) -> [Command; 4] {
     let node = &pod.spec.node_name;
     [
-        on_node("cordon", node, &[]),
+        Command::kubectl("cordon").args([node]),
         restart(pod),
         comment("once the pod has another node:"),
-        comment(on_node("uncordon", node, &[])),
+        Command::kubectl("uncordon").args([node]).commented(),
     ]
 }
 
 /// Marks a node as out of service, which frees its pods and volumes. Pasting it runs nothing harmful.
-pub fn fence(node: &Node) -> [String; 4] {
+pub fn fence(node: &Node) -> [Command; 4] {
     let taint = Taint::out_of_service().to_string();
     [
         describe(&node.reference()),
         comment("make sure that the machine is OFF. If it still runs, this can corrupt its disks:"),
-        comment(on_node("taint nodes", node.name(), &[&taint])),
+        Command::kubectl("taint nodes").args([node.name().as_str(), &taint]).commented(),
         comment("remove that taint before the node is used again"),
     ]
 }
 
-pub fn patch(object: &Ref, patch: &Value) -> String {
+pub fn patch(object: &Ref, patch: &Value) -> Command {
     kubectl("patch", object, &["--type=merge", "-p", &patch.to_string()])
 }
 
 /// Keeps a volume's disk from being destroyed with its claim, unless it is kept already.
-pub fn retain(volume: &Volume) -> Vec<String> {
+pub fn retain(volume: &Volume) -> Vec<Command> {
     let keep =
         patch(&volume.reference(), &json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}));
     if volume.deletes_its_disk() {

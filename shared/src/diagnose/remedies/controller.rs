@@ -5,6 +5,7 @@ use crate::Text;
 use crate::diagnose::evidence::plugin;
 use crate::diagnose::finding::Fix;
 use crate::model::cluster::{Cluster, Controller, Sidecar};
+use crate::objects::Command;
 use crate::objects::kubectl;
 use crate::objects::{Kind, PodState, Ref, Resource};
 
@@ -18,7 +19,7 @@ pub struct Outage {
 }
 
 /// The command that shows a controller's log, if its pod is known.
-pub fn log(cluster: &Cluster<'_>, driver: &Text, sidecar: Sidecar) -> Option<String> {
+pub fn log(cluster: &Cluster<'_>, driver: &Text, sidecar: Sidecar) -> Option<Command> {
     match cluster.controller(driver, sidecar)? {
         Controller::Running(pod) | Controller::Failing(pod) => Some(commands::logs(pod)),
         Controller::NoPods(_) => None,

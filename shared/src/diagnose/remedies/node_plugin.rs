@@ -6,10 +6,11 @@ use serde_json::json;
 use super::commands;
 use crate::diagnose::evidence::Context;
 use crate::diagnose::evidence::plugin::{self, Exclusion, cannot_run, closest};
-use crate::diagnose::finding::{Action, Effect, Fix, Plan, Step};
+use crate::diagnose::finding::{Action, Effect, Fix, Plan, Step, Words};
 use crate::model::cluster::{Cluster, Driver, NodeId};
 use crate::model::placement::Mount;
 use crate::model::places;
+use crate::objects::Command;
 use crate::objects::{Kind, Pod, PodState, Ref, Registration, Resource, Toleration};
 use crate::{Text, drivers, words};
 
@@ -18,13 +19,13 @@ pub fn look<'a>(
     cx: &Context<'a>,
     driver: &Driver<'a>,
     node: NodeId,
-    summary: impl Into<String>,
+    summary: impl Into<Words>,
 ) -> Fix {
     Fix::manual(summary, inspect(cx.cluster, driver, node))
 }
 
 /// Commands that show the state of a driver's plugin for a node.
-pub fn inspect<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Vec<String> {
+pub fn inspect<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Vec<Command> {
     match (cluster.plugin_pod(driver, node), closest(cluster, driver, node)) {
         (Some(pod), _) => vec![commands::logs(pod)],
         (None, Some(Exclusion { plugin, .. })) => vec![commands::describe(&plugin.reference())],
@@ -44,11 +45,10 @@ pub fn mend<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Opt
 fn label<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Option<Fix> {
     let lacking = plugin::lacking_labels(cluster, driver, node)?;
     let labeller = driver.profile.required_labels.as_ref()?.labeller;
-    let labels = lacking.iter().map(|key| format!("{key}=VALUE")).collect_vec();
-    let labels = labels.iter().map(String::as_str).collect_vec();
+    let labels = lacking.iter().map(|key| format!("{key}=VALUE"));
     let steps = [
         commands::comment("for each node, with its true place for VALUE:"),
-        commands::comment(commands::on_node("label nodes", cluster.node(node).name(), &labels)),
+        Command::kubectl("label nodes").args([cluster.node(node).name()]).args(labels).commented(),
     ];
     let summary = format!("label the nodes with {}, or run {labeller}", words::listed(lacking));
     Some(Fix::manual(summary, inspect(cluster, driver, node).into_iter().chain(steps)))
@@ -64,7 +64,7 @@ fn register_again<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) 
          if none appears, restart the kubelet on {}, or replace the node",
         cluster.node(node).name()
     );
-    restart(cluster, driver, node, &summary, None)
+    restart(cluster, driver, node, summary, None)
 }
 
 /// Gives the DaemonSet a toleration, where taints alone keep it off a node.
@@ -95,7 +95,7 @@ pub fn restart<'a>(
     cluster: &Cluster<'a>,
     driver: &Driver<'a>,
     node: NodeId,
-    summary: &str,
+    summary: impl Into<Words>,
     also: Option<Effect>,
 ) -> Option<Fix> {
     let pod = cluster.plugin_pod(driver, node)?;
@@ -116,9 +116,9 @@ pub fn restart<'a>(
     let steps = [
         commands::logs(pod),
         commands::comment("when those pods may stop, in this order:"),
-        commands::comment(commands::on_node("drain", name, &["--ignore-daemonsets"])),
-        commands::comment(commands::restart(pod)),
-        commands::comment(commands::on_node("uncordon", name, &[])),
+        Command::kubectl("drain").args([name, "--ignore-daemonsets"]).commented(),
+        commands::restart(pod).commented(),
+        Command::kubectl("uncordon").args([name]).commented(),
     ];
     Some(Fix::manual(summary, steps))
 }

@@ -8,6 +8,7 @@ use crate::diagnose::evidence::{Case, Context};
 use crate::diagnose::finding::{Action, Effect, Fix, Plan, Step};
 use crate::model::cluster::{Cluster, NodeSet};
 use crate::model::placement::{Obstacle, Placement, Source};
+use crate::objects::Command;
 use crate::objects::kubectl;
 use crate::objects::{Kind, Node, Pod, Resource, Taint, Toleration};
 use crate::{Text, keys};
@@ -68,14 +69,14 @@ fn without_taint(node: &Node, key: &str) -> serde_json::Value {
 }
 
 /// The steps by hand against the obstacle on the most promising of some nodes.
-pub fn steps<'a>(cx: &Context<'a>, case: &Case<'a>, nodes: &NodeSet) -> Vec<String> {
+pub fn steps<'a>(cx: &Context<'a>, case: &Case<'a>, nodes: &NodeSet) -> Vec<Command> {
     against(cx, case.placement, nodes)
 }
 
-fn against<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> Vec<String> {
+fn against<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> Vec<Command> {
     let (cluster, pod) = (cx.cluster, placement.pod);
     let Some(Obstacle { source, nodes, .. }) = cx.model.obstacles(placement, nodes).pop() else {
-        return vec![format!("kubectl get nodes -L {}", keys::ZONE)];
+        return vec![Command::kubectl("get nodes -L").args([keys::ZONE])];
     };
     let node = nodes.first().map(|it| cluster.node(it));
     match (source, node) {
@@ -98,7 +99,7 @@ fn against<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> 
                 }
                 None => vec![
                     comment("once its maintenance is over:"),
-                    commands::on_node("uncordon", node.name(), &[]),
+                    Command::kubectl("uncordon").args([node.name()]),
                 ],
             }
         }
@@ -112,12 +113,9 @@ fn against<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> 
             ]
         }
         (Source::Taint(taint), Some(node)) => {
-            let lift = commands::on_node(
-                "taint nodes",
-                node.name(),
-                &[&format!("{}:{}-", taint.key, taint.effect)],
-            );
-            let others = [comment("or, if the taint is there by mistake:"), comment(lift)];
+            let lift = Command::kubectl("taint nodes")
+                .args([node.name().as_str(), &format!("{}:{}-", taint.key, taint.effect)]);
+            let others = [comment("or, if the taint is there by mistake:"), lift.commented()];
             tolerate(cluster, pod, taint).into_iter().chain(others).collect()
         }
         (Source::Resource(..) | Source::Mount(..) | Source::Port(_), Some(node)) => {
@@ -145,7 +143,7 @@ fn against<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> 
 }
 
 /// Opens what a pod is made from, after a line that says what to change there.
-pub fn edit(cluster: &Cluster<'_>, pod: &Pod, what: &str) -> Vec<String> {
+pub fn edit(cluster: &Cluster<'_>, pod: &Pod, what: &str) -> Vec<Command> {
     let owner = cluster.owner_of(pod);
     match owner.known_kind() {
         Some(Kind::Deployment | Kind::DaemonSet) => {
@@ -167,14 +165,14 @@ pub fn edit(cluster: &Cluster<'_>, pod: &Pod, what: &str) -> Vec<String> {
 }
 
 /// A StatefulSet does not replace a pod that is stuck.
-fn after_edit(pod: &Pod) -> Vec<String> {
+fn after_edit(pod: &Pod) -> Vec<Command> {
     match pod.is_ready() {
         true => Vec::new(),
-        false => vec![comment("once that is changed:"), comment(commands::restart(pod))],
+        false => vec![comment("once that is changed:"), commands::restart(pod).commented()],
     }
 }
 
-fn tolerate(cluster: &Cluster<'_>, pod: &Pod, taint: &Taint) -> Vec<String> {
+fn tolerate(cluster: &Cluster<'_>, pod: &Pod, taint: &Taint) -> Vec<Command> {
     let workload = cluster
         .workload_of(pod)
         .filter(|it| matches!(it.kind, Kind::Deployment | Kind::StatefulSet));

@@ -7,8 +7,9 @@ use super::rescheduling;
 use crate::diagnose::finding::{Action, Effect, Plan, Step, is_strategic};
 use crate::model::cluster::Cluster;
 use crate::model::expand;
+use crate::objects::Command;
 use crate::objects::{Container, Kind, Pod, PodVolume, Resource, Workload};
-use crate::{Text, keys, words};
+use crate::{Text, keys};
 
 /// The labels that go on naming a workload's pods after a rollout or an upgrade.
 const STEADY_LABELS: [&str; 6] = [
@@ -123,7 +124,9 @@ pub fn keep_beside(cluster: &Cluster<'_>, pod: &Pod, holder: &Pod) -> Option<Pla
                 Action::RestartPod,
                 format!("delete {job}, whose template cannot be changed"),
             );
-            let now = run_now(&name.namespace, &name.name);
+            let now = Command::kubectl("create job")
+                .args([format!("{:.50}-again", name.name), format!("--from=cronjob/{}", name.name)])
+                .args(["-n", &name.namespace]);
             Plan::from_iter([change, end.assuming([job, pod.reference()].map(Effect::Gone))])
                 .caveat(format!("The stuck run is given up. To make it up at once: {now}"))
         }
@@ -133,16 +136,6 @@ pub fn keep_beside(cluster: &Cluster<'_>, pod: &Pod, holder: &Pod) -> Option<Pla
         "Its pods then wait whenever {} does not run.",
         holder.reference().short()
     )))
-}
-
-fn run_now(namespace: &Text, cron_job: &Text) -> String {
-    let words = [
-        format!("{cron_job:.50}-again"),
-        format!("--from=cronjob/{cron_job}"),
-        "-n".to_owned(),
-        namespace.to_string(),
-    ];
-    format!("kubectl create job {}", words.iter().map(|it| words::quoted(it)).format(" "))
 }
 
 fn workload<'a>(cluster: &Cluster<'a>, pod: &Pod) -> Option<&'a Workload> {

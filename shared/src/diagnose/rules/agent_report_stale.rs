@@ -29,7 +29,7 @@ fn finding(report: &NodeReport) -> Finding {
         .map_or_else(|| "has never written".to_owned(), |at| format!("last wrote at {at:.0}"));
     let fix = Fix::manual(
         "see why the agent does not run there",
-        ["kubectl voltopo agent status".to_owned()],
+        [Command::voltopo("agent").args(["status"])],
     );
     Finding::new(
         report.reference(),

@@ -174,7 +174,7 @@ fn wrong_machine(
     let summary = format!(
         "keep the pod off {machine} machines with a nodeSelector, or move the data to a class whose disks they take"
     );
-    let list = format!("kubectl get nodes -L {}", keys::INSTANCE_TYPE);
+    let list = Command::kubectl("get nodes -L").args([keys::INSTANCE_TYPE]);
     let steps = [list]
         .into_iter()
         .chain(hint)

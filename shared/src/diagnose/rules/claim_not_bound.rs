@@ -88,7 +88,7 @@ fn look(
     cx: &Context<'_>,
     claim: &Claim,
     provisioner: Option<&Text>,
-) -> impl Iterator<Item = String> {
+) -> impl Iterator<Item = Command> {
     let log = provisioner.and_then(|it| controller::log(cx.cluster, it, Sidecar::Provisioner));
     [commands::describe(&claim.reference())].into_iter().chain(log)
 }
@@ -114,7 +114,9 @@ fn refused(
     if shared.is_some() && meaning.cause == Cause::AccessMode {
         fix.commands.extend([
             comment("if its pods can share one node:"),
-            kubectl("voltopo move", &claim.reference(), &["--access-mode", "ReadWriteOnce"]),
+            Command::voltopo("move")
+                .on(&claim.reference())
+                .args(["--access-mode", "ReadWriteOnce"]),
         ]);
     }
     let object = class.map_or_else(|| claim.reference(), Resource::reference);

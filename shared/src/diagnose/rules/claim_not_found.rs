@@ -45,7 +45,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
 }
 
 fn missing<'a>(cx: &Context<'a>, mount: &Mount<'a>, claim: Ref) -> Finding {
-    let list = format!("kubectl get pvc -n {}", words::quoted(&claim.namespace));
+    let list = Command::kubectl("get pvc -n").args([&claim.namespace]);
     if mount.source.ephemeral.is_some() {
         let fix = Fix::manual(
             "see what refuses the claim, such as a quota",

@@ -124,10 +124,8 @@ fn finding(
         }
         None => {
             let summary = "change the claim's template, or the rule that the error names";
-            let list = format!(
-                "kubectl describe limitranges,resourcequotas -n {}",
-                words::quoted(&claim.namespace)
-            );
+            let list =
+                Command::kubectl("describe limitranges,resourcequotas -n").args([&claim.namespace]);
             ("The API server".to_owned(), Fix::manual(summary, [list]))
         }
     };

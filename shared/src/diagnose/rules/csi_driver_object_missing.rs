@@ -38,7 +38,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         "create CSIDriver {name} again from the driver's manifests, with attachRequired: false; then restart the pod"
     );
     let steps = [
-        "kubectl get csidrivers".to_owned(),
+        Command::kubectl("get csidrivers"),
         comment("once it is there:"),
         commands::restart(case.pod),
     ];

@@ -99,11 +99,11 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, has_volumes: bool) -> Find
             format!(
                 "these nodes serve {other}: create a class with that provisioner, and make the unbound claims again with it"
             ),
-            ["kubectl get csidrivers,storageclasses".to_owned()],
+            [Command::kubectl("get csidrivers,storageclasses")],
         ),
         (None, _) => Fix::manual(
             format!("install {}", driver.name),
-            ["kubectl get csidrivers,csinodes".to_owned()],
+            [Command::kubectl("get csidrivers,csinodes")],
         ),
     };
     let data = if has_volumes { Data::intact() } else { Data::no_volume_yet() };

@@ -40,7 +40,7 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let start_afresh = volume.claim().into_iter().flat_map(|claim| {
         [
             comment("only if the machine is gone for good: start afresh with an EMPTY volume"),
-            comment(kubectl("delete", &claim, &["--wait=false"])),
+            kubectl("delete", &claim, &["--wait=false"]).commented(),
         ]
     });
     let steps = commands::retain(volume)
@@ -52,7 +52,7 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
             let summary = format!(
                 "unless {names} comes back, delete the claim and the pod, and the operator clones the instance again"
             );
-            let steps = steps.chain([comment(commands::restart(pod))]);
+            let steps = steps.chain([commands::restart(pod).commented()]);
             let note = format!(
                 "this copy is on {names}{place}; {peers} ready, and should hold the same data"
             );

@@ -74,7 +74,7 @@ mod prelude {
     pub(super) use crate::diagnose::remedies::commands::{self, comment};
     pub(super) use crate::diagnose::remedies::steps;
     pub(super) use crate::model::placement::{Binding, Check, Mount};
-    pub(super) use crate::objects::{Kind, Resource, kubectl};
+    pub(super) use crate::objects::{Command, Kind, Resource, kubectl};
     pub(super) use crate::words;
 }
 

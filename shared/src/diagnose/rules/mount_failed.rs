@@ -60,7 +60,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
     events.filter_map(of_event).collect()
 }
 
-fn finding(object: Ref, pod: &Pod, failure: Failure<'_>, logs: Vec<String>) -> Finding {
+fn finding(object: Ref, pod: &Pod, failure: Failure<'_>, logs: Vec<Command>) -> Finding {
     let subject = if object == pod.reference() { "Its volume" } else { "It" };
     let message =
         format!("{subject} cannot be mounted on {}: {}.", pod.spec.node_name, failure.meaning.says);

@@ -66,7 +66,7 @@ fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
                 &format!(" Nor would class {class} help yet: no node runs its driver, {driver}.");
             let summary =
                 format!("install {driver} first, and then mark a class of it as the default");
-            Fix::manual(summary, ["kubectl get csidrivers,storageclasses".to_owned()])
+            Fix::manual(summary, [Command::kubectl("get csidrivers,storageclasses")])
         }
         Some((class, None)) => Fix::manual(
             "mark a class as the default, or give the claim one",

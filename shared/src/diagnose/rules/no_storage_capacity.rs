@@ -42,7 +42,9 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     } else {
         "find out why the driver publishes no capacity there, or free storage elsewhere"
     };
-    let list = "kubectl get csistoragecapacities -A -o custom-columns=CLASS:.storageClassName,ROOM:.capacity,NODES:.nodeTopology.matchLabels";
+    let columns =
+        "custom-columns=CLASS:.storageClassName,ROOM:.capacity,NODES:.nodeTopology.matchLabels";
+    let list = Command::kubectl("get csistoragecapacities -A -o").args([columns]);
     let message = format!(
         "No node that its pod can use reports room for {} of class {}.",
         claim.size(),
@@ -53,7 +55,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
             claim.reference(),
             message,
             Data::no_volume_yet(),
-            Fix::manual(advice, [list.to_owned()]),
+            Fix::manual(advice, [list]),
         )
         .because(evidence.into_iter().flatten()),
     )

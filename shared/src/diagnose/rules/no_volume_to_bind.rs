@@ -112,7 +112,7 @@ fn named<'a>(cx: &Context<'a>, claim: &'a Claim) -> Option<Finding> {
 }
 
 fn fix(claim: &Claim) -> Fix {
-    let look = ["kubectl get persistentvolumes".to_owned(), commands::show(&claim.reference())];
+    let look = [Command::kubectl("get persistentvolumes"), commands::show(&claim.reference())];
     Fix::manual(
         "create a volume that fits, or make the claim again with a class that provisions",
         look,

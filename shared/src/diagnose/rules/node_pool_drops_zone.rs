@@ -53,10 +53,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
         );
         let fix = Fix::manual(
             format!("allow {zone} in the pool again, or move the volumes out of it"),
-            [
-                kubectl("edit", &pool, &[]),
-                format!("kubectl voltopo move --from-zone {}", words::quoted(zone)),
-            ],
+            [kubectl("edit", &pool, &[]), Command::voltopo("move").args(["--from-zone", zone])],
         );
         let affected =
             volumes.iter().flat_map(|it| [cx.dependants(it), vec![it.reference()]].concat());

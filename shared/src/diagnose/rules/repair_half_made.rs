@@ -46,14 +46,14 @@ fn unfinished_move(cx: &Context<'_>, claim: Ref, run: &str) -> Finding {
     );
     let pods = cx.cluster.users_of(&claim.namespace, &claim.name).iter();
     let pods: Vec<Ref> = pods.map(|pod| cx.cluster.pod(*pod).reference()).collect();
-    let resume = format!("kubectl voltopo move --resume -n {}", words::quoted(&claim.namespace));
+    let resume = Command::voltopo("move").args(["--resume", "-n", &claim.namespace]);
     let data = Data::safe("the old disk is retained; do not delete the claim");
     Finding::new(claim, message, data, finish(resume, run)).affecting(pods)
 }
 
-fn finish(resume: String, run: &str) -> Fix {
-    let undo = format!("kubectl voltopo undo {}", words::quoted(run));
-    Fix::manual("finish the repair", [resume, comment("or take it back"), comment(undo)])
+fn finish(resume: Command, run: &str) -> Fix {
+    let undo = Command::voltopo("undo").args([run]);
+    Fix::manual("finish the repair", [resume, comment("or take it back"), undo.commented()])
 }
 
 fn depends_on(claim: &Claim, object: &Ref) -> bool {
@@ -74,5 +74,5 @@ fn finding(object: Ref, run: &str) -> Finding {
         "It is missing in the middle of its replacement by the voltopo repair {run}. Unless that \
          run is still going, it was interrupted."
     );
-    Finding::new(object, message, data, finish("kubectl voltopo fix --resume".to_owned(), run))
+    Finding::new(object, message, data, finish(Command::voltopo("fix").args(["--resume"]), run))
 }

@@ -49,8 +49,8 @@ fn finding(cx: &Context<'_>, attachment: &Attachment) -> Option<Finding> {
     let steps = [
         commands::describe(&attachment.reference()),
         comment(format!("only once the provider shows disk {disk} as detached:")),
-        comment(release),
-        comment(kubectl("delete", &attachment.reference(), &["--ignore-not-found"])),
+        release.commented(),
+        kubectl("delete", &attachment.reference(), &["--ignore-not-found"]).commented(),
     ];
     let fix = Fix::manual("detach the disk at the provider, then remove the attachment", steps);
     let data =

@@ -23,7 +23,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     let (data, fix) = if there.is_empty() {
         let data = Data::at_risk(format!("its only replica is on {home}, which is gone"));
         let summary = format!("bring {home} back with its disk, or restore a backup in Longhorn");
-        (data, Fix::manual(summary, ["kubectl get backups.longhorn.io -A".to_owned()]))
+        (data, Fix::manual(summary, [Command::kubectl("get backups.longhorn.io -A")]))
     } else {
         let summary = format!(
             "let the pod run on {home} and keep it there with a nodeSelector, or set another \

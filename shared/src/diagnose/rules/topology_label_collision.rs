@@ -29,7 +29,8 @@ fn judge<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Option<Findin
         format!("the driver reports {key}={reported}; the label is {key}={label}")
     });
     let relabel = collisions.iter().map(|(key, reported, _)| {
-        comment(kubectl("label", &node.reference(), &["--overwrite", &format!("{key}={reported}")]))
+        kubectl("label", &node.reference(), &["--overwrite", &format!("{key}={reported}")])
+            .commented()
     });
     let steps = [commands::describe(&node.reference()), comment("only if the driver is right:")]
         .into_iter()

@@ -114,10 +114,8 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Finding {
     ) {
         Some(fix) => fix,
         None => {
-            let pods = format!(
-                "kubectl get pods -A --field-selector {}",
-                words::quoted(&format!("spec.nodeName={}", node.name()))
-            );
+            let pods = Command::kubectl("get pods -A --field-selector")
+                .args([&format!("spec.nodeName={}", node.name())]);
             Fix::manual(
                 "restart the driver's pod on that node, so that the kubelet restores the label",
                 [pods],

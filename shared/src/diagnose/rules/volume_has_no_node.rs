@@ -63,7 +63,7 @@ fn finding<'a>(cx: &Context<'a>, volume: &Volume, case: Option<&Case<'a>>) -> Op
         );
         let fix = Fix::manual(
             "upgrade the control plane to 1.29.11, 1.30.7, 1.31.3 or later",
-            ["kubectl version".to_owned()],
+            [Command::kubectl("version")],
         );
         return Some(Finding::new(volume.reference(), message, Data::intact(), fix));
     }
@@ -118,7 +118,7 @@ fn stranded<'a>(
             let look = if columns.is_empty() {
                 commands::show(&volume.reference())
             } else {
-                format!("kubectl get nodes -L {}", words::quoted(&columns))
+                Command::kubectl("get nodes -L").args([&columns])
             };
             let with = wanted.map(|wanted| format!(" with {wanted}")).unwrap_or_default();
             let remedies = declined.iter().filter_map(|it| it.remedy.as_ref()).join("; ");
@@ -167,7 +167,7 @@ fn unmigrated(cx: &Context<'_>, volume: &Volume, demands: &NodeSelector) -> Opti
     );
     let fix = Fix::manual(
         format!("see that {} runs there", driver.name),
-        ["kubectl get csidrivers,csinodes".to_owned()],
+        [Command::kubectl("get csidrivers,csinodes")],
     );
     let evidence = format!("it wants {}", cluster.unmet(demands, &there));
     Some(Finding::new(volume.reference(), message, Data::intact(), fix).because([evidence]))

@@ -41,7 +41,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
             format!("remove volume {b} from the pod's spec, and point its volumeMounts at {a}");
         let fix = match template::list_claim_once(cx.cluster, pod, first.source, mount.source) {
             Some(plan) => Fix::disruptive(summary, plan),
-            None => Fix::manual(&summary, obstacles::edit(cx.cluster, pod, &summary)),
+            None => Fix::manual(summary.clone(), obstacles::edit(cx.cluster, pod, &summary)),
         };
         return Some(Finding::new(pod.reference(), message, Data::intact(), fix));
     }

@@ -216,7 +216,7 @@ fn stale_affinity<'a>(cx: &Context<'a>, case: &Case<'a>, mut finding: Finding) -
         let how = updater.map(|updater| format!(", by running {updater}")).unwrap_or_default();
         finding.message +=
             &format!(" The affinity of {} also allows {gone}, which is gone.", volume.reference());
-        finding.fix.summary +=
+        *finding.fix.summary.to_mut() +=
             &format!("; if the replica on {gone} has moved, have the stale affinity updated{how}");
     }
     finding

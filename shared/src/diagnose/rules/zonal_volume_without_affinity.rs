@@ -109,7 +109,8 @@ fn finding<'a>(
                 [
                     commands::show(&volume.reference()),
                     comment(format!("only if the provider says {place}, and nowhere else:")),
-                    comment(commands::patch(&volume.reference(), &steps::affinity_patch(&place))),
+                    commands::patch(&volume.reference(), &steps::affinity_patch(&place))
+                        .commented(),
                 ],
             ),
         ),

@@ -246,6 +246,13 @@ impl<'a> Model<'a> {
         self.loads[node.0].requested(resource)
     }
 
+    /// Takes the nodes to be as full as in a model of the same nodes that has more pods.
+    pub(crate) fn fill_like(&mut self, fuller: &Model<'_>) {
+        for (load, other) in self.loads.iter_mut().zip(&fuller.loads) {
+            load.requested.clone_from(&other.requested);
+        }
+    }
+
     /// How much of a resource a pod requests.
     pub(crate) fn request_of(&self, pod: PodId, resource: &str) -> Quantity {
         self.requests_of(pod).get(resource).copied().unwrap_or_default()

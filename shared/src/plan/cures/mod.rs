@@ -17,8 +17,15 @@ const SEARCHES: usize = 64;
 
 /// Runs every rule, and adds the fixes that are searched for. None of them is proved yet.
 pub(crate) fn analyse(model: &mut Model<'_>, options: &Options) -> Report {
+    analysis::analyse(model, options, Basis::Observation, &mut searcher(options))
+}
+
+/// Adds to the findings of one pod after another, until it has made its share of searches.
+pub(super) fn searcher<'a>(
+    options: &Options,
+) -> impl FnMut(&mut Model<'a>, &Placement<'a>, &mut [Finding]) {
     let mut searches = SEARCHES;
-    analysis::analyse(model, options, Basis::Observation, &mut |model, placement, findings| {
+    move |model, placement, findings| {
         advise_moves(model, placement, findings);
         if let [only] = findings
             && searches > 0
@@ -26,7 +33,7 @@ pub(crate) fn analyse(model: &mut Model<'_>, options: &Options) -> Report {
         {
             searches -= usize::from(search(model, placement.id, only));
         }
-    })
+    }
 }
 
 /// The findings that follow from the objects alone, for comparing a cluster with a changed copy.

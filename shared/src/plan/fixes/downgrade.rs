@@ -76,11 +76,11 @@ fn withhold(finding: &mut Finding, reason: &Reason) {
         ),
         _ => {
             let steps =
-                plan.iter().flat_map(|plan| &plan.steps).map(|step| comment(step.by_hand()));
+                plan.iter().flat_map(|plan| &plan.steps).map(|step| step.by_hand().commented());
             let lead = comment(format!("voltopo will not do this, since {reason}"));
             let alternatives = commands.iter().skip(1).cloned();
             let lines = [lead, comment("by hand:")].into_iter().chain(steps).chain(alternatives);
-            Fix::manual(summary, lines)
+            Fix::manual(summary.clone(), lines)
         }
     };
     finding.withheld = Some(Box::new(std::mem::replace(&mut finding.fix, manual)));

@@ -76,7 +76,7 @@ pub fn fence(snapshot: &Snapshot, name: &Text) -> Result<ProvedFix, String> {
         claims: Vec::new(),
         remarks,
     };
-    (finding.fix.summary, finding.fix.plan) = (summary, Some(Plan::from(step)));
+    (finding.fix.summary, finding.fix.plan) = (summary.into(), Some(Plan::from(step)));
     Ok(ProvedFix { finding, changes, caveats, expectation })
 }
 

@@ -9,6 +9,7 @@ use super::{Change, Expectation, Step};
 use crate::diagnose::analysis::{Finding, Options};
 use crate::diagnose::remedies::commands::comment;
 use crate::model::cluster::Manager;
+use crate::objects::Command;
 use crate::objects::Ref;
 use crate::words::listed;
 
@@ -99,16 +100,15 @@ impl Withheld {
     }
 
     /// The way forward, as lines for a shell.
-    pub fn commands(&self) -> Vec<String> {
+    pub fn commands(&self) -> Vec<Command> {
         let fix = &self.finding.fix;
         match (&self.reason, &fix.plan) {
             (Reason::Managed(..), _) => as_patch(&fix.commands),
             (Reason::Unproved(_), Some(plan)) => plan
                 .steps
                 .iter()
-                .flat_map(|it| [it.summary.clone(), it.by_hand()])
                 // Pasted in haste, they would do what the proof has refused.
-                .map(comment)
+                .flat_map(|it| [comment(&it.summary), it.by_hand().commented()])
                 .collect(),
             _ => fix.commands.clone(),
         }
@@ -133,7 +133,7 @@ impl fmt::Display for Reason {
 }
 
 /// A planned fix's commands, with the first printing its patch. Any others are alternatives.
-pub(super) fn as_patch(commands: &[String]) -> Vec<String> {
-    let own = commands.iter().take(1).map(|command| format!("{command} -o patch"));
+pub(super) fn as_patch(commands: &[Command]) -> Vec<Command> {
+    let own = commands.iter().take(1).map(|command| command.clone().args(["-o", "patch"]));
     own.chain(commands.iter().skip(1).cloned()).collect()
 }

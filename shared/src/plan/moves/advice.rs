@@ -8,7 +8,7 @@ use super::{By, Obstacle, Preferences, cloudnative_pg};
 use crate::Text;
 use crate::diagnose::remedies::commands::comment;
 use crate::model::placement::{Model, Placement};
-use crate::objects::kubectl;
+use crate::objects::Command;
 use crate::objects::{Claim, PodState, Resource};
 use crate::whatif::provisioner::place_of;
 use crate::words;
@@ -19,7 +19,7 @@ pub(crate) fn other_class<'a>(
     model: &Model<'a>,
     placement: &Placement<'a>,
     claim: &Claim,
-) -> Vec<String> {
+) -> Vec<Command> {
     let (cluster, spec) = (model.cluster, &claim.spec);
     let expects_data =
         !spec.volume_name.is_empty() || spec.selector.is_some() || claim.source().is_some();
@@ -47,7 +47,10 @@ pub(crate) fn other_class<'a>(
             "or, if it is meant to start empty, make {} again with class {class}",
             claim.reference().short()
         );
-        vec![comment(what), kubectl("voltopo move", &claim.reference(), &["--class", class])]
+        vec![
+            comment(what),
+            Command::voltopo("move").on(&claim.reference()).args(["--class", class]),
+        ]
     });
     lines.unwrap_or_default()
 }
@@ -59,7 +62,7 @@ pub(crate) fn lines<'a>(
     model: &Model<'a>,
     placement: &Placement<'a>,
     is_simulated: bool,
-) -> Vec<String> {
+) -> Vec<Command> {
     let (cluster, pod) = (model.cluster, placement.pod);
     let (nodes, needs) = choice::needs_of(placement);
     let can_stop = pod.state() == PodState::Waiting
@@ -75,7 +78,7 @@ pub(crate) fn lines<'a>(
     let command = |choice: Option<&Choice<'a>>, flags: &[&str]| {
         let to = choice.filter(|_| is_simulated).and_then(|choice| destination(model, choice));
         let to = to.iter().flatten().map(String::as_str);
-        kubectl("voltopo move", &pod.reference(), &Vec::from_iter(to.chain(flags.iter().copied())))
+        Command::voltopo("move").on(&pod.reference()).args(to.chain(flags.iter().copied()))
     };
     let lead = if is_simulated { "first" } else { "or" };
     match choose(None) {
@@ -90,19 +93,19 @@ pub(crate) fn lines<'a>(
             match cluster.node_id(node).is_some_and(|it| cluster.node(it).is_unreachable()) {
                 true => vec![
                     comment(format!("once {node} is out of service, {what}")),
-                    comment(command),
+                    command.commented(),
                 ],
                 false => vec![comment(format!("{lead} {what}")), command],
             }
         }
         Err(Obstacle::Unreachable(claim)) if cloudnative_pg::manages(pod) => vec![
             comment("or, only if another instance is the primary, have a new replica join:"),
-            comment(cloudnative_pg::replacement(&claim, &[pod])),
+            cloudnative_pg::replacement(&claim, &[pod]).commented(),
         ],
         Err(Obstacle::Unreachable(_)) => match choose(Some(By::Empty)) {
             Ok(choice) => vec![
                 comment("or, only if its peers can fill it again, start it on an EMPTY volume:"),
-                comment(command(Some(&choice), &["--by", "empty"])),
+                command(Some(&choice), &["--by", "empty"]).commented(),
             ],
             Err(_) => Vec::new(),
         },
@@ -114,7 +117,7 @@ pub(crate) fn lines<'a>(
             | Obstacle::Windows { .. }
             | Obstacle::NotServed { .. }),
         ) if cluster.objects.classes.iter().any(|class| class.provisions()) => {
-            vec![comment(format!("to move the data: {obstacle}")), comment(command(None, &[]))]
+            vec![comment(format!("to move the data: {obstacle}")), command(None, &[]).commented()]
         }
         Err(_) => Vec::new(),
     }

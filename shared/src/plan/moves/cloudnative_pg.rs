@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
+use crate::objects::Command;
 use crate::objects::{Kind, Pod, Ref, Resource};
-use crate::words::quoted;
 
 const CLUSTER: &str = "cnpg.io/cluster";
 
@@ -17,17 +17,16 @@ pub(super) fn is_primary(pod: &Pod) -> bool {
 }
 
 /// The command that makes another instance the primary.
-pub(super) fn promotion(instance: &Pod) -> String {
+pub(super) fn promotion(instance: &Pod) -> Command {
     let cluster = instance.metadata.labels.get(CLUSTER).cloned().unwrap_or_default();
-    let words = [&cluster, instance.name(), &"-n".into(), instance.namespace()];
-    format!("kubectl cnpg promote {}", words.iter().map(|word| quoted(word)).format(" "))
+    Command::kubectl("cnpg promote").args([&cluster, instance.name(), "-n", instance.namespace()])
 }
 
 /// The command after which the operator joins a new instance, in place of one that has this claim.
-pub(super) fn replacement(claim: &Ref, pods: &[&Pod]) -> String {
+pub(super) fn replacement(claim: &Ref, pods: &[&Pod]) -> Command {
     let named = |name| Ref::new(Kind::PersistentVolumeClaim, &claim.namespace, &name);
     let claims = pods.iter().flat_map(|pod| pod.claim_names()).map(named);
     let all = [claim.clone()].into_iter().chain(claims).chain(pods.iter().map(|it| it.reference()));
-    let names = all.unique().map(|object| quoted(&object.short()).into_owned());
-    format!("kubectl delete {} -n {}", names.format(" "), quoted(&claim.namespace))
+    let names = all.unique().map(|object| object.short());
+    Command::kubectl("delete").args(names).args(["-n", &claim.namespace])
 }

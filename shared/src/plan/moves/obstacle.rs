@@ -2,6 +2,7 @@
 
 use crate::Text;
 use crate::model::cluster::Manager;
+use crate::objects::Command;
 use crate::objects::Ref;
 use crate::objects::kubectl;
 use crate::words::{self, quoted};
@@ -165,7 +166,7 @@ pub enum Obstacle {
     LastReady { pod: Text, workload: Ref },
 
     #[error("{} is CloudNativePG's primary. Switch over first: `{command}`", pod.short())]
-    Primary { pod: Ref, command: String },
+    Primary { pod: Ref, command: Command },
 
     #[error(
         "{} is CloudNativePG's primary, whose budget allows no eviction, and no replica could take \
@@ -177,7 +178,7 @@ pub enum Obstacle {
         "CloudNativePG would start the pod on the empty volume of {}, and never fill it. If another \
          instance is the primary, have the operator join a new replica: `{command}`", claim.short()
     )]
-    NeverFilled { claim: Ref, command: String },
+    NeverFilled { claim: Ref, command: Command },
 
     #[error(
         "{manager} manages {} and would fight the change. Change its source first, then add \

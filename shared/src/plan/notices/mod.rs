@@ -6,12 +6,13 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use self::privacy::{Names, Reader};
+use self::privacy::{Reader, Tenants};
 use super::cures;
 use crate::Text;
-use crate::diagnose::analysis::{Basis, Finding, Report, Severity, diagnose, finish};
+use crate::diagnose::analysis::{Basis, Finding, FindingKey, Report, Severity, diagnose, finish};
+use crate::diagnose::rules;
 use crate::model::placement::Model;
-use crate::objects::kubectl;
+use crate::objects::Command;
 use crate::objects::{Kind, Pod, Ref, Resource};
 
 /// What the Events API allows a note.
@@ -26,13 +27,12 @@ const MOST_LINES: usize = 32;
 
 /// One error, as told on one pod or claim.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Notice {
     /// The pod or the claim.
     pub object: Ref,
     /// Its UID.
     pub uid: Text,
-    /// The rule's name.
+    pub key: FindingKey,
     pub rule: &'static str,
     /// The thing at fault, which may be in any namespace.
     pub cause: Ref,
@@ -48,14 +48,15 @@ pub fn notices(model: &mut Model<'_>, report: &Report) -> Vec<Notice> {
     if errors.peek().is_none() {
         return Vec::new();
     }
-    let (names, mut notices) = (Names::of(cluster.objects), BTreeMap::new());
-    let mut tell = |objects: Vec<Ref>, finding: &Finding, cause: &Ref| {
+    let (mut tenants, mut notices) = (Tenants::of(cluster), BTreeMap::new());
+    let mut tell = |model: &Model<'_>, objects: Vec<Ref>, finding: &Finding, cause: &Ref| {
         for object in objects {
             let Some(found) = cluster.objects.get(&object) else { continue };
             notices.entry((object.clone(), finding.rule, cause.clone())).or_insert_with(|| {
                 Notice {
-                    text: text(finding, &object, &names.for_reader_of(&object.namespace)),
+                    text: text(finding, &object, tenants.reader(model, &object.namespace)),
                     uid: found.meta().uid.clone(),
+                    key: finding.key(),
                     rule: finding.rule,
                     cause: cause.clone(),
                     object,
@@ -79,10 +80,15 @@ pub fn notices(model: &mut Model<'_>, report: &Report) -> Vec<Notice> {
             // A merged finding is in the words of just one of its pods.
             let own = of_kind(Kind::Pod).nth(1).and_then(|_| unmerged(model, pod, finding));
             let told = own.as_ref().unwrap_or(finding);
-            tell(pod_and_claims(pod, told), told, &finding.object);
+            tell(model, pod_and_claims(pod, told), told, &finding.object);
         }
         if finding.blocks.is_empty() {
-            tell(of_kind(Kind::PersistentVolumeClaim).cloned().collect(), finding, &finding.object);
+            tell(
+                model,
+                of_kind(Kind::PersistentVolumeClaim).cloned().collect(),
+                finding,
+                &finding.object,
+            );
         }
     }
     notices.into_values().collect()
@@ -108,31 +114,36 @@ fn pod_and_claims(pod: &Pod, finding: &Finding) -> Vec<Ref> {
     [pod.reference()].into_iter().chain(if named.is_empty() { others } else { named }).collect()
 }
 
-fn text(finding: &Finding, object: &Ref, reader: &Reader<'_>) -> String {
-    let Finding { rule, message, data, fix, .. } = finding;
-    let is_told = finding.object != *object && reader.may_see(&finding.object.to_string());
+fn text(finding: &Finding, object: &Ref, reader: &Reader) -> String {
+    let Finding { rule, data, fix, .. } = finding;
+    let is_told = finding.object != *object && reader.may_know_of(&finding.object);
     let subject = if is_told { &format!(" {}:", finding.object.short()) } else { "" };
-    let cause = cut(reader.redacted(&format!("[{rule}]{subject} {message}")), 2 * LONGEST_SENTENCE);
-    let sentence = |text: &str| cut(reader.redacted(text), LONGEST_SENTENCE);
+    let message = match reader.opening(&finding.message) {
+        none if none.is_empty() => rules::named(rule).map_or("", |rule| rule.summary).to_owned(),
+        opening => opening,
+    };
+    let cause = cut(format!("[{rule}]{subject} {message}"), 2 * LONGEST_SENTENCE);
+    let sentence =
+        |words, instead| cut(reader.shown(words).unwrap_or(instead).to_owned(), LONGEST_SENTENCE);
     let risk = if data.at_risk { "AT RISK: " } else { "" };
-    let (note, summary) = (sentence(&data.note), sentence(&fix.summary));
+    let note = sentence(&data.note, "ask an administrator before you delete the claim");
+    let summary = sentence(&fix.summary, "an administrator can see how");
     let advice = format!(" Data: {risk}{note}. Fix ({}): {summary}.", fix.safety);
     let room = LONGEST.saturating_sub(cause.len() + advice.len());
 
     // Some steps are only right after those before them, so it is all of them or none.
-    let step = |line: &String| match line.strip_prefix("# ") {
-        Some(comment) if !comment.starts_with("kubectl ") => format!("({comment})"),
-        _ => format!("`{line}`"),
+    let step = |line: &Command| match line.program() {
+        None => format!("({})", line.words().join(" ")),
+        Some(_) => format!("`{line}`"),
     };
     let steps = format!(" Steps: {}", fix.commands.iter().take(MOST_LINES).map(step).format(" "));
-    let explain = format!(" For the steps: `{}`", kubectl("voltopo explain", object, &[]));
-    let is_fit = (1..=MOST_LINES).contains(&fix.commands.len())
-        && fix.commands.iter().all(|it| reader.may_see(it));
+    let explain = format!(" For the steps: `{}`", Command::voltopo("explain").on(object));
+    let is_fit = (1..=MOST_LINES).contains(&fix.commands.len()) && reader.may_see_steps(finding);
     let steps = is_fit.then_some(steps).into_iter().chain([explain]).find(|it| it.len() <= room);
     let steps = steps.unwrap_or_default();
 
     let mut why = String::new();
-    for line in finding.evidence.iter().take(MOST_LINES).filter(|line| reader.may_see(line)) {
+    for line in finding.evidence.iter().take(MOST_LINES).filter(|line| reader.may_read(line)) {
         let line = line.trim_end_matches('.');
         let more = if why.is_empty() { format!(" Why: {line}") } else { format!("; {line}") };
         if why.len() + more.len() + steps.len() < room {

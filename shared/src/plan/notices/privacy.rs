@@ -1,142 +1,158 @@
-//! Keeps the names of one namespace's objects from the readers of another.
+//! Keeps what is in one namespace from the readers of another.
 //!
-//! Findings are written for administrators, and quote what drivers and kubelets have said. So the
-//! names are found in the finished text, in each form in which they are written.
+//! Findings are written for administrators, and may name anything. So a tenant's part of the
+//! cluster is analysed again by itself, and a phrase is told only if it comes out of that too. What
+//! can be said without another namespace's objects cannot name them.
 
-use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::json;
 
-use crate::Text;
-use crate::objects::{Kind, Objects, Resource};
+use crate::diagnose::analysis::{self, Basis, Finding, Options};
+use crate::diagnose::finding::Words;
+use crate::model::cluster::Cluster;
+use crate::model::placement::Model;
+use crate::objects::{Command, Kind, Object, Ref, Resource};
+use crate::plan::cures;
+use crate::whatif::patched;
+use crate::{Snapshot, Text};
 
-/// The namespaces in which each name is in use. That of a node, say, is in the empty one.
-pub struct Names(FxHashMap<Text, Vec<Text>>);
+/// How many common objects the analyses for all tenants may go through, all told.
+const EFFORT: usize = 1_000_000;
+
+/// A cluster, divided by who may be told of what.
+pub struct Tenants {
+    common: Snapshot,
+    /// The objects of each tenant that has not been asked about yet.
+    own: FxHashMap<Text, Vec<Object>>,
+    readers: FxHashMap<Text, Reader>,
+    /// How many more can be analysed. The rest are told only what is the same for everyone.
+    analyses: usize,
+}
 
 /// Someone who can see one namespace.
-pub struct Reader<'a> {
-    names: &'a Names,
-    namespace: &'a str,
+#[derive(Default)]
+pub struct Reader {
+    namespace: Text,
+    phrases: FxHashSet<String>,
+    commands: FxHashSet<Command>,
 }
 
-impl Names {
-    pub fn of(objects: &Objects) -> Self {
-        let mut homes = FxHashMap::<Text, Vec<Text>>::default();
-        let mut add = |name: &Text, namespace: &Text| {
-            let known = homes.entry(name.clone()).or_default();
-            if known.last() != Some(namespace) {
-                known.push(namespace.clone());
-            }
-        };
-        for object in objects.iter().filter(|it| it.kind() != Kind::Event) {
-            match object.kind() {
-                Kind::Namespace => add(object.name(), object.name()),
-                _ => add(object.name(), object.namespace()),
-            }
-            add(object.namespace(), object.namespace());
-        }
-        // A volume goes on naming a claim that is gone.
-        for claim in objects.volumes.iter().filter_map(|volume| volume.spec.claim_ref.as_ref()) {
-            add(&claim.name, &claim.namespace);
-            add(&claim.namespace, &claim.namespace);
-        }
-        Self(homes)
-    }
-
-    pub fn for_reader_of<'a>(&'a self, namespace: &'a str) -> Reader<'a> {
-        Reader { names: self, namespace }
-    }
-}
-
-impl Reader<'_> {
-    pub fn may_see(&self, text: &str) -> bool {
-        self.redacted(text) == text
-    }
-
-    pub fn redacted(&self, text: &str) -> String {
-        let words = text.split(' ').collect_vec();
-        let (mut rest, mut kept) = (words.as_slice(), Vec::new());
-        loop {
-            let (word, hidden, more) = match rest {
-                [] => return kept.join(" "),
-                [word, "-n", namespace, more @ ..] if bare(namespace) != self.namespace => {
-                    (word, Some(namespace), more)
+impl Tenants {
+    pub fn of(cluster: &Cluster<'_>) -> Self {
+        let mut common = Snapshot { objects: Default::default(), ..cluster.snapshot.clone() };
+        common.gaps.retain(|gap| gap.object.is_none());
+        let (mut own, mut size) = (FxHashMap::<Text, Vec<Object>>::default(), 1);
+        for object in cluster.objects.iter() {
+            match home(cluster, &object).zip(without_errors(object)) {
+                Some((home, object)) if home.is_empty() => {
+                    common.objects.insert(object);
+                    size += 1;
                 }
-                [word, more @ ..] => {
-                    let before = kept.last().map_or("", String::as_str);
-                    (word, self.is_foreign(word, before).then_some(word), more)
-                }
-            };
-            kept.push(hidden.map_or((*word).to_owned(), |last| stand_in(word, last)));
-            rest = more;
+                Some((home, object)) => own.entry(home).or_default().push(object),
+                None => {}
+            }
         }
+        Self { common, own, readers: FxHashMap::default(), analyses: EFFORT / size }
     }
 
-    fn is_foreign(&self, word: &str, before: &str) -> bool {
-        // A claim may well be called `data`, which as a mere word gives nothing away.
-        let is_path = bare(word).split_once('/').is_some_and(|(first, _)| !first.contains('.'));
-        let is_a_name = is_path
-            || word.contains(['"', '_'])
-            || ["namespace", "claim", "pod", "pvc"].contains(&before);
-        let parts = word.split(|c: char| !is_in_names(c)).map(|part| part.trim_matches('.'));
-        parts
-            .filter(|part| is_a_name || !part.chars().all(|c| c.is_ascii_alphabetic()))
-            .filter_map(|part| self.names.0.get(part))
-            .any(|homes| homes.iter().all(|home| !home.is_empty() && home != self.namespace))
+    pub fn reader(&mut self, whole: &Model<'_>, namespace: &Text) -> &Reader {
+        self.readers.entry(namespace.clone()).or_insert_with(|| {
+            let mut reader = Reader { namespace: namespace.clone(), ..Reader::default() };
+            if self.analyses > 0 {
+                self.analyses -= 1;
+                let mut part = self.common.clone();
+                part.objects.extend(self.own.remove(namespace).unwrap_or_default());
+                reader.analyse(&part, whole);
+            }
+            reader
+        })
     }
 }
 
-fn is_in_names(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '-' || c == '.'
-}
-
-/// A word without the punctuation around it.
-fn bare(word: &str) -> &str {
-    word.trim_matches(|c: char| !c.is_ascii_alphanumeric())
-}
-
-/// What takes the place of the words from `first` to `last`, with the punctuation after them.
-fn stand_in(first: &str, last: &str) -> String {
-    let kind = bare(first).split_once('/').map(|(kind, _)| kind);
-    let kind = kind.filter(|kind| Kind::from_kubectl_name(kind).is_some()).unwrap_or("name");
-    let end = last.strip_prefix(last.trim_end_matches([',', '.', ':', ';'])).unwrap_or_default();
-    format!("a {kind} in another namespace{end}")
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_foreign_name_is_hidden_in_every_form_and_nothing_else_is() {
-        let objects = [
-            (Kind::Pod, "app", "db-0"),
-            (Kind::Pod, "bank", "db-0"),
-            (Kind::Pod, "bank", "ledger-0"),
-            (Kind::PersistentVolumeClaim, "bank", "data"),
-            (Kind::Pod, "bank", "node-1"),
-            (Kind::Node, "", "node-1"),
-        ];
-        let objects = objects.map(|(kind, namespace, name)| {
-            kind.decode(json!({"metadata": {"namespace": namespace, "name": name}})).unwrap()
-        });
-        let names = Names::of(&objects.into_iter().collect());
-        let reader = names.for_reader_of("app");
-        for (text, shown) in [
-            ("pod/db-0 -n bank, and", "a pod in another namespace, and"),
-            ("pvc/gone -n gone.", "a pvc in another namespace."),
-            ("used by pod/ledger-0", "used by a pod in another namespace"),
-            ("used by ledger-0.", "used by a name in another namespace."),
-            ("bound to bank/data", "bound to a name in another namespace"),
-            (r#"claim "data" is"#, "claim a name in another namespace is"),
-            ("locked by db_bank", "locked by a name in another namespace"),
-            ("for claim data", "for claim a name in another namespace"),
-            ("in namespace bank", "in namespace a name in another namespace"),
-        ] {
-            assert_eq!(reader.redacted(text), shown);
+/// The namespace that may be told of an object: the empty one for all, and `None` for none.
+fn home(cluster: &Cluster<'_>, object: &Object) -> Option<Text> {
+    let of_claim = |claim: Option<Ref>| claim.map(|claim| claim.namespace).unwrap_or_default();
+    match object {
+        Object::Namespace(namespace) => Some(namespace.name().clone()),
+        Object::PersistentVolume(volume) => Some(of_claim(volume.claim())),
+        Object::VolumeAttachment(attachment) => {
+            Some(of_claim(cluster.volume(&attachment.spec.source.persistent_volume_name)?.claim()))
         }
-        assert!(reader.may_see("pod/db-0 -n app has its data on node-1, in the bank"));
-        assert!(!reader.may_see("kubectl get pods -n bank"));
+        // Of these two only what they say of nodes, classes, volumes and runs is kept.
+        Object::CSIStorageCapacity(_) => Some(Text::EMPTY),
+        Object::ConfigMap(entry) => Some(of_claim(entry.moving())),
+        // A report lists everyone's folders, and an event about a node can name anyone's pods.
+        _ if object.kind() == Kind::NodeReport => None,
+        Object::Event(event) if event.involved_object.namespace != *event.namespace() => None,
+        _ => Some(object.namespace().clone()),
     }
+}
+
+/// A driver's words can name anyone. A tenant is quoted only those in its own events and statuses.
+fn without_errors(object: Object) -> Option<Object> {
+    let errors = json!({"status": {"attachError": null, "detachError": null, "error": null}});
+    match &object {
+        Object::VolumeAttachment(it)
+            if it.status.attach_error.is_none() && it.status.detach_error.is_none() =>
+        {
+            Some(object)
+        }
+        Object::VolumeAttachment(_) | Object::VolumeSnapshotContent(_) => {
+            patched(&object, &errors).ok()
+        }
+        _ => Some(object),
+    }
+}
+
+impl Reader {
+    fn analyse(&mut self, part: &Snapshot, whole: &Model<'_>) {
+        let (cluster, options) = (Cluster::new(part), Options::default());
+        let mut model = Model::new(&cluster);
+        model.fill_like(whole);
+        let mut search = cures::searcher(&options);
+        let report = analysis::analyse(
+            &mut model,
+            &options,
+            Basis::Observation,
+            &mut |model, placement, findings| {
+                search(model, placement, findings);
+                findings.iter().for_each(|finding| self.learn(finding));
+            },
+        );
+        report.findings.iter().for_each(|finding| self.learn(finding));
+    }
+
+    fn learn(&mut self, finding: &Finding) {
+        let Finding { message, evidence, data, fix, .. } = finding;
+        let phrases = sentences(message).chain(evidence.iter().map(String::as_str));
+        self.phrases.extend(phrases.chain([&*data.note, &*fix.summary]).map(str::to_owned));
+        self.commands.extend(fix.commands.iter().cloned());
+    }
+
+    pub fn may_know_of(&self, object: &Ref) -> bool {
+        object.namespace.is_empty() || object.namespace == self.namespace
+    }
+
+    pub fn may_read(&self, phrase: &str) -> bool {
+        self.phrases.contains(phrase)
+    }
+
+    /// Some words, unless they are not for this reader.
+    pub fn shown<'w>(&self, words: &'w Words) -> Option<&'w str> {
+        (matches!(words, Words::Borrowed(_)) || self.may_read(words)).then_some(words)
+    }
+
+    pub fn may_see_steps(&self, finding: &Finding) -> bool {
+        let own = finding.fix_command().filter(|_| self.may_know_of(&finding.object));
+        finding.fix.commands.iter().all(|it| self.commands.contains(it) || own.as_ref() == Some(it))
+    }
+
+    /// The sentences of a message, up to the first that is not for this reader.
+    pub fn opening(&self, message: &str) -> String {
+        sentences(message).take_while(|it| self.may_read(it)).collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn sentences(message: &str) -> impl Iterator<Item = &str> {
+    message.split_inclusive(". ").map(str::trim_end)
 }
