@@ -1,5 +1,4 @@
 //! Well-known label and annotation keys.
-#![expect(missing_docs, reason = "each value is its own description")]
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const OS: &str = "kubernetes.io/os";

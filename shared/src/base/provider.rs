@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 /// A cloud, or a kind of machine within one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[expect(missing_docs, reason = "the variants are proper names")]
 pub enum Provider {
     Alibaba,
     Aws,

@@ -43,10 +43,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 impl Text {
-    /// The empty string.
     pub const EMPTY: Self = Self(SmolStr::new_static(""));
 
-    /// The text as a string slice.
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -13,14 +13,13 @@ pub struct Version {
     patch: u16,
 }
 
-/// A string that is not a Kubernetes version.
 #[derive(Debug, thiserror::Error)]
 #[error("expected a Kubernetes version such as 1.34 or v1.34.3")]
 pub struct InvalidVersion;
 
 impl Version {
     /// What is assumed when neither a server nor a kubelet names a version.
-    pub const ASSUMED: Self = Self::minor(34);
+    pub(crate) const ASSUMED: Self = Self::minor(34);
 
     /// The newest release whose changes are known.
     pub const NEWEST: Self = Self::minor(37);
@@ -30,7 +29,6 @@ impl Version {
         self.minor > Self::NEWEST.minor
     }
 
-    /// The first release of `1.minor`.
     pub const fn minor(minor: u16) -> Self {
         Self { minor, patch: 0 }
     }

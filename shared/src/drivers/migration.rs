@@ -5,7 +5,6 @@ use crate::{Text, Version};
 
 /// A volume plugin that is, or once was, built into Kubernetes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "the variants are proper names")]
 pub enum InTree {
     AwsEbs,
     GcePd,

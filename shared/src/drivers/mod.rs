@@ -25,7 +25,6 @@ fn find(driver: &str) -> Option<&'static Profile> {
     known::ALL.iter().find(|profile| profile.is_named(driver))
 }
 
-/// What is known of a driver, which may be nothing.
 pub(crate) fn profile(driver: &str) -> &'static Profile {
     find(driver).unwrap_or(&Profile::UNKNOWN)
 }

@@ -73,7 +73,6 @@ pub(crate) struct Profile {
 /// A question about a class's parameters or a volume's attributes.
 pub(crate) type Test = fn(Settings<'_>) -> bool;
 
-/// The names under which a driver is installed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Naming {
     Fixed,

@@ -43,7 +43,6 @@ impl<'a> Settings<'a> {
         self.get(FS_TYPE).or_else(|| self.get(OLD_FS_TYPE)).filter(|name| !name.is_empty())
     }
 
-    /// Those that switch encryption on, or choose its key.
     pub fn encryption(self) -> impl Iterator<Item = (&'a Text, &'a Text)> {
         self.iter().filter(|(key, value)| match key.as_str() {
             // OpenStack's clouds say it in the name of a volume type.

@@ -35,10 +35,8 @@ pub struct Settings {
     pub source: Option<Ref>,
 }
 
-/// Why a pod keeps the autoscaler off its node.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Blocker {
-    /// Its built-in controller does not exist.
     ControllerMissing(Ref),
     /// Its controller has fewer replicas than `--min-replica-count`.
     TooFewReplicas(Ref),
@@ -50,7 +48,6 @@ pub enum Blocker {
     CustomController(Text),
     /// It is in kube-system and has no disruption budget.
     SystemPod,
-    /// It is marked as not safe to evict.
     NotSafeToEvict,
     /// It has these hostPath or emptyDir volumes.
     LocalStorage(Vec<Text>),

@@ -11,7 +11,6 @@ use crate::objects::{
     Owner, Pod, PodSpec, PodVolume, Ref, Requirement, Resource, Toleration, Workload,
 };
 
-/// One pod that is yet to be made.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Replica {
     /// The pod. A StatefulSet's has its true name, and any other is called `NAME-new-N`.
@@ -110,8 +109,7 @@ impl Replica {
         Self { claims: claims.collect(), pod }
     }
 
-    /// The pod and its claims, to add to a snapshot's objects.
-    pub fn into_objects(self) -> impl Iterator<Item = Object> {
+    pub(crate) fn into_objects(self) -> impl Iterator<Item = Object> {
         let claims = self.claims.into_iter().map(Arc::new).map(Object::PersistentVolumeClaim);
         claims.chain([Object::Pod(Arc::new(self.pod))])
     }
@@ -203,7 +201,6 @@ fn tolerate_as_daemon(spec: &mut PodSpec) {
     }));
 }
 
-/// The nodes that get a pod of a DaemonSet.
 pub(crate) fn hosts_of(cluster: &Cluster<'_>, daemon_set: &Workload) -> Vec<Text> {
     let Some(template) = &daemon_set.spec.template else { return Vec::new() };
     let mut spec = template.spec.clone();

@@ -8,7 +8,6 @@ use crate::model::cluster::{Cluster, NodeId};
 use crate::objects::{FolderState, Operator, Pod, PodState, Requirement, Volume};
 use crate::{Text, keys};
 
-/// The requirements by which a volume names its node.
 pub fn requirements<'v>(cluster: &Cluster<'_>, volume: &'v Volume) -> Vec<&'v Requirement> {
     let listed = || {
         volume

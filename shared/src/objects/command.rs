@@ -26,7 +26,6 @@ pub enum Program {
     Voltopo(&'static str),
 }
 
-/// A kubectl command about one object.
 pub fn kubectl(verb: &'static str, object: &Ref, arguments: &[&str]) -> Command {
     Command::kubectl(verb).on(object).args(arguments)
 }
@@ -59,7 +58,7 @@ impl Command {
         Self { is_commented: true, ..self }
     }
 
-    pub fn is_commented(&self) -> bool {
+    pub(crate) fn is_commented(&self) -> bool {
         self.is_commented
     }
 

@@ -50,13 +50,12 @@ impl ConfigMap {
         groups
     }
 
-    /// The ID of the run that it records.
     pub fn run(&self) -> Option<&Text> {
         self.metadata.labels.get(keys::RUN)
     }
 
     /// The class or volume that the run may have deleted, and has not made again.
-    pub fn replacing(&self) -> Option<Ref> {
+    pub(crate) fn replacing(&self) -> Option<Ref> {
         let (kind, name) = self.metadata.annotations.get(keys::REPLACING)?.split_once('/')?;
         Some(Ref::cluster_scoped(Kind::recognize("", kind)?, &name.into()))
     }

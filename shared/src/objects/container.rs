@@ -78,19 +78,19 @@ impl Container {
         self.flag(name).map(|value| matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE"))
     }
 
-    pub fn is_sidecar(&self) -> bool {
+    pub(crate) fn is_sidecar(&self) -> bool {
         self.restart_policy == "Always"
     }
 
-    pub fn is_provisioner(&self) -> bool {
+    pub(crate) fn is_provisioner(&self) -> bool {
         self.image.contains("csi-provisioner") || self.image.contains("external-provisioner")
     }
 
-    pub fn is_attacher(&self) -> bool {
+    pub(crate) fn is_attacher(&self) -> bool {
         self.image.contains("csi-attacher") || self.image.contains("external-attacher")
     }
 
-    pub fn is_csi_sidecar(&self) -> bool {
+    pub(crate) fn is_csi_sidecar(&self) -> bool {
         self.is_provisioner() || self.is_attacher() || self.is_registrar()
     }
 
@@ -98,7 +98,7 @@ impl Container {
         self.image.contains("driver-registrar") || self.flag(REGISTRATION_PATH).is_some()
     }
 
-    pub fn is_autoscaler(&self) -> bool {
+    pub(crate) fn is_autoscaler(&self) -> bool {
         self.image.contains("cluster-autoscaler")
     }
 
@@ -130,7 +130,7 @@ impl ResourceRequirements {
 }
 
 impl Port {
-    pub fn clashes_with(&self, other: &Self) -> bool {
+    pub(crate) fn clashes_with(&self, other: &Self) -> bool {
         let everywhere = |ip: &Text| ip.is_empty() || ip == "0.0.0.0";
         self.host_port == other.host_port
             && self.protocol == other.protocol

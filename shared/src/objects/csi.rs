@@ -81,7 +81,7 @@ impl CsiNode {
     }
 
     /// Whether the node's kubelet hands this in-tree plugin's volumes to its CSI driver.
-    pub fn migrates(&self, plugin: &str) -> bool {
+    pub(crate) fn migrates(&self, plugin: &str) -> bool {
         let plugins = self.metadata.annotations.get(keys::MIGRATED_PLUGINS);
         plugins.is_some_and(|plugins| plugins.split(',').any(|listed| listed == plugin))
     }

@@ -5,7 +5,6 @@ use crate::objects::Hardware;
 
 /// The files of `/sys/class/dmi/id` that tell providers apart. A missing one is empty.
 #[derive(Clone, Debug, Default)]
-#[expect(missing_docs, reason = "the fields have the names of the files")]
 pub struct Dmi {
     pub sys_vendor: String,
     pub product_name: String,
@@ -56,7 +55,6 @@ const MAKERS: [&str; 18] = [
 ];
 
 impl Dmi {
-    /// The provider that the firmware names.
     pub fn provider(&self) -> Option<Provider> {
         let (vendor, product) = (self.sys_vendor.as_str(), self.product_name.as_str());
         Some(match (vendor, product, self.chassis_asset_tag.as_str()) {

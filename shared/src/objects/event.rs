@@ -6,7 +6,6 @@ use super::{Kind, Meta, ObjectReference, Prune};
 use crate::Text;
 
 pruned! {
-    /// An Event of either API group.
     pub struct Event {
         pub metadata: Meta,
         #[serde(alias = "regarding")]
@@ -26,25 +25,25 @@ pruned! {
 
 impl Event {
     /// The autoscaler's event for a pod that no new node would help.
-    pub const NO_SCALE_UP: &str = "NotTriggerScaleUp";
+    pub(crate) const NO_SCALE_UP: &str = "NotTriggerScaleUp";
     /// The autoscaler's event for a pod that it adds a node for.
     pub const SCALE_UP: &str = "TriggeredScaleUp";
     /// A provisioner's event for a claim that it could not serve.
-    pub const PROVISIONING_FAILED: &str = "ProvisioningFailed";
+    pub(crate) const PROVISIONING_FAILED: &str = "ProvisioningFailed";
     /// A provisioner's event for each attempt that it begins.
-    pub const PROVISIONING: &str = "Provisioning";
-    pub const FAILED_BINDING: &str = "FailedBinding";
+    pub(crate) const PROVISIONING: &str = "Provisioning";
+    pub(crate) const FAILED_BINDING: &str = "FailedBinding";
     /// A StatefulSet's event for a claim that the server refused.
-    pub const FAILED_CREATE: &str = "FailedCreate";
-    pub const FAILED_SCHEDULING: &str = "FailedScheduling";
-    pub const FAILED_ATTACH: &str = "FailedAttachVolume";
-    pub const ATTACHED: &str = "SuccessfulAttachVolume";
-    pub const FAILED_MOUNT: &str = "FailedMount";
-    pub const FAILED_MAP: &str = "FailedMapVolume";
+    pub(crate) const FAILED_CREATE: &str = "FailedCreate";
+    pub(crate) const FAILED_SCHEDULING: &str = "FailedScheduling";
+    pub(crate) const FAILED_ATTACH: &str = "FailedAttachVolume";
+    pub(crate) const ATTACHED: &str = "SuccessfulAttachVolume";
+    pub(crate) const FAILED_MOUNT: &str = "FailedMount";
+    pub(crate) const FAILED_MAP: &str = "FailedMapVolume";
     /// A kubelet's event for a pod whose volumes it will not mount until the node has a network.
-    pub const NO_NETWORK: &str = "NetworkNotReady";
-    pub const POPULATOR_FAILED: &str = "PopulatorFailed";
-    pub const CHANGING_OWNERSHIP: &str = "VolumePermissionChangeInProgress";
+    pub(crate) const NO_NETWORK: &str = "NetworkNotReady";
+    pub(crate) const POPULATOR_FAILED: &str = "PopulatorFailed";
+    pub(crate) const CHANGING_OWNERSHIP: &str = "VolumePermissionChangeInProgress";
 
     /// The reasons that say something about volumes.
     pub const REASONS: [&str; 9] = [
@@ -60,7 +59,7 @@ impl Event {
     ];
 
     /// What populators say of a claim that they cannot fill.
-    pub const POPULATOR_FAILURES: [&str; 7] = [
+    pub(crate) const POPULATOR_FAILURES: [&str; 7] = [
         "PopulatorCreationError",
         "PopulatorDataSourceNotFound",
         Self::POPULATOR_FAILED,
@@ -79,7 +78,7 @@ impl Event {
     pub const PAST_MOUNTING: [&str; 2] = ["Pulling", "FailedCreatePodSandBox"];
 
     /// Whether it tells of something that went wrong with a volume.
-    pub fn is_failure(&self) -> bool {
+    pub(crate) fn is_failure(&self) -> bool {
         Self::REASONS.iter().chain(&Self::POPULATOR_FAILURES).any(|reason| self.reason == *reason)
     }
 

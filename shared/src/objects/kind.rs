@@ -9,7 +9,6 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::*;
 use crate::Text;
 
-/// What all object types have in common.
 pub trait Resource {
     fn kind(&self) -> Kind;
     fn meta(&self) -> &Meta;
@@ -76,7 +75,6 @@ impl Kind {
         self.api().api_version
     }
 
-    /// The API group, which is empty for the core group.
     pub fn group(self) -> &'static str {
         group_of(self.api_version())
     }
@@ -170,7 +168,6 @@ macro_rules! kinds {
         $api_version:literal $plural:literal $short:literal $($flag:ident)*,)*) => {
         $(resource!($type, $kind);)*
 
-        /// A kind of object that voltopo reads.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum Kind {
             $($(#[$default])? $kind,)*
@@ -280,7 +277,6 @@ macro_rules! kinds {
                 }
             }
 
-            /// The objects of one kind, by namespace and name.
             pub fn of_kind(&self, kind: Kind) -> Box<dyn ExactSizeIterator<Item = Object> + '_> {
                 match kind { $(Kind::$kind => Box::new(self.$table.all_shared().map(Object::$kind)),)* }
             }

@@ -35,7 +35,6 @@ impl<V> Map<V> {
         self.0.is_empty()
     }
 
-    /// The entries in key order.
     pub fn iter(&self) -> impl Iterator<Item = (&Text, &V)> + Clone {
         self.0.iter().map(|(key, value)| (key, value))
     }
@@ -48,7 +47,6 @@ impl<V> Map<V> {
 }
 
 impl Labels {
-    /// Whether `key` is set to exactly `value`.
     pub fn has(&self, key: &str, value: &str) -> bool {
         self.get(key).is_some_and(|found| found == value)
     }

@@ -44,7 +44,6 @@ impl Meta {
         self.deletion_timestamp.is_some()
     }
 
-    /// Whether its `voltopo.dev/ignore` annotation names a rule.
     pub fn ignores(&self, rule: &str) -> bool {
         let list = self.annotations.get(keys::IGNORE);
         list.is_some_and(|list| list.split(',').any(|name| name.trim() == rule))

@@ -3,7 +3,6 @@
 //! The types keep the shape and field names of the API, so the same code decodes a list from a
 //! server, a dump, a hand-written manifest and a snapshot, and a merge patch means the same here
 //! as on the server.
-#![allow(missing_docs, reason = "fields mean what they mean in the Kubernetes API")]
 
 /// Declares structs whose fields may each be absent or `null`, and are left out when empty.
 macro_rules! pruned {

@@ -74,7 +74,6 @@ impl Node {
         self.metadata.labels.has("eks.amazonaws.com/compute-type", "fargate")
     }
 
-    /// The provider that its `providerID` names.
     pub fn provider(&self) -> Option<Provider> {
         Provider::of(&self.spec.provider_id)
     }
@@ -93,22 +92,22 @@ impl Node {
     }
 
     /// Whether its kubelet has stopped reporting, so that nothing on it can be started or stopped.
-    pub fn is_unreachable(&self) -> bool {
+    pub(crate) fn is_unreachable(&self) -> bool {
         self.status.conditions.iter().any(|ready| ready.status == "Unknown")
     }
 
     /// When it last became ready, or ceased to be.
-    pub fn readiness_changed(&self) -> Option<Timestamp> {
+    pub(crate) fn readiness_changed(&self) -> Option<Timestamp> {
         self.status.conditions.first()?.last_transition_time
     }
 
     /// Whether it is marked as switched off, so that its pods and volumes are taken from it.
-    pub fn is_out_of_service(&self) -> bool {
+    pub(crate) fn is_out_of_service(&self) -> bool {
         self.spec.taints.iter().any(|taint| taint.key == keys::OUT_OF_SERVICE)
     }
 
     /// The taints that keep new pods away.
-    pub fn hard_taints(&self) -> impl Iterator<Item = &Taint> {
+    pub(crate) fn hard_taints(&self) -> impl Iterator<Item = &Taint> {
         self.spec.taints.iter().filter(|taint| taint.is_hard())
     }
 }
@@ -142,11 +141,11 @@ impl Taint {
         STARTS.iter().any(|start| self.key.starts_with(start))
     }
 
-    pub fn is_hard(&self) -> bool {
+    pub(crate) fn is_hard(&self) -> bool {
         self.effect == "NoSchedule" || self.effect == "NoExecute"
     }
 
-    pub fn is_tolerated_by(&self, tolerations: &[Toleration]) -> bool {
+    pub(crate) fn is_tolerated_by(&self, tolerations: &[Toleration]) -> bool {
         tolerations.iter().any(|toleration| toleration.tolerates(self))
     }
 }

@@ -140,7 +140,6 @@ pub enum PodPhase {
     Unknown,
 }
 
-/// How far a pod has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PodState {
@@ -170,14 +169,14 @@ impl Pod {
 
     /// Whether it ran and has lost its sandbox, as when its node reboots. Its phase stays Running
     /// while the kubelet mounts its volumes again.
-    pub fn is_restarting(&self) -> bool {
+    pub(crate) fn is_restarting(&self) -> bool {
         self.status.phase == PodPhase::Running
             && !self.metadata.is_terminating()
             && self.condition(SANDBOX_READY).is_some_and(|it| it.status == "False")
     }
 
     /// What to call it while it waits for a node or for its volumes.
-    pub fn waiting_status(&self) -> &'static str {
+    pub(crate) fn waiting_status(&self) -> &'static str {
         if self.is_restarting() { "Restarting" } else { "Pending" }
     }
 
@@ -194,21 +193,21 @@ impl Pod {
     }
 
     /// Whether a kubelet has reported on it. Until then none has tried to mount its volumes.
-    pub fn is_acknowledged(&self) -> bool {
+    pub(crate) fn is_acknowledged(&self) -> bool {
         self.status.start_time.is_some()
             || self.container_statuses().next().is_some()
             || self.condition(SANDBOX_READY).is_some()
     }
 
     /// The containers that do not run, each with a reason such as `CrashLoopBackOff`.
-    pub fn waiting_containers(&self) -> impl Iterator<Item = (&Text, &Text)> {
+    pub(crate) fn waiting_containers(&self) -> impl Iterator<Item = (&Text, &Text)> {
         self.container_statuses()
             .filter_map(|it| Some((&it.name, &it.state.waiting.as_ref()?.reason)))
             .filter(|(_, reason)| !reason.is_empty())
     }
 
     /// Whether its kubelet says that it is not ready. A hand-written pod says nothing.
-    pub fn is_unready(&self) -> bool {
+    pub(crate) fn is_unready(&self) -> bool {
         self.condition("Ready").is_some_and(|ready| ready.status != "True")
     }
 
@@ -228,7 +227,6 @@ impl Pod {
         self.status.conditions.iter().find(|condition| condition.r#type == name)
     }
 
-    /// What the scheduler last said against this pod.
     pub fn scheduler_message(&self) -> Option<&Text> {
         self.condition(SCHEDULED)
             .map(|condition| &condition.message)
@@ -236,7 +234,7 @@ impl Pod {
     }
 
     /// When it began to wait for what it waits for now.
-    pub fn waiting_since(&self) -> Option<Timestamp> {
+    pub(crate) fn waiting_since(&self) -> Option<Timestamp> {
         let scheduled = self.condition(SCHEDULED).filter(|condition| condition.status == "True");
         let stopped = self.condition(SANDBOX_READY).filter(|_| self.is_restarting());
         stopped
@@ -250,7 +248,7 @@ impl Pod {
     }
 
     /// The name of the claim behind one of this pod's volumes.
-    pub fn claim_name(&self, volume: &PodVolume) -> Option<Text> {
+    pub(crate) fn claim_name(&self, volume: &PodVolume) -> Option<Text> {
         let named = volume.persistent_volume_claim.as_ref().map(|source| source.claim_name.clone());
         let generated = || format!("{}-{}", self.metadata.name, volume.name).into();
         named.or_else(|| volume.ephemeral.is_some().then(generated))
@@ -262,19 +260,19 @@ impl Pod {
 }
 
 impl PodSpec {
-    pub fn required_node_affinity(&self) -> Option<&NodeSelector> {
+    pub(crate) fn required_node_affinity(&self) -> Option<&NodeSelector> {
         self.affinity.as_ref()?.node_affinity.required.as_ref()
     }
 
-    pub fn affinity_terms(&self) -> &[PodAffinityTerm] {
+    pub(crate) fn affinity_terms(&self) -> &[PodAffinityTerm] {
         self.affinity.as_ref().map_or(&[], |affinity| &affinity.pod_affinity.required)
     }
 
-    pub fn anti_affinity_terms(&self) -> &[PodAffinityTerm] {
+    pub(crate) fn anti_affinity_terms(&self) -> &[PodAffinityTerm] {
         self.affinity.as_ref().map_or(&[], |affinity| &affinity.pod_anti_affinity.required)
     }
 
-    pub fn uses_default_scheduler(&self) -> bool {
+    pub(crate) fn uses_default_scheduler(&self) -> bool {
         self.scheduler_name.is_empty()
     }
 

@@ -11,7 +11,6 @@ use crate::Text;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Ref {
     pub kind: Text,
-    /// Empty for cluster-scoped kinds.
     #[serde(default, skip_serializing_if = "str::is_empty")]
     pub namespace: Text,
     pub name: Text,

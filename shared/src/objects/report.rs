@@ -287,7 +287,7 @@ impl ReportStatus {
 
 impl DriverReport {
     /// Each topology key for which the driver reports one value and the node's label has another.
-    pub fn collisions<'r>(
+    pub(crate) fn collisions<'r>(
         &'r self,
         node: &'r Node,
     ) -> impl Iterator<Item = (&'r Text, &'r Text, &'r Text)> {

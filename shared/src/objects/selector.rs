@@ -19,7 +19,6 @@ pub enum Operator {
     Lt,
 }
 
-/// A condition on one label.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(expecting = "a key, an operator and values")]
 pub struct Requirement {
@@ -107,8 +106,7 @@ impl LabelSelector {
 }
 
 impl NodeSelector {
-    /// A selector with one term.
-    pub fn all_of(match_expressions: Vec<Requirement>) -> Self {
+    pub(crate) fn all_of(match_expressions: Vec<Requirement>) -> Self {
         let term = NodeSelectorTerm { match_expressions, ..Default::default() };
         Self { node_selector_terms: vec![term] }
     }
@@ -118,7 +116,7 @@ impl NodeSelector {
         self.node_selector_terms.iter().flat_map(|term| &term.match_expressions)
     }
 
-    pub fn requirements_mut(&mut self) -> impl Iterator<Item = &mut Requirement> {
+    pub(crate) fn requirements_mut(&mut self) -> impl Iterator<Item = &mut Requirement> {
         self.node_selector_terms.iter_mut().flat_map(|term| &mut term.match_expressions)
     }
 

@@ -8,7 +8,6 @@ use super::selector::is_label_value;
 use super::{LabelSelector, Operator, Requirement};
 use crate::Text;
 
-/// Why some text is not a label selector.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum InvalidSelector {
     #[error("expected {wanted}, and found {}", rest_or_end(.rest))]

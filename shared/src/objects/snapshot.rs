@@ -9,7 +9,6 @@ use crate::{Text, Version};
 /// Everything that a source delivers and an analysis needs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
-    /// What was read.
     pub objects: Objects,
     /// What was not.
     pub gaps: Vec<Gap>,
@@ -25,7 +24,6 @@ pub struct Snapshot {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Gap {
-    /// The kind concerned, where it is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<Kind>,
     /// The one object concerned, or the Namespace in which the kind is. Without it, the gap is the
@@ -51,18 +49,15 @@ impl Snapshot {
 }
 
 impl Gap {
-    /// A whole kind.
     pub fn of_kind(kind: Kind, reason: impl Into<Text>) -> Self {
         Self { kind: Some(kind), object: None, except_namespace: None, reason: reason.into() }
     }
 
-    /// One object.
     pub fn of_object(object: Ref, reason: impl Into<Text>) -> Self {
         let kind = object.known_kind();
         Self { kind, object: Some(object), except_namespace: None, reason: reason.into() }
     }
 
-    /// The objects of a kind in one namespace.
     pub fn of_namespace(kind: Kind, namespace: &Text, reason: impl Into<Text>) -> Self {
         let object = Some(Ref::cluster_scoped(Kind::Namespace, namespace));
         Self { object, ..Self::of_kind(kind, reason) }
@@ -80,7 +75,6 @@ impl Gap {
             .then_some((kind, &object.name))
     }
 
-    /// What was not read, in words, where that is known.
     pub fn subject(&self) -> Option<String> {
         let in_namespace = self.in_namespace();
         let part =

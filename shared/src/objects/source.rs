@@ -50,7 +50,6 @@ macro_rules! with_sources {
 }
 
 with_sources! {
-    /// One entry of a pod's `volumes`.
     pub struct PodVolume {
         pub name: Text,
         pub persistent_volume_claim: Option<ClaimSource>,
@@ -189,7 +188,7 @@ impl CsiSource {
 
 impl PodVolume {
     /// Whether the autoscaler counts it as data that an eviction would lose.
-    pub fn is_local_storage(&self) -> bool {
+    pub(crate) fn is_local_storage(&self) -> bool {
         self.host_path.is_some()
             || self.empty_dir.as_ref().is_some_and(|dir| dir.medium != "Memory")
     }

@@ -128,7 +128,7 @@ impl Claim {
     }
 
     /// Whether Velero made it, and will bring the volume that its selector asks for.
-    pub fn awaits_velero(&self) -> bool {
+    pub(crate) fn awaits_velero(&self) -> bool {
         let selector = self.spec.selector.as_ref().filter(|_| !self.is_bound());
         selector.is_some_and(|selector| selector.match_labels.contains(keys::VELERO_RESTORE))
     }
@@ -165,7 +165,6 @@ impl Volume {
         })
     }
 
-    /// Whether its claim is gone and it waits for cleaning up.
     pub fn is_released(&self) -> bool {
         matches!(self.phase(), StoragePhase::Released | StoragePhase::Failed)
     }
@@ -175,7 +174,7 @@ impl Volume {
     }
 
     /// Whether a provisioner still holds it in order to delete its disk.
-    pub fn has_deletion_finalizer(&self) -> bool {
+    pub(crate) fn has_deletion_finalizer(&self) -> bool {
         self.metadata
             .finalizers
             .iter()
@@ -189,7 +188,7 @@ impl Volume {
     }
 
     /// Whether it is reserved for this very claim, and not an earlier one of its name.
-    pub fn is_reserved_for(&self, claim: &Claim) -> bool {
+    pub(crate) fn is_reserved_for(&self, claim: &Claim) -> bool {
         self.spec.claim_ref.as_ref().is_some_and(|reserved| {
             (&reserved.namespace, &reserved.name)
                 == (&claim.metadata.namespace, &claim.metadata.name)
@@ -219,12 +218,12 @@ impl Volume {
     }
 
     /// The folder or device on its node, for a local or hostPath volume.
-    pub fn local_path(&self) -> Option<&Text> {
+    pub(crate) fn local_path(&self) -> Option<&Text> {
         self.spec.local.as_ref().or(self.spec.host_path.as_ref()).map(|source| &source.path)
     }
 
     /// Whether the attach controller lets only one node have it.
-    pub fn is_single_node(&self) -> bool {
+    pub(crate) fn is_single_node(&self) -> bool {
         let modes = &self.spec.access_modes;
         !modes.is_empty() && !modes.iter().any(AccessMode::is_shared)
     }
@@ -238,7 +237,7 @@ impl Class {
     }
 
     /// Whether claims wait for a pod before they bind.
-    pub fn is_delayed(&self) -> bool {
+    pub(crate) fn is_delayed(&self) -> bool {
         self.volume_binding_mode == BindingMode::WaitForFirstConsumer
     }
 

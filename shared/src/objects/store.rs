@@ -20,7 +20,6 @@ impl<T: Resource> Table<T> {
         self.get(&object.namespace, &object.name)
     }
 
-    /// Looks up a cluster-scoped object.
     pub fn named(&self, name: &Text) -> Option<&T> {
         self.get(&Text::EMPTY, name)
     }
@@ -115,7 +114,6 @@ impl Objects {
         self.of_kind(kind).len()
     }
 
-    /// The table of a kind that makes pods.
     pub fn workloads(&self, kind: Kind) -> Option<&Table<Workload>> {
         match kind {
             Kind::Deployment => Some(&self.deployments),
@@ -128,7 +126,6 @@ impl Objects {
         }
     }
 
-    /// The built-in controller that `owner` names.
     pub fn workload(&self, namespace: &Text, owner: &Owner) -> Option<&Workload> {
         self.workloads(Kind::recognize(&owner.api_version, &owner.kind)?)?
             .get(namespace, &owner.name)

@@ -59,7 +59,7 @@ pruned! {
 
 impl VolumeSnapshot {
     /// The content that it is bound to or asks for, if any.
-    pub fn content_name(&self) -> Option<&Text> {
+    pub(crate) fn content_name(&self) -> Option<&Text> {
         let names = [
             &self.status.bound_volume_snapshot_content_name,
             &self.spec.source.volume_snapshot_content_name,

@@ -19,7 +19,6 @@ use crate::plan::moves::advice;
 use crate::{Gap, Text};
 
 impl Simulator<'_, '_> {
-    /// What `kubectl drain` would do to these nodes.
     pub fn drain(&mut self, nodes: &NodeSet) -> Outcome {
         let cluster = self.model.cluster;
         let mut outcome = self.outline(Action::Drain, nodes);

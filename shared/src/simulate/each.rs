@@ -14,17 +14,13 @@ use crate::model::cluster::{Cluster, NodeSet};
 use crate::objects::{Kind, Resource};
 use crate::{Gap, Text, keys};
 
-/// What is lost at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Unit {
-    /// All the nodes of one zone.
     Zone,
-    /// One node.
     Node,
 }
 
-/// What the loss of each zone or node would do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Survey {
@@ -36,15 +32,11 @@ pub struct Survey {
     pub not_checked: Vec<Gap>,
 }
 
-/// What the loss of one zone or node would do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Loss {
-    /// The zone or the node.
     pub name: Text,
-    /// How many nodes that is.
     pub node_count: usize,
-    /// How many pods find another node.
     pub moved_count: usize,
     /// The pods that no node could take.
     pub stranded: Vec<Stuck>,
@@ -60,7 +52,6 @@ impl Loss {
         self.data.iter().filter(|copy| copy.lost).count()
     }
 
-    /// Whether it is a single point of failure.
     pub fn is_harmful(&self) -> bool {
         self.harm() != (0, 0, 0)
     }
@@ -78,7 +69,6 @@ impl Survey {
     }
 }
 
-/// Each zone with its nodes.
 pub fn zones<'a>(cluster: &Cluster<'a>) -> BTreeMap<&'a Text, NodeSet> {
     let mut zones = BTreeMap::new();
     for node in cluster.all_nodes().iter() {

@@ -44,7 +44,6 @@ pub struct Simulator<'m, 'a> {
 }
 
 impl<'m, 'a> Simulator<'m, 'a> {
-    /// A simulator for the cluster as the model has it.
     pub fn new(model: &'m mut Model<'a>) -> Self {
         let cluster = model.cluster;
         let replaced = |new| {

@@ -8,7 +8,6 @@ use crate::objects::Command;
 use crate::objects::{Kind, Pod, Ref, Resource};
 use crate::{Gap, Text};
 
-/// What happens to the nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
@@ -22,9 +21,7 @@ pub enum Action {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Outcome {
-    /// What was simulated.
     pub action: Action,
-    /// The nodes that it was done to.
     pub nodes: Vec<Text>,
     /// The pods that no node could take, however much room it had.
     pub stranded: Vec<Stuck>,
@@ -36,7 +33,6 @@ pub struct Outcome {
     pub left: Vec<Left>,
     /// The volumes that no other node has or reaches.
     pub data: Vec<OnlyCopy>,
-    /// The flags without which `kubectl drain` refuses.
     pub drain_flags: Vec<&'static str>,
     /// How many stranded pods, blocked pods and lost volumes are outside the namespace reported on.
     pub elsewhere: usize,
@@ -44,18 +40,14 @@ pub struct Outcome {
     pub not_checked: Vec<Gap>,
 }
 
-/// An object that is stranded or blocked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Stuck {
-    /// The object.
     #[serde(flatten)]
     pub object: Ref,
     /// The node that it is on now, if any.
     #[serde(skip_serializing_if = "str::is_empty")]
     pub node: Text,
-    /// The kind of cause.
     pub reason: Reason,
-    /// The cause, in a sentence or two.
     pub cause: String,
     /// The values wanted and found, where the cause does not hold them all.
     pub evidence: Vec<String>,
@@ -70,7 +62,6 @@ pub struct Stuck {
     pub commands: Vec<Command>,
 }
 
-/// The kinds of cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
@@ -78,9 +69,7 @@ pub enum Reason {
     NoNode,
     /// Some node could, if it had room.
     NoRoom,
-    /// A disruption budget refuses the eviction.
     Budget,
-    /// Nothing would make the pod again.
     NoController,
     /// The replacement comes straight back to a drained node.
     Returns,
@@ -96,10 +85,8 @@ pub enum Reason {
     Migration,
 }
 
-/// A pod that finds a node.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Moved {
-    /// The pod.
     #[serde(flatten)]
     pub pod: Ref,
     /// One node that it could get.
@@ -112,10 +99,8 @@ pub struct Moved {
 /// A pod that is neither moved nor held up by what was simulated.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Left {
-    /// The pod.
     #[serde(flatten)]
     pub pod: Ref,
-    /// What it is.
     pub cause: &'static str,
 }
 
@@ -125,7 +110,6 @@ pub struct OnlyCopy {
     /// The claim, or the volume if it has none.
     #[serde(flatten)]
     pub object: Ref,
-    /// The volume.
     pub volume: Text,
     /// Whether the data goes with the nodes, and is not merely out of reach.
     pub lost: bool,

@@ -15,10 +15,8 @@ use crate::{Gap, Text};
 /// How many nodes are compared for each place in the order.
 const CHOICES: usize = 8;
 
-/// How to drain and remove some nodes, one after another.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Retirement {
     /// One for each node, in order. Those that need nothing first come first.
     pub steps: Vec<Departure>,
@@ -29,15 +27,12 @@ pub struct Retirement {
 /// One node's turn.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Departure {
-    /// The node.
     pub node: Text,
     /// The pods that would be stranded or blocked from this step on, each with its move if it has one.
     pub first: Vec<Stuck>,
     /// The volumes that would be lost or out of reach from this step on.
     pub data: Vec<OnlyCopy>,
-    /// The flags without which `kubectl drain` refuses.
     pub drain_flags: Vec<&'static str>,
 }
 

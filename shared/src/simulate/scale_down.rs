@@ -14,11 +14,9 @@ use crate::model::placement::{Check, Model, Source};
 use crate::objects::{Node, Pod, Quantity, Ref, Resource};
 use crate::{Gap, Text, keys};
 
-/// What the autoscalers may do to some nodes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ScaleDown {
-    /// One verdict for each node.
     pub nodes: Vec<NodeVerdict>,
     /// What keeps an autoscaler off a node: the node itself, or a pod on it.
     pub blocked: Vec<Stuck>,
@@ -32,13 +30,10 @@ pub struct ScaleDown {
     pub not_checked: Vec<Gap>,
 }
 
-/// Whether one node may go.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeVerdict {
-    /// The node.
     pub name: Text,
-    /// Whose rules hold.
     pub autoscaler: Autoscaler,
     /// Whether nothing was found that stops it.
     pub removable: bool,
@@ -50,13 +45,11 @@ pub struct NodeVerdict {
     pub data: Vec<OnlyCopy>,
 }
 
-/// Who removes a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Autoscaler {
     /// The cluster autoscaler, for every node that is not Karpenter's.
     ClusterAutoscaler,
-    /// Karpenter.
     Karpenter,
 }
 

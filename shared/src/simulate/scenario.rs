@@ -11,7 +11,6 @@ use crate::objects::{Kind, Pod, PodState};
 use crate::whatif::scheduler;
 use crate::{Text, keys};
 
-/// What becomes of one pod on those nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fate {
     /// Its replacement gets this node.
@@ -22,7 +21,6 @@ pub(super) enum Fate {
     Waiting,
     /// Its template names its node, so that its replacement never meets the scheduler.
     Pinned,
-    /// It has no controller.
     Bare,
     /// It belongs to its node, or is nothing to worry about, for this reason.
     Left(&'static str),

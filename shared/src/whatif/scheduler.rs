@@ -63,7 +63,6 @@ pub fn start(snapshot: &mut Snapshot, pod: &Ref) -> Option<()> {
     run_on(snapshot, pod, cluster.node(node).name())
 }
 
-/// Has a pod run on a node, and be ready.
 pub fn run_on(snapshot: &mut Snapshot, pod: &Ref, node: &Text) -> Option<()> {
     let status = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
     merge(snapshot, pod, &json!({"spec": {"nodeName": node}, "status": status})).ok()

@@ -145,7 +145,6 @@ impl<'a> Examination<'a> {
     }
 }
 
-/// Why an unbound claim will hold up its first pod.
 pub(super) fn diagnose_unbound_claim<'a>(
     context: &Context<'a>,
     binding: Binding<'a>,

@@ -51,7 +51,6 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// A ledger that no annotation can silence.
     pub fn ignoring_annotations(self) -> Self {
         Self { obeys_annotations: false, ..self }
     }

@@ -32,9 +32,7 @@ use crate::{Gap, Text};
 pub struct Options {
     /// How long a new node, pod or claim may settle before it is reported.
     pub grace: SignedDuration,
-    /// The part of the cluster to report on.
     pub scope: Scope,
-    /// The rules to suppress.
     pub ignore: Vec<Text>,
 }
 

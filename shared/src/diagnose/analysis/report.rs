@@ -16,7 +16,6 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Never to be taken for healthy.
     pub not_checked: Vec<Gap>,
-    /// The counts.
     pub summary: Summary,
 }
 
@@ -24,17 +23,13 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
-    /// Findings of severity error.
     pub errors: usize,
-    /// Findings of severity warning.
     pub warnings: usize,
-    /// Findings of severity info.
     pub infos: usize,
     /// Findings that `--ignore` or the annotation suppressed.
     pub ignored: usize,
     /// Findings that are younger than the grace.
     pub settling: usize,
-    /// Entries in `notChecked`.
     pub not_checked: usize,
     /// Errors and warnings that have a safe fix.
     pub safe_fixes: usize,
@@ -42,7 +37,6 @@ pub struct Summary {
     pub disruptive_fixes: usize,
     /// Pods that are stuck now.
     pub blocked_pods: usize,
-    /// Nodes in the cluster.
     pub nodes: usize,
     /// Claims in scope.
     pub claims: usize,
@@ -53,7 +47,6 @@ pub struct Summary {
 }
 
 impl Report {
-    /// The severity of the worst finding.
     pub fn worst(&self) -> Option<Severity> {
         self.findings.first().map(|finding| finding.severity)
     }

@@ -17,7 +17,6 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// Whether an object is in the namespace and has the labels.
     pub fn contains(&self, meta: &Meta) -> bool {
         self.namespace.as_ref().is_none_or(|namespace| *namespace == meta.namespace)
             && self.selector.as_ref().is_none_or(|selector| selector.matches(&meta.labels))

@@ -8,7 +8,6 @@ use crate::model::placement::{Binding, Check, Model, Mount, Placement, Source};
 use crate::objects::{Claim, Class, Pod, PodState, Ref, Resource, StoragePhase, Volume};
 use crate::{Text, words};
 
-/// The cluster and its model.
 pub(crate) struct Context<'a> {
     pub cluster: &'a Cluster<'a>,
     pub model: &'a Model<'a>,
@@ -32,7 +31,6 @@ impl<'a> Context<'a> {
         nodes.filter(|node| has_settled(born(node), self.cluster.snapshot.taken, self.grace))
     }
 
-    /// The names of some nodes, for a message.
     pub fn names(&self, nodes: &NodeSet) -> String {
         self.cluster.list_nodes(nodes)
     }
@@ -52,7 +50,6 @@ impl<'a> Context<'a> {
             .filter(|claim| !claim.is_bound() && !claim.metadata.is_terminating())
     }
 
-    /// The classes that make volumes.
     pub fn provisioning_classes(&self) -> impl Iterator<Item = &'a Class> + use<'a> {
         self.cluster.objects.classes.iter().filter(|class| class.provisions())
     }
@@ -74,7 +71,6 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// A claim and its pods.
     pub fn claim_and_pods(&self, claim: &Claim) -> Vec<Ref> {
         let pods = self
             .cluster
@@ -125,7 +121,6 @@ impl<'a> Case<'a> {
         failure::is_mounting(cluster, self.pod).then_some(&self.pod.spec.node_name)
     }
 
-    /// What stands behind each of the pod's volumes.
     pub fn bindings(&self) -> Vec<Binding<'a>> {
         self.placement.mounts.iter().map(|mount| mount.binding).collect()
     }

@@ -14,7 +14,6 @@ use crate::{Text, keys};
 /// A failure that lasts is told of at least this often, however far retries have backed off.
 const REPEATED_WITHIN: SignedDuration = SignedDuration::from_mins(15);
 
-/// An error, and what it means.
 #[derive(Clone, Copy)]
 pub struct Failure<'a> {
     pub text: &'a str,
@@ -149,7 +148,6 @@ pub fn attached_at<'a>(cluster: &Cluster<'a>, mount: &Mount<'a>) -> Option<Times
     told.max(attachment(cluster, mount).and_then(|it| it.metadata.creation_timestamp))
 }
 
-/// The attachment of a mount's volume to its pod's node.
 pub fn attachment<'a>(cluster: &Cluster<'a>, mount: &Mount<'a>) -> Option<&'a Attachment> {
     let name = Some(&mount.claim()?.spec.volume_name).filter(|name| !name.is_empty())?;
     cluster

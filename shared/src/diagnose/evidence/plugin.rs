@@ -8,7 +8,6 @@ use crate::model::expand::DAEMON_TOLERATES;
 use crate::objects::{Pod, PodState, Resource, Taint, Workload};
 use crate::{keys, words};
 
-/// What keeps one DaemonSet off one node.
 pub struct Exclusion<'a> {
     pub plugin: &'a Workload,
     pub template: &'a Pod,

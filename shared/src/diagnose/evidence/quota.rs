@@ -8,7 +8,6 @@ use crate::objects::{ClaimSpec, Quantity, Quota, Resource};
 
 const OF_CLASS: &str = ".storageclass.storage.k8s.io/";
 
-/// One limit of one quota.
 pub struct Excess<'a> {
     pub quota: &'a Quota,
     pub resource: &'a Text,

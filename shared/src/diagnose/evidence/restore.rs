@@ -44,7 +44,6 @@ pub fn snapshot_of<'a>(cluster: &Cluster<'a>, source: &Ref) -> Option<&'a Volume
     snapshot.filter(|_| source.kind == Kind::VolumeSnapshot.name())
 }
 
-/// The error of a snapshot, or of its content.
 pub fn snapshot_error<'a>(cluster: &Cluster<'a>, snapshot: &'a VolumeSnapshot) -> Option<&'a str> {
     let content =
         snapshot.content_name().and_then(|it| cluster.objects.snapshot_contents.named(it));

@@ -10,7 +10,6 @@ use crate::objects::{Claim, Resource, Volume};
 /// Beyond this many volumes, a nearer miss is not worth the search.
 const SEARCHED: usize = 200;
 
-/// The class under which a claim looks for volumes.
 pub fn class_name<'a>(context: &Context<'a>, claim: &'a Claim) -> Text {
     context
         .cluster

@@ -13,11 +13,9 @@ use crate::objects::{PodState, Ref};
 /// How many nodes a group names once it is abridged.
 const ABRIDGED_NODES: usize = 10;
 
-/// What there is to say about one object.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Explanation {
-    /// The object.
     #[serde(flatten)]
     pub object: Ref,
     /// Its situation in a sentence or two.
@@ -36,7 +34,6 @@ pub struct Explanation {
     pub pods: Vec<Ref>,
     /// What it depends on and what depends on it, as a tree in reading order.
     pub chain: Vec<Link>,
-    /// The nodes, by whether they serve it and why not.
     pub nodes: Vec<NodeGroup>,
     /// Single obstacles without which some node would be usable.
     pub unblock: Vec<String>,
@@ -51,13 +48,11 @@ pub struct Explanation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PodNodes {
-    /// How far it has come.
     pub state: PodState,
     /// The nodes that kube-scheduler's default filters accept.
     pub feasible_nodes: NodeNames,
     /// Those where its volumes can also be provisioned, attached and mounted.
     pub usable_nodes: NodeNames,
-    /// What the scheduler last said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scheduler_message: Option<Text>,
 }
@@ -72,27 +67,20 @@ pub struct NextPod {
     pub usable_nodes: NodeNames,
 }
 
-/// One object in a chain.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Link {
     /// How many links lie between it and the explained object.
     pub depth: usize,
     /// The object, which may not exist.
     pub object: Ref,
-    /// Its state in a few words.
     pub detail: String,
 }
 
-/// Nodes that share a verdict.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct NodeGroup {
-    /// Whether they can be used.
     pub usable: bool,
-    /// Why, or why not.
     pub reason: String,
-    /// How many they are.
     pub count: usize,
-    /// Their names.
     pub nodes: NodeNames,
 }
 

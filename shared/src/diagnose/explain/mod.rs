@@ -25,7 +25,6 @@ use crate::model::placement::Model;
 use crate::objects::{Kind, Ref};
 use crate::words::count;
 
-/// Explains objects of one cluster.
 pub struct Explainer<'m, 'a> {
     model: &'m mut Model<'a>,
     cluster: &'a Cluster<'a>,
@@ -36,7 +35,6 @@ pub struct Explainer<'m, 'a> {
 }
 
 impl<'m, 'a> Explainer<'m, 'a> {
-    /// An explainer that takes its findings from this report.
     pub fn new(model: &'m mut Model<'a>, report: &'m Report) -> Self {
         Self::with(model, &report.findings)
     }

@@ -20,12 +20,10 @@ impl NodeNames {
         Self { all: Arc::clone(all), members }
     }
 
-    /// The names.
     pub fn iter(&self) -> impl Iterator<Item = &Text> {
         self.members.iter().filter_map(|node| self.all.get(node.0))
     }
 
-    /// How many there are.
     pub fn len(&self) -> usize {
         self.members.len()
     }

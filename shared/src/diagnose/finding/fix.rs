@@ -10,7 +10,6 @@ use crate::objects::Command;
 use crate::objects::kubectl;
 use crate::objects::{Kind, Ref};
 
-/// How much a fix can disturb.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Safety {
@@ -18,16 +17,12 @@ pub enum Safety {
     Safe,
     /// Recreates an object, restarts a pod, or rests on the user's judgement.
     Disruptive,
-    /// Needs a decision or the cloud's API.
     Manual,
 }
 
-/// The way out of a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Fix {
-    /// How much it can disturb.
     pub safety: Safety,
-    /// What it does, in one line.
     pub summary: Words,
     /// The next step.
     pub commands: Vec<Command>,
@@ -36,13 +31,11 @@ pub struct Fix {
     pub plan: Option<Plan>,
 }
 
-/// The changes of one fix.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan {
     /// To be made in this order.
     pub steps: Vec<Step>,
-    /// What the user should know before agreeing.
     pub caveats: Vec<String>,
     /// Whether it is applied only when the user names its object or rule.
     pub only_when_named: bool,
@@ -51,11 +44,8 @@ pub struct Plan {
 /// One change to one object.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
-    /// What it does, in one line.
     pub summary: String,
-    /// What it changes.
     pub object: Ref,
-    /// How.
     pub action: Action,
     /// What a controller is expected to do in response.
     pub assumes: Vec<Effect>,
@@ -65,7 +55,6 @@ pub struct Step {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Action {
-    /// Patch it in place.
     Patch(Value),
     /// Patch it in place, in a way that cannot be taken back.
     PatchForGood(Value),
@@ -84,7 +73,6 @@ pub enum Action {
 pub enum Effect {
     /// The object comes to look as if it had this merge patch.
     Changed(Ref, Value),
-    /// The object goes away.
     Gone(Ref),
 }
 
@@ -191,7 +179,6 @@ impl Action {
         }
     }
 
-    /// Whether `undo` can take it back.
     pub fn is_reversible(&self) -> bool {
         !matches!(self, Self::PatchForGood(_) | Self::RestartPod)
     }

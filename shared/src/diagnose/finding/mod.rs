@@ -17,7 +17,6 @@ use crate::objects::{Ref, Resource};
 /// A phrase. One that is borrowed was written in the source, and so names nobody's objects.
 pub type Words = Cow<'static, str>;
 
-/// What makes a finding the same one in another report.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FindingKey {
     pub rule: &'static str,
@@ -25,11 +24,9 @@ pub struct FindingKey {
     pub object: Option<Ref>,
 }
 
-/// How urgent a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
-    /// Worth knowing.
     Info,
     /// Something will be stuck at the next restart, drain or new claim.
     Warning,
@@ -40,9 +37,7 @@ pub enum Severity {
 /// One cause, with everything that it hurts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
-    /// The rule's name.
     pub rule: &'static str,
-    /// How urgent it is.
     pub severity: Severity,
     /// The thing at fault.
     pub object: Ref,
@@ -54,9 +49,7 @@ pub struct Finding {
     pub message: String,
     /// The values wanted and found.
     pub evidence: Vec<String>,
-    /// What it means for the data.
     pub data: Data,
-    /// The way out.
     pub fix: Fix,
     /// The fix that the proof has replaced by a manual one.
     #[serde(skip)]
@@ -69,10 +62,8 @@ pub struct Finding {
     pub(crate) cluster_wide: bool,
 }
 
-/// A pod that is stuck.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Blocked {
-    /// The pod.
     #[serde(flatten)]
     pub pod: Ref,
     /// When it began to wait.
@@ -83,13 +74,11 @@ pub struct Blocked {
     pub status: &'static str,
 }
 
-/// What a finding means for stored data.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Data {
     /// Whether data is lost, or can be by doing nothing or the obvious thing.
     pub at_risk: bool,
-    /// The same in words.
     pub note: Words,
 }
 
@@ -154,7 +143,6 @@ impl Finding {
         self
     }
 
-    /// Adds a pod that is stuck now.
     pub(crate) fn blocking(
         mut self,
         pod: Ref,
@@ -211,7 +199,6 @@ impl Finding {
         }
     }
 
-    /// The object at fault, then those affected.
     pub fn objects(&self) -> impl Iterator<Item = &Ref> {
         [&self.object].into_iter().chain(&self.affects)
     }

@@ -9,14 +9,10 @@ use crate::model::cluster::{Cluster, NodeId};
 use crate::objects::{Health, Kind, Labels, Node, ReportStatus, Resource};
 use crate::{Text, keys};
 
-/// The agent on one node.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Agent {
-    /// Whether its report can be believed.
     pub state: AgentState,
-    /// When it last wrote.
     pub heartbeat: Option<Timestamp>,
-    /// Its version.
     pub version: Option<Text>,
     /// The provider that the machine's firmware names, by a fresh report.
     pub provider: Option<Text>,
@@ -26,9 +22,7 @@ pub struct Agent {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AgentState {
-    /// It has no report.
     None,
-    /// Its report is current.
     Fresh,
     /// Its agent has stopped writing, so the report is evidence for nothing.
     Stale,
@@ -36,7 +30,6 @@ pub enum AgentState {
     Unknown,
 }
 
-/// One driver as the agent sees it on its node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AgentView {
@@ -44,9 +37,7 @@ pub struct AgentView {
     pub health: Health,
     /// The folder that it registers in, if that is not the one that the kubelet watches.
     pub unwatched_dir: Option<Text>,
-    /// The vendor's version.
     pub version: Text,
-    /// What went wrong.
     pub error: Text,
     /// Where it says that the node is.
     pub topology: Labels,
@@ -60,7 +51,6 @@ impl Agent {
         node.label(keys::OS).is_none_or(|os| os == "linux") && !node.is_virtual()
     }
 
-    /// The agent on a node.
     pub fn of(cluster: &Cluster<'_>, node: NodeId) -> Self {
         let (name, fresh) = (cluster.node(node).name(), cluster.report(node));
         let report = cluster.objects.reports.named(name).map(|report| &report.status);

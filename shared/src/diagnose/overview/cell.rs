@@ -14,18 +14,15 @@ use crate::objects::{Health, Kind};
 const COUNTED: [Kind; 4] =
     [Kind::Pod, Kind::PersistentVolumeClaim, Kind::PersistentVolume, Kind::VolumeAttachment];
 
-/// What is known of one driver on one node.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DriverOnNode {
-    /// The driver's name.
     pub name: Text,
     /// What the node's CSINode says.
     pub state: Presence,
     /// The driver's own name for the node.
     #[serde(rename = "nodeID")]
     pub node_id: Option<Text>,
-    /// The topology keys that it registered there.
     pub topology_keys: Vec<Text>,
     /// Those for which the node has no label.
     pub missing_labels: Vec<Text>,
@@ -33,19 +30,14 @@ pub struct DriverOnNode {
     pub attachments: Option<usize>,
     /// How many the driver allows, if it says.
     pub limit: Option<usize>,
-    /// What the agent sees, where its report is fresh.
     pub agent: Option<AgentView>,
 }
 
-/// Whether a driver is on a node, by the API's account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Presence {
-    /// The node's CSINode lists it.
     Registered,
-    /// The platform mounts its volumes there without a plugin.
     BuiltIn,
-    /// It is not there.
     Absent,
     /// The node's CSINode could not be read.
     Unknown,
@@ -97,7 +89,6 @@ impl DriverOnNode {
         }
     }
 
-    /// Whether no further volume can be attached.
     pub fn is_full(&self) -> bool {
         self.attachments.zip(self.limit).is_some_and(|(used, limit)| used >= limit)
     }

@@ -12,25 +12,19 @@ use crate::{Text, keys};
 /// One claim, and what stands behind it. What it lacks, or what could not be read, is `None`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct ClaimOverview {
-    /// Its namespace.
     pub namespace: Text,
-    /// Its name.
     pub name: Text,
     /// `Bound`, `Pending`, `Lost` or `Terminating`.
     pub status: &'static str,
     /// Where its disk can be used. `None` while it has no volume that could be read.
     pub place: Option<Place>,
-    /// Its StorageClass.
     pub class: Option<Text>,
     /// The size of its volume, or else what it asks for.
     pub size: Quantity,
-    /// How it may be mounted.
     pub access_modes: Vec<AccessMode>,
     /// The driver of its volume, or the provisioner that is to make one.
     pub driver: Option<Text>,
-    /// Its PersistentVolume.
     pub volume: Option<Text>,
     /// The driver's or the cloud's name for the disk, or its path on its node.
     #[serde(rename = "diskID")]
@@ -41,7 +35,6 @@ pub struct ClaimOverview {
 
 /// Where a volume says that its disk is. Without any of these, every node may use it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Place {
     /// The nodes that it names, which need not exist.
     pub nodes: Vec<Text>,
@@ -52,7 +45,6 @@ pub struct Place {
 }
 
 impl ClaimOverview {
-    /// The overview of one claim.
     pub fn of<'a>(cluster: &'a Cluster<'a>, claim: &'a Claim) -> Self {
         let name = Some(&claim.spec.volume_name).filter(|name| !name.is_empty());
         let volume = name.and_then(|name| cluster.volume(name));
@@ -86,7 +78,6 @@ impl ClaimOverview {
 }
 
 impl Place {
-    /// The place of one volume.
     pub fn of(cluster: &Cluster<'_>, volume: &Volume) -> Self {
         let Some(demands) = cluster.demands(volume) else { return Self::default() };
         let is_zone = |key: &str| key == keys::BETA_ZONE || key.ends_with("/zone");

@@ -18,9 +18,7 @@ const STRANDED_BYTES: usize = 4_000;
 /// to the agent's own lists.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct LocalPaths {
-    /// Of the volumes whose affinity admits the node.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub pinned: BTreeSet<Text>,
     /// Of the bound volumes whose affinity admits no node, since this may be theirs renamed.

@@ -20,28 +20,21 @@ use crate::model::placement::Model;
 use crate::objects::{Kind, Node, Resource};
 use crate::{Text, keys};
 
-/// A matrix of nodes and CSI drivers.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Overview {
     /// Every driver that is installed or that something needs, by name.
     pub drivers: Vec<Text>,
-    /// The nodes, by name.
     pub nodes: Vec<NodeOverview>,
 }
 
-/// One node, as far as volumes care.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct NodeOverview {
-    /// Its name.
     pub name: Text,
-    /// Whether its kubelet says that it is ready.
     pub ready: bool,
-    /// Whether it is marked unschedulable.
     pub cordoned: bool,
     /// The taints that keep new pods away.
     pub taints: Vec<String>,
-    /// The provider that its `providerID` names.
     pub provider: Option<Text>,
     /// Its region label, GA or beta.
     pub region: Option<Text>,
@@ -51,9 +44,7 @@ pub struct NodeOverview {
     pub topology: BTreeMap<Text, Text>,
     /// One entry for each of [`Overview::drivers`], in that order.
     pub drivers: Vec<DriverOnNode>,
-    /// How many of its pods have volumes.
     pub pods_with_volumes: Option<usize>,
-    /// The agent on it.
     pub agent: Agent,
 }
 
@@ -68,7 +59,6 @@ impl Overview {
 }
 
 impl NodeOverview {
-    /// One row of the overview.
     pub fn of(model: &Model<'_>, id: NodeId) -> Self {
         let (cluster, node) = (model.cluster, model.cluster.node(id));
         let reported = cluster.drivers().flat_map(|driver| driver.keys.keys());
@@ -91,7 +81,6 @@ impl NodeOverview {
         }
     }
 
-    /// Its state as `kubectl get nodes` words it.
     pub fn status(&self) -> &'static str {
         match (self.ready, self.cordoned) {
             (true, false) => "Ready",

@@ -9,7 +9,6 @@ use crate::objects::Command;
 use crate::objects::kubectl;
 use crate::objects::{Kind, PodState, Ref, Resource};
 
-/// A controller that does not work.
 pub struct Outage {
     /// Its pod, or its workload if it has none.
     pub object: Ref,

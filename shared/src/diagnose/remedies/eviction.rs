@@ -11,7 +11,6 @@ use crate::keys;
 use crate::model::cluster::Cluster;
 use crate::objects::{Kind, Pod, Ref, Resource};
 
-/// Pods by the workload that a user would edit.
 pub fn by_owner<'a, T>(
     cluster: &Cluster<'a>,
     pods: impl Iterator<Item = (&'a Pod, T)>,

@@ -78,7 +78,6 @@ mod prelude {
     pub(super) use crate::words;
 }
 
-/// The rule with this name.
 pub fn named(name: &str) -> Option<&'static Rule> {
     ALL.iter().find(|rule| rule.name == name)
 }

@@ -15,7 +15,6 @@ use crate::objects::Kind;
 pub struct Rule {
     /// The problem's name, which never changes.
     pub name: &'static str,
-    /// How urgent its findings are.
     pub level: Level,
     /// When it fires, in one sentence.
     pub summary: &'static str,
@@ -50,17 +49,13 @@ pub(crate) enum Cure {
     OtherClass,
 }
 
-/// The severities that a rule's findings have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
-    /// Always an error.
     Error,
     /// An error while it blocks a pod, and a warning before that.
     ErrorOrWarning,
-    /// Always a warning.
     Warning,
-    /// Worth knowing.
     Info,
 }
 
@@ -125,7 +120,6 @@ impl Rule {
         self.level == Level::ErrorOrWarning || stuck == (self.level == Level::Error)
     }
 
-    /// The severity of its findings that hold up no pod.
     pub(crate) fn idle_severity(&self) -> Severity {
         match self.level {
             Level::Error => Severity::Error,

@@ -21,7 +21,6 @@ use super::known;
 const ANY: &[Operation] =
     &[Operation::Provision, Operation::Attach, Operation::Detach, Operation::Mount];
 
-/// What a driver was asked to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Provision,
@@ -49,7 +48,6 @@ pub enum Cause {
     Other,
 }
 
-/// An error in plain words.
 #[derive(Debug)]
 pub struct Meaning {
     pub cause: Cause,

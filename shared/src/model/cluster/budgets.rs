@@ -6,7 +6,6 @@ use super::Cluster;
 use crate::objects::{Budget, Pod, PodPhase, Resource};
 
 impl<'a> Cluster<'a> {
-    /// The budgets that cover a pod.
     pub(crate) fn budgets_of(&self, pod: &Pod) -> impl Iterator<Item = &'a Budget> {
         self.objects.budgets.in_namespace(pod.namespace()).filter(|budget| budget.covers(pod))
     }

@@ -27,7 +27,6 @@ impl<'a> CapacityIndex<'a> {
 }
 
 impl Cluster<'_> {
-    /// The nodes that report room for a volume of this size.
     pub(crate) fn with_room_for(&self, class: &Class, size: Quantity) -> NodeSet {
         let steps = self.steps(class);
         self.widest(&steps[..steps.partition_point(|step| step.room.round_up() >= size.round_up())])

@@ -16,11 +16,8 @@ use crate::{Text, keys};
 
 const PLACES: [&str; 6] = ["zone", "region", "location", "datacenter", "rack", "site"];
 
-/// One CSI driver, installed or not.
 pub struct Driver<'a> {
-    /// Its name.
     pub name: Text,
-    /// Its CSIDriver object.
     pub object: Option<&'a CsiDriver>,
     /// The nodes whose CSINode lists it or, where that was not read, whose annotation does.
     pub registered: NodeSet,
@@ -36,7 +33,6 @@ pub struct Driver<'a> {
     pub keys: BTreeMap<&'a Text, NodeSet>,
     /// Its node plugins.
     pub plugins: Vec<&'a Workload>,
-    /// What objects cannot say of it.
     pub(crate) profile: &'static Profile,
 }
 
@@ -47,7 +43,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Whether volumes are attached before they are mounted. Without a CSIDriver they are.
-    pub fn attaches(&self) -> bool {
+    pub(crate) fn attaches(&self) -> bool {
         self.object.is_none_or(|object| object.spec.attach_required != Some(false))
     }
 
@@ -67,7 +63,7 @@ impl<'a> Driver<'a> {
     }
 
     /// The keys that say where a disk is, beta ones last. Drivers also report the system, disk types and the like.
-    pub fn place_keys(&self) -> impl Iterator<Item = &'a Text> {
+    pub(crate) fn place_keys(&self) -> impl Iterator<Item = &'a Text> {
         let sounds_so = |key: &str| PLACES.iter().any(|word| key.contains(word));
         // Azure's own key is empty off zones, where the well-known one counts fault domains.
         let is_own = |key: &str| sounds_so(key) && key.contains(self.name.as_str());
@@ -81,7 +77,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Whether a pod's sidecars serve this driver: it runs the driver's own image, or uses its socket.
-    pub fn runs_in(&self, pod: &Pod) -> bool {
+    pub(crate) fn runs_in(&self, pod: &Pod) -> bool {
         let templates = || self.plugins.iter().filter_map(|plugin| plugin.spec.template.as_deref());
         own_images(pod).any(|image| {
             self.profile.image.is_some_and(|known| image.contains(known))
@@ -111,7 +107,6 @@ impl<'a> Cluster<'a> {
         self.drivers.values()
     }
 
-    /// The driver with this name.
     pub fn driver(&self, name: &str) -> Option<&Driver<'a>> {
         self.drivers.get(name)
     }
@@ -121,13 +116,12 @@ impl<'a> Cluster<'a> {
         self.driver(self.driver_name(volume.spec.csi.as_deref(), volume.spec.in_tree())?)
     }
 
-    /// The driver that mounts a volume written into a pod.
-    pub fn driver_of_inline(&self, volume: &PodVolume) -> Option<&Driver<'a>> {
+    pub(crate) fn driver_of_inline(&self, volume: &PodVolume) -> Option<&Driver<'a>> {
         self.driver(self.driver_name(volume.csi.as_deref(), volume.in_tree())?)
     }
 
     /// The driver that makes a class's volumes. Not every provisioner is one.
-    pub fn driver_of_class(&self, class: &Class) -> Option<&Driver<'a>> {
+    pub(crate) fn driver_of_class(&self, class: &Class) -> Option<&Driver<'a>> {
         let migrated =
             Migration::of_provisioner(&class.provisioner).and_then(|found| self.required(found));
         self.driver(migrated.unwrap_or(&class.provisioner))
@@ -139,7 +133,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// How many of a driver's volumes a node can have attached, if it states a limit.
-    pub fn attach_limit(&self, node: NodeId, driver: &str) -> Option<usize> {
+    pub(crate) fn attach_limit(&self, node: NodeId, driver: &str) -> Option<usize> {
         self.csi_node(node)?.registration(driver)?.allocatable.count
     }
 

@@ -84,8 +84,11 @@ impl<'a> Cluster<'a> {
         nodes
     }
 
-    /// The nodes where a label has one of these values.
-    pub fn with_label<'v>(&self, key: &str, values: impl IntoIterator<Item = &'v Text>) -> NodeSet {
+    pub(crate) fn with_label<'v>(
+        &self,
+        key: &str,
+        values: impl IntoIterator<Item = &'v Text>,
+    ) -> NodeSet {
         let mut nodes = self.no_nodes();
         values.into_iter().for_each(|value| self.set_domain(&mut nodes, key, value, true));
         nodes
@@ -137,12 +140,10 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// The nodes that have all of these labels.
     pub(crate) fn with_labels(&self, labels: &Labels) -> NodeSet {
         self.within_all(labels.iter().map(|(key, value)| self.with_label(key, [value])))
     }
 
-    /// The nodes that a label selector selects.
     pub fn selected_by(&self, selector: &LabelSelector) -> NodeSet {
         let expressions =
             selector.match_expressions.iter().map(|requirement| self.meeting(requirement));

@@ -39,13 +39,9 @@ use crate::objects::{
 };
 use crate::{Gap, Snapshot, Text, Version};
 
-/// A snapshot's objects, and the links between them.
 pub struct Cluster<'a> {
-    /// What is indexed.
     pub snapshot: &'a Snapshot,
-    /// The snapshot's objects.
     pub objects: &'a Objects,
-    /// The release whose scheduler is modelled.
     pub version: Version,
     nodes: Vec<&'a Node>,
     csi_nodes: Vec<Option<&'a CsiNode>>,
@@ -77,7 +73,6 @@ pub struct Cluster<'a> {
 }
 
 impl<'a> Cluster<'a> {
-    /// Indexes a snapshot.
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let objects = &snapshot.objects;
         let nodes: Vec<&Node> = objects.nodes.iter().collect();
@@ -168,11 +163,10 @@ impl<'a> Cluster<'a> {
     }
 
     /// Whether it is certain that no node has this name.
-    pub fn node_is_gone(&self, name: &Text) -> bool {
+    pub(crate) fn node_is_gone(&self, name: &Text) -> bool {
         self.node_id(name).is_none() && self.would_see(Kind::Node, &Text::EMPTY, name)
     }
 
-    /// Every node.
     pub fn all_nodes(&self) -> &NodeSet {
         &self.all_nodes
     }
@@ -182,39 +176,32 @@ impl<'a> Cluster<'a> {
         self.oldest_node
     }
 
-    /// The empty set.
     pub fn no_nodes(&self) -> NodeSet {
         NodeSet::none(self.nodes.len())
     }
 
-    /// The set of these nodes.
-    pub fn set_of(&self, nodes: impl IntoIterator<Item = NodeId>) -> NodeSet {
+    pub(crate) fn set_of(&self, nodes: impl IntoIterator<Item = NodeId>) -> NodeSet {
         let mut set = self.no_nodes();
         set.extend(nodes);
         set
     }
 
-    /// The nodes that have these names.
     pub fn nodes_named<'n>(&self, names: impl IntoIterator<Item = &'n Text>) -> NodeSet {
         self.set_of(names.into_iter().filter_map(|name| self.node_id(name)))
     }
 
-    /// The nodes that pass a test.
     pub fn nodes_where(&self, test: impl Fn(&Node) -> bool) -> NodeSet {
         self.all_nodes.filter(|node| test(self.node(node)))
     }
 
-    /// The node with this name.
-    pub fn node_id(&self, name: &str) -> Option<NodeId> {
+    pub(crate) fn node_id(&self, name: &str) -> Option<NodeId> {
         self.node_ids.get(name).copied()
     }
 
-    /// One of this cluster's nodes.
     pub fn node(&self, id: NodeId) -> &'a Node {
         self.nodes[id.0]
     }
 
-    /// A node's CSINode.
     pub fn csi_node(&self, id: NodeId) -> Option<&'a CsiNode> {
         self.csi_nodes[id.0]
     }
@@ -224,7 +211,6 @@ impl<'a> Cluster<'a> {
         self.reports[id.0]
     }
 
-    /// The names of some nodes, in order.
     pub fn names(&self, nodes: &NodeSet) -> impl Iterator<Item = &'a Text> {
         nodes.iter().map(|id| self.node(id).name())
     }
@@ -234,33 +220,30 @@ impl<'a> Cluster<'a> {
         &self.taints
     }
 
-    /// The claim with this name.
     pub fn claim(&self, namespace: &Text, name: &Text) -> Option<&'a Claim> {
         self.claims.get(&(namespace, name)).copied()
     }
 
-    /// The volume with this name.
     pub fn volume(&self, name: &Text) -> Option<&'a Volume> {
         self.volumes.get(name).copied()
     }
 
-    /// The volumes that match no node.
     pub(crate) fn unreachable_volumes(&self) -> &[&'a Volume] {
         &self.unreachable
     }
 
     /// The attachments to a node, finished or not.
-    pub fn attachments_to(&self, node: &Text) -> &[&'a Attachment] {
+    pub(crate) fn attachments_to(&self, node: &Text) -> &[&'a Attachment] {
         self.attachments_by_node.get(node).map_or(&[], Vec::as_slice)
     }
 
     /// A volume's attachments, finished or not.
-    pub fn attachments_of(&self, volume: &str) -> &[&'a Attachment] {
+    pub(crate) fn attachments_of(&self, volume: &str) -> &[&'a Attachment] {
         self.attachments.get(volume).map_or(&[], Vec::as_slice)
     }
 
     /// The events about this very object, and not an earlier one of its name.
-    pub fn events_of(&self, object: &'a impl Resource) -> impl Iterator<Item = &'a Event> {
+    pub(crate) fn events_of(&self, object: &'a impl Resource) -> impl Iterator<Item = &'a Event> {
         let key = (object.kind().name(), object.namespace().as_str(), object.name().as_str());
         let events = self.events.get(&key).into_iter().flatten().copied();
         events.filter(|event| {
@@ -270,7 +253,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// The newest of those that is wanted.
-    pub fn last_event(
+    pub(crate) fn last_event(
         &self,
         object: &'a impl Resource,
         wanted: impl Fn(&Event) -> bool,
@@ -280,7 +263,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// The nodes whose kubelet has stopped reporting.
-    pub fn unreachable_nodes(&self) -> &NodeSet {
+    pub(crate) fn unreachable_nodes(&self) -> &NodeSet {
         &self.unreachable_nodes
     }
 
@@ -290,7 +273,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// The class that new claims get when they name none.
-    pub fn default_class(&self) -> Option<&'a Class> {
+    pub(crate) fn default_class(&self) -> Option<&'a Class> {
         self.default_class
     }
 

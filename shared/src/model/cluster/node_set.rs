@@ -8,7 +8,6 @@ use fixedbitset::FixedBitSet;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub(crate) usize);
 
-/// A set of one cluster's nodes, a bit each.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct NodeSet(FixedBitSet);
 
@@ -23,43 +22,36 @@ impl NodeSet {
         all
     }
 
-    /// Whether the node is in the set.
     pub fn contains(&self, node: NodeId) -> bool {
         self.0.contains(node.0)
     }
 
-    /// Puts the node in, or takes it out.
     pub fn set(&mut self, node: NodeId, member: bool) {
         self.0.set(node.0, member);
     }
 
-    /// How many nodes it has.
     pub fn len(&self) -> usize {
         self.0.count_ones(..)
     }
 
-    /// Whether it has no node.
     pub fn is_empty(&self) -> bool {
         self.0.is_clear()
     }
 
-    /// Whether some node is in both sets.
     pub fn intersects(&self, other: &Self) -> bool {
         !self.0.is_disjoint(&other.0)
     }
 
-    /// Whether all of its nodes are in `other`.
     pub fn is_subset(&self, other: &Self) -> bool {
         self.0.is_subset(&other.0)
     }
 
-    /// The nodes in order of name.
     pub fn iter(&self) -> impl Iterator<Item = NodeId> {
         self.0.ones().map(NodeId)
     }
 
     /// The first few nodes after this one, going round to the beginning if need be.
-    pub fn next_after(&self, start: NodeId, few: usize) -> Vec<NodeId> {
+    pub(crate) fn next_after(&self, start: NodeId, few: usize) -> Vec<NodeId> {
         let mut later = self.clone();
         later.0.remove_range(..start.0 + 1);
         later.iter().chain(self.iter().take_while(|node| *node <= start)).take(few).collect()
@@ -70,7 +62,6 @@ impl NodeSet {
         self.0.minimum().map(NodeId)
     }
 
-    /// The nodes that pass a test.
     pub fn filter(&self, mut test: impl FnMut(NodeId) -> bool) -> Self {
         let mut passed = Self::none(self.0.len());
         passed.extend(self.iter().filter(|node| test(*node)));

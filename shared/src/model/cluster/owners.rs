@@ -9,7 +9,6 @@ use crate::{Text, keys};
 /// A tool that keeps an object equal to a source of its own.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Manager {
-    /// The tool.
     pub name: Text,
     /// Whether it reverts a change by itself. Helm does so only at the next upgrade.
     pub reconciles: bool,
@@ -82,7 +81,7 @@ fn is_built_in(owner: &Owner) -> bool {
 
 impl<'a> Cluster<'a> {
     /// The workload whose template made a pod: its controller, or the Deployment above that.
-    pub fn workload_of(&self, pod: &Pod) -> Option<&'a Workload> {
+    pub(crate) fn workload_of(&self, pod: &Pod) -> Option<&'a Workload> {
         let direct = self.objects.workload(pod.namespace(), pod.metadata.controller()?)?;
         let above = direct
             .metadata
@@ -111,8 +110,7 @@ impl<'a> Cluster<'a> {
             .filter(|(pod, container)| container.is_provisioner() && driver.runs_in(pod))
     }
 
-    /// The pod of a driver's DaemonSet that is on a node.
-    pub fn plugin_pod(&self, driver: &Driver<'_>, node: NodeId) -> Option<&'a Pod> {
+    pub(crate) fn plugin_pod(&self, driver: &Driver<'_>, node: NodeId) -> Option<&'a Pod> {
         let is_its = |pod: &&Pod| {
             let owner = pod.metadata.controller().map(|owner| &owner.name);
             driver

@@ -7,8 +7,7 @@ use crate::objects::NodeSelector;
 use crate::words::{listed, listed_of, some_of};
 
 impl Cluster<'_> {
-    /// The names of some nodes.
-    pub fn list_nodes(&self, nodes: &NodeSet) -> String {
+    pub(crate) fn list_nodes(&self, nodes: &NodeSet) -> String {
         listed_of(self.names(nodes), nodes.len())
     }
 

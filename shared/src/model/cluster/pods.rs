@@ -69,7 +69,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// Those of them that have a claim, or an inline volume of a driver.
-    pub fn pods_with_storage(&self) -> impl Iterator<Item = (PodId, &'a Pod)> {
+    pub(crate) fn pods_with_storage(&self) -> impl Iterator<Item = (PodId, &'a Pod)> {
         self.pods.with_storage.iter().map(|id| (*id, self.pod(*id)))
     }
 
@@ -78,13 +78,12 @@ impl<'a> Cluster<'a> {
         self.pods.terminating.iter().copied()
     }
 
-    /// One of this cluster's pods.
     pub fn pod(&self, id: PodId) -> &'a Pod {
         self.pods.all[id.0]
     }
 
     /// The unfinished pod with this name.
-    pub fn pod_id(&self, namespace: &Text, name: &Text) -> Option<PodId> {
+    pub(crate) fn pod_id(&self, namespace: &Text, name: &Text) -> Option<PodId> {
         self.pods
             .all
             .binary_search_by_key(&(namespace, name), |pod| (pod.namespace(), pod.name()))
@@ -113,7 +112,6 @@ impl<'a> Cluster<'a> {
         self.pods.infrastructure.iter().copied()
     }
 
-    /// The DaemonSets' pods on a node.
     pub(crate) fn daemons_on(&self, node: &Text) -> &[&'a Pod] {
         self.pods.daemons.get(node).map_or(&[], Vec::as_slice)
     }

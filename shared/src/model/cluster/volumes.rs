@@ -10,15 +10,13 @@ use crate::{Text, Version, keys};
 const ZONE_LABELS: [&str; 4] = [keys::ZONE, keys::REGION, keys::BETA_ZONE, keys::BETA_REGION];
 
 impl<'a> Cluster<'a> {
-    /// The claim that a volume is bound to.
     pub fn claim_of(&self, volume: &Volume) -> Option<&'a Claim> {
         let bound = volume.spec.claim_ref.as_ref()?;
         let claim = self.claim(&bound.namespace, &bound.name)?;
         (claim.spec.volume_name == volume.metadata.name && !volume.is_released()).then_some(claim)
     }
 
-    /// The unfinished pods that use a volume.
-    pub fn users_of_volume(&self, volume: &Volume) -> &[PodId] {
+    pub(crate) fn users_of_volume(&self, volume: &Volume) -> &[PodId] {
         self.claim_of(volume)
             .map_or(&[], |claim| self.users_of(&claim.metadata.namespace, &claim.metadata.name))
     }
@@ -33,7 +31,10 @@ impl<'a> Cluster<'a> {
     }
 
     /// The affinity that nodes are held to, which CSI migration may have rewritten.
-    pub fn effective_affinity<'v>(&self, volume: &'v Volume) -> Option<Cow<'v, NodeSelector>> {
+    pub(crate) fn effective_affinity<'v>(
+        &self,
+        volume: &'v Volume,
+    ) -> Option<Cow<'v, NodeSelector>> {
         let migrated = self.migration(volume).filter(|(_, nodes)| !nodes.is_empty());
         migrated
             .and_then(|(key, _)| translated(volume, key))
@@ -86,8 +87,7 @@ impl<'a> Cluster<'a> {
         (!names.is_empty()).then(|| self.nodes_named(names))
     }
 
-    /// The nodes that a class's `allowedTopologies` admits.
-    pub fn admitted_by(&self, class: &Class) -> NodeSet {
+    pub(crate) fn admitted_by(&self, class: &Class) -> NodeSet {
         class
             .topology()
             .map_or_else(|| self.all_nodes().clone(), |topology| self.matching_labels(&topology))

@@ -26,7 +26,6 @@ pub fn outlook<'a>(model: &Model<'a>, placement: &Placement<'a>) -> Vec<String> 
     lines.collect()
 }
 
-/// Whether Karpenter would add a node for a pod.
 pub fn would_add_node<'a>(model: &Model<'a>, placement: &Placement<'a>) -> bool {
     Demand::of_pod(model, placement).and_then(|it| Pools::new(model).add_node(&it)).is_some()
 }

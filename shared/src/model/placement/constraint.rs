@@ -12,23 +12,16 @@ use crate::objects::{Pod, Port, Quantity, SpreadConstraint, Taint};
 pub enum Source<'a> {
     /// The pod has a scheduling gate, or needs a feature gate that nodes do not declare.
     Gate,
-    /// The pod is assigned to one node already.
     Assigned,
-    /// Nodes are cordoned.
     Cordon,
-    /// The pod does not tolerate this taint.
     Taint(&'a Taint),
-    /// The pod's `nodeSelector`.
     NodeSelector,
-    /// The pod's required node affinity.
     NodeAffinity,
     /// Another pod has this host port.
     Port(&'a Port),
     /// Nodes have less than this of a resource left.
     Resource(Text, Quantity),
-    /// One of the pod's spread constraints.
     Spread(&'a SpreadConstraint),
-    /// The pod must be near other pods.
     PodAffinity,
     /// The pod avoids domains of this key that hold one of these pods.
     Avoids(&'a Text, Rc<[PodId]>),
@@ -49,23 +42,18 @@ pub enum Check {
     DiskConflict,
     /// The node has an attachment left.
     AttachLimit,
-    /// The node matches the volume's affinity.
     Affinity,
     /// The node's name is among the volume's hostnames.
     NodeName,
-    /// The node matches the volume's zone labels.
     ZoneLabels,
-    /// The node is the one that was chosen for the claim.
     SelectedNode,
     /// An existing volume fits there, since the class makes none.
     Static,
-    /// The class admits the node.
     ClassTopology,
     /// The driver has room for the volume there.
     Capacity,
     /// The scheduler has been told to look for the driver.
     DriverRequired,
-    /// The driver runs on the node.
     Driver,
     /// The node's agent does not find the driver failing.
     DriverHealth,
@@ -78,8 +66,7 @@ pub enum Check {
 }
 
 impl Check {
-    /// Whether kube-scheduler makes this check.
-    pub fn is_scheduled(self) -> bool {
+    pub(crate) fn is_scheduled(self) -> bool {
         !matches!(
             self,
             Self::Driver
@@ -91,7 +78,7 @@ impl Check {
     }
 
     /// Whether it is about where the volume is or can be made, and not about what runs there.
-    pub fn is_location(self) -> bool {
+    pub(crate) fn is_location(self) -> bool {
         use Check::{Affinity, ClassTopology, NodeName, SelectedNode, Static, ZoneLabels};
         matches!(self, Affinity | NodeName | ZoneLabels | SelectedNode | Static | ClassTopology)
     }
@@ -107,7 +94,7 @@ impl Source<'_> {
     }
 
     /// Whether it lifts by itself when other pods leave.
-    pub fn is_crowding(&self) -> bool {
+    pub(crate) fn is_crowding(&self) -> bool {
         use Source::{AvoidedBy, Avoids, Port, Resource, Spread};
         matches!(self, Port(_) | Resource(..) | Spread(_) | Avoids(..) | AvoidedBy(..))
             || matches!(
@@ -117,12 +104,9 @@ impl Source<'_> {
     }
 }
 
-/// A source, and the nodes that it leaves.
 #[derive(Clone, Debug)]
 pub struct Constraint<'a> {
-    /// What constrains.
     pub source: Source<'a>,
-    /// The nodes that pass.
     pub allows: NodeSet,
 }
 
@@ -131,9 +115,7 @@ pub struct Constraint<'a> {
 pub struct Placement<'a> {
     /// The pod's place in the cluster.
     pub id: PodId,
-    /// The pod.
     pub pod: &'a Pod,
-    /// Its volumes that need storage.
     pub mounts: Vec<Mount<'a>>,
     /// The nodes that were asked about.
     pub candidates: NodeSet,
@@ -160,13 +142,13 @@ impl<'a> Placement<'a> {
     }
 
     /// The nodes that the pod could use if it had no volumes.
-    pub fn without_volumes(&self) -> NodeSet {
+    pub(crate) fn without_volumes(&self) -> NodeSet {
         self.allowed_by(|source| source.check().is_none())
     }
 
     /// Whether its volumes rule out every node that the pod could otherwise use: now, once there is
     /// room, or once its peers have moved. If not, it waits for those.
-    pub fn is_held_by_volumes(&self) -> bool {
+    pub(crate) fn is_held_by_volumes(&self) -> bool {
         let serving = self.allowed_by(|source| source.check().is_some());
         let lifted: [fn(&Source<'_>) -> bool; 3] =
             [|_| false, |source| matches!(source, Source::Resource(..)), |it| it.is_crowding()];
@@ -177,7 +159,7 @@ impl<'a> Placement<'a> {
     }
 
     /// The nodes that pass some of the checks on one mount.
-    pub fn passing(&self, mount: &Mount<'_>, chosen: impl Fn(Check) -> bool) -> NodeSet {
+    pub(crate) fn passing(&self, mount: &Mount<'_>, chosen: impl Fn(Check) -> bool) -> NodeSet {
         self.allowed_by(|source| matches!(source, Source::Mount(index, check) if *index == mount.index && chosen(*check)))
     }
 
@@ -203,7 +185,7 @@ impl<'a> Placement<'a> {
     }
 
     /// The nodes that pass the chosen constraints.
-    pub fn allowed_by(&self, chosen: impl Fn(&Source<'a>) -> bool) -> NodeSet {
+    pub(crate) fn allowed_by(&self, chosen: impl Fn(&Source<'a>) -> bool) -> NodeSet {
         let constraints = self.constraints.iter().filter(|constraint| chosen(&constraint.source));
         constraints.fold(self.candidates.clone(), |nodes, constraint| nodes & &constraint.allows)
     }

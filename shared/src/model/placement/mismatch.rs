@@ -7,7 +7,6 @@ use itertools::Itertools;
 
 use crate::objects::{Claim, StoragePhase, Volume};
 
-/// One reason why a volume does not suit a claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mismatch {
     Reserved,

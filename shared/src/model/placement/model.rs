@@ -23,11 +23,9 @@ use crate::objects::{Claim, PodState, Port, Quantity, Resources, Volume};
 ///
 /// Every change can be reversed by its opposite, so one model serves any number of scenarios.
 pub struct Model<'a> {
-    /// The cluster as it was read.
     pub cluster: &'a Cluster<'a>,
     /// The nodes that exist. Evict a node's pods before taking it out.
     pub present: NodeSet,
-    /// The nodes that are marked unschedulable.
     pub cordoned: NodeSet,
     /// The nodes that a simulation has cordoned, and that would get a cordon's taint.
     pub(crate) draining: NodeSet,
@@ -57,7 +55,6 @@ fn needs<'a>(cluster: &Cluster<'a>) -> Vec<Box<[Need<'a>]>> {
     needs
 }
 
-/// What one node carries.
 #[derive(Clone, Default)]
 pub(super) struct Load {
     pub pods: Vec<PodId>,
@@ -91,7 +88,6 @@ pub(super) struct Memos<'a> {
 }
 
 impl<'a> Model<'a> {
-    /// The cluster as it stands.
     pub fn new(cluster: &'a Cluster<'a>) -> Self {
         let nodes = cluster.all_nodes();
         let (census, (needs, unclaimed, attached)) = parallel::both(
@@ -131,7 +127,7 @@ impl<'a> Model<'a> {
     }
 
     /// The same, for some nodes only, which is quicker for a few.
-    pub fn place_among(&mut self, pod: PodId, candidates: NodeSet) -> Placement<'a> {
+    pub(crate) fn place_among(&mut self, pod: PodId, candidates: NodeSet) -> Placement<'a> {
         self.constrain(pod, candidates, Room::Counts)
     }
 
@@ -187,7 +183,7 @@ impl<'a> Model<'a> {
     }
 
     /// Puts a pod on a node, where its delayed claims take the existing volumes that fit.
-    pub fn assign(&mut self, pod: PodId, node: NodeId) {
+    pub(crate) fn assign(&mut self, pod: PodId, node: NodeId) {
         self.evict(pod);
         self.shift(pod, node, true);
         for (mount, _) in &self.needs[pod.0] {
@@ -210,7 +206,6 @@ impl<'a> Model<'a> {
         self.bound.get(&pod).map_or(&[], Vec::as_slice)
     }
 
-    /// The node that a pod is on.
     pub fn location(&self, pod: PodId) -> Option<NodeId> {
         self.census.location(pod)
     }
@@ -241,7 +236,6 @@ impl<'a> Model<'a> {
         pods
     }
 
-    /// How much of a resource the pods on a node request.
     pub fn requested(&self, node: NodeId, resource: &str) -> Quantity {
         self.loads[node.0].requested(resource)
     }
@@ -253,12 +247,10 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// How much of a resource a pod requests.
     pub(crate) fn request_of(&self, pod: PodId, resource: &str) -> Quantity {
         self.requests_of(pod).get(resource).copied().unwrap_or_default()
     }
 
-    /// All that it requests.
     pub(crate) fn requests_of(&self, pod: PodId) -> Cow<'a, Resources> {
         requests(self.cluster, self.cluster.pod(pod))
     }
@@ -271,7 +263,7 @@ impl<'a> Model<'a> {
     }
 
     /// How many of a driver's attachments the scheduler counts on a node.
-    pub fn attachments_used(&self, node: NodeId, driver: &str) -> usize {
+    pub(crate) fn attachments_used(&self, node: NodeId, driver: &str) -> usize {
         self.slots.taken(Pool::Driver(driver), node)
     }
 

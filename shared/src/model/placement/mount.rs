@@ -7,13 +7,10 @@ use crate::{Text, keys};
 /// One of a pod's volumes that needs storage.
 #[derive(Clone, Copy)]
 pub struct Mount<'a> {
-    /// Its place among the pod's mounts.
     pub index: usize,
-    /// The pod.
     pub pod: &'a Pod,
     /// The entry in the pod's spec.
     pub source: &'a PodVolume,
-    /// What stands behind it.
     pub binding: Binding<'a>,
 }
 
@@ -23,21 +20,35 @@ pub enum Binding<'a> {
     /// The volume is written into the pod.
     Inline,
     /// A link of the chain could not be read, or is yet to be made.
-    Unknown { claim: Option<&'a Claim> },
-    /// The claim does not exist.
+    Unknown {
+        claim: Option<&'a Claim>,
+    },
     Missing,
-    /// The claim is being deleted.
-    Terminating { claim: &'a Claim },
+    Terminating {
+        claim: &'a Claim,
+    },
     /// The ephemeral claim's name is taken by a claim that was not made for this pod.
-    Foreign { claim: &'a Claim },
-    /// The claim's volume does not exist.
-    Lost { claim: &'a Claim },
-    /// The claim has its volume.
-    Bound { claim: &'a Claim, volume: &'a Volume },
+    Foreign {
+        claim: &'a Claim,
+    },
+    Lost {
+        claim: &'a Claim,
+    },
+    Bound {
+        claim: &'a Claim,
+        volume: &'a Volume,
+    },
     /// The claim binds once a node is chosen, which may have happened.
-    Delayed { claim: &'a Claim, class: &'a Class, selected: Option<&'a Text> },
+    Delayed {
+        claim: &'a Claim,
+        class: &'a Class,
+        selected: Option<&'a Text>,
+    },
     /// The claim must bind before the pod can be scheduled.
-    Immediate { claim: &'a Claim, class: Option<&'a Class> },
+    Immediate {
+        claim: &'a Claim,
+        class: Option<&'a Class>,
+    },
 }
 
 impl<'a> Mount<'a> {
@@ -52,7 +63,10 @@ impl<'a> Mount<'a> {
     }
 
     /// The mounts of a pod's replacement, which gets new ephemeral claims.
-    pub fn of_replacement(cluster: &Cluster<'a>, pod: &'a Pod) -> impl Iterator<Item = Self> {
+    pub(crate) fn of_replacement(
+        cluster: &Cluster<'a>,
+        pod: &'a Pod,
+    ) -> impl Iterator<Item = Self> {
         Self::all(cluster, pod).map(|mount| {
             let Some(claim) = mount.source.ephemeral.as_ref().and(mount.claim()) else {
                 return mount;
@@ -97,7 +111,6 @@ impl<'a> Mount<'a> {
         self.claim().map_or(&self.source.name, |claim| &claim.spec.volume_name)
     }
 
-    /// The driver that it needs on the pod's node.
     pub fn driver<'c>(&self, cluster: &'c Cluster<'a>) -> Option<&'c Driver<'a>> {
         match self.binding {
             Binding::Inline => cluster.driver_of_inline(self.source),
@@ -113,7 +126,6 @@ impl<'a> Mount<'a> {
 }
 
 impl<'a> Binding<'a> {
-    /// What stands behind a claim.
     pub fn of_claim(cluster: &Cluster<'a>, claim: &'a Claim) -> Self {
         let unknown = Self::Unknown { claim: Some(claim) };
         let volume_name = &claim.spec.volume_name;
@@ -172,7 +184,7 @@ impl<'a> Binding<'a> {
     }
 
     /// The claim, if it is to get a new volume, now or once it has a pod.
-    pub fn to_be_provisioned(&self) -> Option<&'a Claim> {
+    pub(crate) fn to_be_provisioned(&self) -> Option<&'a Claim> {
         let claim = match *self {
             Self::Delayed { claim, class, .. } => class.provisions().then_some(claim),
             Self::Immediate { claim, class } => {
@@ -185,7 +197,7 @@ impl<'a> Binding<'a> {
     }
 
     /// The claim, once a provisioner has been asked for its volume, and until it has one.
-    pub fn awaiting_provisioner(&self) -> Option<&'a Claim> {
+    pub(crate) fn awaiting_provisioner(&self) -> Option<&'a Claim> {
         let asked = |claim: &Claim| claim.metadata.annotations.contains(keys::STORAGE_PROVISIONER);
         let claim = match *self {
             Self::Delayed { claim, class, selected } => {
@@ -219,7 +231,7 @@ impl<'a> Binding<'a> {
     }
 
     /// Whether the scheduler refuses the pod before it looks at any node.
-    pub fn blocks_scheduling(&self) -> bool {
+    pub(crate) fn blocks_scheduling(&self) -> bool {
         match self {
             Self::Inline | Self::Unknown { .. } | Self::Delayed { .. } => false,
             Self::Bound { claim, .. } => claim.is_lost(),

@@ -10,7 +10,6 @@ use crate::{Text, keys};
 
 /// Some nodes, and the first thing that keeps a pod off each of them.
 pub struct Obstacle<'a> {
-    /// The constraint's source.
     pub source: Source<'a>,
     /// The nodes that it is the first to rule out.
     pub nodes: NodeSet,
@@ -22,7 +21,11 @@ impl<'a> Model<'a> {
     /// Groups the unusable nodes among `nodes` by what rules them out.
     ///
     /// Where the volumes are comes first, since nothing else matters on a node that cannot reach them.
-    pub fn obstacles(&self, placement: &Placement<'a>, nodes: &NodeSet) -> Vec<Obstacle<'a>> {
+    pub(crate) fn obstacles(
+        &self,
+        placement: &Placement<'a>,
+        nodes: &NodeSet,
+    ) -> Vec<Obstacle<'a>> {
         let mut open = nodes & &placement.candidates;
         let rank = |source: &Source<'_>| match source.check() {
             Some(Check::Claim) => 0,

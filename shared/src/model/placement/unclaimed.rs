@@ -157,7 +157,6 @@ impl<'a> Unclaimed<'a> {
         Some(volume)
     }
 
-    /// Gives back a volume that was taken.
     pub fn release(&mut self, volume: &Volume) {
         self.taken.remove(volume.name());
         self.known.clear();

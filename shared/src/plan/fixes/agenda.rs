@@ -11,7 +11,6 @@ use crate::diagnose::analysis::{Finding, FindingKey, Severity};
 use crate::objects::{Kind, Ref};
 use crate::{Snapshot, Text};
 
-/// The findings that the user asks to have fixed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selection {
     /// Only those that concern one of these objects, if there are any.
@@ -20,7 +19,6 @@ pub struct Selection {
     pub rules: Vec<Text>,
 }
 
-/// What can be done about a selection, and what cannot.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Agenda {
     /// To be applied in this order.
@@ -53,7 +51,6 @@ impl Selection {
 }
 
 impl Agenda {
-    /// The steps of all its proposals, in order.
     pub fn steps(&self) -> Vec<&Step> {
         self.proposals.iter().flat_map(ProvedFix::steps).collect()
     }

@@ -9,10 +9,8 @@ use crate::diagnose::finding::is_strategic;
 use crate::objects::{Kind, Object, Ref, Resource};
 use crate::whatif::{merge, patched, scheduler};
 
-/// A step, with its object on either side of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
-    /// What is done.
     pub step: Step,
     /// The object as the step expects to find it.
     pub before: Object,

@@ -15,9 +15,7 @@ use crate::{Snapshot, Text, words};
 /// A finding is gone, and what it held up has moved on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Expectation {
-    /// The finding's rule.
     pub rule: Text,
-    /// The finding's object.
     pub object: Ref,
     /// The pods that get a node.
     pub pods: Vec<Ref>,
@@ -27,10 +25,8 @@ pub struct Expectation {
     pub remarks: Vec<String>,
 }
 
-/// How far an expectation is met.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Observation {
-    /// What has happened.
     pub seen: Vec<String>,
     /// What has yet to. The expectation is met when this is empty.
     pub awaited: Vec<String>,
@@ -38,7 +34,6 @@ pub struct Observation {
     pub overlooked: Vec<Ref>,
 }
 
-/// Compares a snapshot with each expectation.
 pub fn observe(
     snapshot: &Snapshot,
     options: &Options,

@@ -80,7 +80,6 @@ pub fn fence(snapshot: &Snapshot, name: &Text) -> Result<ProvedFix, String> {
     Ok(ProvedFix { finding, changes, caveats, expectation })
 }
 
-/// Whether a step gives a node the out-of-service taint.
 pub fn is_fence(step: &Step) -> bool {
     let taints = step.action.patch().and_then(|it| it["spec"]["taints"].as_array());
     taints.is_some_and(|all| all.iter().any(|it| it["key"] == keys::OUT_OF_SERVICE))

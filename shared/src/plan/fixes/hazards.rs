@@ -28,7 +28,6 @@ pub fn unread_required_kinds(snapshot: &Snapshot) -> Option<String> {
     Some(format!("{unread} could not be read ({})", first.reason))
 }
 
-/// Why a step must not be taken now.
 pub fn hazard(cluster: &Cluster<'_>, step: &Step) -> Option<String> {
     let object = &step.object;
     let found = cluster.objects.get(object)?;

@@ -24,7 +24,6 @@ pub(super) struct Analysed {
     findings: OnceCell<Vec<Finding>>,
 }
 
-/// Proves the fix of one of a snapshot's findings.
 pub fn prove(snapshot: &Snapshot, finding: &Finding, settings: &FixSettings) -> Verdict {
     Analysed::new(snapshot.clone()).prove(&finding.as_planned(), settings)
 }
@@ -97,7 +96,6 @@ impl Analysed {
         self.findings.get_or_init(all)
     }
 
-    /// Why a finding's fix is not even tried.
     pub fn refusal(&self, finding: &Finding, settings: &FixSettings) -> Option<Reason> {
         if finding.fix.plan.is_none() {
             Some(Reason::Manual)
@@ -108,7 +106,6 @@ impl Analysed {
         }
     }
 
-    /// Sorts numbered findings into batches.
     pub fn batches<'f>(&self, findings: Vec<(usize, &'f Finding)>) -> Vec<Batch<'f>> {
         match findings[..] {
             // These need no index of the cluster.

@@ -13,12 +13,10 @@ use crate::objects::Command;
 use crate::objects::Ref;
 use crate::words::listed;
 
-/// What the user sees and allows.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FixSettings {
     /// Decides which findings are fixed. It never limits the search for harm.
     pub options: Options,
-    /// Whether disruptive fixes are allowed.
     pub disruptive: bool,
     /// Whether objects that a tool reconciles may be changed.
     pub force_managed: bool,
@@ -29,37 +27,29 @@ pub struct FixSettings {
 /// A fix that holds on the model.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ProvedFix {
-    /// What it repairs.
     pub finding: Finding,
     /// To be made in this order.
     pub changes: Vec<Change>,
-    /// What the user should know before agreeing.
     pub caveats: Vec<String>,
     /// What must be seen afterwards, such as the pods that it unblocks.
     pub expectation: Expectation,
 }
 
-/// A fix that is not offered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Withheld {
-    /// What stays as it is.
     pub finding: Finding,
-    /// Why.
     pub reason: Reason,
     /// What the fix would have changed, where that is known.
     pub changes: Vec<Change>,
 }
 
-/// Why a fix is not offered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
     /// Only a person can make it.
     Manual,
-    /// It is disruptive, and that was not allowed.
     Disruptive,
     /// It is made only when its object or rule is named.
     Unnamed,
-    /// A tool would revert the change to this object.
     Managed(Ref, Manager),
     /// It does not hold on the model, or the model lacks something.
     Unproved(String),
@@ -73,7 +63,6 @@ impl FixSettings {
 }
 
 impl ProvedFix {
-    /// Its steps, in order.
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.changes.iter().map(|change| &change.step)
     }
@@ -99,7 +88,6 @@ impl Withheld {
         Box::new(Self { finding: finding.clone(), reason, changes: Vec::new() })
     }
 
-    /// The way forward, as lines for a shell.
     pub fn commands(&self) -> Vec<Command> {
         let fix = &self.finding.fix;
         match (&self.reason, &fix.plan) {

@@ -21,7 +21,6 @@ use crate::objects::{Ref, Resource};
 /// How many plans one merged finding may need.
 const ROUNDS: usize = 8;
 
-/// What came of trying a batch.
 pub(super) struct Trial {
     /// One for each member.
     pub verdicts: Vec<Verdict>,

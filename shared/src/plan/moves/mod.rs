@@ -37,7 +37,6 @@ pub use self::selection::{Origin, Selection};
 use crate::Text;
 use crate::objects::{AccessMode, Quantity, Ref};
 
-/// How the user wants the data to get there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum By {
     Snapshot,
@@ -54,7 +53,6 @@ pub struct Preferences {
     pub snapshot_class: Option<Text>,
 }
 
-/// How a claim's new volume gets its data.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "by", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Method {
@@ -71,7 +69,6 @@ pub enum Method {
     Back,
 }
 
-/// What happens to one claim.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Transfer {

@@ -18,7 +18,6 @@ use crate::objects::{AccessMode, Claim, PodState, Ref, Resource};
 use crate::whatif::provisioner::place_of;
 use crate::{Snapshot, Text};
 
-/// What the user asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
     pub selection: Selection,

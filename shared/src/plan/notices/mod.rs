@@ -25,12 +25,9 @@ const MOST_ERRORS: usize = 32;
 /// More steps or evidence than this never fit.
 const MOST_LINES: usize = 32;
 
-/// One error, as told on one pod or claim.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notice {
-    /// The pod or the claim.
     pub object: Ref,
-    /// Its UID.
     pub uid: Text,
     pub key: FindingKey,
     pub rule: &'static str,

@@ -40,7 +40,6 @@ use crate::{Gap, Snapshot};
 /// since the nodes drift away with no further step by anyone.
 const POOL_DROPS_ZONE: &str = rules::node_pool_drops_zone::RULE.name;
 
-/// What a change would do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Applied {
