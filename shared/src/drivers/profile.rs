@@ -1,6 +1,6 @@
 //! What can be known of a driver.
 
-use super::errors::Wording;
+use super::errors::Meaning;
 use super::migration::Migration;
 use super::settings::Settings;
 use super::snapshots::Snapshots;
@@ -67,7 +67,7 @@ pub(crate) struct Profile {
     pub private_annotations: &'static [&'static str],
     pub snapshots: Snapshots,
     pub migration: Option<Migration>,
-    pub errors: &'static [Wording],
+    pub errors: &'static [Meaning],
 }
 
 /// A question about a class's parameters or a volume's attributes.

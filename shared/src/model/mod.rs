@@ -2,7 +2,7 @@
 
 pub mod autoscaler;
 pub mod cluster;
-pub mod expand;
+pub(crate) mod expand;
 pub(crate) mod extent;
 pub(crate) mod growth;
 pub(crate) mod pin;

@@ -37,9 +37,7 @@ pub fn gone_nodes<'v>(cluster: &Cluster<'_>, volume: &'v Volume) -> Option<Vec<&
     let mounted = |pod: &Pod| {
         pod.state() == PodState::Running && cluster.node_id(&pod.spec.node_name).is_some()
     };
-    if !cluster.by_affinity(volume)?.is_empty()
-        || cluster.users_of_volume(volume).iter().any(|pod| mounted(cluster.pod(*pod)))
-    {
+    if !cluster.by_affinity(volume)?.is_empty() || cluster.pods_of_volume(volume).any(mounted) {
         return None;
     }
     let unmet =

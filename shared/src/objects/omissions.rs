@@ -151,7 +151,7 @@ fn claims(objects: &Objects, bound: &[Ref]) -> BTreeSet<Gap> {
             && pod.claim_names().next().is_some()
             && !has_claims.contains(pod.namespace())
     });
-    let absent = bound.iter().filter(|it| objects.claims.get(&it.namespace, &it.name).is_none());
+    let absent = bound.iter().filter(|it| objects.claims.find(it).is_none());
     let gap = |claim: &Ref| {
         if !has_claims.contains(&claim.namespace) {
             return Gap::namespace_left_out(kind, &claim.namespace);

@@ -113,7 +113,7 @@ pub(crate) fn is_depended_on(kind: Kind, objects: &Objects) -> bool {
         Kind::VolumeSnapshot => unbound.any(|claim| snapshot(claim).is_some()),
         Kind::VolumeSnapshotClass | Kind::VolumeSnapshotContent => unbound
             .filter_map(snapshot)
-            .filter_map(|it| objects.snapshots.get(&it.namespace, &it.name))
+            .filter_map(|it| objects.snapshots.find(&it))
             .any(|it| kind == Kind::VolumeSnapshotContent || !it.status.ready_to_use),
         Kind::DataDownload => unbound.any(Claim::awaits_velero),
         _ => false,

@@ -48,8 +48,8 @@ impl<'a> Locator<'a> {
         } else if let Some(node) = cluster.strict_home(volume) {
             return Copies::On(cluster.nodes_named([node]));
         } else if is_on_each_node(volume) {
-            let users = cluster.users_of_volume(volume).iter();
-            let nodes = cluster.nodes_named(users.map(|pod| &cluster.pod(*pod).spec.node_name));
+            let nodes =
+                cluster.nodes_named(cluster.pods_of_volume(volume).map(|pod| &pod.spec.node_name));
             return if nodes.is_empty() {
                 Copies::Among(cluster.reach(volume))
             } else {

@@ -147,8 +147,7 @@ impl<'a> Holdings<'a> {
                 words::listed(&volumes),
                 look.unwrap_or_default()
             );
-            let gap = Gap { kind: None, ..Gap::of_kind(Kind::PersistentVolume, reason) };
-            (!volumes.is_empty()).then_some(gap)
+            (!volumes.is_empty()).then(|| Gap::of_unknown(reason))
         })
     }
 }

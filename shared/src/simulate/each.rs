@@ -80,20 +80,30 @@ pub fn zones<'a>(cluster: &Cluster<'a>) -> BTreeMap<&'a Text, NodeSet> {
 }
 
 impl Simulator<'_, '_> {
-    /// Removes each zone or node in turn, and reports on one namespace or on all.
-    pub fn each(&mut self, unit: Unit, namespace: Option<&Text>) -> Survey {
-        self.survey(Action::Remove, unit, namespace)
-    }
-
-    /// Drains or removes each in turn.
+    /// Drains or removes each zone or node in turn, and reports on one namespace or on all.
     pub fn survey(&mut self, action: Action, unit: Unit, namespace: Option<&Text>) -> Survey {
         let cluster = self.model.cluster;
         let mut not_checked = gaps(cluster, &[Kind::PodDisruptionBudget]);
         let real =
             cluster.all_nodes() - &cluster.set_of(self.replacements.iter().map(|(_, new)| *new));
-        let mut play = |name, nodes: &NodeSet| match action {
-            Action::Drain => self.empty(name, nodes, namespace, &mut not_checked),
-            Action::Remove => self.lose(unit, name, nodes, namespace, &mut not_checked),
+        let mut play = |name: &Text, nodes: &NodeSet| {
+            let zones = if unit == Unit::Zone { std::slice::from_ref(name) } else { &[] };
+            let (mut outcome, unlisted) = match action {
+                Action::Drain => (self.drain(nodes), 0),
+                Action::Remove => self.lose(nodes, zones, namespace),
+            };
+            namespace.into_iter().for_each(|namespace| outcome.narrow(namespace));
+            not_checked.append(&mut outcome.not_checked);
+            let Outcome { stranded, blocked, data, moved, .. } = outcome;
+            let moved_count = moved.len() + unlisted;
+            Loss {
+                name: name.clone(),
+                node_count: nodes.len(),
+                moved_count,
+                stranded,
+                blocked,
+                data,
+            }
         };
         let mut scenarios: Vec<Loss> = match unit {
             Unit::Zone => {
@@ -114,37 +124,14 @@ impl Simulator<'_, '_> {
         Survey { each: unit, scenarios, not_checked }
     }
 
-    fn empty(
-        &mut self,
-        name: &Text,
-        nodes: &NodeSet,
-        namespace: Option<&Text>,
-        not_checked: &mut Vec<Gap>,
-    ) -> Loss {
-        let mut outcome = self.drain(nodes);
-        namespace.into_iter().for_each(|namespace| outcome.narrow(namespace));
-        not_checked.append(&mut outcome.not_checked);
-        let Outcome { stranded, blocked, data, moved, .. } = outcome;
-        Loss {
-            name: name.clone(),
-            node_count: nodes.len(),
-            moved_count: moved.len(),
-            stranded,
-            blocked,
-            data,
-        }
-    }
-
+    /// As `remove`, but the pods that move are only counted, which spares looking for their risks.
     fn lose(
         &mut self,
-        unit: Unit,
-        name: &Text,
         nodes: &NodeSet,
+        zones: &[Text],
         namespace: Option<&Text>,
-        not_checked: &mut Vec<Gap>,
-    ) -> Loss {
+    ) -> (Outcome, usize) {
         let (mut outcome, mut moved_count) = (self.outline(Action::Remove, nodes), 0);
-        let zones = if unit == Unit::Zone { std::slice::from_ref(name) } else { &[] };
         self.replace(nodes);
         let scenario = Scenario::play(self.model, Action::Remove, nodes).with_new_nodes(zones);
         let cluster = scenario.model.cluster;
@@ -156,10 +143,7 @@ impl Simulator<'_, '_> {
                 _ => outcome.record(scenario.model, nodes, *pod, *fate),
             }
         }
-        namespace.into_iter().for_each(|namespace| outcome.narrow(namespace));
-        not_checked.append(&mut outcome.not_checked);
-        let (stranded, blocked, data) = (outcome.stranded, outcome.blocked, outcome.data);
-        Loss { name: name.clone(), node_count: nodes.len(), moved_count, stranded, blocked, data }
+        (outcome, moved_count)
     }
 }
 
@@ -167,10 +151,5 @@ fn zoneless(cluster: &Cluster<'_>) -> Option<Gap> {
     let nodes = cluster.nodes_where(|node| node.zone().is_none());
     let reason =
         format!("the loss of {}, without a label {}", cluster.list_nodes(&nodes), keys::ZONE);
-    (!nodes.is_empty()).then(|| Gap {
-        kind: None,
-        object: None,
-        except_namespace: None,
-        reason: reason.into(),
-    })
+    (!nodes.is_empty()).then(|| Gap::of_unknown(reason))
 }

@@ -4,8 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::diagnose::analysis::Severity;
-use crate::objects::Command;
-use crate::objects::{Kind, Pod, Ref, Resource};
+use crate::objects::{Command, Kind, Pod, Ref, Resource};
 use crate::{Gap, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -44,7 +44,7 @@ pub fn start(snapshot: &mut Snapshot, pod: &Ref) -> Option<()> {
     let before = snapshot.clone();
     let cluster = Cluster::new(&before);
     let mut model = Model::new(&cluster);
-    let id = cluster.pod_id(&pod.namespace, &pod.name)?;
+    let id = cluster.find_pod(pod)?;
     let placement = model.assess(id);
     let node = placement.allowed_by(|source| source.check() != Some(Check::Claim)).first()?;
     model.assign(id, node);

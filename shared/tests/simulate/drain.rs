@@ -248,7 +248,7 @@ fn each_ranks_lost_data_above_an_outage() {
         World::new().local("idle", "a2").disk("data", "b").pod("db-0", "b1", &mounts("data"));
     let ranking = |unit| {
         world
-            .ask("", |simulator, _| simulator.each(unit, None))
+            .ask("", |simulator, _| simulator.survey(voltopo::simulate::Action::Remove, unit, None))
             .scenarios
             .into_iter()
             .map(|it| it.name)
@@ -272,7 +272,7 @@ fn no_scenario_leaves_a_trace() {
         }
         let survey = world.ask("a0 a1 b10", |simulator, nodes| {
             simulator.drain(nodes);
-            simulator.each(Unit::Node, None)
+            simulator.survey(voltopo::simulate::Action::Remove, Unit::Node, None)
         });
         assert!(survey.scenarios[0].is_harmful());
         for loss in survey.scenarios {

@@ -128,8 +128,13 @@ fn pods_share_what_a_limit_leaves_and_a_removed_node_frees_its_part() {
 
 #[test]
 fn a_lost_zone_gets_no_new_node() {
-    let stranded =
-        |unit| world("", "").ask("", |it, _| it.each(unit, None)).scenarios[0].stranded.len();
+    let stranded = |unit| {
+        world("", "")
+            .ask("", |it, _| it.survey(voltopo::simulate::Action::Remove, unit, None))
+            .scenarios[0]
+            .stranded
+            .len()
+    };
     assert_eq!([Unit::Zone, Unit::Node].map(stranded), [1, 0]);
 }
 

@@ -135,10 +135,7 @@ impl<'a> Ledger<'a> {
 /// Whether an object, its namespace or a pod's workload asks for a rule to be ignored.
 pub(crate) fn is_annotated(cluster: &Cluster<'_>, object: &Ref, rule: &str) -> bool {
     let objects = cluster.objects;
-    let pod = objects
-        .pods
-        .get(&object.namespace, &object.name)
-        .filter(|_| object.kind == Kind::Pod.name());
+    let pod = objects.pods.find(object).filter(|_| object.kind == Kind::Pod.name());
     let found = objects.get(object);
     let workload = pod.and_then(|pod| cluster.workload_of(pod)).map(Resource::meta);
     let namespace = objects.namespaces.named(&object.namespace).map(Resource::meta);

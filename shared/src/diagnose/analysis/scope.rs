@@ -35,9 +35,8 @@ impl Scope {
 
     /// Whether a claim or one of its pods is in scope. Labels are more often on the pod.
     pub fn contains_claim(&self, cluster: &Cluster<'_>, claim: &Claim) -> bool {
-        let users = || cluster.users_of(claim.namespace(), claim.name()).iter();
         self.contains(&claim.metadata)
-            || users().any(|it| self.contains(&cluster.pod(*it).metadata))
+            || cluster.pods_of_claim(claim).any(|pod| self.contains(&pod.metadata))
     }
 
     pub(super) fn claims<'a>(&self, cluster: &Cluster<'a>) -> impl Iterator<Item = &'a Claim> {

@@ -3,6 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::failure;
+use crate::diagnose::finding::Finding;
 use crate::model::cluster::{Cluster, NodeSet};
 use crate::model::placement::{Binding, Check, Model, Mount, Placement, Source};
 use crate::objects::{Claim, Class, Pod, PodState, Ref, Resource, StoragePhase, Volume};
@@ -54,6 +55,17 @@ impl<'a> Context<'a> {
         self.cluster.objects.classes.iter().filter(|class| class.provisions())
     }
 
+    /// Asks a rule about each class that makes volumes.
+    pub fn of_classes(&self, judge: fn(&Self, &'a Class) -> Option<Finding>) -> Vec<Finding> {
+        self.provisioning_classes().filter_map(|class| judge(self, class)).collect()
+    }
+
+    /// Asks a rule about each stranded volume. What it finds affects the volume's dependants.
+    pub fn of_stranded(&self, judge: fn(&Self, &Volume) -> Option<Finding>) -> Vec<Finding> {
+        let finding = |volume| Some(judge(self, volume)?.affecting(self.dependants(volume)));
+        self.stranded_volumes().filter_map(finding).collect()
+    }
+
     /// The volumes that a pod uses or could come to use.
     pub fn live_volumes(&self) -> impl Iterator<Item = &'a Volume> + use<'a> {
         self.cluster
@@ -72,11 +84,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn claim_and_pods(&self, claim: &Claim) -> Vec<Ref> {
-        let pods = self
-            .cluster
-            .users_of(claim.namespace(), claim.name())
-            .iter()
-            .map(|pod| self.cluster.pod(*pod).reference());
+        let pods = self.cluster.pods_of_claim(claim).map(Resource::reference);
         pods.chain([claim.reference()]).collect()
     }
 

@@ -65,8 +65,7 @@ pub fn original<'a>(cluster: &Cluster<'a>, claim: &Claim) -> Option<&'a Claim> {
 
 /// A populator's pod that should be filling a claim's stand-in, and whose container keeps failing.
 pub fn failing_worker<'a>(cluster: &Cluster<'a>, stand_in: &'a Claim) -> Option<&'a Pod> {
-    let users = cluster.users_of(stand_in.namespace(), stand_in.name()).iter();
-    users.map(|user| cluster.pod(*user)).find(|pod| {
+    cluster.pods_of_claim(stand_in).find(|pod| {
         pod.state() == PodState::Running
             && pod
                 .waiting_containers()
@@ -129,8 +128,7 @@ fn by_populator<'a>(cluster: &'a Cluster<'a>, claim: &'a Claim, source: &Ref) ->
         let mover = movers.find(|pod| pod.state() == PodState::Running && !pod.is_unready())?;
         return Some(format!("{} is fetching its data.", mover.reference()));
     };
-    let users = cluster.users_of(stand_in.namespace(), stand_in.name());
-    let is_filled = users.iter().any(|user| cluster.pod(*user).state() == PodState::Running);
+    let is_filled = cluster.pods_of_claim(stand_in).any(|pod| pod.state() == PodState::Running);
     let has_failed = cluster.events_of(claim).any(|it| it.reason == Event::POPULATOR_FAILED)
         || failure::of_provisioning(cluster, stand_in).is_some();
     let goes_on = is_filled

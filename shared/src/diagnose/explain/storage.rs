@@ -29,7 +29,7 @@ impl<'a> Explainer<'_, 'a> {
             let found = cluster.claim(&named.namespace, &named.name);
             found.map_or_else(|| chain::of_missing(cluster, named, 0), |it| chain::of_claim(it, 0))
         });
-        let pods = cluster.users_of_volume(volume).iter().map(|pod| cluster.pod(*pod));
+        let pods = cluster.pods_of_volume(volume);
         let class = cluster.objects.classes.named(volume.class_name());
         let attachments = cluster.attachments_of(volume.name()).iter();
         let links = (named.into_iter())

@@ -6,9 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Words;
-use crate::objects::Command;
-use crate::objects::kubectl;
-use crate::objects::{Kind, Ref};
+use crate::objects::{Command, Kind, Ref, kubectl};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

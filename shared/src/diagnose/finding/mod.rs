@@ -11,8 +11,7 @@ use serde::Serialize;
 
 pub use self::fix::is_strategic;
 pub use self::fix::{Action, Effect, Fix, Plan, Safety, Step};
-use crate::objects::Command;
-use crate::objects::{Ref, Resource};
+use crate::objects::{Command, Ref, Resource};
 
 /// A phrase. One that is borrowed was written in the source, and so names nobody's objects.
 pub type Words = Cow<'static, str>;

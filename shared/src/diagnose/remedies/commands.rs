@@ -7,9 +7,7 @@ use crate::diagnose::evidence::Case;
 use crate::diagnose::finding::Fix;
 use crate::keys;
 use crate::model::placement::{Binding, Check, Mount};
-use crate::objects::Command;
-use crate::objects::kubectl;
-use crate::objects::{Node, Pod, Ref, Resource, Taint, Volume};
+use crate::objects::{Command, Node, Pod, Ref, Resource, Taint, Volume, kubectl};
 use crate::words::quoted;
 
 pub fn comment(text: impl Into<String>) -> Command {

@@ -5,9 +5,7 @@ use crate::Text;
 use crate::diagnose::evidence::plugin;
 use crate::diagnose::finding::Fix;
 use crate::model::cluster::{Cluster, Controller, Sidecar};
-use crate::objects::Command;
-use crate::objects::kubectl;
-use crate::objects::{Kind, PodState, Ref, Resource};
+use crate::objects::{Command, Kind, PodState, Ref, Resource, kubectl};
 
 pub struct Outage {
     /// Its pod, or its workload if it has none.

@@ -10,8 +10,7 @@ use crate::diagnose::finding::{Action, Effect, Fix, Plan, Step, Words};
 use crate::model::cluster::{Cluster, Driver, NodeId};
 use crate::model::placement::Mount;
 use crate::model::places;
-use crate::objects::Command;
-use crate::objects::{Kind, Pod, PodState, Ref, Registration, Resource, Toleration};
+use crate::objects::{Command, Kind, Pod, PodState, Ref, Registration, Resource, Toleration};
 use crate::{Text, drivers, words};
 
 /// A manual fix that begins with a look at the driver's plugin.

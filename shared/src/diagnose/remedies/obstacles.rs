@@ -4,13 +4,11 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::commands::{self, comment};
-use crate::diagnose::evidence::{Case, Context};
+use crate::diagnose::evidence::Context;
 use crate::diagnose::finding::{Action, Effect, Fix, Plan, Step};
 use crate::model::cluster::{Cluster, NodeSet};
 use crate::model::placement::{Obstacle, Placement, Source};
-use crate::objects::Command;
-use crate::objects::kubectl;
-use crate::objects::{Kind, Node, Pod, Resource, Taint, Toleration};
+use crate::objects::{Command, Kind, Node, Pod, Resource, Taint, Toleration, kubectl};
 use crate::{Text, keys};
 
 pub fn uncordon(node: &Node) -> Fix {
@@ -69,11 +67,7 @@ fn without_taint(node: &Node, key: &str) -> serde_json::Value {
 }
 
 /// The steps by hand against the obstacle on the most promising of some nodes.
-pub fn steps<'a>(cx: &Context<'a>, case: &Case<'a>, nodes: &NodeSet) -> Vec<Command> {
-    against(cx, case.placement, nodes)
-}
-
-fn against<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> Vec<Command> {
+pub fn steps<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> Vec<Command> {
     let (cluster, pod) = (cx.cluster, placement.pod);
     let Some(Obstacle { source, nodes, .. }) = cx.model.obstacles(placement, nodes).pop() else {
         return vec![Command::kubectl("get nodes -L").args([keys::ZONE])];
@@ -95,7 +89,7 @@ fn against<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> 
                         cx.names(&next.nodes),
                         next.reason
                     ));
-                    [lead].into_iter().chain(against(cx, &uncordoned, &next.nodes)).collect()
+                    [lead].into_iter().chain(steps(cx, &uncordoned, &next.nodes)).collect()
                 }
                 None => vec![
                     comment("once its maintenance is over:"),

@@ -7,8 +7,7 @@ use super::rescheduling;
 use crate::diagnose::finding::{Action, Effect, Plan, Step, is_strategic};
 use crate::model::cluster::Cluster;
 use crate::model::expand;
-use crate::objects::Command;
-use crate::objects::{Container, Kind, Pod, PodVolume, Resource, Workload};
+use crate::objects::{Command, Container, Kind, Pod, PodVolume, Resource, Workload};
 use crate::{Text, keys};
 
 /// The labels that go on naming a workload's pods after a rollout or an upgrade.

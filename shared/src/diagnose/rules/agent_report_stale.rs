@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::objects::{NodeReport, Ref};
+use crate::objects::NodeReport;
 
 pub(super) const RULE: Rule = Rule {
     name: "agent-report-stale",

@@ -1,14 +1,9 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::diagnose::evidence::failure::{self, Failure};
+use crate::diagnose::evidence::failure::Failure;
 use crate::diagnose::remedies::controller::{self, Outage};
 use crate::diagnose::remedies::rescheduling;
 use crate::drivers::errors::Cause;
 use crate::model::cluster::Sidecar;
-use crate::model::places;
-use crate::objects::{Node, NodeSelector, Requirement, Volume};
-use crate::{Text, keys};
 
 pub(super) const RULE: Rule = Rule {
     name: "attach-failed",

@@ -1,9 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::whereabouts;
-use crate::diagnose::remedies::node_plugin;
-use crate::keys;
-use crate::model::cluster::{Cluster, NodeId};
-use crate::model::growth;
 
 pub(crate) const RULE: Rule = Rule {
     name: "attach-limit-reached",

@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::{failure, whereabouts};
-use crate::objects::Ref;
 
 pub(super) const RULE: Rule = Rule {
     name: "attributes-class-not-found",

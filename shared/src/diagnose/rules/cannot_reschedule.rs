@@ -1,7 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::whereabouts;
-use crate::diagnose::remedies::obstacles;
-use crate::model::growth;
 
 pub(super) const RULE: Rule = Rule {
     name: "cannot-reschedule",
@@ -58,7 +55,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
             whereabouts::data(case),
             Fix::manual(
                 "lift the obstacle, or add a node that reaches the volume, before it restarts",
-                obstacles::steps(cx, case, &asked),
+                obstacles::steps(cx, case.placement, &asked),
             ),
         ),
     };

@@ -1,8 +1,4 @@
 use super::prelude::*;
-use crate::Text;
-use crate::diagnose::evidence::{failure, whereabouts};
-use crate::diagnose::remedies::node_plugin;
-use crate::objects::{Claim, Event, PodState};
 
 pub(super) const RULE: Rule = Rule {
     name: "cause-unknown",

@@ -1,13 +1,11 @@
 use jiff::Timestamp;
 
 use super::prelude::*;
-use crate::Text;
-use crate::diagnose::evidence::failure::{self, Failure};
-use crate::diagnose::evidence::{statics, whereabouts};
+use crate::diagnose::evidence::failure::Failure;
 use crate::diagnose::remedies::controller;
 use crate::drivers::errors::Cause;
 use crate::model::cluster::Sidecar;
-use crate::objects::{AccessMode, Claim, Event};
+use crate::objects::AccessMode;
 
 pub(super) const RULE: Rule = Rule {
     name: "claim-not-bound",

@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::near_miss;
-use crate::objects::{Claim, Ref};
 
 pub(super) const RULE: Rule = Rule {
     name: "claim-not-found",

@@ -1,9 +1,6 @@
-use serde_json::json;
-
 use super::prelude::*;
-use crate::Text;
-use crate::diagnose::evidence::{failure, quota};
-use crate::objects::{ClaimSpec, Event, Pod, PodState, Ref, Workload};
+use crate::diagnose::evidence::quota;
+use crate::objects::{ClaimSpec, Workload};
 
 pub(super) const RULE: Rule = Rule {
     name: "claim-refused",

@@ -1,8 +1,5 @@
 use super::prelude::*;
-use crate::diagnose::evidence::plugin;
-use crate::diagnose::remedies::node_plugin;
-use crate::diagnose::remedies::restriction::{self, Restriction};
-use crate::objects::Class;
+use crate::diagnose::remedies::restriction::Restriction;
 
 pub(super) const RULE: Rule = Rule {
     name: "class-allows-driverless-nodes",
@@ -15,23 +12,16 @@ pub(super) const RULE: Rule = Rule {
         node. Disruptive if a NodePool may add one anywhere. Otherwise the driver must run there, or the nodes need a taint.",
     messages: &["error generating accessibility requirements: no topology key found on CSINode"],
     needs: &[Kind::Node],
-    scan: Some(scan),
+    scan: Some(|cx| cx.of_classes(finding)),
     ..Rule::BLANK
 };
-
-fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    cx.provisioning_classes()
-        .filter(|class| class.is_delayed())
-        .filter_map(|class| finding(cx, class))
-        .collect()
-}
 
 fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     let cluster = cx.cluster;
     // The scheduler avoids such nodes for a driver that asks it to, or has no capacity there.
     let driver = cluster
         .driver_of_class(class)
-        .filter(|driver| !driver.registered.is_empty())
+        .filter(|driver| class.is_delayed() && !driver.registered.is_empty())
         .filter(|driver| !driver.is_required_by_scheduler() && !driver.tracks_capacity())?;
     let unwanted = restriction::driverless(cluster, class, driver);
     let nodes = cx.settled(&unwanted);

@@ -1,9 +1,5 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::diagnose::remedies::restriction;
-use crate::objects::{Class, TopologyTerm};
-use crate::{Text, keys};
+use crate::objects::TopologyTerm;
 
 pub(super) const RULE: Rule = Rule {
     name: "class-excludes-new-nodes",
@@ -14,7 +10,7 @@ pub(super) const RULE: Rule = Rule {
     remedy: "Safe: add the new place. If the class is meant to leave it out, remove the annotation.",
     messages: &["node(s) didn't find available persistent volumes to bind"],
     needs: &[Kind::Node, Kind::CSINode],
-    scan: Some(|cx| cx.provisioning_classes().filter_map(|class| finding(cx, class)).collect()),
+    scan: Some(|cx| cx.of_classes(finding)),
     ..Rule::BLANK
 };
 

@@ -1,11 +1,5 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::Text;
-use crate::diagnose::remedies::restriction;
-use crate::model::cluster::{Cluster, Driver, NodeSet};
-use crate::model::places;
-use crate::objects::{Class, TopologyRequirement, TopologyTerm};
+use crate::objects::{TopologyRequirement, TopologyTerm};
 
 pub(super) const RULE: Rule = Rule {
     name: "class-key-not-reported",
@@ -21,12 +15,7 @@ pub(super) const RULE: Rule = Rule {
     ],
     needs: &[Kind::Node, Kind::CSINode],
     diagnosis: Some(Diagnosis::Mount(Stage::Class, diagnose)),
-    scan: Some(|cx| {
-        cx.provisioning_classes()
-            .filter(|class| class.is_delayed())
-            .filter_map(|class| finding(cx, class))
-            .collect()
-    }),
+    scan: Some(|cx| cx.of_classes(|cx, class| class.is_delayed().then(|| finding(cx, class))?)),
     ..Rule::BLANK
 };
 

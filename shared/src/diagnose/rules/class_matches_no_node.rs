@@ -1,10 +1,5 @@
-use itertools::Itertools;
-use serde_json::json;
-
 use super::prelude::*;
-use crate::diagnose::evidence::near_miss;
-use crate::model::growth::{self, Demand};
-use crate::objects::Class;
+use crate::model::growth::Demand;
 
 pub(super) const RULE: Rule = Rule {
     name: "class-matches-no-node",
@@ -17,7 +12,7 @@ pub(super) const RULE: Rule = Rule {
     messages: &["node(s) didn't find available persistent volumes to bind"],
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Class, diagnose)),
-    scan: Some(|cx| cx.provisioning_classes().filter_map(|class| finding(cx, class)).collect()),
+    scan: Some(|cx| cx.of_classes(finding)),
     ..Rule::BLANK
 };
 

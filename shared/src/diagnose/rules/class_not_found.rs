@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::statics;
-use crate::objects::Ref;
 
 pub(super) const RULE: Rule = Rule {
     name: "class-not-found",

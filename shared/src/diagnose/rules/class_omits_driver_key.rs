@@ -1,12 +1,6 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::Text;
 use crate::diagnose::evidence::expected;
-use crate::diagnose::remedies::restriction;
-use crate::model::cluster::{Cluster, Driver};
-use crate::model::places;
-use crate::objects::{Class, TopologyTerm};
+use crate::objects::TopologyTerm;
 
 pub(super) const RULE: Rule = Rule {
     name: "class-omits-driver-key",
@@ -23,7 +17,7 @@ pub(super) const RULE: Rule = Rule {
         "pv \"NAME\" node affinity doesn't match node",
     ],
     needs: &[Kind::Node, Kind::CSINode],
-    scan: Some(|cx| cx.provisioning_classes().filter_map(|class| finding(cx, class)).collect()),
+    scan: Some(|cx| cx.of_classes(finding)),
     ..Rule::BLANK
 };
 
@@ -89,7 +83,7 @@ fn omitted<'a>(
     cluster: &Cluster<'a>,
     driver: &Driver<'a>,
     term: &TopologyTerm,
-    nodes: &crate::model::cluster::NodeSet,
+    nodes: &NodeSet,
 ) -> Vec<&'a Text> {
     let listed = term.match_label_expressions.iter().map(|it| &it.key).collect_vec();
     let known = places::count(cluster, &listed, nodes);

@@ -1,8 +1,5 @@
 use super::prelude::*;
-use crate::diagnose::evidence::failure;
 use crate::model::cluster::Sidecar;
-use crate::objects::Node;
-use crate::objects::Ref;
 
 pub(super) const RULE: Rule = Rule {
     name: "csi-driver-object-missing",

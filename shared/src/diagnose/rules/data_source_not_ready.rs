@@ -1,7 +1,6 @@
 use super::prelude::*;
-use crate::diagnose::evidence::{failure, restore};
-use crate::objects::{Claim, Quantity, Ref, VolumeSnapshot};
-use crate::{Locality, Text, keys};
+use crate::Locality;
+use crate::objects::{Quantity, VolumeSnapshot};
 
 pub(super) const RULE: Rule = Rule {
     name: "data-source-not-ready",

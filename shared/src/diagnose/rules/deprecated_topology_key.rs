@@ -1,12 +1,9 @@
-use itertools::Itertools;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::prelude::*;
+use crate::Version;
 use crate::diagnose::evidence::beta_keys::{kept_out, twinned};
-use crate::model::cluster::{Cluster, NodeSet};
 use crate::model::placement::Source;
-use crate::objects::{NodeSelector, Requirement, Volume};
-use crate::{Version, keys};
 
 pub(super) const RULE: Rule = Rule {
     name: "deprecated-topology-key",

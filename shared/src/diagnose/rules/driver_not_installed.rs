@@ -1,8 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::plugin;
-use crate::diagnose::remedies::node_plugin;
-use crate::model::cluster::Driver;
-use crate::objects::Ref;
 
 pub(crate) const RULE: Rule = Rule {
     name: "driver-not-installed",

@@ -1,7 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::agent;
-use crate::diagnose::remedies::node_plugin;
-use crate::model::cluster::{Driver, NodeId};
 use crate::objects::Health;
 
 pub(super) const RULE: Rule = Rule {

@@ -1,9 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::agent;
-use crate::diagnose::finding::Effect;
-use crate::diagnose::remedies::node_plugin;
-use crate::model::cluster::{Driver, NodeId};
-use crate::objects::Ref;
 
 pub(super) const RULE: Rule = Rule {
     name: "driver-unresponsive",

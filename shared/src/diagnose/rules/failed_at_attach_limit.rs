@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::objects::{Pod, PodPhase, PodState};
+use crate::objects::PodPhase;
 
 const REASON: &str = "VolumeAttachmentLimitExceeded";
 

@@ -1,9 +1,5 @@
-use serde_json::json;
-
 use super::prelude::*;
 use crate::drivers::settings;
-use crate::model::places;
-use crate::objects::Class;
 
 pub(super) const RULE: Rule = Rule {
     name: "immediate-binding-across-zones",
@@ -14,25 +10,15 @@ pub(super) const RULE: Rule = Rule {
         the platform ships and nothing uses is only reported as info.",
     remedy: "Disruptive: the binding mode cannot be patched, so the class is deleted and created \
         again as WaitForFirstConsumer. Volumes that exist stay where they are.",
-    messages: &[
-        "node(s) had volume node affinity conflict",
-        "node(s) didn't match PersistentVolume's node affinity",
-    ],
+    messages: AFFINITY_CONFLICT,
     needs: &[Kind::Node, Kind::CSINode],
-    scan: Some(scan),
+    scan: Some(|cx| cx.of_classes(finding)),
     ..Rule::BLANK
 };
 
-fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    cx.provisioning_classes()
-        .filter(|class| !class.is_delayed())
-        .filter_map(|class| finding(cx, class))
-        .collect()
-}
-
 fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     let cluster = cx.cluster;
-    let driver = cluster.driver_of_class(class)?;
+    let driver = cluster.driver_of_class(class).filter(|_| !class.is_delayed())?;
     let volumes = || cx.live_volumes().filter(|volume| volume.class_name() == class.name());
     let nodes = cluster.admitted_by(class) & &driver.registered;
     let keys = places::telling_keys(cluster, driver, &nodes);

@@ -1,7 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::agent;
-use crate::model::pin;
-use crate::objects::{Pod, Volume};
 
 pub(crate) const RULE: Rule = Rule {
     name: "local-volume-node-gone",
@@ -11,21 +8,12 @@ pub(crate) const RULE: Rule = Rule {
         new node will help unless it is the same machine under the same name.",
     remedy: "Manual: bring the machine back under its name. If it is gone for good, so is the data: \
         the claim must be made again and filled from a replica or a backup.",
-    messages: &[
-        "node(s) had volume node affinity conflict",
-        "node(s) didn't match PersistentVolume's node affinity",
-    ],
+    messages: AFFINITY_CONFLICT,
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, |cx, _, mount| finding(cx, mount.volume()?))),
-    scan: Some(scan),
+    scan: Some(|cx| cx.of_stranded(finding)),
     cures: &[Cure::Move],
 };
-
-fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    cx.stranded_volumes()
-        .filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume))))
-        .collect()
-}
 
 fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let names = words::listed(pin::gone_nodes(cx.cluster, volume)?);
@@ -82,7 +70,7 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
 /// The CloudNativePG standby that has this volume, and how many others are ready, the primary among them.
 fn replica<'a>(cx: &Context<'a>, volume: &Volume) -> Option<(&'a Pod, String)> {
     const CLUSTER: &str = "cnpg.io/cluster";
-    let pod = cx.cluster.pod(*cx.cluster.users_of_volume(volume).first()?);
+    let pod = cx.cluster.pods_of_volume(volume).next()?;
     let database = pod.metadata.labels.get(CLUSTER)?;
     let instances = cx.cluster.objects.pods.starting_with(pod.namespace(), database);
     let ready: Vec<_> =

@@ -1,7 +1,4 @@
 use super::prelude::*;
-use crate::keys;
-use crate::model::pin;
-use crate::objects::{Requirement, Volume};
 
 pub(super) const RULE: Rule = Rule {
     name: "local-volume-on-other-node",
@@ -12,21 +9,12 @@ pub(super) const RULE: Rule = Rule {
         data that is intact.",
     remedy: "Disruptive: replace the volume object by one that names the new node. The folder is \
         not touched.",
-    messages: &[
-        "node(s) had volume node affinity conflict",
-        "node(s) didn't match PersistentVolume's node affinity",
-    ],
+    messages: AFFINITY_CONFLICT,
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, |cx, _, mount| finding(cx, mount.volume()?))),
-    scan: Some(scan),
+    scan: Some(|cx| cx.of_stranded(finding)),
     ..Rule::BLANK
 };
-
-fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    cx.stranded_volumes()
-        .filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume))))
-        .collect()
-}
 
 fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let cluster = cx.cluster;

@@ -66,16 +66,33 @@ mod zonal_volume_without_affinity;
 pub(crate) use self::rule::{Cure, Diagnosis, Stage};
 pub use self::rule::{Level, Rule};
 
-/// What nearly every rule's file uses.
+/// What a rule's file is written with.
 mod prelude {
     pub(super) use super::{Cure, Diagnosis, Level, Rule, Stage};
-    pub(super) use crate::diagnose::evidence::{Case, Context};
-    pub(super) use crate::diagnose::finding::{Action, Data, Finding, Fix, Plan, Step};
+    pub(super) use crate::diagnose::evidence::{
+        Case, Context, agent, failure, near_miss, plugin, restore, statics, whereabouts,
+    };
+    pub(super) use crate::diagnose::finding::{Action, Data, Effect, Finding, Fix, Plan, Step};
     pub(super) use crate::diagnose::remedies::commands::{self, comment};
-    pub(super) use crate::diagnose::remedies::steps;
+    pub(super) use crate::diagnose::remedies::{
+        node_plugin, obstacles, restriction, steps, template,
+    };
+    pub(super) use crate::model::cluster::{Cluster, Driver, NodeId, NodeSet};
     pub(super) use crate::model::placement::{Binding, Check, Mount};
-    pub(super) use crate::objects::{Command, Kind, Resource, kubectl};
-    pub(super) use crate::words;
+    pub(super) use crate::model::{growth, pin, places};
+    pub(super) use crate::objects::{
+        Claim, Class, Command, Event, Kind, Node, NodeSelector, Pod, PodState, Ref, Requirement,
+        Resource, Volume, kubectl,
+    };
+    pub(super) use crate::{Text, keys, words};
+    pub(super) use itertools::Itertools;
+    pub(super) use serde_json::json;
+
+    /// What the scheduler says of a volume's affinity, in older releases and in newer ones.
+    pub(super) const AFFINITY_CONFLICT: &[&str] = &[
+        "node(s) had volume node affinity conflict",
+        "node(s) didn't match PersistentVolume's node affinity",
+    ];
 }
 
 pub fn named(name: &str) -> Option<&'static Rule> {

@@ -1,9 +1,6 @@
 use super::prelude::*;
-use crate::diagnose::evidence::failure::{self, Failure};
-use crate::diagnose::evidence::plugin;
-use crate::diagnose::remedies::node_plugin;
+use crate::diagnose::evidence::failure::Failure;
 use crate::drivers::errors::Operation;
-use crate::objects::{Event, Pod, Ref};
 
 pub(super) const RULE: Rule = Rule {
     name: "mount-failed",

@@ -1,10 +1,8 @@
-use itertools::Itertools;
-use serde_json::{Map, json};
+use serde_json::Map;
 
 use super::prelude::*;
+use crate::Version;
 use crate::model::cluster::Manager;
-use crate::objects::Class;
-use crate::{Version, keys};
 
 pub(super) const RULE: Rule = Rule {
     name: "multiple-default-classes",

@@ -1,9 +1,4 @@
-use serde_json::json;
-
 use super::prelude::*;
-use crate::diagnose::evidence::{statics, whereabouts};
-use crate::keys;
-use crate::objects::Class;
 
 pub(super) const RULE: Rule = Rule {
     name: "no-default-class",

@@ -1,9 +1,4 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::Text;
-use crate::diagnose::evidence::{near_miss, statics};
-use crate::objects::{Claim, Class};
 
 pub(crate) const RULE: Rule = Rule {
     name: "no-volume-to-bind",

@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::remedies::obstacles;
-use crate::keys;
 
 pub(super) const RULE: Rule = Rule {
     name: "node-name-skips-binding",

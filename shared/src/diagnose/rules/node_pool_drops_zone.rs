@@ -1,10 +1,7 @@
-use itertools::Itertools;
-
 use super::prelude::*;
 use crate::model::growth::shape::{Shape, standard};
 use crate::model::growth::{selectors_of, untolerated};
-use crate::objects::{NodePool, Ref, StoragePhase, Volume};
-use crate::{Text, keys};
+use crate::objects::{NodePool, StoragePhase};
 
 pub(crate) const RULE: Rule = Rule {
     name: "node-pool-drops-zone",
@@ -35,7 +32,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
         let (reach, place) = (cluster.reach(volume), cluster.demands(volume)?);
         let node = cluster.node(reach.first().filter(|_| reach.is_subset(&doomed))?);
         let is_zonal = place.requirements().any(|it| standard(&it.key) == keys::ZONE);
-        let user = cluster.users_of_volume(volume).first().map(|pod| cluster.pod(*pod));
+        let user = cluster.pods_of_volume(volume).next();
         let wanted = user.into_iter().flat_map(selectors_of).chain([place]).collect_vec();
         let is_served = pools.iter().any(|(pool, shape)| {
             shape.meeting(&wanted).is_ok() && user.is_none_or(|it| untolerated(pool, it).is_none())

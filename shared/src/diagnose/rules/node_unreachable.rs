@@ -1,8 +1,5 @@
 use super::prelude::*;
-use crate::diagnose::evidence::agent;
 use crate::diagnose::finding::Safety;
-use crate::model::cluster::{NodeId, NodeSet};
-use crate::objects::{Node, Pod, PodState, Volume};
 
 pub(crate) const RULE: Rule = Rule {
     name: "node-unreachable",

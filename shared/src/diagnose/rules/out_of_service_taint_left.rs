@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::remedies::obstacles;
-use crate::objects::Node;
 
 pub(super) const RULE: Rule = Rule {
     name: "out-of-service-taint-left",

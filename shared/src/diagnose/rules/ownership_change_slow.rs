@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::failure;
-use crate::diagnose::remedies::{obstacles, template};
 
 pub(super) const RULE: Rule = Rule {
     name: "ownership-change-slow",

@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::{plugin, whereabouts};
-use crate::diagnose::remedies::{node_plugin, obstacles};
 use crate::objects::Taint;
 
 pub(super) const RULE: Rule = Rule {

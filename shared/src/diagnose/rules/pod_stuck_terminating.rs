@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::remedies::node_plugin;
-use crate::objects::{Pod, PodState};
 
 pub(super) const RULE: Rule = Rule {
     name: "pod-stuck-terminating",

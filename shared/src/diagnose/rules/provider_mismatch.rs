@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::Provider;
-use crate::objects::{Hardware, Machine, Node};
+use crate::objects::{Hardware, Machine};
 
 pub(super) const RULE: Rule = Rule {
     name: "provider-mismatch",

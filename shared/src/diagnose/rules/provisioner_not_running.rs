@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::{failure, statics, whereabouts};
 use crate::diagnose::remedies::controller::{self, Outage};
 use crate::model::cluster::Sidecar;
 

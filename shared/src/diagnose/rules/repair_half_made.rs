@@ -1,6 +1,5 @@
 use super::prelude::*;
 use crate::diagnose::evidence::journal;
-use crate::objects::{Claim, Ref};
 
 pub(super) const RULE: Rule = Rule {
     name: "repair-half-made",
@@ -29,7 +28,7 @@ fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
 }
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    let with_claims = |(object, run): (Ref, &crate::Text)| {
+    let with_claims = |(object, run): (Ref, &Text)| {
         let claims = cx.cluster.objects.claims.iter().filter(|claim| depends_on(claim, &object));
         let affected: Vec<Ref> = claims.flat_map(|claim| cx.claim_and_pods(claim)).collect();
         finding(object, run).affecting(affected)

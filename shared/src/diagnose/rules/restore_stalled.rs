@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::{failure, plugin, restore};
-use crate::objects::{Claim, Event, Ref};
 
 pub(super) const RULE: Rule = Rule {
     name: "restore-stalled",

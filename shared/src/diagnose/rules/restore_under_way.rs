@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::restore;
 
 pub(super) const RULE: Rule = Rule {
     name: "restore-under-way",

@@ -1,8 +1,6 @@
 use super::prelude::*;
 use crate::diagnose::remedies::eviction;
 use crate::model::autoscaler::{self, Settings};
-use crate::objects::{Pod, Ref};
-use crate::{Text, keys};
 
 pub(crate) const RULE: Rule = Rule {
     name: "safe-to-evict-mismatch",

@@ -1,10 +1,6 @@
-use itertools::Itertools;
-
 use super::prelude::*;
 use crate::diagnose::remedies::eviction;
-use crate::keys;
 use crate::model::autoscaler::{Blocker, Settings};
-use crate::objects::{Pod, PodState, Ref};
 
 pub(crate) const RULE: Rule = Rule {
     name: "scale-down-blocked",

@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::Text;
-use crate::objects::Claim;
 
 pub(super) const RULE: Rule = Rule {
     name: "selected-node-gone",
@@ -45,7 +43,7 @@ fn finding(claim: &Claim, node: &Text, plan: Plan) -> Finding {
     )
     .because([format!(
         "its annotation {} is {node}, and the scheduler accepts no other node",
-        crate::keys::SELECTED_NODE
+        keys::SELECTED_NODE
     )])
     .once_settled(claim)
 }

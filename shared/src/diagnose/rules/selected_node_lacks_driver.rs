@@ -1,8 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::plugin;
-use crate::diagnose::remedies::{node_plugin, restriction};
-use crate::model::cluster::{Driver, NodeId};
-use crate::objects::Class;
 
 pub(super) const RULE: Rule = Rule {
     name: "selected-node-lacks-driver",
@@ -53,10 +49,8 @@ fn diagnose<'a>(
         .or_else(|| send_elsewhere(cx, node, &movable))
         .or_else(|| node_plugin::tolerate(cluster, driver, node))
         .unwrap_or_else(|| {
-            let release = commands::patch(
-                &claim.reference(),
-                &steps::annotation(crate::keys::SELECTED_NODE, None),
-            );
+            let release =
+                commands::patch(&claim.reference(), &steps::annotation(keys::SELECTED_NODE, None));
             let after = [
                 comment("or keep the pod off that node, and then let the scheduler choose again"),
                 release,

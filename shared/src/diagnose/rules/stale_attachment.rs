@@ -16,12 +16,7 @@ pub(super) const RULE: Rule = Rule {
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, diagnose)),
     scan: Some(|cx| {
-        cx.cluster
-            .objects
-            .attachments
-            .iter()
-            .filter_map(|attachment| finding(cx, attachment))
-            .collect()
+        cx.cluster.objects.attachments.iter().filter_map(|it| finding(cx, it)).collect()
     }),
     ..Rule::BLANK
 };

@@ -1,11 +1,5 @@
-use serde_json::json;
-
 use super::prelude::*;
-use crate::diagnose::evidence::statics;
-use crate::diagnose::finding::Effect;
-use crate::keys;
 use crate::model::placement::{Mismatch, mismatches};
-use crate::objects::{Claim, Volume};
 
 pub(super) const RULE: Rule = Rule {
     name: "stale-claim-ref",

@@ -1,8 +1,4 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::diagnose::evidence::agent;
-use crate::model::cluster::{Driver, NodeId};
 
 pub(super) const RULE: Rule = Rule {
     name: "topology-label-collision",

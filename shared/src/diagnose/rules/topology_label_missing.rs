@@ -1,10 +1,4 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::Text;
-use crate::diagnose::remedies::node_plugin;
-use crate::model::cluster::{Driver, NodeId};
-use crate::objects::{Node, NodeSelector};
 
 pub(super) const RULE: Rule = Rule {
     name: "topology-label-missing",

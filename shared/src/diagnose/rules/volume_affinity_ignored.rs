@@ -1,8 +1,5 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::keys;
-use crate::objects::{NodeSelector, NodeSelectorTerm, Requirement, Volume};
+use crate::objects::NodeSelectorTerm;
 
 pub(super) const RULE: Rule = Rule {
     name: "volume-affinity-ignored",

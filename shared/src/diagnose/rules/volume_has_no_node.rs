@@ -1,13 +1,6 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::diagnose::evidence::{near_miss, plugin, whereabouts};
-use crate::diagnose::remedies::node_plugin;
-use crate::keys;
-use crate::model::cluster::{Cluster, NodeId};
-use crate::model::growth::{self, Demand};
-use crate::model::pin;
-use crate::objects::{NodeSelector, Operator, Requirement, Volume};
+use crate::model::growth::Demand;
+use crate::objects::Operator;
 
 pub(crate) const RULE: Rule = Rule {
     name: "volume-has-no-node",

@@ -1,12 +1,7 @@
-use itertools::Itertools;
-use serde_json::json;
-
 use super::prelude::*;
-use crate::diagnose::evidence::{failure, room};
-use crate::diagnose::finding::Effect;
-use crate::diagnose::remedies::template;
+use crate::diagnose::evidence::room;
 use crate::model::cluster::Manager;
-use crate::objects::{Claim, Pod, Workload};
+use crate::objects::Workload;
 
 pub(crate) const RULE: Rule = Rule {
     name: "volume-in-use-elsewhere",
@@ -155,7 +150,7 @@ fn advice(
     cx: &Context<'_>,
     claim: &Claim,
     holders: &[&Pod],
-    held_on: &crate::model::cluster::NodeSet,
+    held_on: &NodeSet,
 ) -> (Option<String>, Fix) {
     let cluster = cx.cluster;
     let nodes = if holders.is_empty() {

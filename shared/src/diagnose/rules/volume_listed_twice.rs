@@ -1,9 +1,5 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::diagnose::evidence::failure;
-use crate::diagnose::remedies::{obstacles, template};
-use crate::{Text, drivers};
+use crate::drivers;
 
 pub(super) const RULE: Rule = Rule {
     name: "volume-listed-twice",

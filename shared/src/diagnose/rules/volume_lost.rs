@@ -1,6 +1,5 @@
 use super::prelude::*;
 use crate::diagnose::evidence::journal;
-use crate::objects::{Claim, Ref};
 
 pub(super) const RULE: Rule = Rule {
     name: "volume-lost",

@@ -2,13 +2,7 @@ use jiff::Timestamp;
 
 use super::prelude::*;
 use crate::diagnose::evidence::room::Shortage;
-use crate::diagnose::evidence::whereabouts;
-use crate::diagnose::remedies::obstacles;
-use crate::keys;
-use crate::model::cluster::NodeSet;
 use crate::model::placement::{Obstacle, Source};
-use crate::model::{growth, pin};
-use crate::objects::Ref;
 
 pub(crate) const RULE: Rule = Rule {
     name: "volume-nodes-excluded",
@@ -196,7 +190,7 @@ fn no_room(cx: &Context<'_>, shortage: &Shortage, place: &str) -> (String, Fix) 
 
 fn lift<'a>(cx: &Context<'a>, case: &Case<'a>, nodes: &NodeSet) -> Fix {
     let summary = "remove what keeps it off those nodes, or add a node that reaches the volume";
-    Fix::manual(summary, obstacles::steps(cx, case, nodes))
+    Fix::manual(summary, obstacles::steps(cx, case.placement, nodes))
 }
 
 /// Adds that a replicated volume still names a node that is gone, and so not the one that took over.

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::objects::{MountState, Pod, PodPhase, ReportStatus, VolumeMode};
+use crate::objects::{MountState, PodPhase, ReportStatus, VolumeMode};
 
 pub(super) const RULE: Rule = Rule {
     name: "volume-not-mounted",

@@ -1,7 +1,4 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::diagnose::evidence::{restore, whereabouts};
 
 pub(crate) const RULE: Rule = Rule {
     name: "volumes-in-different-places",
@@ -10,10 +7,7 @@ pub(crate) const RULE: Rule = Rule {
     harm: "Volumes that were made apart, by an Immediate class or for different pods, can be in \
         different zones. No pod can ever mount them together.",
     remedy: "Manual: restore one volume's data into a new volume beside the other.",
-    messages: &[
-        "node(s) had volume node affinity conflict",
-        "node(s) didn't match PersistentVolume's node affinity",
-    ],
+    messages: AFFINITY_CONFLICT,
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Pod(diagnose)),
     cures: &[Cure::Move],

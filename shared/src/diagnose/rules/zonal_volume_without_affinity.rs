@@ -1,12 +1,6 @@
-use itertools::Itertools;
-
 use super::prelude::*;
 use crate::drivers::Extent;
-use crate::model::cluster::Driver;
 use crate::model::extent;
-use crate::model::places;
-use crate::objects::{NodeSelector, Requirement, Volume};
-use crate::{Text, keys};
 
 pub(super) const RULE: Rule = Rule {
     name: "zonal-volume-without-affinity",

@@ -2,10 +2,10 @@
 
 use super::Cause::{AccessMode, Gone, Other, Setup, Vague, WrongZone};
 use super::Operation::{Attach, Mount, Provision};
-use super::{ANY, Meaning, Wording};
+use super::{ANY, Meaning};
 
-pub(super) static ERRORS: &[Wording] = &[
-    Wording {
+pub(super) static ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Provision],
         phrases: &[
             "Volume capabilities not supported",
@@ -21,13 +21,11 @@ pub(super) static ERRORS: &[Wording] = &[
             "only supports ReadWriteOnce",
             "vSAN file service may be disabled",
         ],
-        meaning: Meaning {
-            cause: AccessMode,
-            says: "the driver does not offer that access mode",
-            remedy: "make the unbound claim again as ReadWriteOnce, or with a class of a shared file system",
-        },
+        cause: AccessMode,
+        says: "the driver does not offer that access mode",
+        remedy: "make the unbound claim again as ReadWriteOnce, or with a class of a shared file system",
     },
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &[
             "invalid parameter",
@@ -37,26 +35,22 @@ pub(super) static ERRORS: &[Wording] = &[
             "Failed parsing disk parameters",
             "parsing storage class parameters failed",
         ],
-        meaning: Meaning {
-            cause: Setup,
-            says: "a parameter of the class is wrong or missing",
-            remedy: "make the class again with the parameter that the error names corrected",
-        },
+        cause: Setup,
+        says: "a parameter of the class is wrong or missing",
+        remedy: "make the class again with the parameter that the error names corrected",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &[
             "InvalidVolume.ZoneMismatch",
             "not in the same zone as the VM",
             "not in the same availability_zone",
         ],
-        meaning: Meaning {
-            cause: WrongZone,
-            says: "the disk is in another zone than the node",
-            remedy: "look up the disk's zone at the provider, give the volume affinity for it, and restart the pod",
-        },
+        cause: WrongZone,
+        says: "the disk is in another zone than the node",
+        remedy: "look up the disk's zone at the provider, give the volume affinity for it, and restart the pod",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &[
             "VolumeInUse",
@@ -69,26 +63,22 @@ pub(super) static ERRORS: &[Wording] = &[
             "currently attached to different node",
             "other resources already InUse",
         ],
-        meaning: Meaning {
-            cause: Other,
-            says: "the backend still has it attached to another machine",
-            remedy: "detach it at the provider, once that machine is known not to write to it",
-        },
+        cause: Other,
+        says: "the backend still has it attached to another machine",
+        remedy: "detach it at the provider, once that machine is known not to write to it",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &[
             "InvalidVolume.NotFound",
             "Could not find disk",
             "volume not present in storage backend",
         ],
-        meaning: Meaning {
-            cause: Gone,
-            says: "the backend has no such disk",
-            remedy: "check at the provider, and restore it from a snapshot or backup",
-        },
+        cause: Gone,
+        says: "the backend has no such disk",
+        remedy: "check at the provider, and restore it from a snapshot or backup",
     },
-    Wording {
+    Meaning {
         during: &[Mount],
         phrases: &[
             "Failed to find device path",
@@ -98,32 +88,26 @@ pub(super) static ERRORS: &[Wording] = &[
             "device \"*\" not ready",
             "device * is not found",
         ],
-        meaning: Meaning {
-            cause: Other,
-            says: "it is attached, but its device does not appear on the node",
-            remedy: "restart the pod on another node; if that helps, reboot or replace this one",
-        },
+        cause: Other,
+        says: "it is attached, but its device does not appear on the node",
+        remedy: "restart the pod on another node; if that helps, reboot or replace this one",
     },
-    Wording {
+    Meaning {
         during: ANY,
         phrases: &["operation with the given"],
-        meaning: Meaning {
-            cause: Vague,
-            says: "an earlier operation on it hangs in the driver",
-            remedy: "find the first error in the driver's log, most often a backend that cannot be reached; then restart the driver's pod",
-        },
+        cause: Vague,
+        says: "an earlier operation on it hangs in the driver",
+        remedy: "find the first error in the driver's log, most often a backend that cannot be reached; then restart the driver's pod",
     },
-    Wording {
+    Meaning {
         during: ANY,
         phrases: &[
             "timed out waiting for external-attacher",
             "context deadline exceeded",
             "due to backoff condition",
         ],
-        meaning: Meaning {
-            cause: Vague,
-            says: "the driver or its backend does not answer in time",
-            remedy: "check that the driver's pods run, read their log, and check that they can reach the backend",
-        },
+        cause: Vague,
+        says: "the driver or its backend does not answer in time",
+        remedy: "check that the driver's pods run, read their log, and check that they can reach the backend",
     },
 ];

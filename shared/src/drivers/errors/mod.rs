@@ -48,45 +48,33 @@ pub enum Cause {
     Other,
 }
 
+/// What some errors mean.
 #[derive(Debug)]
 pub struct Meaning {
+    pub during: &'static [Operation],
+    /// Any of these, in any case. `*` stands for what varies.
+    pub phrases: &'static [&'static str],
     pub cause: Cause,
     /// The obstacle, to follow a colon.
     pub says: &'static str,
     pub remedy: &'static str,
 }
 
-/// What a gRPC code means for some operations.
-struct Code {
-    names: &'static [&'static str],
-    during: &'static [Operation],
-    meaning: Meaning,
-}
-
-/// What some wording means.
-pub struct Wording {
-    pub during: &'static [Operation],
-    /// Any of these, in any case. `*` stands for what varies.
-    pub phrases: &'static [&'static str],
-    pub meaning: Meaning,
-}
-
 /// The meaning of an error. Where its driver is not known, every driver's wording is tried.
 pub fn interpret(operation: Operation, driver: Option<&str>, error: &str) -> &'static Meaning {
     let code = code_of(error).unwrap_or_default();
     let by_code =
-        BY_CODE.iter().find(|it| it.during.contains(&operation) && it.names.contains(&code));
-    let by_code = by_code.map_or(&UNKNOWN, |it| &it.meaning);
+        BY_CODE.iter().find(|it| it.during.contains(&operation) && it.phrases.contains(&code));
 
     let error = error.to_ascii_lowercase();
-    let fits = |it: &&Wording| {
+    let fits = |it: &&Meaning| {
         it.during.contains(&operation) && it.phrases.iter().any(|phrase| contains(&error, phrase))
     };
-    wordings(driver).find(fits).map_or(by_code, |it| &it.meaning)
+    wordings(driver).find(fits).or(by_code).unwrap_or(&UNKNOWN)
 }
 
 /// The first that fits speaks.
-fn wordings(driver: Option<&str>) -> impl Iterator<Item = &'static Wording> {
+fn wordings(driver: Option<&str>) -> impl Iterator<Item = &'static Meaning> {
     let profiles = match driver {
         Some(name) => Either::Left(super::candidates(name)),
         None => Either::Right(known::ALL.iter()),

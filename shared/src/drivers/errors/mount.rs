@@ -1,83 +1,67 @@
 //! The errors of mount, mkfs and their helpers.
 
 use super::Cause::{Damaged, Other, Setup};
+use super::Meaning;
 use super::Operation::{Mount, Provision};
-use super::{Meaning, Wording};
 
-pub(super) static ERRORS: &[Wording] = &[
-    Wording {
+pub(super) static ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Mount],
         phrases: &["already mounted or mount point busy", "is apparently in use by the system"],
-        meaning: Meaning {
-            cause: Other,
-            says: "something else holds its device, most often multipathd",
-            remedy: "blacklist the device in /etc/multipath.conf on the node, and restart multipathd",
-        },
+        cause: Other,
+        says: "something else holds its device, most often multipathd",
+        remedy: "blacklist the device in /etc/multipath.conf on the node, and restart multipathd",
     },
-    Wording {
+    Meaning {
         during: &[Mount],
         phrases: &["'fsck' found errors"],
-        meaning: Meaning {
-            cause: Damaged,
-            says: "its file system is damaged",
-            remedy: "take a snapshot, then run fsck on it by hand",
-        },
+        cause: Damaged,
+        says: "its file system is damaged",
+        remedy: "take a snapshot, then run fsck on it by hand",
     },
-    Wording {
+    Meaning {
         during: &[Mount],
         phrases: &["wrong fs type, bad option, bad superblock"],
-        meaning: Meaning {
-            cause: Damaged,
-            says: "its file system is of another type or damaged, or a mount option is wrong",
-            remedy: "read dmesg on the node, and check fsType and mountOptions; never format it",
-        },
+        cause: Damaged,
+        says: "its file system is of another type or damaged, or a mount option is wrong",
+        remedy: "read dmesg on the node, and check fsType and mountOptions; never format it",
     },
-    Wording {
+    Meaning {
         during: &[Mount],
         phrases: &["cannot mount unformatted disk"],
-        meaning: Meaning {
-            cause: Other,
-            says: "it is blank, and is asked for read-only",
-            remedy: "mount it read-write once",
-        },
+        cause: Other,
+        says: "it is blank, and is asked for read-only",
+        remedy: "mount it read-write once",
     },
-    Wording {
+    Meaning {
         during: &[Provision, Mount],
         phrases: &["helper program"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the node has no mount helper for this file system",
-            remedy: "install the NFS or CIFS client on the node",
-        },
+        cause: Setup,
+        says: "the node has no mount helper for this file system",
+        remedy: "install the NFS or CIFS client on the node",
     },
-    Wording {
+    Meaning {
         during: &[Provision, Mount],
         phrases: &["access denied by server"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the file server refuses the node",
-            remedy: "allow the node in the export or the file system's policy",
-        },
+        cause: Setup,
+        says: "the file server refuses the node",
+        remedy: "allow the node in the export or the file system's policy",
     },
-    Wording {
+    Meaning {
         during: &[Provision, Mount],
         phrases: &["mount error(13)"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the file server refuses the credentials",
-            remedy: "correct the secret, and check the server's firewall",
-        },
+        cause: Setup,
+        says: "the file server refuses the credentials",
+        remedy: "correct the secret, and check the server's firewall",
     },
-    Wording {
+    Meaning {
         during: &[Provision, Mount],
         phrases: &["Failed to resolve"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the file server's name does not resolve",
-            remedy: "correct the name or DNS; on EFS, add a mount target in the node's zone",
-        },
+        cause: Setup,
+        says: "the file server's name does not resolve",
+        remedy: "correct the name or DNS; on EFS, add a mount target in the node's zone",
     },
-    Wording {
+    Meaning {
         during: &[Provision, Mount],
         phrases: &[
             "mount.nfs*timed out",
@@ -88,10 +72,8 @@ pub(super) static ERRORS: &[Wording] = &[
             ") mount * timeout after",
             "mount operation timed out after",
         ],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the file server cannot be reached",
-            remedy: "check that it is up, and open its port to the nodes: 2049 for NFS, 445 for SMB",
-        },
+        cause: Setup,
+        says: "the file server cannot be reached",
+        remedy: "check that it is up, and open its port to the nodes: 2049 for NFS, 445 for SMB",
     },
 ];

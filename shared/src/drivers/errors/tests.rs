@@ -7,7 +7,7 @@ fn no_phrase_is_hidden_by_an_earlier_entry() {
         for entry in wordings(driver) {
             for (operation, phrase) in itertools::iproduct!(entry.during, entry.phrases) {
                 let found = interpret(*operation, driver, &phrase.replace('*', "x"));
-                assert_eq!(found.says, entry.meaning.says, "{phrase:?} of {driver:?}");
+                assert_eq!(found.says, entry.says, "{phrase:?} of {driver:?}");
             }
         }
     }

@@ -55,74 +55,60 @@ fn side_effect(class: Settings<'_>) -> Option<&'static str> {
         .map(|_| "turns on fast restore, which is billed")
 }
 
-const ERRORS: &[Wording] = &[
+const ERRORS: &[Meaning] = &[
     ROLE_NOT_ASSUMED,
     NO_CREDENTIALS,
     NOT_PERMITTED,
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &["VolumeLimitExceeded", "MaxIOPSLimitExceeded"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the account is at its EBS quota in this region",
-            remedy: "have the quota raised, or delete volumes",
-        },
+        cause: Setup,
+        says: "the account is at its EBS quota in this region",
+        remedy: "have the quota raised, or delete volumes",
     },
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &["idempotent request are inconsistent", "InvalidVolume.NotFound"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "EC2 makes the disk and drops it again, most often because the KMS key cannot be used",
-            remedy: "give the controller's IAM role permission to use the key and to create grants",
-        },
+        cause: Setup,
+        says: "EC2 makes the disk and drops it again, most often because the KMS key cannot be used",
+        remedy: "give the controller's IAM role permission to use the key and to create grants",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &["AttachmentLimitExceeded", "Attachment limit exceeded"],
-        meaning: Meaning {
-            cause: AttachLimit,
-            says: "the machine can attach no more disks",
-            remedy: "move the pod to another node, and set --reserved-volume-attachments",
-        },
+        cause: AttachLimit,
+        says: "the machine can attach no more disks",
+        remedy: "move the pod to another node, and set --reserved-volume-attachments",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &["stuck in attaching state"],
-        meaning: Meaning {
-            cause: Other,
-            says: "EC2 has it stuck in attaching",
-            remedy: "restart the pod on another node; if that helps, reboot or replace this one",
-        },
+        cause: Other,
+        says: "EC2 has it stuck in attaching",
+        remedy: "restart the pod on another node; if that helps, reboot or replace this one",
     },
 ];
 
-pub(super) const ROLE_NOT_ASSUMED: Wording = Wording {
+pub(super) const ROLE_NOT_ASSUMED: Meaning = Meaning {
     during: &[Provision, Attach, Detach],
     phrases: &["failed to refresh cached credentials*AssumeRoleWithWebIdentity"],
-    meaning: Meaning {
-        cause: Setup,
-        says: "the controller cannot assume its IAM role",
-        remedy: "correct the role's trust policy: it must trust the cluster's OIDC provider and the controller's service account",
-    },
+    cause: Setup,
+    says: "the controller cannot assume its IAM role",
+    remedy: "correct the role's trust policy: it must trust the cluster's OIDC provider and the controller's service account",
 };
 
-pub(super) const NO_CREDENTIALS: Wording = Wording {
+pub(super) const NO_CREDENTIALS: Meaning = Meaning {
     during: &[Provision, Attach, Detach],
     phrases: &["failed to refresh cached credentials"],
-    meaning: Meaning {
-        cause: Setup,
-        says: "the controller has no AWS credentials",
-        remedy: "give its service account an IAM role with the driver's policy",
-    },
+    cause: Setup,
+    says: "the controller has no AWS credentials",
+    remedy: "give its service account an IAM role with the driver's policy",
 };
 
-pub(super) const NOT_PERMITTED: Wording = Wording {
+pub(super) const NOT_PERMITTED: Meaning = Meaning {
     during: &[Provision, Attach, Detach],
     phrases: &["UnauthorizedOperation", "right AWS permissions"],
-    meaning: Meaning {
-        cause: Setup,
-        says: "the controller's IAM role lacks a permission",
-        remedy: "attach the driver's IAM policy to that role",
-    },
+    cause: Setup,
+    says: "the controller's IAM role lacks a permission",
+    remedy: "attach the driver's IAM policy to that role",
 };

@@ -23,26 +23,22 @@ pub(super) const PROFILE: Profile = Profile {
     ..Profile::UNKNOWN
 };
 
-const ERRORS: &[Wording] = &[
+const ERRORS: &[Meaning] = &[
     aws_ebs::ROLE_NOT_ASSUMED,
     aws_ebs::NO_CREDENTIALS,
     aws_ebs::NOT_PERMITTED,
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &["File System does not exist"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the class's fileSystemId does not exist",
-            remedy: "make the class again with the right file system",
-        },
+        cause: Setup,
+        says: "the class's fileSystemId does not exist",
+        remedy: "make the class again with the right file system",
     },
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &["Failed to locate a free GID"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the file system has no access point left",
-            remedy: "delete unused access points, or use another file system",
-        },
+        cause: Setup,
+        says: "the file system has no access point left",
+        remedy: "delete unused access points, or use another file system",
     },
 ];

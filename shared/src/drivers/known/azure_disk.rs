@@ -52,10 +52,10 @@ fn extent(_: &str, settings: Settings<'_>) -> Extent {
     }
 }
 
-const ERRORS: &[Wording] = &[
+const ERRORS: &[Meaning] = &[
     NOT_PERMITTED,
     OVER_QUOTA,
-    Wording {
+    Meaning {
         during: &[Provision, Attach],
         phrases: &[
             "cachingMode * is not supported",
@@ -63,48 +63,38 @@ const ERRORS: &[Wording] = &[
             "is not supported with caching type",
             "Please use caching type None",
         ],
-        meaning: Meaning {
-            cause: Other,
-            says: "this disk, or another on the machine, does not take its caching mode",
-            remedy: "set cachingMode: None in the class, and make the volume object again with it",
-        },
+        cause: Other,
+        says: "this disk, or another on the machine, does not take its caching mode",
+        remedy: "set cachingMode: None in the class, and make the volume object again with it",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &["ultraSSDEnabled is set"],
-        meaning: Meaning {
-            cause: DiskType,
-            says: "the machine does not have Ultra disks enabled",
-            remedy: "run the pod in a node pool that has them enabled",
-        },
+        cause: DiskType,
+        says: "the machine does not have Ultra disks enabled",
+        remedy: "run the pod in a node pool that has them enabled",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &["attached to a VM of this size is", "could not find enough disk luns"],
-        meaning: Meaning {
-            cause: AttachLimit,
-            says: "the machine can attach no more disks",
-            remedy: "move the pod to another node",
-        },
+        cause: AttachLimit,
+        says: "the machine can attach no more disks",
+        remedy: "move the pod to another node",
     },
 ];
 
-pub(super) const NOT_PERMITTED: Wording = Wording {
+pub(super) const NOT_PERMITTED: Meaning = Meaning {
     during: &[Provision, Attach, Detach],
     phrases: &["does not have authorization to perform action"],
-    meaning: Meaning {
-        cause: Setup,
-        says: "the cluster's identity lacks a permission",
-        remedy: "give it a role on the disk or its resource group",
-    },
+    cause: Setup,
+    says: "the cluster's identity lacks a permission",
+    remedy: "give it a role on the disk or its resource group",
 };
 
-pub(super) const OVER_QUOTA: Wording = Wording {
+pub(super) const OVER_QUOTA: Meaning = Meaning {
     during: &[Provision],
     phrases: &["exceeding approved", "ExceedsAccountLimit"],
-    meaning: Meaning {
-        cause: Setup,
-        says: "the subscription or storage account is at its quota",
-        remedy: "have the quota raised, or use another account",
-    },
+    cause: Setup,
+    says: "the subscription or storage account is at its quota",
+    remedy: "have the quota raised, or use another account",
 };

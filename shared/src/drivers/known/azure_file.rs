@@ -39,16 +39,14 @@ pub(super) const PROFILE: Profile = Profile {
     ..Profile::UNKNOWN
 };
 
-const ERRORS: &[Wording] = &[
+const ERRORS: &[Meaning] = &[
     azure_disk::NOT_PERMITTED,
     azure_disk::OVER_QUOTA,
-    Wording {
+    Meaning {
         during: &[Mount],
         phrases: &["or accountKey is empty"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the storage account's key is missing",
-            remedy: "provide it in the volume's secret",
-        },
+        cause: Setup,
+        says: "the storage account's key is missing",
+        remedy: "provide it in the volume's secret",
     },
 ];

@@ -11,7 +11,7 @@ pub(super) const PROFILE: Profile = Profile {
     ..ceph_rbd::PROFILE
 };
 
-const ERRORS: &[Wording] = &[
+const ERRORS: &[Meaning] = &[
     ceph_rbd::STILL_COPYING,
     ceph_rbd::CREDENTIALS_REFUSED,
     ceph_rbd::UNKNOWN_CLUSTER,

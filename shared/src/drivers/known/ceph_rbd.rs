@@ -22,48 +22,42 @@ pub(super) const PROFILE: Profile = Profile {
     ..Profile::UNKNOWN
 };
 
-const ERRORS: &[Wording] = &[
+const ERRORS: &[Meaning] = &[
     STILL_COPYING,
     CREDENTIALS_REFUSED,
     UNKNOWN_CLUSTER,
     UNREACHABLE,
     NO_POOL,
-    Wording {
+    Meaning {
         during: &[Mount],
         phrases: &["is still being used"],
-        meaning: Meaning {
-            cause: Other,
-            says: "another node still has the image mapped",
-            remedy: "unmap it there, or fence that node once it is known to be off",
-        },
+        cause: Other,
+        says: "another node still has the image mapped",
+        remedy: "unmap it there, or fence that node once it is known to be off",
     },
-    Wording {
+    Meaning {
         during: &[Mount],
         phrases: &["map failed with error"],
-        meaning: Meaning {
-            cause: Other,
-            says: "the kernel cannot map the image",
-            remedy: "read dmesg on the node: the rbd module, an image feature or the network is lacking",
-        },
+        cause: Other,
+        says: "the kernel cannot map the image",
+        remedy: "read dmesg on the node: the rbd module, an image feature or the network is lacking",
     },
     NO_IMAGE,
 ];
 
-pub(super) const STILL_COPYING: Wording = Wording {
+pub(super) const STILL_COPYING: Meaning = Meaning {
     during: &[Provision],
     phrases: &[
         "clone from snapshot is already in progress",
         "clone from snapshot is pending",
         "flatten in progress",
     ],
-    meaning: Meaning {
-        cause: Copying,
-        says: "Ceph has not finished copying its source",
-        remedy: "look at the clone's progress with `ceph status`",
-    },
+    cause: Copying,
+    says: "Ceph has not finished copying its source",
+    remedy: "look at the clone's progress with `ceph status`",
 };
 
-pub(super) const CREDENTIALS_REFUSED: Wording = Wording {
+pub(super) const CREDENTIALS_REFUSED: Meaning = Meaning {
     during: &[Provision, Mount],
     phrases: &[
         "connecting failed*ret=-13",
@@ -71,49 +65,39 @@ pub(super) const CREDENTIALS_REFUSED: Wording = Wording {
         "provided secret is empty",
         "missing ID field",
     ],
-    meaning: Meaning {
-        cause: Setup,
-        says: "Ceph refuses the driver's credentials",
-        remedy: "correct the user and key in the class's secret",
-    },
+    cause: Setup,
+    says: "Ceph refuses the driver's credentials",
+    remedy: "correct the user and key in the class's secret",
 };
 
-pub(super) const UNKNOWN_CLUSTER: Wording = Wording {
+pub(super) const UNKNOWN_CLUSTER: Meaning = Meaning {
     during: &[Provision, Mount],
     phrases: &["failed to fetch monitor list", "missing configuration for cluster ID"],
-    meaning: Meaning {
-        cause: Setup,
-        says: "the driver does not know the class's clusterID",
-        remedy: "add the cluster to the driver's config map",
-    },
+    cause: Setup,
+    says: "the driver does not know the class's clusterID",
+    remedy: "add the cluster to the driver's config map",
 };
 
-pub(super) const UNREACHABLE: Wording = Wording {
+pub(super) const UNREACHABLE: Meaning = Meaning {
     during: &[Provision, Mount],
     phrases: &["connecting failed", "no mds server is up"],
-    meaning: Meaning {
-        cause: Setup,
-        says: "Ceph cannot be reached",
-        remedy: "run `ceph status`, and check the network to the monitors",
-    },
+    cause: Setup,
+    says: "Ceph cannot be reached",
+    remedy: "run `ceph status`, and check the network to the monitors",
 };
 
-pub(super) const NO_POOL: Wording = Wording {
+pub(super) const NO_POOL: Meaning = Meaning {
     during: &[Provision],
     phrases: &["pool not found"],
-    meaning: Meaning {
-        cause: Setup,
-        says: "the class's pool does not exist",
-        remedy: "create the pool, or make the class again",
-    },
+    cause: Setup,
+    says: "the class's pool does not exist",
+    remedy: "create the pool, or make the class again",
 };
 
-pub(super) const NO_IMAGE: Wording = Wording {
+pub(super) const NO_IMAGE: Meaning = Meaning {
     during: &[Mount],
     phrases: &["image not found"],
-    meaning: Meaning {
-        cause: Gone,
-        says: "Ceph has no such image",
-        remedy: "restore it from the trash or from a backup",
-    },
+    cause: Gone,
+    says: "Ceph has no such image",
+    remedy: "restore it from the trash or from a backup",
 };

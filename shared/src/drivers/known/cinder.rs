@@ -37,23 +37,19 @@ fn extent(_: &str, _: Settings<'_>) -> Extent {
     Extent::Unknown
 }
 
-const ERRORS: &[Wording] = &[
-    Wording {
+const ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Provision],
         phrases: &["due to exceeded quota", "VolumeSizeExceedsAvailableQuota"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the project is at its volume quota",
-            remedy: "have the quota raised, or delete volumes",
-        },
+        cause: Setup,
+        says: "the project is at its volume quota",
+        remedy: "have the quota raised, or delete volumes",
     },
-    Wording {
+    Meaning {
         during: &[Attach, Detach],
         phrases: &["its status is", "within the allotted time"],
-        meaning: Meaning {
-            cause: Other,
-            says: "Cinder has the volume stuck in the wrong state",
-            remedy: "check with `openstack volume show` that no running machine uses it, then have its state reset",
-        },
+        cause: Other,
+        says: "Cinder has the volume stuck in the wrong state",
+        remedy: "check with `openstack volume show` that no running machine uses it, then have its state reset",
     },
 ];

@@ -13,41 +13,33 @@ pub(super) const PROFILE: Profile = Profile {
     ..Profile::UNKNOWN
 };
 
-const ERRORS: &[Wording] = &[
-    Wording {
+const ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Provision],
         phrases: &["volume limit has been reached"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the account is at its limit for volumes",
-            remedy: "have the limit raised, or delete volumes",
-        },
+        cause: Setup,
+        says: "the account is at its limit for volumes",
+        remedy: "have the limit raised, or delete volumes",
     },
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &["can be only created in region"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the driver serves another region than the class asks for",
-            remedy: "correct the class's allowedTopologies",
-        },
+        cause: Setup,
+        says: "the driver serves another region than the class asks for",
+        remedy: "correct the class's allowedTopologies",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &["cannot attach more * Droplet"],
-        meaning: Meaning {
-            cause: AttachLimit,
-            says: "the machine can attach no more disks",
-            remedy: "move the pod to another node",
-        },
+        cause: AttachLimit,
+        says: "the machine can attach no more disks",
+        remedy: "move the pod to another node",
     },
-    Wording {
+    Meaning {
         during: &[Attach, Detach],
         phrases: &["has pending action for volume"],
-        meaning: Meaning {
-            cause: Other,
-            says: "another action on the machine has not ended",
-            remedy: "look at the machine's actions at the provider",
-        },
+        cause: Other,
+        says: "another action on the machine has not ended",
+        remedy: "look at the machine's actions at the provider",
     },
 ];

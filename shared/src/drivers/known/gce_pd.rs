@@ -90,26 +90,22 @@ fn suits_node(class: Settings<'_>, labels: Settings<'_>) -> bool {
     machine.split_once('-').is_none_or(|(family, _)| !unfit.contains(&family))
 }
 
-const ERRORS: &[Wording] = &[
-    Wording {
+const ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Provision],
         phrases: &["QUOTA_EXCEEDED"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the project is at its disk quota",
-            remedy: "have the quota raised, or delete disks",
-        },
+        cause: Setup,
+        says: "the project is at its disk quota",
+        remedy: "have the quota raised, or delete disks",
     },
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &["ZONE_RESOURCE_POOL_EXHAUSTED"],
-        meaning: Meaning {
-            cause: Other,
-            says: "the zone has run out of such disks",
-            remedy: "wait, or use another zone or disk type",
-        },
+        cause: Other,
+        says: "the zone has run out of such disks",
+        remedy: "wait, or use another zone or disk type",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &[
             "is not a compatible disk type",
@@ -117,19 +113,15 @@ const ERRORS: &[Wording] = &[
             "disk type cannot be used by",
             "UNSUPPORTED_OPERATION",
         ],
-        meaning: Meaning {
-            cause: DiskType,
-            says: "this type of machine does not take this type of disk",
-            remedy: "keep the pod on machines that take it, or move the data to a hyperdisk class",
-        },
+        cause: DiskType,
+        says: "this type of machine does not take this type of disk",
+        remedy: "keep the pod on machines that take it, or move the data to a hyperdisk class",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &["Exceeded limit 'maximum_persistent_disks'"],
-        meaning: Meaning {
-            cause: AttachLimit,
-            says: "the machine can attach no more disks",
-            remedy: "move the pod to another node",
-        },
+        cause: AttachLimit,
+        says: "the machine can attach no more disks",
+        remedy: "move the pod to another node",
     },
 ];

@@ -17,32 +17,26 @@ pub(super) const PROFILE: Profile = Profile {
     ..Profile::UNKNOWN
 };
 
-const ERRORS: &[Wording] = &[
-    Wording {
+const ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Provision],
         phrases: &["resource_limit_exceeded"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the account is at its limit for volumes",
-            remedy: "have the limit raised, or delete volumes",
-        },
+        cause: Setup,
+        says: "the account is at its limit for volumes",
+        remedy: "have the limit raised, or delete volumes",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &["max number of attachments per server"],
-        meaning: Meaning {
-            cause: AttachLimit,
-            says: "the machine can attach no more disks",
-            remedy: "move the pod to another node",
-        },
+        cause: AttachLimit,
+        says: "the machine can attach no more disks",
+        remedy: "move the pod to another node",
     },
-    Wording {
+    Meaning {
         during: &[Attach, Detach],
         phrases: &["server is locked"],
-        meaning: Meaning {
-            cause: Other,
-            says: "another action on the machine has not ended",
-            remedy: "look at the machine's actions at the provider",
-        },
+        cause: Other,
+        says: "another action on the machine has not ended",
+        remedy: "look at the machine's actions at the provider",
     },
 ];

@@ -31,12 +31,10 @@ fn side_effect(class: Settings<'_>) -> Option<&'static str> {
     is_remote.then_some("uploads the data to a remote store")
 }
 
-const ERRORS: &[Wording] = &[Wording {
+const ERRORS: &[Meaning] = &[Meaning {
     during: &[Provision, Attach],
     phrases: &["failed to enough replicas", "failed to autoplace", "Not enough available nodes"],
-    meaning: Meaning {
-        cause: Other,
-        says: "its replicas cannot be placed",
-        remedy: "add space to the storage pools, or lower placementCount",
-    },
+    cause: Other,
+    says: "its replicas cannot be placed",
+    remedy: "add space to the storage pools, or lower placementCount",
 }];

@@ -17,32 +17,26 @@ pub(super) const PROFILE: Profile = Profile {
     ..Profile::UNKNOWN
 };
 
-const ERRORS: &[Wording] = &[
-    Wording {
+const ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Provision],
         phrases: &["create process timeout after"],
-        meaning: Meaning {
-            cause: Other,
-            says: "the helper pod that prepares it does not finish",
-            remedy: "look at the helper pod in the provisioner's namespace: most often its image cannot be pulled",
-        },
+        cause: Other,
+        says: "the helper pod that prepares it does not finish",
+        remedy: "look at the helper pod in the provisioner's namespace: most often its image cannot be pulled",
     },
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &["no node was specified"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "this provisioner needs a node, and the class is Immediate",
-            remedy: "make the class again as WaitForFirstConsumer",
-        },
+        cause: Setup,
+        says: "this provisioner needs a node, and the class is Immediate",
+        remedy: "make the class again as WaitForFirstConsumer",
     },
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &["config doesn't contain node", "no local path available on node"],
-        meaning: Meaning {
-            cause: Other,
-            says: "the provisioner has no path for the node",
-            remedy: "add the node to its nodePathMap",
-        },
+        cause: Other,
+        says: "the provisioner has no path for the node",
+        remedy: "add the node to its nodePathMap",
     },
 ];

@@ -33,59 +33,47 @@ fn side_effect(class: Settings<'_>) -> Option<&'static str> {
     (!class.has("type", "snap")).then_some("uploads the data to the backup store")
 }
 
-const ERRORS: &[Wording] = &[
-    Wording {
+const ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Attach],
         phrases: &["volume is faulted"],
-        meaning: Meaning {
-            cause: Damaged,
-            says: "all of its replicas have failed",
-            remedy: "salvage a replica in Longhorn, or restore a backup",
-        },
+        cause: Damaged,
+        says: "all of its replicas have failed",
+        remedy: "salvage a replica in Longhorn, or restore a backup",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &["has not finished copying data", "volume requires restoration"],
-        meaning: Meaning {
-            cause: Other,
-            says: "Longhorn has not finished filling it",
-            remedy: "look at the clone's or restore's progress in Longhorn",
-        },
+        cause: Other,
+        says: "Longhorn has not finished filling it",
+        remedy: "look at the clone's or restore's progress in Longhorn",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &["waiting for the volume to fully detach"],
-        meaning: Meaning {
-            cause: Other,
-            says: "Longhorn has not finished detaching it",
-            remedy: "look at the volume's attachments in Longhorn",
-        },
+        cause: Other,
+        says: "Longhorn has not finished detaching it",
+        remedy: "look at the volume's attachments in Longhorn",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &["is not ready for workloads"],
-        meaning: Meaning {
-            cause: Other,
-            says: "Longhorn says that it is not ready, most often because its replicas cannot be placed",
-            remedy: "give Longhorn more disk space or nodes, or lower the volume's number of replicas",
-        },
+        cause: Other,
+        says: "Longhorn says that it is not ready, most often because its replicas cannot be placed",
+        remedy: "give Longhorn more disk space or nodes, or lower the volume's number of replicas",
     },
-    Wording {
+    Meaning {
         during: &[Mount],
         phrases: &["hasn't been attached yet", "frontend is disabled"],
-        meaning: Meaning {
-            cause: Other,
-            says: "Longhorn has it detached, or in maintenance mode",
-            remedy: "detach it in Longhorn, and restart the pod",
-        },
+        cause: Other,
+        says: "Longhorn has it detached, or in maintenance mode",
+        remedy: "detach it in Longhorn, and restart the pod",
     },
-    Wording {
+    Meaning {
         during: &[Mount],
         phrases: &["share not yet available"],
-        meaning: Meaning {
-            cause: Other,
-            says: "its share manager is not running",
-            remedy: "look at the volume's share-manager pod",
-        },
+        cause: Other,
+        says: "its share manager is not running",
+        remedy: "look at the volume's share-manager pod",
     },
 ];

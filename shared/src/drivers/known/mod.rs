@@ -101,8 +101,8 @@ pub(super) static ALL: &[Profile] = &[
 /// What a driver's file is written with.
 mod prelude {
     pub(super) use crate::drivers::errors::Cause::*;
+    pub(super) use crate::drivers::errors::Meaning;
     pub(super) use crate::drivers::errors::Operation::*;
-    pub(super) use crate::drivers::errors::{Meaning, Wording};
     pub(super) use crate::drivers::migration::*;
     pub(super) use crate::drivers::profile::*;
     pub(super) use crate::drivers::settings::Settings;

@@ -23,25 +23,21 @@ pub(super) const PROFILE: Profile = Profile {
     ..Profile::UNKNOWN
 };
 
-const ERRORS: &[Wording] = &[
-    Wording {
+const ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Provision],
         phrases: &["no vg available to serve volume request"],
-        meaning: Meaning {
-            cause: Other,
-            says: "the node's volume group is missing or full",
-            remedy: "create or extend the volume group, or free space in it",
-        },
+        cause: Other,
+        says: "the node's volume group is missing or full",
+        remedy: "create or extend the volume group, or free space in it",
     },
     MOUNTED_ALREADY,
 ];
 
-pub(super) const MOUNTED_ALREADY: Wording = Wording {
+pub(super) const MOUNTED_ALREADY: Meaning = Meaning {
     during: &[Mount],
     phrases: &["verifyMount: device already mounted"],
-    meaning: Meaning {
-        cause: Other,
-        says: "another pod on the node has it mounted",
-        remedy: "stop that pod, or use a class that allows sharing",
-    },
+    cause: Other,
+    says: "another pod on the node has it mounted",
+    remedy: "stop that pod, or use a class that allows sharing",
 };

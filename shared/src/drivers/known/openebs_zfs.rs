@@ -24,15 +24,13 @@ pub(super) const PROFILE: Profile = Profile {
     ..Profile::UNKNOWN
 };
 
-const ERRORS: &[Wording] = &[
-    Wording {
+const ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Provision],
         phrases: &["zfs: volume creation failed"],
-        meaning: Meaning {
-            cause: Other,
-            says: "the node's pool is missing or full",
-            remedy: "read the node plugin's log, and check the pool",
-        },
+        cause: Other,
+        says: "the node's pool is missing or full",
+        remedy: "read the node plugin's log, and check the pool",
     },
     openebs_lvm::MOUNTED_ALREADY,
 ];

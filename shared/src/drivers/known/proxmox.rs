@@ -17,23 +17,19 @@ pub(super) const PROFILE: Profile = Profile {
     ..Profile::UNKNOWN
 };
 
-const ERRORS: &[Wording] = &[
-    Wording {
+const ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Attach],
         phrases: &["no free lun found"],
-        meaning: Meaning {
-            cause: AttachLimit,
-            says: "the machine can attach no more disks",
-            remedy: "move the pod to another node",
-        },
+        cause: AttachLimit,
+        says: "the machine can attach no more disks",
+        remedy: "move the pod to another node",
     },
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &["failed to get proxmox storage config", "no nodes with the storage"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the class's storage is not found in Proxmox",
-            remedy: "correct the storage's name, or the token's permissions",
-        },
+        cause: Setup,
+        says: "the class's storage is not found in Proxmox",
+        remedy: "correct the storage's name, or the token's permissions",
     },
 ];

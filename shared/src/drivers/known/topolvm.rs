@@ -20,23 +20,19 @@ pub(super) const PROFILE: Profile = Profile {
     ..Profile::UNKNOWN
 };
 
-const ERRORS: &[Wording] = &[
-    Wording {
+const ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Provision],
         phrases: &["no enough space left on VG", "can not find enough volume space"],
-        meaning: Meaning {
-            cause: Other,
-            says: "the node's volume group is missing or full",
-            remedy: "create or extend the volume group, or free space in it",
-        },
+        cause: Other,
+        says: "the node's volume group is missing or full",
+        remedy: "create or extend the volume group, or free space in it",
     },
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &["device-class not found"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the class's device class is not set up on the node",
-            remedy: "add it to lvmd's configuration",
-        },
+        cause: Setup,
+        says: "the class's device class is not set up on the node",
+        remedy: "add it to lvmd's configuration",
     },
 ];

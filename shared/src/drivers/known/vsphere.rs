@@ -31,17 +31,15 @@ fn extent(handle: &str, settings: Settings<'_>) -> Extent {
     if is_share { Extent::Wide } else { Extent::Unknown }
 }
 
-const ERRORS: &[Wording] = &[
-    Wording {
+const ERRORS: &[Meaning] = &[
+    Meaning {
         during: &[Provision, Attach, Detach],
         phrases: &["Cannot complete login"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "vCenter refuses the driver's credentials",
-            remedy: "correct the user and password in the driver's secret",
-        },
+        cause: Setup,
+        says: "vCenter refuses the driver's credentials",
+        remedy: "correct the user and password in the driver's secret",
     },
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &[
             "failed to get shared datastores",
@@ -50,46 +48,36 @@ const ERRORS: &[Wording] = &[
             "No compatible datastores found",
             "none of compatible datastores",
         ],
-        meaning: Meaning {
-            cause: Setup,
-            says: "no datastore both fits the storage policy and is shared by every node's host",
-            remedy: "mount one such datastore on all hosts, or correct the policy or the driver's privileges",
-        },
+        cause: Setup,
+        says: "no datastore both fits the storage policy and is shared by every node's host",
+        remedy: "mount one such datastore on all hosts, or correct the policy or the driver's privileges",
     },
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &["specified in the storage class is not found", "failed to get policy ID"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the class's datastore or storage policy is not found",
-            remedy: "make the class again with one that all nodes share",
-        },
+        cause: Setup,
+        says: "the class's datastore or storage policy is not found",
+        remedy: "make the class again with one that all nodes share",
     },
-    Wording {
+    Meaning {
         during: &[Attach, Detach],
         phrases: &["failed to find VirtualMachine for node", "node wasn't found"],
-        meaning: Meaning {
-            cause: Other,
-            says: "vCenter does not find the node's machine",
-            remedy: "check the node's providerID, and restart the driver's controller",
-        },
+        cause: Other,
+        says: "vCenter does not find the node's machine",
+        remedy: "check the node's providerID, and restart the driver's controller",
     },
-    Wording {
+    Meaning {
         during: &[Attach],
         phrases: &["vim.fault.InvalidState", "operation is not allowed in the current state"],
-        meaning: Meaning {
-            cause: Other,
-            says: "vCenter refuses in the disk's present state, often because Changed Block Tracking is on for only one of disk and machine",
-            remedy: "give the node's machine the same ctkEnabled setting as the disk",
-        },
+        cause: Other,
+        says: "vCenter refuses in the disk's present state, often because Changed Block Tracking is on for only one of disk and machine",
+        remedy: "give the node's machine the same ctkEnabled setting as the disk",
     },
-    Wording {
+    Meaning {
         during: &[Mount],
         phrases: &["not attached to node"],
-        meaning: Meaning {
-            cause: Other,
-            says: "the guest does not see the attached disk",
-            remedy: "check that the machine has disk.EnableUUID=TRUE, then restart the pod on another node",
-        },
+        cause: Other,
+        says: "the guest does not see the attached disk",
+        remedy: "check that the machine has disk.EnableUUID=TRUE, then restart the pod on another node",
     },
 ];

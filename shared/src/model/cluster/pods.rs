@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Cluster;
 use crate::Text;
-use crate::objects::{Claim, Container, Kind, Objects, Pod, PodState, Resource};
+use crate::objects::{Claim, Container, Kind, Objects, Pod, PodState, Ref, Resource};
 
 /// A pod's place in its [`Cluster`], where pods are in order of namespace and name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -91,6 +91,10 @@ impl<'a> Cluster<'a> {
             .map(PodId)
     }
 
+    pub(crate) fn find_pod(&self, pod: &Ref) -> Option<PodId> {
+        self.pod_id(&pod.namespace, &pod.name)
+    }
+
     /// The pods of one namespace, which are next to each other.
     pub(crate) fn pod_range(&self, namespace: &Text) -> Range<PodId> {
         self.pods.namespaces.get(namespace).cloned().unwrap_or(PodId(0)..PodId(0))
@@ -99,6 +103,10 @@ impl<'a> Cluster<'a> {
     /// The unfinished pods that name a claim.
     pub fn users_of<'s>(&'s self, namespace: &'s Text, claim: &Text) -> &'s [PodId] {
         self.pods.claim_users.get(&(namespace, claim.clone())).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn pods_of_claim(&self, claim: &'a Claim) -> impl Iterator<Item = &'a Pod> {
+        self.users_of(claim.namespace(), claim.name()).iter().map(|id| self.pod(*id))
     }
 
     /// The claims that several pods name.

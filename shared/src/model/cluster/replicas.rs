@@ -47,7 +47,7 @@ impl<'a> Cluster<'a> {
             return nodes.iter().copied().exactly_one().ok();
         }
         let attached = self.attachments_of(volume.name()).iter().filter(|it| it.status.attached);
-        let users = self.users_of_volume(volume).iter().map(|pod| self.pod(*pod));
+        let users = self.pods_of_volume(volume);
         let mounted = users.filter(|pod| pod.state() == PodState::Running);
         attached.map(|it| &it.spec.node_name).chain(mounted.map(|it| &it.spec.node_name)).next()
     }

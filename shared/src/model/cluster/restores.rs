@@ -54,7 +54,7 @@ impl<'a> Cluster<'a> {
     pub(crate) fn download_for(&self, claim: &Claim) -> Option<&'a DataDownload> {
         let key = (claim.namespace().clone(), claim.name().clone());
         let found = self.restores().downloads.get(&key)?;
-        self.objects.downloads.get(&found.namespace, &found.name)
+        self.objects.downloads.find(found)
     }
 
     /// Whether Velero is writing to any volume.

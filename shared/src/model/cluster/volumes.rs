@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use super::{Cluster, NodeSet, PodId};
 use crate::drivers::Migration;
-use crate::objects::{Claim, Class, NodeSelector, NodeSelectorTerm, Operator, Requirement, Volume};
+use crate::objects::{
+    Claim, Class, NodeSelector, NodeSelectorTerm, Operator, Pod, Requirement, Volume,
+};
 use crate::{Text, Version, keys};
 
 const ZONE_LABELS: [&str; 4] = [keys::ZONE, keys::REGION, keys::BETA_ZONE, keys::BETA_REGION];
@@ -19,6 +21,10 @@ impl<'a> Cluster<'a> {
     pub(crate) fn users_of_volume(&self, volume: &Volume) -> &[PodId] {
         self.claim_of(volume)
             .map_or(&[], |claim| self.users_of(&claim.metadata.namespace, &claim.metadata.name))
+    }
+
+    pub(crate) fn pods_of_volume(&self, volume: &Volume) -> impl Iterator<Item = &'a Pod> + Clone {
+        self.users_of_volume(volume).iter().map(|id| self.pod(*id))
     }
 
     /// The nodes to which the scheduler would send a pod that has this volume and no other need.

@@ -35,7 +35,7 @@ pub(super) fn freed(
     let (mut freed, mut held) = (Vec::new(), Vec::new());
     let mut traps = cluster.no_nodes();
     for pod in finding.blocks.iter().map(|blocked| &blocked.pod) {
-        let Some(id) = cluster.pod_id(&pod.namespace, &pod.name) else { continue };
+        let Some(id) = cluster.find_pod(pod) else { continue };
         let placement = model.assess(id);
         let has_other_cause = still_blocked.contains(pod);
         let nodes = placement.allowed_by(|source| !awaits_provisioner(&placement, source));
@@ -73,7 +73,7 @@ pub(super) fn evicted(
 ) -> impl Iterator<Item = PodId> {
     let restarted = steps.iter().filter(|it| it.action == Action::RestartPod).map(|it| &it.object);
     let others = restarted.filter(|pod| !finding.stops(pod));
-    let others = others.filter_map(|pod| later.pod_id(&pod.namespace, &pod.name));
+    let others = others.filter_map(|pod| later.find_pod(pod));
     others.filter(|id| later.pod(*id).state() == PodState::Waiting)
 }
 

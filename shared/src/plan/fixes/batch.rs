@@ -128,9 +128,7 @@ fn claim_of(cluster: &Cluster<'_>, step: &Step) -> Option<Ref> {
             let keeps_claim = patch.pointer("/spec/claimRef").is_none_or(|it| {
                 it.is_object() && it.get("name").is_none() && it.get("namespace").is_none()
             });
-            let claim = cluster.volume(&step.object.name)?.spec.claim_ref.as_ref()?;
-            keeps_claim
-                .then(|| Ref::new(Kind::PersistentVolumeClaim, &claim.namespace, &claim.name))
+            cluster.volume(&step.object.name)?.claim().filter(|_| keeps_claim)
         }
         _ => None,
     }

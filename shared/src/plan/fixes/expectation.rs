@@ -67,7 +67,7 @@ pub fn observe(
 
 impl Observation {
     fn of_claim(&mut self, cluster: &Cluster<'_>, name: &Ref) {
-        match cluster.objects.claims.get(&name.namespace, &name.name) {
+        match cluster.objects.claims.find(name) {
             Some(claim) if claim.is_bound() && !claim.is_lost() => {
                 self.seen.push(format!("{name} is bound to pv/{}", claim.spec.volume_name));
             }
@@ -99,8 +99,7 @@ impl Observation {
             .attachments_to(name)
             .iter()
             .filter_map(|it| cluster.volume(&it.spec.source.persistent_volume_name));
-        let attached = volumes
-            .filter(|it| !cluster.users_of_volume(it).iter().any(|pod| stays(cluster.pod(*pod))));
+        let attached = volumes.filter(|it| !cluster.pods_of_volume(it).any(stays));
         match attached.map(Resource::reference).collect_vec().as_slice() {
             [] => self.seen.push(format!("the volumes are detached from {name}")),
             left => self.awaited.push(format!("{name} still has {} attached", words::listed(left))),
@@ -147,7 +146,7 @@ impl Observation {
 
     fn of_pod(&mut self, model: &mut Model<'_>, name: &Ref) {
         let cluster = model.cluster;
-        let Some(id) = cluster.pod_id(&name.namespace, &name.name) else {
+        let Some(id) = cluster.find_pod(name) else {
             return self.of_successors(model, name);
         };
         let (pod, placement) = (cluster.pod(id), model.assess(id));

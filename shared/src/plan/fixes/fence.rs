@@ -12,8 +12,7 @@ use crate::diagnose::remedies::rescheduling;
 use crate::diagnose::rules;
 use crate::model::cluster::Cluster;
 use crate::model::placement::Model;
-use crate::objects::kubectl;
-use crate::objects::{Kind, Node, Pod, Ref, Resource, Taint};
+use crate::objects::{Kind, Node, Pod, Ref, Resource, Taint, kubectl};
 use crate::{Snapshot, Text, keys, words};
 
 const RULE: &str = rules::node_unreachable::RULE.name;
@@ -102,7 +101,7 @@ fn placed(snapshot: &Snapshot, pods: impl Iterator<Item = Ref>) -> (Vec<Ref>, Ve
     let mut model = Model::new(&cluster);
     let (mut freed, mut held) = (Vec::new(), Vec::new());
     for pod in pods {
-        let Some(id) = cluster.pod_id(&pod.namespace, &pod.name) else { continue };
+        let Some(id) = cluster.find_pod(&pod) else { continue };
         match (model.assess(id).usable() - cluster.unreachable_nodes()).first() {
             Some(node) => {
                 model.assign(id, node);

@@ -9,8 +9,7 @@ use super::{Change, Expectation, Step};
 use crate::diagnose::analysis::{Finding, Options};
 use crate::diagnose::remedies::commands::comment;
 use crate::model::cluster::Manager;
-use crate::objects::Command;
-use crate::objects::Ref;
+use crate::objects::{Command, Ref};
 use crate::words::listed;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

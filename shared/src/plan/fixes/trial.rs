@@ -209,8 +209,7 @@ impl Outlook<'_> {
                 aftermath::ensure_evicted_pods_fit(model, &steps, finding).map(|()| pods)
             });
         // No other member may depend on where these happen to go.
-        let blocked =
-            finding.blocks.iter().filter_map(|it| later.pod_id(&it.pod.namespace, &it.pod.name));
+        let blocked = finding.blocks.iter().filter_map(|it| later.find_pod(&it.pod));
         blocked.for_each(|pod| model.restore(pod));
 
         let remarks = steps.iter().filter_map(|it| aftermath::unmoved(later, it, self.findings));

@@ -5,13 +5,11 @@ use itertools::Itertools;
 use super::choice::{self, Choice};
 use super::ways::Search;
 use super::{By, Obstacle, Preferences, cloudnative_pg};
-use crate::Text;
 use crate::diagnose::remedies::commands::comment;
 use crate::model::placement::{Model, Placement};
-use crate::objects::Command;
-use crate::objects::{Claim, PodState, Resource};
+use crate::objects::{Claim, Command, PodState, Resource};
 use crate::whatif::provisioner::place_of;
-use crate::words;
+use crate::{Text, words};
 
 /// The command that makes a claim again with a class that would serve its pod: the one whose name
 /// it nearly has, or the default, or the only one. It is not for a claim that is to find data.

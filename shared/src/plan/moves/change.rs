@@ -1,10 +1,9 @@
 //! A claim's old volume beside the class of its new one.
 
-use crate::Text;
 use crate::drivers::{self, Profile, Settings};
-use crate::keys;
 use crate::model::cluster::Cluster;
 use crate::objects::{Claim, Class, Resource, Volume, VolumeMode};
+use crate::{Text, keys};
 
 #[derive(Clone, Copy)]
 pub(super) struct Change<'c, 'a> {

@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::objects::Command;
-use crate::objects::{Kind, Pod, Ref, Resource};
+use crate::objects::{Command, Kind, Pod, Ref, Resource};
 
 const CLUSTER: &str = "cnpg.io/cluster";
 

@@ -2,9 +2,7 @@
 
 use crate::Text;
 use crate::model::cluster::Manager;
-use crate::objects::Command;
-use crate::objects::Ref;
-use crate::objects::kubectl;
+use crate::objects::{Command, Ref, kubectl};
 use crate::words::{self, quoted};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

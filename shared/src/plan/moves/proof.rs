@@ -23,7 +23,7 @@ pub fn prove_again(
     let fresh = review(&cluster, agreed.claims.clone(), &agreed.node, &[], waivers)?;
     let fresh = ProvedMove { spares: agreed.spares.clone(), ..fresh };
     let is_shown = |pod: &&Ref| {
-        let found = cluster.objects.pods.get(&pod.namespace, &pod.name);
+        let found = cluster.objects.pods.find(pod);
         found.is_some_and(|pod| agreed.workloads.contains(&cluster.owner_of(pod)))
     };
     if let Some(stranger) = fresh.evicts.iter().find(|pod| !is_shown(pod)) {
@@ -98,7 +98,7 @@ type Placed = (Vec<(Ref, Text)>, Vec<(usize, Obstacle)>);
 fn place_all(model: &mut Model<'_>, moves: &[ProvedMove]) -> Placed {
     let (cluster, mut placed) = (model.cluster, Placed::default());
     for (index, proposal) in moves.iter().enumerate() {
-        let pods = proposal.pods.iter().filter_map(|it| cluster.pod_id(&it.namespace, &it.name));
+        let pods = proposal.pods.iter().filter_map(|it| cluster.find_pod(it));
         let pods = pods.collect_vec();
         pods.iter().for_each(|pod| _ = model.evict(*pod));
         for id in pods {

@@ -25,8 +25,7 @@ pub struct Selection {
 
 impl Selection {
     pub(super) fn includes(&self, cluster: &Cluster<'_>, claim: &Claim) -> bool {
-        let users = cluster.users_of(claim.namespace(), claim.name());
-        let pods = || users.iter().map(|pod| cluster.pod(*pod));
+        let pods = || cluster.pods_of_claim(claim);
         let is_named = self.objects.is_empty()
             || self.objects.contains(&claim.reference())
             || pods().any(|pod| self.objects.contains(&pod.reference()));

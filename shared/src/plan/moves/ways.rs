@@ -218,7 +218,7 @@ fn by_copy<'a>(
 
 /// A node on which a helper pod would see the volume's data.
 pub(super) fn source_node(cluster: &Cluster<'_>, volume: &Volume) -> Option<NodeId> {
-    let users = cluster.users_of_volume(volume).iter().map(|pod| cluster.pod(*pod));
+    let users = cluster.pods_of_volume(volume);
     let mut in_use = users.filter(|pod| pod.state() == PodState::Running);
     let is_working = |node: &NodeId| cluster.node(*node).is_ready();
     if let Some(node) = in_use.find_map(|pod| cluster.node_id(&pod.spec.node_name)) {

@@ -12,8 +12,7 @@ use crate::Text;
 use crate::diagnose::analysis::{Basis, Finding, FindingKey, Report, Severity, diagnose, finish};
 use crate::diagnose::rules;
 use crate::model::placement::Model;
-use crate::objects::Command;
-use crate::objects::{Kind, Pod, Ref, Resource};
+use crate::objects::{Command, Kind, Pod, Ref, Resource};
 
 /// What the Events API allows a note.
 const LONGEST: usize = 1024;
@@ -73,7 +72,7 @@ pub fn notices(model: &mut Model<'_>, report: &Report) -> Vec<Notice> {
             *count += 1;
             *count <= MOST_ERRORS
         });
-        for pod in pods.iter().filter_map(|it| cluster.objects.pods.get(&it.namespace, &it.name)) {
+        for pod in pods.iter().filter_map(|it| cluster.objects.pods.find(it)) {
             // A merged finding is in the words of just one of its pods.
             let own = of_kind(Kind::Pod).nth(1).and_then(|_| unmerged(model, pod, finding));
             let told = own.as_ref().unwrap_or(finding);

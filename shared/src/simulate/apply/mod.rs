@@ -214,11 +214,7 @@ fn is_ignored(cluster: &Cluster<'_>, finding: &Finding, options: &Options) -> bo
 }
 
 fn subject(cluster: &Cluster<'_>, object: &Ref) -> Ref {
-    let pod = cluster
-        .objects
-        .pods
-        .get(&object.namespace, &object.name)
-        .filter(|_| object.kind == Kind::Pod.name());
+    let pod = cluster.objects.pods.find(object).filter(|_| object.kind == Kind::Pod.name());
     pod.map_or_else(|| object.clone(), |pod| owner_of(cluster, pod))
 }
 

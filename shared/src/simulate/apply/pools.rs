@@ -9,8 +9,7 @@ use crate::diagnose::analysis::{Data, Finding};
 use crate::diagnose::finding::Fix;
 use crate::model::cluster::Cluster;
 use crate::model::growth::shape::Shape;
-use crate::objects::kubectl;
-use crate::objects::{NodePool, Ref, Resource, StoragePhase, Volume};
+use crate::objects::{NodePool, Ref, Resource, StoragePhase, Volume, kubectl};
 use crate::words;
 
 pub(super) fn abandoned(before: &Cluster<'_>, after: &Cluster<'_>) -> Vec<Finding> {
