@@ -52,19 +52,6 @@ impl Provider {
 
 impl fmt::Display for Provider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Alibaba => "alibaba",
-            Self::Aws => "aws",
-            Self::Azure => "azure",
-            Self::DigitalOcean => "digitalocean",
-            Self::Gce => "gce",
-            Self::HetznerCloud => "hetzner-cloud",
-            Self::HetznerRobot => "hetzner-robot",
-            Self::Linode => "linode",
-            Self::OpenStack => "openstack",
-            Self::Oracle => "oracle",
-            Self::Scaleway => "scaleway",
-            Self::Vsphere => "vsphere",
-        })
+        self.serialize(f)
     }
 }

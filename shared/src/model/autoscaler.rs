@@ -9,7 +9,6 @@ use crate::model::cluster::Cluster;
 use crate::objects::{Container, Kind, Owner, Pod, PodPhase, PodVolume, Ref, Resource};
 use crate::{Text, Version, keys, words};
 
-/// The autoscaler's flags that decide what it may evict.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Settings {

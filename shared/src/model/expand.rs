@@ -135,7 +135,7 @@ fn named(workload: &Workload, template: &Pod, index: usize) -> Pod {
         _ => &[],
     };
     let added = added.iter().map(|(key, value)| (Text::from(*key), Text::from(*value)));
-    let given = template.metadata.labels.iter().map(|(key, value)| (key.clone(), value.clone()));
+    let given = template.metadata.labels.cloned();
     let labels: Labels = added.chain(given).collect();
     let metadata = Meta {
         name: name.into(),

@@ -26,7 +26,7 @@ pub enum Program {
     Voltopo(&'static str),
 }
 
-pub fn kubectl(verb: &'static str, object: &Ref, arguments: &[&str]) -> Command {
+pub fn kubectl(verb: &'static str, object: impl Into<Ref>, arguments: &[&str]) -> Command {
     Command::kubectl(verb).on(object).args(arguments)
 }
 
@@ -43,7 +43,8 @@ impl Command {
         Self { program: None, words: vec![text.into()], is_commented: true }
     }
 
-    pub fn on(self, object: &Ref) -> Self {
+    pub fn on(self, object: impl Into<Ref>) -> Self {
+        let object = object.into();
         let command = self.args([object.short()]);
         if object.namespace.is_empty() { command } else { command.args(["-n", &object.namespace]) }
     }

@@ -21,6 +21,11 @@ pub trait Resource {
         &self.meta().namespace
     }
 
+    /// `pvc/data`, for where the namespace goes without saying.
+    fn short(&self) -> String {
+        self.reference().short()
+    }
+
     fn reference(&self) -> Ref {
         Ref::new(self.kind(), self.namespace(), self.name())
     }

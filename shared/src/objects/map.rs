@@ -39,6 +39,13 @@ impl<V> Map<V> {
         self.0.iter().map(|(key, value)| (key, value))
     }
 
+    pub(crate) fn cloned(&self) -> impl Iterator<Item = (Text, V)>
+    where
+        V: Clone,
+    {
+        self.0.iter().cloned()
+    }
+
     pub(super) fn retain(&mut self, wanted: impl Fn(&str) -> bool) {
         let mut entries = std::mem::take(&mut self.0).into_vec();
         entries.retain(|(key, _)| wanted(key));

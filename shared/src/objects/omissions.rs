@@ -79,7 +79,7 @@ fn sets_without_pods(objects: &Objects) -> impl Iterator<Item = Gap> {
             && objects.pods.starting_with(set.namespace(), set.name()).next().is_none()
     };
     objects.stateful_sets.iter().filter(has_none).map(|set| {
-        let name = set.reference().short();
+        let name = set.short();
         let reason =
             format!("none in the files belongs to {name}; add `kubectl get pods -A -o yaml`");
         Gap::of_namespace(Kind::Pod, set.namespace(), reason)

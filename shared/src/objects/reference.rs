@@ -4,11 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
+use super::{Kind, Resource};
 use crate::Text;
 
 /// Identifies an object of any kind, custom controllers included.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Ref {
     pub kind: Text,
     #[serde(default, skip_serializing_if = "str::is_empty")]
@@ -37,6 +37,18 @@ impl Ref {
             Some(Kind::PersistentVolume) => format!("pv/{}", self.name),
             _ => format!("{}/{}", self.kind.to_lowercase(), self.name),
         }
+    }
+}
+
+impl<T: Resource> From<&T> for Ref {
+    fn from(object: &T) -> Self {
+        object.reference()
+    }
+}
+
+impl From<&Ref> for Ref {
+    fn from(object: &Ref) -> Self {
+        object.clone()
     }
 }
 

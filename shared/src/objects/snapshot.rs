@@ -10,7 +10,7 @@ use crate::{Text, Version};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     pub objects: Objects,
-    /// What was not.
+    /// What could not be read.
     pub gaps: Vec<Gap>,
     /// The server's version, or the one that the user gave. Without it the newest kubelet's counts.
     pub version: Option<Version>,
@@ -90,7 +90,6 @@ impl Gap {
         Self { except_namespace, ..Self::of_kind(kind, reason) }
     }
 
-    /// Whether a permission is all that is missing.
     pub fn is_forbidden(&self) -> bool {
         self.reason.starts_with(FORBIDDEN)
     }

@@ -62,12 +62,12 @@ fn lets_go(budget: &Budget, pod: &Pod) -> bool {
 }
 
 pub(super) fn overlap(budgets: &[&Budget]) -> String {
-    let names = words::listed(budgets.iter().map(|budget| budget.reference().short()));
+    let names = words::listed(budgets.iter().map(|budget| budget.short()));
     format!("{names} all cover it, and a pod with more than one budget cannot be evicted.")
 }
 
 pub(super) fn exhausted(budget: &Budget, gone: &[Eviction<'_>]) -> String {
-    let (name, status) = (budget.reference().short(), &budget.status);
+    let (name, status) = (budget.short(), &budget.status);
     match gone.len() {
         0 if status.desired_healthy > 0 => {
             let (healthy, wanted) = (status.current_healthy, status.desired_healthy);
@@ -77,7 +77,7 @@ pub(super) fn exhausted(budget: &Budget, gone: &[Eviction<'_>]) -> String {
         allowed => format!(
             "{name} allows {}, and gets none back after evicting {}, which cannot return.",
             words::count(allowed, "disruption"),
-            words::listed(gone.iter().map(|eviction| eviction.pod.reference().short())),
+            words::listed(gone.iter().map(|eviction| eviction.pod.short())),
         ),
     }
 }

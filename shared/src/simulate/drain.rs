@@ -15,7 +15,7 @@ use crate::model::cluster::{Cluster, NodeSet, PodId};
 use crate::model::growth;
 use crate::model::placement::Model;
 use crate::objects::{Kind, Pod, Ref, Resource};
-use crate::plan::moves::advice;
+use crate::plan::moves::advice::{self, Setting};
 use crate::{Gap, Text};
 
 impl Simulator<'_, '_> {
@@ -145,19 +145,15 @@ pub(super) fn stuck(model: &mut Model<'_>, action: Action, id: PodId, fate: Fate
         }
         _ => {
             let placement = model.place(id);
-            let commands = advice::lines(model, &placement, true).into_iter().flat_map(|line| {
-                match !line.is_commented() && line.words().iter().any(|it| it.contains(REPLACEMENT))
-                {
-                    true => {
-                        vec![
-                            comment("once the new node has joined, with its name:"),
-                            line.commented(),
-                        ]
-                    }
-                    false => vec![line],
+            let mut commands = Vec::new();
+            for line in advice::lines(model, &placement, Setting::Simulated) {
+                if !line.is_commented() && line.words().iter().any(|it| it.contains(REPLACEMENT)) {
+                    commands.push(comment("once the new node has joined, with its name:"));
+                    commands.push(line.commented());
+                } else {
+                    commands.push(line);
                 }
-            });
-            let commands = commands.collect();
+            }
             let mut stuck = Stuck { commands, ..cause::of_waiting(model, &placement) };
             stuck.evidence.extend(growth::refusals(model, &placement));
             return stuck;

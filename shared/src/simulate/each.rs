@@ -24,7 +24,6 @@ pub enum Unit {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Survey {
-    /// What was taken away at a time.
     pub each: Unit,
     /// One for each zone or node, worst first.
     pub scenarios: Vec<Loss>,
@@ -47,7 +46,6 @@ pub struct Loss {
 }
 
 impl Loss {
-    /// How many volumes go with the nodes.
     pub fn lost_volumes(&self) -> usize {
         self.data.iter().filter(|copy| copy.lost).count()
     }

@@ -16,7 +16,7 @@ pub(super) fn refusal(cluster: &Cluster<'_>, pod: &Pod) -> Option<Result<Stuck, 
     let Some(machine) = cluster.objects.virtual_machines.get(pod.namespace(), &owner.name) else {
         let reason = format!(
             "{} keeps it from migrating, and its VirtualMachineInstance could not be read to tell whether it must",
-            unshared?.reference().short()
+            unshared?.short()
         );
         return Some(Err(Gap::of_object(pod.reference(), reason)));
     };
@@ -28,7 +28,7 @@ pub(super) fn refusal(cluster: &Cluster<'_>, pod: &Pod) -> Option<Result<Stuck, 
     }
     let (why, remedy) = match unshared {
         Some(claim) => (
-            format!("{} is not ReadWriteMany", claim.reference().short()),
+            format!("{} is not ReadWriteMany", claim.short()),
             ", or move the disk to shared storage",
         ),
         None => (format!("it cannot ({})", migratable?.reason), ""),

@@ -89,6 +89,6 @@ fn with_topology(node: &Node, twin: &Node, drivers: Option<&CsiNode>) -> Labels 
         };
         Some((key, value.clone()))
     });
-    let own = node.metadata.labels.iter().map(|(key, value)| (key.clone(), value.clone()));
+    let own = node.metadata.labels.cloned();
     own.chain(added).unique_by(|(key, _)| key.clone()).collect()
 }

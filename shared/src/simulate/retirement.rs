@@ -24,7 +24,6 @@ pub struct Retirement {
     pub not_checked: Vec<Gap>,
 }
 
-/// One node's turn.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Departure {

@@ -35,7 +35,6 @@ pub struct ScaleDown {
 pub struct NodeVerdict {
     pub name: Text,
     pub autoscaler: Autoscaler,
-    /// Whether nothing was found that stops it.
     pub removable: bool,
     /// The larger of the requested shares of its CPU and its memory, from 0 to 1.
     pub utilization: f64,

@@ -68,7 +68,7 @@ pub fn bind(mut claim: Claim, mut volume: Volume) -> [Object; 2] {
     volume.status.phase = Some(StoragePhase::Bound);
     claim.status.phase = Some(StoragePhase::Bound);
     claim.spec.volume_name = volume.name().clone();
-    let notes = claim.metadata.annotations.iter().map(|(key, value)| (key.clone(), value.clone()));
+    let notes = claim.metadata.annotations.cloned();
     let notes: Labels = notes.chain([(keys::BIND_COMPLETED.into(), "yes".into())]).collect();
     claim.metadata.annotations = notes.into();
     [Object::PersistentVolumeClaim(Arc::new(claim)), Object::PersistentVolume(Arc::new(volume))]

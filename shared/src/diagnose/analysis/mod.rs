@@ -27,7 +27,6 @@ use crate::model::placement::{Binding, Model, Placement};
 use crate::objects::{Kind, PodState, Resource};
 use crate::{Gap, Text};
 
-/// What the user asked to see.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     /// How long a new node, pod or claim may settle before it is reported.

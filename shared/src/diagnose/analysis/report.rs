@@ -12,14 +12,12 @@ use crate::{Gap, Version};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
-    /// One for each cause.
     pub findings: Vec<Finding>,
     /// Never to be taken for healthy.
     pub not_checked: Vec<Gap>,
     pub summary: Summary,
 }
 
-/// A report in numbers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
@@ -38,11 +36,8 @@ pub struct Summary {
     /// Pods that are stuck now.
     pub blocked_pods: usize,
     pub nodes: usize,
-    /// Claims in scope.
     pub claims: usize,
-    /// Unfinished pods in scope.
     pub pods: usize,
-    /// The release whose behaviour was modelled.
     pub kube_version: Version,
 }
 

@@ -10,9 +10,7 @@ use crate::{Gap, Text};
 /// A namespace and a label selector. Without either, the whole cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Scope {
-    /// Only objects in this namespace.
     pub namespace: Option<Text>,
-    /// Only objects with these labels.
     pub selector: Option<LabelSelector>,
 }
 

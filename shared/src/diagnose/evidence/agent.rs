@@ -90,7 +90,7 @@ pub fn finding<'a>(
 ) -> Finding {
     let (node, plugin) = (cx.cluster.node(id), cx.cluster.plugin_pod(driver, id));
     Finding::new(
-        node.reference(),
+        node,
         message,
         Data::safe("nothing is at risk, but no volume of that driver can be mounted there"),
         fix,

@@ -76,7 +76,7 @@ pub fn absence<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> 
             let taints = taints.iter().map(|taint| format!("it does not tolerate {taint}"));
             format!(
                 "{} stays off {name}: {}",
-                plugin.reference().short(),
+                plugin.short(),
                 by_labels.into_iter().chain(taints).join(", and ")
             )
         }

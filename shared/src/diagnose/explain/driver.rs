@@ -74,10 +74,7 @@ impl<'a> Explainer<'_, 'a> {
             .chain(cluster.driver(&spec.attacher).map(|it| chain::of_driver(cluster, it, 0)));
         Explanation {
             chain: links.collect(),
-            ..Explanation::new(
-                attachment.reference(),
-                format!("{}.", chain::attachment_detail(attachment)),
-            )
+            ..Explanation::new(attachment, format!("{}.", chain::attachment_detail(attachment)))
         }
     }
 }

@@ -13,12 +13,11 @@ use crate::objects::{PodState, Ref};
 /// How many nodes a group names once it is abridged.
 const ABRIDGED_NODES: usize = 10;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Explanation {
     #[serde(flatten)]
     pub object: Ref,
-    /// Its situation in a sentence or two.
     pub verdict: String,
     /// For a pod, the model's answer.
     #[serde(flatten)]
@@ -85,23 +84,8 @@ pub struct NodeGroup {
 }
 
 impl Explanation {
-    pub(super) fn new(object: Ref, verdict: impl Into<String>) -> Self {
-        let (placement, next, node, pods, chain, nodes, unblock, findings, parts) =
-            Default::default();
-        let verdict = verdict.into();
-        Self {
-            object,
-            verdict,
-            placement,
-            next,
-            node,
-            pods,
-            chain,
-            nodes,
-            unblock,
-            findings,
-            parts,
-        }
+    pub(super) fn new(object: impl Into<Ref>, verdict: impl Into<String>) -> Self {
+        Self { object: object.into(), verdict: verdict.into(), ..Self::default() }
     }
 
     pub(super) fn links(&self) -> impl Iterator<Item = &Ref> {

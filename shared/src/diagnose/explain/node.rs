@@ -22,10 +22,8 @@ impl<'a> Explainer<'_, 'a> {
         let guests = pods.chain(claims.map(|claim| chain::of_claim(claim, 0))).collect_vec();
         let parts = guests.iter().map(|link| link.object.clone()).collect();
         let links = drivers.flat_map(|(driver, here)| self.driver_here(driver, here, id));
-        let explanation = Explanation::new(
-            cluster.node(id).reference(),
-            verdict(&overview, cluster.snapshot.taken),
-        );
+        let explanation =
+            Explanation::new(cluster.node(id), verdict(&overview, cluster.snapshot.taken));
         Explanation {
             chain: links.chain(guests).chain(self.pinned_volumes(id)).collect(),
             parts,

@@ -22,7 +22,7 @@ impl<'a> Explainer<'_, 'a> {
             let finished = self
                 .departure(pod)
                 .unwrap_or_else(|| "It has finished, and needs no node.".to_owned());
-            return Explanation { placement, ..Explanation::new(pod.reference(), finished) };
+            return Explanation { placement, ..Explanation::new(pod, finished) };
         };
         let placement = self.model.assess(id);
         let (feasible_nodes, usable_nodes) =
@@ -32,7 +32,7 @@ impl<'a> Explainer<'_, 'a> {
         let mut told = Explanation {
             placement: Some(PodNodes { state, feasible_nodes, usable_nodes, scheduler_message }),
             chain: links.collect(),
-            ..Explanation::new(pod.reference(), unchecked)
+            ..Explanation::new(pod, unchecked)
         };
         let claims = placement.mounts.iter().filter_map(Mount::claim);
         let mut by_velero = claims.filter(|claim| claim.awaits_velero());

@@ -42,7 +42,7 @@ impl<'a> Explainer<'_, 'a> {
             parts: claim.iter().map(|claim| claim.reference()).collect(),
             chain: links.collect(),
             nodes,
-            ..Explanation::new(volume.reference(), verdict)
+            ..Explanation::new(volume, verdict)
         }
     }
 
@@ -75,7 +75,7 @@ impl<'a> Explainer<'_, 'a> {
             parts: unbound.iter().map(|claim| claim.reference()).collect(),
             nodes,
             ..Explanation::new(
-                class.reference(),
+                class,
                 format!("{}{default}. {outlook} {claims}", chain::class_detail(class)),
             )
         }

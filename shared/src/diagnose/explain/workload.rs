@@ -25,7 +25,7 @@ impl<'a> Explainer<'_, 'a> {
             chain: pods.iter().flat_map(with_claims).collect(),
             parts: references.clone(),
             pods: references,
-            ..Explanation::new(workload.reference(), self.census(workload, &pods))
+            ..Explanation::new(workload, self.census(workload, &pods))
         };
         self.add_next_pod(workload, &mut explanation);
         explanation

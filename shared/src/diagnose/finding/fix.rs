@@ -22,7 +22,6 @@ pub enum Safety {
 pub struct Fix {
     pub safety: Safety,
     pub summary: Words,
-    /// The next step.
     pub commands: Vec<Command>,
     /// The changes, unless the fix is manual or rests on something that only the user can state.
     #[serde(skip)]
@@ -39,7 +38,6 @@ pub struct Plan {
     pub only_when_named: bool,
 }
 
-/// One change to one object.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     pub summary: String,
@@ -88,6 +86,11 @@ impl Fix {
         }
     }
 
+    /// A manual fix whose one step is to describe an object.
+    pub(crate) fn look_at(summary: impl Into<Words>, object: impl Into<Ref>) -> Self {
+        Self::manual(summary, [kubectl("describe", object, &[])])
+    }
+
     pub(crate) fn safe(summary: impl Into<Words>, plan: impl Into<Plan>) -> Self {
         Self {
             safety: Safety::Safe,
@@ -133,8 +136,8 @@ impl FromIterator<Step> for Plan {
 }
 
 impl Step {
-    pub(crate) fn new(object: Ref, action: Action, summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), object, action, assumes: Vec::new() }
+    pub(crate) fn new(object: impl Into<Ref>, action: Action, summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), object: object.into(), action, assumes: Vec::new() }
     }
 
     pub(crate) fn assuming(mut self, effects: impl IntoIterator<Item = Effect>) -> Self {
@@ -193,10 +196,6 @@ pub fn is_strategic(patch: &Value) -> bool {
 
 impl fmt::Display for Safety {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Safe => "safe",
-            Self::Disruptive => "disruptive",
-            Self::Manual => "manual",
-        })
+        self.serialize(f)
     }
 }

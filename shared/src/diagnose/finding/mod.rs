@@ -33,18 +33,15 @@ pub enum Severity {
     Error,
 }
 
-/// One cause, with everything that it hurts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
     pub rule: &'static str,
     pub severity: Severity,
-    /// The thing at fault.
     pub object: Ref,
     /// Every other object that it hurts or will hurt.
     pub affects: Vec<Ref>,
     /// The pods among those that are stuck now.
     pub blocks: Vec<Blocked>,
-    /// The cause, in a sentence or two.
     pub message: String,
     /// The values wanted and found.
     pub evidence: Vec<String>,
@@ -115,11 +112,16 @@ impl Data {
 
 impl Finding {
     /// A finding about an object. The analysis adds the rule, the severity and the blocked pod.
-    pub(crate) fn new(object: Ref, message: impl Into<String>, data: Data, fix: Fix) -> Self {
+    pub(crate) fn new(
+        object: impl Into<Ref>,
+        message: impl Into<String>,
+        data: Data,
+        fix: Fix,
+    ) -> Self {
         Self {
             rule: "",
             severity: Severity::Error,
-            object,
+            object: object.into(),
             affects: Vec::new(),
             blocks: Vec::new(),
             message: message.into(),
@@ -212,7 +214,6 @@ impl Finding {
         self.since
     }
 
-    /// Whether it keeps this pod waiting now.
     pub fn stops(&self, pod: &Ref) -> bool {
         self.blocked(pod).is_some()
     }
@@ -238,10 +239,6 @@ impl Finding {
 
 impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Info => "info",
-            Self::Warning => "warning",
-            Self::Error => "error",
-        })
+        self.serialize(f)
     }
 }

@@ -18,7 +18,6 @@ pub struct Agent {
     pub provider: Option<Text>,
 }
 
-/// Whether a node has a report that can be believed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AgentState {
@@ -46,7 +45,6 @@ pub struct AgentView {
 }
 
 impl Agent {
-    /// Whether the agent's DaemonSet is meant for a node.
     pub fn can_run_on(node: &Node) -> bool {
         node.label(keys::OS).is_none_or(|os| os == "linux") && !node.is_virtual()
     }
@@ -92,12 +90,7 @@ impl AgentView {
 
 impl fmt::Display for AgentState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::None => "none",
-            Self::Fresh => "fresh",
-            Self::Stale => "stale",
-            Self::Unknown => "unknown",
-        })
+        self.serialize(f)
     }
 }
 

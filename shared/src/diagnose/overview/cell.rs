@@ -96,12 +96,7 @@ impl DriverOnNode {
 
 impl fmt::Display for Presence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Registered => "registered",
-            Self::BuiltIn => "built-in",
-            Self::Absent => "absent",
-            Self::Unknown => "unknown",
-        })
+        self.serialize(f)
     }
 }
 

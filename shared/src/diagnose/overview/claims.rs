@@ -29,7 +29,6 @@ pub struct ClaimOverview {
     /// The driver's or the cloud's name for the disk, or its path on its node.
     #[serde(rename = "diskID")]
     pub disk_id: Option<Text>,
-    /// The unfinished pods that name it.
     pub pods: Option<Vec<Text>>,
 }
 

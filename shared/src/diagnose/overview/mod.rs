@@ -36,9 +36,7 @@ pub struct NodeOverview {
     /// The taints that keep new pods away.
     pub taints: Vec<String>,
     pub provider: Option<Text>,
-    /// Its region label, GA or beta.
     pub region: Option<Text>,
-    /// Its zone label, GA or beta.
     pub zone: Option<Text>,
     /// Its zone and region labels, and those under a key that some driver reports.
     pub topology: BTreeMap<Text, Text>,
@@ -49,7 +47,6 @@ pub struct NodeOverview {
 }
 
 impl Overview {
-    /// The overview of some nodes, such as `cluster.all_nodes()`.
     pub fn of(model: &Model<'_>, nodes: &NodeSet) -> Self {
         Self {
             drivers: model.cluster.drivers().map(|driver| driver.name.clone()).collect(),

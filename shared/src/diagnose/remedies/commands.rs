@@ -14,11 +14,11 @@ pub fn comment(text: impl Into<String>) -> Command {
     Command::comment(text)
 }
 
-pub fn describe(object: &Ref) -> Command {
+pub fn describe(object: impl Into<Ref>) -> Command {
     kubectl("describe", object, &[])
 }
 
-pub fn show(object: &Ref) -> Command {
+pub fn show(object: impl Into<Ref>) -> Command {
     kubectl("get", object, &["-o", "yaml"])
 }
 
@@ -28,10 +28,8 @@ pub fn logs(pod: &Pod) -> Command {
         .failing_container()
         .filter(|(name, why)| !name.is_empty() && *why == "CrashLoopBackOff");
     match crashed {
-        Some((name, _)) => {
-            kubectl("logs", &pod.reference(), &["-c", name, "--previous", "--tail=50"])
-        }
-        None => kubectl("logs", &pod.reference(), &["--all-containers", "--tail=50"]),
+        Some((name, _)) => kubectl("logs", pod, &["-c", name, "--previous", "--tail=50"]),
+        None => kubectl("logs", pod, &["--all-containers", "--tail=50"]),
     }
 }
 
@@ -44,7 +42,7 @@ pub fn kubelet_log(pod: &Pod) -> Command {
 /// Has a pod made again, so that it is scheduled anew. Nothing makes one that has no controller.
 pub fn restart(pod: &Pod) -> Command {
     match pod.metadata.controller() {
-        Some(_) => kubectl("delete", &pod.reference(), &[]),
+        Some(_) => kubectl("delete", pod, &[]),
         None => {
             comment(format!("delete {} and create it again from its manifest", pod.reference()))
         }
@@ -66,21 +64,20 @@ pub fn restart_elsewhere(pod: &Pod) -> [Command; 4] {
 pub fn fence(node: &Node) -> [Command; 4] {
     let taint = Taint::out_of_service().to_string();
     [
-        describe(&node.reference()),
+        describe(node),
         comment("make sure that the machine is OFF. If it still runs, this can corrupt its disks:"),
         Command::kubectl("taint nodes").args([node.name().as_str(), &taint]).commented(),
         comment("remove that taint before the node is used again"),
     ]
 }
 
-pub fn patch(object: &Ref, patch: &Value) -> Command {
+pub fn patch(object: impl Into<Ref>, patch: &Value) -> Command {
     kubectl("patch", object, &["--type=merge", "-p", &patch.to_string()])
 }
 
 /// Keeps a volume's disk from being destroyed with its claim, unless it is kept already.
 pub fn retain(volume: &Volume) -> Vec<Command> {
-    let keep =
-        patch(&volume.reference(), &json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}));
+    let keep = patch(volume, &json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}));
     if volume.deletes_its_disk() {
         vec![comment("first keep the disk, whatever happens to the claim"), keep]
     } else {
@@ -92,7 +89,7 @@ pub fn retain(volume: &Volume) -> Vec<Command> {
 pub fn choose_again(case: &Case<'_>) -> Option<Fix> {
     let release = |mount: &Mount<'_>| match mount.binding {
         Binding::Delayed { claim, selected: Some(_), .. } => {
-            Some(patch(&claim.reference(), &steps::annotation(keys::SELECTED_NODE, None)))
+            Some(patch(claim, &steps::annotation(keys::SELECTED_NODE, None)))
         }
         _ => None,
     };

@@ -35,10 +35,7 @@ pub fn outage(cluster: &Cluster<'_>, driver: &Text, sidecar: Sidecar) -> Option<
                     (an IAM role, a token or a secret), or cannot reach its backend";
                 Fix::manual(summary, [commands::logs(pod)])
             } else {
-                Fix::manual(
-                    "see what keeps that pod from starting",
-                    [commands::describe(&pod.reference())],
-                )
+                Fix::look_at("see what keeps that pod from starting", pod)
             };
             (cluster.owner_of(pod), format!("{} {}", pod.reference(), plugin::state(pod)), fix)
         }
@@ -53,10 +50,7 @@ pub fn outage(cluster: &Cluster<'_>, driver: &Text, sidecar: Sidecar) -> Option<
                     )
                 }
                 _ if !cluster.sees(Kind::Pod) => return None,
-                _ => (
-                    "has no pod",
-                    Fix::manual("see what refuses its pods", [commands::describe(&name)]),
-                ),
+                _ => ("has no pod", Fix::look_at("see what refuses its pods", &name)),
             };
             (name.clone(), format!("{name} {state}"), fix)
         }

@@ -35,9 +35,9 @@ pub fn annotate(cluster: &Cluster<'_>, pods: &[&Pod]) -> Plan {
     let patch = annotation(keys::SAFE_TO_EVICT_VOLUMES, Some(&value));
     let summary =
         |object: &Ref| format!("set safe-to-evict-local-volumes to {value:?} in {object}");
-    let on_pods = pods.iter().map(|pod| {
-        Step::new(pod.reference(), Action::Patch(patch.clone()), summary(&pod.reference()))
-    });
+    let on_pods = pods
+        .iter()
+        .map(|pod| Step::new(*pod, Action::Patch(patch.clone()), summary(&pod.reference())));
     let lost =
         "The autoscaler may then evict these pods, and what they keep in those volumes is lost.";
 
@@ -48,7 +48,7 @@ pub fn annotate(cluster: &Cluster<'_>, pods: &[&Pod]) -> Plan {
         return on_pods.collect::<Plan>().caveat(lost);
     };
     let template = Step::new(
-        workload.reference(),
+        workload,
         Action::Patch(json!({"spec": {"template": patch}})),
         summary(&workload.reference()),
     );

@@ -27,7 +27,7 @@ pub fn look<'a>(
 pub fn inspect<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Vec<Command> {
     match (cluster.plugin_pod(driver, node), closest(cluster, driver, node)) {
         (Some(pod), _) => vec![commands::logs(pod)],
-        (None, Some(Exclusion { plugin, .. })) => vec![commands::describe(&plugin.reference())],
+        (None, Some(Exclusion { plugin, .. })) => vec![commands::describe(plugin)],
         (None, None) => {
             vec![commands::show(&Ref::cluster_scoped(Kind::CSINode, cluster.node(node).name()))]
         }
@@ -80,8 +80,8 @@ pub fn tolerate<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) ->
     });
     let tolerations = template.spec.tolerations.iter().cloned().chain(added).collect_vec();
     let patch = json!({"spec": {"template": {"spec": {"tolerations": tolerations}}}});
-    let summary = format!("let {} tolerate {}", plugin.reference().short(), words::listed(&taints));
-    let step = Step::new(plugin.reference(), Action::Patch(patch), &summary)
+    let summary = format!("let {} tolerate {}", plugin.short(), words::listed(&taints));
+    let step = Step::new(plugin, Action::Patch(patch), &summary)
         .assuming(registration(cluster, driver, node));
     Some(Fix::disruptive(
         summary,
@@ -100,8 +100,7 @@ pub fn restart<'a>(
     let pod = cluster.plugin_pod(driver, node)?;
     let cut_off = served_by(cluster, driver, pod).map(Resource::reference).collect_vec();
     if cut_off.is_empty() {
-        let step =
-            Step::new(pod.reference(), Action::RestartPod, format!("restart {}", pod.reference()));
+        let step = Step::new(pod, Action::RestartPod, format!("restart {}", pod.reference()));
         return Some(Fix::disruptive(
             summary,
             step.assuming(registration(cluster, driver, node)).assuming(also),

@@ -13,15 +13,12 @@ use crate::{Text, keys};
 
 pub fn uncordon(node: &Node) -> Fix {
     if let Some(sign) = maintenance(node) {
-        return Fix::manual(
-            format!("wait for {}: {sign}", node.name()),
-            [commands::describe(&node.reference())],
-        );
+        return Fix::look_at(format!("wait for {}: {sign}", node.name()), node);
     }
     let summary = format!("uncordon {}", node.name());
     let patch = json!({"spec": {"unschedulable": null}});
     let untainted = without_taint(node, &Taint::unschedulable().key);
-    let step = Step::new(node.reference(), Action::Patch(patch), summary)
+    let step = Step::new(node, Action::Patch(patch), summary)
         .assuming([Effect::Changed(node.reference(), untainted)]);
     let caveat =
         "Other pods may then go there too. Whoever cordoned it may be about to restart it.";
@@ -53,11 +50,8 @@ pub fn is_cordon(source: &Source<'_>) -> bool {
 /// To put the taint back on a machine that runs would endanger its disks, so this is for good.
 pub fn return_to_service(node: &Node) -> Fix {
     let summary = format!("remove the out-of-service taint from {}", node.name());
-    let step = Step::new(
-        node.reference(),
-        Action::PatchForGood(without_taint(node, keys::OUT_OF_SERVICE)),
-        &summary,
-    );
+    let step =
+        Step::new(node, Action::PatchForGood(without_taint(node, keys::OUT_OF_SERVICE)), &summary);
     let caveat = "First make sure that the machine was restarted, and has none of its old mounts.";
     Fix::disruptive(summary, Plan::from(step).caveat(caveat))
 }
@@ -103,7 +97,7 @@ pub fn steps<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -
                     "{} has {taint} for as long as it is in that state. See why, or add a node:",
                     node.name()
                 )),
-                commands::describe(&node.reference()),
+                commands::describe(node),
             ]
         }
         (Source::Taint(taint), Some(node)) => {
@@ -113,7 +107,7 @@ pub fn steps<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -
             tolerate(cluster, pod, taint).into_iter().chain(others).collect()
         }
         (Source::Resource(..) | Source::Mount(..) | Source::Port(_), Some(node)) => {
-            vec![comment("see what is on it:"), commands::describe(&node.reference())]
+            vec![comment("see what is on it:"), commands::describe(node)]
         }
         (Source::NodeSelector | Source::NodeAffinity, _) => {
             edit(cluster, pod, "widen its nodeSelector or node affinity")
@@ -151,10 +145,7 @@ pub fn edit(cluster: &Cluster<'_>, pod: &Pod, what: &str) -> Vec<Command> {
             comment(format!("in its manifest, {what}, and create it again:")),
             commands::show(&owner),
         ],
-        _ => vec![
-            comment(format!("in {}, {what}:", owner.short())),
-            commands::show(&pod.reference()),
-        ],
+        _ => vec![comment(format!("in {}, {what}:", owner.short())), commands::show(pod)],
     }
 }
 
@@ -182,7 +173,7 @@ fn tolerate(cluster: &Cluster<'_>, pod: &Pod, taint: &Taint) -> Vec<Command> {
     let patch = json!({"spec": {"template": {"spec": {"tolerations": tolerations}}}});
     let lines = [
         comment(format!("if it may run there, let it tolerate {taint}; this restarts its pods:")),
-        commands::patch(&workload.reference(), &patch),
+        commands::patch(workload, &patch),
     ];
     let more = (workload.kind == Kind::StatefulSet).then(|| after_edit(pod));
     lines.into_iter().chain(more.into_iter().flatten()).collect()

@@ -19,7 +19,7 @@ pub fn successor(cluster: &Cluster<'_>, pod: &Pod) -> Vec<Effect> {
 
 pub fn step(cluster: &Cluster<'_>, pod: &Pod, verb: &str) -> Step {
     let summary = format!("{verb} {}", pod.reference());
-    Step::new(pod.reference(), Action::RestartPod, summary).assuming(successor(cluster, pod))
+    Step::new(pod, Action::RestartPod, summary).assuming(successor(cluster, pod))
 }
 
 /// Whether a controller would make a pod like this one, and leave its node to the scheduler.

@@ -86,7 +86,7 @@ pub fn to_current_topology(
     summary: String,
 ) -> Plan {
     let patch: Value = json!({"allowedTopologies": terms, "metadata": {"annotations": {keys::RESTRICTED: keys.iter().join(",")}}});
-    Plan::from(Step::new(class.reference(), Action::Patch(patch), summary))
+    Plan::from(Step::new(class, Action::Patch(patch), summary))
         .caveat("The class will not serve a place that is added later; `check` reports that when it happens.")
 }
 

@@ -14,17 +14,13 @@ pub fn annotation(key: &str, value: Option<&str>) -> Value {
 /// Lets the scheduler choose a claim's node again. Its new choice is not ours to take back.
 pub fn release(claim: &Claim) -> Step {
     let summary = format!("clear the selected node of {}", claim.reference());
-    Step::new(
-        claim.reference(),
-        Action::PatchForGood(annotation(keys::SELECTED_NODE, None)),
-        summary,
-    )
+    Step::new(claim, Action::PatchForGood(annotation(keys::SELECTED_NODE, None)), summary)
 }
 
 /// Gives a volume another affinity, which takes a new object.
 pub fn replace(volume: &Volume, affinity: &NodeSelector) -> Plan {
     let summary = format!("replace {} by one that wants {affinity}", volume.reference());
-    Plan::from(Step::new(volume.reference(), Action::ReplaceVolume(affinity_patch(affinity)), summary))
+    Plan::from(Step::new(volume, Action::ReplaceVolume(affinity_patch(affinity)), summary))
         .caveat("The disk is retained throughout. Unless the server lets the volume be patched, the claim is Lost for some seconds, with an alarming event, and then Bound again.")
 }
 

@@ -100,7 +100,7 @@ pub fn keep_beside(cluster: &Cluster<'_>, pod: &Pod, holder: &Pod) -> Option<Pla
         let required =
             json!({"requiredDuringSchedulingIgnoredDuringExecution": terms.collect_vec()});
         let patch = json!({"affinity": {"podAffinity": required}});
-        let what = format!("run beside {}", holder.reference().short());
+        let what = format!("run beside {}", holder.short());
         Edit { what, result: patch.clone(), patch, needs_old_pod_gone: false }
     };
     let owner = cluster.workload_of(pod)?;
@@ -131,10 +131,7 @@ pub fn keep_beside(cluster: &Cluster<'_>, pod: &Pod, holder: &Pod) -> Option<Pla
         }
         _ => edit(owner.spec.template.as_deref()?).plan(cluster, pod)?,
     };
-    Some(plan.caveat(format!(
-        "Its pods then wait whenever {} does not run.",
-        holder.reference().short()
-    )))
+    Some(plan.caveat(format!("Its pods then wait whenever {} does not run.", holder.short())))
 }
 
 fn workload<'a>(cluster: &Cluster<'a>, pod: &Pod) -> Option<&'a Workload> {
@@ -145,7 +142,7 @@ fn workload<'a>(cluster: &Cluster<'a>, pod: &Pod) -> Option<&'a Workload> {
 impl Edit {
     fn plan(self, cluster: &Cluster<'_>, pod: &Pod) -> Option<Plan> {
         let workload = workload(cluster, pod)?;
-        let summary = format!("change {} to {}", workload.reference().short(), self.what);
+        let summary = format!("change {} to {}", workload.short(), self.what);
         let mut patch = json!({"spec": {"template": {"spec": self.patch}}});
         let mut caveats = vec!["The workload's pods are replaced in a rollout.".to_owned()];
 
@@ -166,7 +163,7 @@ impl Edit {
         }
 
         let action = if is_strategic(&patch) { Action::PatchForGood } else { Action::Patch };
-        let change = Step::new(workload.reference(), action(patch), summary);
+        let change = Step::new(workload, action(patch), summary);
         let result = Effect::Changed(pod.reference(), json!({"spec": self.result}));
         let steps = match workload.kind {
             // Its rollout waits for the stuck pod to be ready.

@@ -32,7 +32,7 @@ fn finding(report: &NodeReport) -> Finding {
         [Command::voltopo("agent").args(["status"])],
     );
     Finding::new(
-        report.reference(),
+        report,
         "The agent has stopped reporting, so drivers and mounts there are not checked.",
         Data::safe("nothing is at risk"),
         fix,

@@ -126,17 +126,13 @@ fn wrong_zone(
             "retain the disk, make {} again with affinity for {zone}, and restart the pod",
             volume.reference()
         );
-        let steps =
-            commands::retain(volume).into_iter().chain([commands::show(&volume.reference())]);
+        let steps = commands::retain(volume).into_iter().chain([commands::show(volume)]);
         return Some((message, Fix::manual(summary, steps)));
     }
     let affinity = NodeSelector::all_of(vec![Requirement::one_of(key, [zone.clone()])]);
     let pin = Action::PatchForGood(steps::affinity_patch(&affinity));
-    let pin = Step::new(
-        volume.reference(),
-        pin,
-        format!("give {} affinity for {affinity}", volume.reference()),
-    );
+    let pin =
+        Step::new(volume, pin, format!("give {} affinity for {affinity}", volume.reference()));
     let summary = format!(
         "give the volume affinity for {zone}, which cannot be changed later, and restart the pod"
     );

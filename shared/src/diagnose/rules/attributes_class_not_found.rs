@@ -25,16 +25,13 @@ fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
             let summary =
                 format!("make the claim again with a class of {driver} in place of {name}");
             let problem = format!("is for {}, not for their driver {driver}", class.driver_name);
-            (problem, Fix::manual(summary, [commands::show(&claim.reference())]))
+            (problem, Fix::manual(summary, [commands::show(claim)]))
         }
         None if failure::is_missing(cluster, claim, &object) => {
             let with =
                 driver.map(|driver| format!(" with driverName {driver}")).unwrap_or_default();
             let summary = format!("create VolumeAttributesClass {name}{with}");
-            (
-                "does not exist".to_owned(),
-                Fix::manual(summary, [commands::describe(&claim.reference())]),
-            )
+            ("does not exist".to_owned(), Fix::look_at(summary, claim))
         }
         None => return None,
     };

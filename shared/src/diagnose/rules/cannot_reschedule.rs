@@ -64,7 +64,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
         case.pod.spec.node_name
     );
     Some(
-        Finding::new(case.pod.reference(), message, data, fix)
+        Finding::new(case.pod, message, data, fix)
             .because(whereabouts::of_volumes(cx, case))
             .because(cx.obstacles(case, &asked))
             .because(growth::refusals(cx.model, case.placement)),

@@ -48,11 +48,11 @@ fn unscheduled<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     };
     let message =
         format!("It is Pending, and the scheduler names its volumes among the reasons. {why}");
-    let fix = Fix::manual(advice, [commands::describe(&pod.reference())]);
+    let fix = Fix::look_at(advice, pod);
     // A node that has just become usable is yet to be tried.
     let newest =
         usable.iter().take(64).filter_map(|node| cluster.node(node).readiness_changed()).max();
-    let finding = Finding::new(pod.reference(), message, whereabouts::data(case), fix);
+    let finding = Finding::new(pod, message, whereabouts::data(case), fix);
     Some(finding.because([format!("the scheduler says: {said}")]).not_before(newest))
 }
 
@@ -113,10 +113,8 @@ fn unmounted<'a>(cx: &Context<'a>, case: &Case<'a>, node: &Text) -> Option<Findi
     let drivers = mounts.iter().find_map(|mount| mount.driver(cluster)).zip(id);
     let logs =
         drivers.into_iter().flat_map(|(driver, id)| node_plugin::inspect(cluster, driver, id));
-    let steps = [commands::describe(&pod.reference())]
-        .into_iter()
-        .chain(logs)
-        .chain([commands::kubelet_log(pod)]);
+    let steps =
+        [commands::describe(pod)].into_iter().chain(logs).chain([commands::kubelet_log(pod)]);
     let state = |mount: &Mount<'a>| {
         let state = match failure::attachment(cluster, mount) {
             Some(_) => "is attached to",
@@ -128,7 +126,6 @@ fn unmounted<'a>(cx: &Context<'a>, case: &Case<'a>, node: &Text) -> Option<Findi
     let unready =
         id.filter(|id| !cluster.node(*id).is_ready()).map(|_| format!("{node} is not ready"));
     let attached = mounts.iter().filter_map(|mount| failure::attached_at(cluster, mount)).max();
-    let finding =
-        Finding::new(pod.reference(), message, whereabouts::data(case), Fix::manual(advice, steps));
+    let finding = Finding::new(pod, message, whereabouts::data(case), Fix::manual(advice, steps));
     Some(finding.because(unready).because(mounts.iter().filter_map(state)).not_before(attached))
 }

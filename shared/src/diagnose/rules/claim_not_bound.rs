@@ -56,9 +56,9 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         }
         _ => {
             let advice = "check that kube-controller-manager is running";
-            let fix = Fix::manual(advice, [commands::describe(&claim.reference())]);
+            let fix = Fix::look_at(advice, claim);
             let message = "A volume fits it, but the volume controller has not bound them.";
-            Finding::new(claim.reference(), message, whereabouts::data_of(claim), fix)
+            Finding::new(claim, message, whereabouts::data_of(claim), fix)
                 .not_before(mount.volume().and_then(|volume| volume.metadata.creation_timestamp))
         }
     })
@@ -88,7 +88,7 @@ fn look(
     provisioner: Option<&Text>,
 ) -> impl Iterator<Item = Command> {
     let log = provisioner.and_then(|it| controller::log(cx.cluster, it, Sidecar::Provisioner));
-    [commands::describe(&claim.reference())].into_iter().chain(log)
+    [commands::describe(claim)].into_iter().chain(log)
 }
 
 fn refused(
@@ -149,7 +149,7 @@ fn unanswered<'a>(cx: &Context<'a>, claim: &'a Claim, name: &Text) -> Finding {
     let needs = needs.chain(attributes.map(|name| format!("VolumeAttributesClass {name}")));
     let node = claim.selected_node().and_then(|node| cluster.objects.nodes.named(node));
     let fix = Fix::manual(advice, look(cx, claim, Some(name)));
-    Finding::new(claim.reference(), message, whereabouts::data_of(claim), fix)
+    Finding::new(claim, message, whereabouts::data_of(claim), fix)
         .because(needs.map(|object| format!("it also needs {object}")))
         // The pod may have waited long for a node, and the provisioner only since it got one.
         .not_before(node.and_then(|node| node.metadata.creation_timestamp))

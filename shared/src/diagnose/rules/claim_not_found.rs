@@ -27,12 +27,12 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
                 "It exists, but was not made for pod/{}, whose ephemeral volume needs the name.",
                 case.pod.name()
             );
-            let fix = Fix::manual(
+            let fix = Fix::look_at(
                 "rename the pod's volume, or remove the claim if it is left over",
-                [commands::describe(&claim.reference())],
+                claim,
             );
             Some(Finding::new(
-                claim.reference(),
+                claim,
                 message,
                 Data::safe("the claim may hold another workload's data"),
                 fix,
@@ -45,10 +45,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
 fn missing<'a>(cx: &Context<'a>, mount: &Mount<'a>, claim: Ref) -> Finding {
     let list = Command::kubectl("get pvc -n").args([&claim.namespace]);
     if mount.source.ephemeral.is_some() {
-        let fix = Fix::manual(
-            "see what refuses the claim, such as a quota",
-            [commands::describe(&mount.pod.reference())],
-        );
+        let fix = Fix::look_at("see what refuses the claim, such as a quota", mount.pod);
         return Finding::new(
             claim,
             "The ephemeral volume controller has not created it.",
@@ -94,10 +91,8 @@ fn terminating(cx: &Context<'_>, claim: &Claim) -> Finding {
     let holders = holders.filter(|pod| {
         !pod.spec.node_name.is_empty() && pod.claim_names().any(|name| name == *claim.name())
     });
-    let held = format!(
-        "pods that hold it back: {}",
-        words::some_of(holders.map(|pod| pod.reference().short()))
-    );
+    let held =
+        format!("pods that hold it back: {}", words::some_of(holders.map(|pod| pod.short())));
     let data = match volume {
         Some(volume) if volume.deletes_its_disk() => Data::at_risk(format!(
             "the disk of {} is destroyed as soon as the claim is gone",
@@ -109,15 +104,12 @@ fn terminating(cx: &Context<'_>, claim: &Claim) -> Finding {
         None if claim.spec.volume_name.is_empty() => Data::no_volume_yet(),
         None => Data::at_risk("its volume's disk may be destroyed as soon as the claim is gone"),
     };
-    let steps = volume
-        .into_iter()
-        .flat_map(commands::retain)
-        .chain([commands::describe(&claim.reference())]);
+    let steps = volume.into_iter().flat_map(commands::retain).chain([commands::describe(claim)]);
     let fix = Fix::manual(
         "a deletion cannot be cancelled: keep the disk, let the claim go, and make it again",
         steps,
     );
-    Finding::new(claim.reference(), "It is being deleted, so no new pod may use it.", data, fix)
+    Finding::new(claim, "It is being deleted, so no new pod may use it.", data, fix)
         .because([held])
         .not_before(claim.metadata.deletion_timestamp)
 }

@@ -114,10 +114,7 @@ fn finding(
         }
         Some(quota) => {
             let summary = format!("raise quota {}, or free storage in the namespace", quota.name);
-            (
-                format!("ResourceQuota {}", quota.name),
-                Fix::manual(summary, [commands::describe(&quota)]),
-            )
+            (format!("ResourceQuota {}", quota.name), Fix::look_at(summary, &quota))
         }
         None => {
             let summary = "change the claim's template, or the rule that the error names";

@@ -43,7 +43,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         cx.names(&nodes),
         driver.name
     );
-    let finding = Finding::new(class.reference(), message, Data::new_volumes_only(), fix);
+    let finding = Finding::new(class, message, Data::new_volumes_only(), fix);
     let nodes = nodes.iter().map(|node| cluster.node(node).reference());
     Some(finding.because(plugin::absence(cluster, driver, example)).affecting(nodes))
 }

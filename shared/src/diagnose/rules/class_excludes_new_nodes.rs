@@ -56,7 +56,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         cx.names(&shut_out)
     );
     Some(Finding::new(
-        class.reference(),
+        class,
         message,
         Data::new_volumes_only(),
         Fix::safe(format!("add {found} to the class"), plan),

@@ -52,7 +52,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         Some(terms) => rewrite(class, terms),
         None => Fix::manual(
             "use only the driver's keys in the class, and a nodeSelector in the pods for the rest",
-            [kubectl("edit", &class.reference(), &[])],
+            [kubectl("edit", class, &[])],
         ),
     };
     let message = format!(
@@ -66,7 +66,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     let evidence =
         format!("the class allows {topology}; the driver reports {}", words::listed(reported));
     Some(
-        Finding::new(class.reference(), message, Data::no_volume_yet(), fix)
+        Finding::new(class, message, Data::no_volume_yet(), fix)
             .because([evidence])
             .once_settled(class),
     )
@@ -85,7 +85,7 @@ fn rewrite(class: &Class, terms: Vec<TopologyTerm>) -> Fix {
             .collect_vec()
     };
     let step = Step::new(
-        class.reference(),
+        class,
         Action::Patch(serde_json::json!({"allowedTopologies": terms})),
         format!("let {} allow {selector}", class.reference()),
     );

@@ -32,16 +32,12 @@ fn finding(cx: &Context<'_>, class: &Class) -> Option<Finding> {
         return None;
     }
     let fix = respell(cx, class).unwrap_or_else(|| {
-        let edit = kubectl("edit", &class.reference(), &[]);
+        let edit = kubectl("edit", class, &[]);
         Fix::manual("correct allowedTopologies, or add a node that it admits", [edit])
     });
     let wanted = format!("it allows {}", cluster.unmet(&topology, cluster.all_nodes()));
-    let finding = Finding::new(
-        class.reference(),
-        "Its allowedTopologies admits no node.",
-        Data::no_volume_yet(),
-        fix,
-    );
+    let finding =
+        Finding::new(class, "Its allowedTopologies admits no node.", Data::no_volume_yet(), fix);
     Some(
         finding
             .because([wanted])
@@ -64,7 +60,6 @@ fn respell(cx: &Context<'_>, class: &Class) -> Option<Fix> {
         requirement.values = requirement.values.iter().unique().cloned().collect();
     }
     let summary = format!("write {} in allowedTopologies", words::listed(&changes));
-    let step =
-        Step::new(class.reference(), Action::Patch(json!({"allowedTopologies": terms})), &summary);
+    let step = Step::new(class, Action::Patch(json!({"allowedTopologies": terms})), &summary);
     (!changes.is_empty()).then(|| Fix::disruptive(summary, step))
 }

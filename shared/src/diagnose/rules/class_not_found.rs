@@ -35,7 +35,7 @@ fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
         .flatten();
     let fix = Fix::manual(
         format!("create class {name}, or make the claim again with one that exists"),
-        [Command::kubectl("get storageclasses"), commands::show(&claim.reference())],
+        [Command::kubectl("get storageclasses"), commands::show(claim)],
     );
     let message = format!("Claims ask for class {name}, which does not exist.");
     let finding = Finding::new(

@@ -65,7 +65,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     ];
     Some(
         Finding::new(
-            class.reference(),
+            class,
             message,
             Data::new_volumes_only(),
             restriction::fix(

@@ -33,7 +33,7 @@ fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
     let noun = if source.kind == Kind::VolumeSnapshot.name() { "snapshot" } else { "claim" };
     let message = format!("It is to be a copy of {noun} {}, which {problem}.", source.name);
     let error = snapshot.and_then(|it| restore::snapshot_error(cluster, it));
-    let finding = Finding::new(claim.reference(), message, Data::awaited(), fix);
+    let finding = Finding::new(claim, message, Data::awaited(), fix);
     Some(
         finding
             .because(error.map(|error| format!("the snapshot's error: {error}")))
@@ -43,14 +43,14 @@ fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
 }
 
 fn remake(claim: &Claim, how: &str) -> Fix {
-    Fix::manual(format!("make the claim again {how}"), [commands::show(&claim.reference())])
+    Fix::manual(format!("make the claim again {how}"), [commands::show(claim)])
 }
 
 fn missing(claim: &Claim, source: &Ref) -> Problem {
     let summary =
         format!("create {}, or make the claim again from a source that exists", source.short());
     let problem = format!("does not exist in namespace {}", source.namespace);
-    (problem, Fix::manual(summary, [commands::show(&claim.reference())]))
+    (problem, Fix::manual(summary, [commands::show(claim)]))
 }
 
 fn not_ready<'a>(cx: &Context<'a>, snapshot: &'a VolumeSnapshot) -> Problem {
@@ -97,10 +97,7 @@ fn not_ready<'a>(cx: &Context<'a>, snapshot: &'a VolumeSnapshot) -> Problem {
                 .to_owned(),
         ),
     };
-    (
-        format!("is not ready: {why}"),
-        Fix::manual(advice, [commands::describe(&snapshot.reference())]),
-    )
+    (format!("is not ready: {why}"), Fix::look_at(advice, snapshot))
 }
 
 fn unusable<'a>(cx: &Context<'a>, claim: &'a Claim, snapshot: &VolumeSnapshot) -> Option<Problem> {
@@ -121,10 +118,7 @@ fn unclonable<'a>(cx: &Context<'a>, claim: &'a Claim, source: &Ref) -> Option<Pr
         return Some(("is being deleted".to_owned(), remake(claim, "from another source")));
     }
     if !original.is_bound() {
-        let fix = Fix::manual(
-            format!("get {} bound first", source.short()),
-            [commands::describe(source)],
-        );
+        let fix = Fix::look_at(format!("get {} bound first", source.short()), source);
         return claim.status.phase.map(|_| ("has no volume yet".to_owned(), fix));
     }
     if original.size() > claim.size() {
@@ -157,8 +151,7 @@ fn elsewhere<'a>(cx: &Context<'a>, binding: Binding<'a>, claim: &'a Claim) -> Op
         return None;
     }
     let home = cx.names(&home);
-    let release =
-        commands::patch(&claim.reference(), &steps::annotation(keys::SELECTED_NODE, None));
+    let release = commands::patch(claim, &steps::annotation(keys::SELECTED_NODE, None));
     let summary =
         format!("pin the pod to {home}, then let the scheduler choose the claim's node again");
     let problem =

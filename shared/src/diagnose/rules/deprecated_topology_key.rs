@@ -74,13 +74,8 @@ fn finding(cx: &Context<'_>, volume: &Volume, kept_out: &NodeSet) -> Finding {
         true => format!("It asks for the old {label} label, and {nodes} {have} only the new one."),
         false => format!("It asks for the new {label} label, and {nodes} {have} only the old one."),
     };
-    Finding::new(
-        volume.reference(),
-        message,
-        Data::intact(),
-        fix(cluster, volume, kept_out, &missing),
-    )
-    .because(evidence)
+    Finding::new(volume, message, Data::intact(), fix(cluster, volume, kept_out, &missing))
+        .because(evidence)
 }
 
 /// Moves everything to the GA keys: first the nodes that have only beta ones, then the volume.
@@ -91,7 +86,7 @@ fn fix(cluster: &Cluster<'_>, volume: &Volume, kept_out: &NodeSet, missing: &[Re
     if for_good && cluster.version < Version::minor(27) {
         return Fix::manual(
             "give those nodes the beta labels; only from 1.27 can a volume's keys be renamed",
-            [commands::show(&volume.reference())],
+            [commands::show(volume)],
         );
     }
     let wanted = twinned(cluster, volume);
@@ -114,7 +109,7 @@ fn fix(cluster: &Cluster<'_>, volume: &Volume, kept_out: &NodeSet, missing: &[Re
                 node.reference(),
                 words::listed(labels.keys())
             );
-            Step::new(node.reference(), action(json!({"metadata": {"labels": labels}})), summary)
+            Step::new(node, action(json!({"metadata": {"labels": labels}})), summary)
         })
         .collect_vec();
     let summary = match (labelled.is_empty(), &rename) {
@@ -136,11 +131,7 @@ fn rename(volume: &Volume) -> Option<Step> {
     } else {
         Action::Patch(Some(with_labels(volume, json!({}))).filter(|patch| *patch != json!({}))?)
     };
-    Some(Step::new(
-        volume.reference(),
-        action,
-        format!("rename the beta keys of {} to GA", volume.reference()),
-    ))
+    Some(Step::new(volume, action, format!("rename the beta keys of {} to GA", volume.reference())))
 }
 
 /// Adds the renaming of a volume's beta labels to a patch.

@@ -45,7 +45,7 @@ fn finding<'a>(cx: &Context<'a>, pod: &'a Pod) -> Finding {
             let owner = cx.cluster.owner_of(pod);
             let summary =
                 format!("see why {} makes no other pod; a Job may have given up", owner.short());
-            ("No pod has taken its place.", Fix::manual(summary, [commands::describe(&owner)]))
+            ("No pod has taken its place.", Fix::look_at(summary, &owner))
         }
         None => (
             "It has no controller, so nothing makes it again.",

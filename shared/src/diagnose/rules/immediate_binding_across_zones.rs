@@ -37,7 +37,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     }
     let patch = json!({"volumeBindingMode": "WaitForFirstConsumer"});
     let step = Step::new(
-        class.reference(),
+        class,
         Action::RecreateClass(patch),
         format!("recreate {} as WaitForFirstConsumer", class.reference()),
     );
@@ -54,8 +54,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     );
     let message =
         "Its volumes are placed before their pods are, and may land where those cannot run.";
-    let finding =
-        Finding::new(class.reference(), message, Data::new_volumes_only(), fix).because([evidence]);
+    let finding = Finding::new(class, message, Data::new_volumes_only(), fix).because([evidence]);
     let used = class.is_default()
         || cluster.objects.claims.iter().any(|claim| claim.class_name() == Some(class.name()));
     Some(if class.metadata.is_add_on() && !used { finding.into_info() } else { finding })

@@ -33,7 +33,7 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     });
     let steps = commands::retain(volume)
         .into_iter()
-        .chain([commands::describe(&volume.reference())])
+        .chain([commands::describe(volume)])
         .chain(start_afresh);
     let (fix, data) = match replica(cx, volume) {
         Some((pod, peers)) => {
@@ -56,7 +56,7 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
         .map(|affinity| format!("it wants {}", cx.cluster.unmet(affinity, cx.cluster.all_nodes())));
     Some(
         Finding::new(
-            volume.reference(),
+            volume,
             format!("It lives on {names}, which has left the cluster."),
             data,
             fix,

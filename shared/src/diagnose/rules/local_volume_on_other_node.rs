@@ -38,10 +38,7 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
             ));
             Fix::disruptive(format!("replace the volume object by one that wants {affinity}"), plan)
         }
-        None => Fix::manual(
-            format!("give {} its hostname label", node.name()),
-            [commands::describe(&node.reference())],
-        ),
+        None => Fix::look_at(format!("give {} its hostname label", node.name()), node),
     };
     let message = format!(
         "Its node {} is gone, but its folder is on {}, which may be the same machine renamed.",
@@ -52,8 +49,5 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
         "the agent finds {path} on {}, on no other node, and no other volume there uses it",
         node.name()
     );
-    Some(
-        Finding::new(volume.reference(), message, Data::intact_on(node.name()), fix)
-            .because([evidence]),
-    )
+    Some(Finding::new(volume, message, Data::intact_on(node.name()), fix).because([evidence]))
 }

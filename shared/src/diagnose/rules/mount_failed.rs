@@ -61,9 +61,7 @@ fn finding(object: Ref, pod: &Pod, failure: Failure<'_>, logs: Vec<Command>) -> 
     let subject = if object == pod.reference() { "Its volume" } else { "It" };
     let message =
         format!("{subject} cannot be mounted on {}: {}.", pod.spec.node_name, failure.meaning.says);
-    let fix = Fix::manual(
-        failure.meaning.remedy,
-        [commands::describe(&pod.reference())].into_iter().chain(logs),
-    );
+    let fix =
+        Fix::manual(failure.meaning.remedy, [commands::describe(pod)].into_iter().chain(logs));
     Finding::new(object, message, failure.data(), fix).because([failure.quote()])
 }

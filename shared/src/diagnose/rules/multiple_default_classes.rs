@@ -38,7 +38,7 @@ fn finding(cx: &Context<'_>) -> Option<Finding> {
         losers.iter().map(|class| unmark(class)).collect::<Plan>(),
     );
     Some(
-        Finding::new(first.reference(), message, Data::new_volumes_only(), fix)
+        Finding::new(*first, message, Data::new_volumes_only(), fix)
             .because(managed)
             .affecting(defaults().map(Resource::reference)),
     )
@@ -50,7 +50,7 @@ fn unmark(class: &Class) -> Step {
         .filter(|key| class.metadata.annotations.has(key, "true"));
     let annotations: Map<_, _> = marks.map(|key| (key.to_owned(), json!("false"))).collect();
     Step::new(
-        class.reference(),
+        class,
         Action::Patch(json!({"metadata": {"annotations": annotations}})),
         format!("unmark {} as the default", class.reference()),
     )

@@ -66,23 +66,17 @@ fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
         Some((class, None)) => Fix::manual(
             "mark a class as the default, or give the claim one",
             [
-                commands::patch(
-                    &class.reference(),
-                    &steps::annotation(keys::DEFAULT_CLASS, Some("true")),
-                ),
+                commands::patch(class, &steps::annotation(keys::DEFAULT_CLASS, Some("true"))),
                 comment("or, for this claim alone"),
-                commands::patch(
-                    &claim.reference(),
-                    &json!({"spec": {"storageClassName": class.name()}}),
-                ),
+                commands::patch(claim, &json!({"spec": {"storageClassName": class.name()}})),
             ],
         ),
         None => Fix::manual(
             "install a provisioner with a default class, or create a volume for the claim",
-            [commands::show(&claim.reference())],
+            [commands::show(claim)],
         ),
     };
-    let finding = Finding::new(claim.reference(), message, whereabouts::data_of(claim), fix);
+    let finding = Finding::new(claim, message, whereabouts::data_of(claim), fix);
     Some(
         finding
             .because(classes().filter_map(misspelt))

@@ -51,12 +51,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         class.name()
     );
     Some(
-        Finding::new(
-            claim.reference(),
-            message,
-            Data::no_volume_yet(),
-            Fix::manual(advice, [list]),
-        )
-        .because(evidence.into_iter().flatten()),
+        Finding::new(claim, message, Data::no_volume_yet(), Fix::manual(advice, [list]))
+            .because(evidence.into_iter().flatten()),
     )
 }

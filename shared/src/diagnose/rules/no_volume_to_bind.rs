@@ -69,7 +69,7 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, why: &str) -> Finding {
         cx.cluster.sees(Kind::PersistentVolume).then(|| "no volume is available".to_owned())
     });
     let message = format!("{why}, and no existing volume fits.");
-    Finding::new(claim.reference(), message, Data::no_volume_yet(), fix(claim))
+    Finding::new(claim, message, Data::no_volume_yet(), fix(claim))
         .because([wanted])
         .because(found)
         .once_settled(claim)
@@ -80,7 +80,7 @@ fn named<'a>(cx: &Context<'a>, claim: &'a Claim) -> Option<Finding> {
     let (volumes, name) = (&cx.cluster.objects.volumes, &claim.spec.volume_name);
     let finding = |problem: &str, data, fix| {
         let message = format!("It asks for volume {name}, which {problem}.");
-        Finding::new(claim.reference(), message, data, fix).once_settled(claim)
+        Finding::new(claim, message, data, fix).once_settled(claim)
     };
     let Some(volume) = volumes.named(name) else {
         let near = near_miss::name(volumes, &Text::EMPTY, name);
@@ -94,7 +94,7 @@ fn named<'a>(cx: &Context<'a>, claim: &'a Claim) -> Option<Finding> {
     }
     let (problem, fix) = if statics::misfits(cx, volume, claim).is_empty() {
         let advice = "add a node that reaches the volume, or correct its affinity";
-        let look = [commands::show(&volume.reference())];
+        let look = [commands::show(volume)];
         ("it will get, and which no node reaches", Fix::manual(advice, look))
     } else if volume.claim().is_some() {
         ("belongs to another claim", fix(claim))
@@ -107,7 +107,7 @@ fn named<'a>(cx: &Context<'a>, claim: &'a Claim) -> Option<Finding> {
 }
 
 fn fix(claim: &Claim) -> Fix {
-    let look = [Command::kubectl("get persistentvolumes"), commands::show(&claim.reference())];
+    let look = [Command::kubectl("get persistentvolumes"), commands::show(claim)];
     Fix::manual(
         "create a volume that fits, or make the claim again with a class that provisions",
         look,

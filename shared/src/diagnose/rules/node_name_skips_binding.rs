@@ -30,7 +30,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         if class.provisions() && node.is_some_and(|node| cluster.served_by(class).contains(node)) {
             let summary = format!("choose {name} for {} in the scheduler's place", mount.title());
             let choice = Action::PatchForGood(steps::annotation(keys::SELECTED_NODE, Some(name)));
-            let plan = Plan::from(Step::new(claim.reference(), choice, &summary));
+            let plan = Plan::from(Step::new(claim, choice, &summary));
             Fix::disruptive(format!("{summary}; for later claims, {lasting}"), plan)
         } else {
             Fix::manual(
@@ -43,7 +43,5 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     );
     let evidence =
         format!("{} has class {}, which is WaitForFirstConsumer", mount.title(), class.name());
-    Some(
-        Finding::new(case.pod.reference(), message, Data::no_volume_yet(), fix).because([evidence]),
-    )
+    Some(Finding::new(case.pod, message, Data::no_volume_yet(), fix).because([evidence]))
 }

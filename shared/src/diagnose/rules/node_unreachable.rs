@@ -103,21 +103,19 @@ fn finding(cx: &Context<'_>, id: NodeId) -> Finding {
             ));
             Fix::manual(
                 "get its kubelet running, or switch the machine off",
-                [commands::describe(&node.reference()), kubelet],
+                [commands::describe(node), kubelet],
             )
         }
         None => fix(node),
     };
-    Finding::new(node.reference(), message, data, fix)
-        .because(alive)
-        .not_before(node.readiness_changed())
+    Finding::new(node, message, data, fix).because(alive).not_before(node.readiness_changed())
 }
 
 fn fix(node: &Node) -> Fix {
     if node.is_out_of_service() {
         let summary = "it has the out-of-service taint already; if its pods stay, see whether they \
             tolerate that taint or have finalizers, and that kube-controller-manager runs";
-        return Fix::manual(summary, [commands::describe(&node.reference())]);
+        return Fix::look_at(summary, node);
     }
     let summary =
         "bring the node back, or once it is known to be off, add the out-of-service taint";

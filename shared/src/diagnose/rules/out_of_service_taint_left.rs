@@ -21,6 +21,6 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
 fn finding(node: &Node) -> Finding {
     let message = format!("{} is Ready, but is still marked out of service.", node.name());
     let data = Data::safe("a volume that is mounted there can be detached while it is in use");
-    Finding::new(node.reference(), message, data, obstacles::return_to_service(node))
+    Finding::new(node, message, data, obstacles::return_to_service(node))
         .not_before(node.readiness_changed())
 }

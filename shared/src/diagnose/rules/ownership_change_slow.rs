@@ -25,7 +25,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     let policy = pod.spec.security_context.as_ref().map(|it| &it.fs_group_change_policy);
     let fix = if policy.is_some_and(|policy| policy == "OnRootMismatch") {
         let summary = "wait: it has OnRootMismatch, so this walk is the last unless the pod is restarted during it";
-        Fix::manual(summary, [commands::describe(&pod.reference())])
+        Fix::look_at(summary, pod)
     } else if let Some(plan) = template::skip_ownership_walk(cluster, pod) {
         Fix::disruptive(
             "set fsGroupChangePolicy: OnRootMismatch in the pod's template, or wait",
@@ -35,6 +35,6 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         let what = "set fsGroupChangePolicy: OnRootMismatch in the pod's securityContext";
         Fix::manual(format!("{what}, or wait"), obstacles::edit(cluster, pod, what))
     };
-    let finding = Finding::new(pod.reference(), message, Data::intact(), fix);
+    let finding = Finding::new(pod, message, Data::intact(), fix);
     Some(finding.because([format!("the kubelet says: {}", event.message)]))
 }

@@ -75,8 +75,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         Fix::manual(fix.summary, fix.plan.iter().flat_map(|it| &it.steps).map(Step::by_hand))
     };
     let fix = tolerate.map_or(fix, by_hand);
-    let finding =
-        Finding::new(cluster.node(node).reference(), message, whereabouts::data(case), fix);
+    let finding = Finding::new(cluster.node(node), message, whereabouts::data(case), fix);
     Some(
         finding
             .because(plugin::absence(cluster, driver, node))

@@ -43,10 +43,10 @@ fn finding<'a>(cx: &Context<'a>, pod: &'a Pod) -> Option<Finding> {
     let plugin = node.zip(mounts.iter().find_map(|mount| mount.driver(cluster)));
     let logs =
         plugin.into_iter().flat_map(|(node, driver)| node_plugin::inspect(cluster, driver, node));
-    let steps = logs.chain([commands::describe(&pod.reference()), commands::kubelet_log(pod)]);
+    let steps = logs.chain([commands::describe(pod), commands::kubelet_log(pod)]);
     let fix = Fix::manual("read the logs of the node plugin and the kubelet on that node", steps);
     let data = Data::safe("intact; deleting the pod by force could let two pods write to one disk");
-    let finding = Finding::new(pod.reference(), message, data, fix);
+    let finding = Finding::new(pod, message, data, fix);
     Some(finding.affecting(mounts.iter().filter_map(Mount::claim_ref)).blocking(
         pod.reference(),
         "Terminating",

@@ -32,7 +32,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
             machine.vendor, machine.product, machine.hardware
         );
         Some(
-            Finding::new(node.reference(), message, Data::safe("nothing is at risk"), fix)
+            Finding::new(node, message, Data::safe("nothing is at risk"), fix)
                 .because([evidence])
                 .once_settled(node),
         )
@@ -51,10 +51,7 @@ fn by_id(node: &Node, machine: &Machine) -> Option<(String, Fix)> {
         (Provider::HetznerCloud, _, Hardware::Metal) => machine.hardware.to_string(),
         _ => return None,
     };
-    let fix = Fix::manual(
-        "let the node join again with the right providerID",
-        [commands::describe(&node.reference())],
-    );
+    let fix = Fix::look_at("let the node join again with the right providerID", node);
     Some((format!("Its providerID says {claimed}, but the machine is {found}."), fix))
 }
 
@@ -74,8 +71,7 @@ fn by_labels(node: &Node, machine: &Machine, on_hetzner: bool) -> Option<(String
         }
         _ => return None,
     };
-    let label =
-        |change: &[&str]| kubectl("label", &node.reference(), &[&["--overwrite"], change].concat());
+    let label = |change: &[&str]| kubectl("label", node, &[&["--overwrite"], change].concat());
     let (message, command) = match (dedicated, marked) {
         (true, false) if labels.contains(PROVIDED_BY) => (
             "It is a dedicated server, but is labelled as a cloud server.",

@@ -35,7 +35,7 @@ fn diagnose<'a>(
 fn of_velero(cx: &Context<'_>, claim: &Claim) -> Finding {
     let finding = |problem: &str, fix| {
         Finding::new(
-            claim.reference(),
+            claim,
             format!("It waits for Velero to restore it, but {problem}."),
             Data::awaited(),
             fix,
@@ -46,7 +46,7 @@ fn of_velero(cx: &Context<'_>, claim: &Claim) -> Finding {
         let restore = restore.map(|name| {
             comment(format!("velero restore describe {} --details", words::quoted(name)))
         });
-        let steps = [commands::describe(&claim.reference())].into_iter().chain(restore);
+        let steps = [commands::describe(claim)].into_iter().chain(restore);
         let fix = Fix::manual("see how the restore ended, and run it again if it failed", steps);
         return finding("no DataDownload is seen to be filling it", fix);
     };
@@ -58,7 +58,7 @@ fn of_velero(cx: &Context<'_>, claim: &Claim) -> Finding {
         }
         phase => (format!("is {phase}"), "remove the cause, and run the restore again"),
     };
-    finding(&format!("{name} {problem}"), Fix::manual(advice, [commands::describe(&name)]))
+    finding(&format!("{name} {problem}"), Fix::look_at(advice, &name))
         .because((!status.message.is_empty()).then(|| format!("the error: {}", status.message)))
         .not_before(status.completion_timestamp)
 }
@@ -113,6 +113,5 @@ fn of_populator<'a>(cx: &Context<'a>, claim: &'a Claim, source: &Ref) -> Finding
         "It waits for the populator of {} {}, and not for its CSI provisioner. {problem}",
         source.kind, source.name
     );
-    Finding::new(claim.reference(), message, Data::awaited(), fix)
-        .because(refusal.map(|it| it.quote()))
+    Finding::new(claim, message, Data::awaited(), fix).because(refusal.map(|it| it.quote()))
 }

@@ -18,11 +18,9 @@ pub(super) const RULE: Rule = Rule {
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let restoring = cx.unbound_claims().filter_map(|claim| {
         let message = restore::progress(cx.cluster, claim)?;
-        let fix = Fix::manual("wait for it to end", [commands::describe(&claim.reference())]);
+        let fix = Fix::look_at("wait for it to end", claim);
         let data = Data::safe("it is being restored; do not delete or change the claim");
-        Some(
-            Finding::new(claim.reference(), message, data, fix).affecting(cx.claim_and_pods(claim)),
-        )
+        Some(Finding::new(claim, message, data, fix).affecting(cx.claim_and_pods(claim)))
     });
     restoring.collect()
 }

@@ -53,7 +53,7 @@ fn finding(cx: &Context<'_>, owner: Ref, pods: &[&Pod], blocker: &Blocker) -> Fi
         )
     } else {
         let mark = |pod: &&Pod| {
-            commands::patch(&pod.reference(), &steps::annotation(keys::SAFE_TO_EVICT, Some("true")))
+            commands::patch(*pod, &steps::annotation(keys::SAFE_TO_EVICT, Some("true")))
         };
         let steps =
             [comment("for one pod; for all, set the annotation through the controller's resource")]

@@ -36,7 +36,7 @@ fn orphaned<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<(&'a Claim, &'
 fn finding(claim: &Claim, node: &Text, plan: Plan) -> Finding {
     let fix = Fix::safe("clear the selected node, so that the scheduler chooses again", plan);
     Finding::new(
-        claim.reference(),
+        claim,
         format!("Waiting on {node}, which no longer exists."),
         Data::no_volume_yet(),
         fix,

@@ -49,8 +49,7 @@ fn diagnose<'a>(
         .or_else(|| send_elsewhere(cx, node, &movable))
         .or_else(|| node_plugin::tolerate(cluster, driver, node))
         .unwrap_or_else(|| {
-            let release =
-                commands::patch(&claim.reference(), &steps::annotation(keys::SELECTED_NODE, None));
+            let release = commands::patch(claim, &steps::annotation(keys::SELECTED_NODE, None));
             let after = [
                 comment("or keep the pod off that node, and then let the scheduler choose again"),
                 release,
@@ -66,7 +65,7 @@ fn diagnose<'a>(
         "This does not resolve by itself."
     };
     let message = format!("Waiting on {name}, where {} does not run. {outlook}", driver.name);
-    let finding = Finding::new(claim.reference(), message, Data::no_volume_yet(), fix);
+    let finding = Finding::new(claim, message, Data::no_volume_yet(), fix);
     Some(
         finding
             .because(plugin::absence(cluster, driver, node))

@@ -37,15 +37,13 @@ fn finding(cx: &Context<'_>, attachment: &Attachment) -> Option<Finding> {
     let in_tree = volume.and_then(|volume| Some(volume.spec.in_tree()?.1.id().clone()));
     let disk =
         volume.and_then(|volume| volume.handle()).or(in_tree).unwrap_or_else(|| name.clone());
-    let release = commands::patch(
-        &attachment.reference(),
-        &serde_json::json!({"metadata": {"finalizers": null}}),
-    );
+    let release =
+        commands::patch(attachment, &serde_json::json!({"metadata": {"finalizers": null}}));
     let steps = [
-        commands::describe(&attachment.reference()),
+        commands::describe(attachment),
         comment(format!("only once the provider shows disk {disk} as detached:")),
         release.commented(),
-        kubectl("delete", &attachment.reference(), &["--ignore-not-found"]).commented(),
+        kubectl("delete", attachment, &["--ignore-not-found"]).commented(),
     ];
     let fix = Fix::manual("detach the disk at the provider, then remove the attachment", steps);
     let data =
@@ -59,7 +57,7 @@ fn finding(cx: &Context<'_>, attachment: &Attachment) -> Option<Finding> {
         .into_iter()
         .flat_map(|volume| cx.dependants(volume).into_iter().chain([volume.reference()]));
     let finding = Finding::new(
-        attachment.reference(),
+        attachment,
         format!("pv/{name} is still attached to {node}, which no longer exists."),
         data,
         fix,

@@ -57,7 +57,7 @@ fn diagnose<'a>(
     );
     let (data, fix) = if is_kept(volume) {
         let step = Step::new(
-            volume.reference(),
+            volume,
             Action::PatchForGood(
                 json!({"spec": {"claimRef": {"uid": null, "resourceVersion": null}}}),
             ),
@@ -70,15 +70,14 @@ fn diagnose<'a>(
             Fix::disruptive("drop the old UID, so that the claim binds this volume", plan),
         )
     } else {
-        let steps =
-            commands::retain(volume).into_iter().chain([commands::describe(&volume.reference())]);
+        let steps = commands::retain(volume).into_iter().chain([commands::describe(volume)]);
         (
             Data::at_risk("the volume is marked for deletion, and its disk may be gone"),
             Fix::manual("retain the volume, and check that its disk still exists", steps),
         )
     };
     Some(
-        Finding::new(volume.reference(), message, data, fix)
+        Finding::new(volume, message, data, fix)
             .because([evidence])
             .affecting([claim.reference()])
             .once_settled(claim),

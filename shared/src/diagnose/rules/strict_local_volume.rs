@@ -31,10 +31,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         );
         (
             Data::intact_on(home),
-            Fix::manual(
-                summary,
-                there.first().map(|it| commands::describe(&cluster.node(it).reference())),
-            ),
+            Fix::manual(summary, there.first().map(|it| commands::describe(cluster.node(it)))),
         )
     };
     let pod = match case.is_starting() {
@@ -44,5 +41,5 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     let message =
         format!("It is a strict-local Longhorn volume, which attaches only on {home}. {pod}");
     let obstacles = if case.is_starting() { Vec::new() } else { cx.obstacles(case, &there) };
-    Some(Finding::new(volume.reference(), message, data, fix).because(obstacles))
+    Some(Finding::new(volume, message, data, fix).because(obstacles))
 }

@@ -25,10 +25,9 @@ fn judge<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Option<Findin
         format!("the driver reports {key}={reported}; the label is {key}={label}")
     });
     let relabel = collisions.iter().map(|(key, reported, _)| {
-        kubectl("label", &node.reference(), &["--overwrite", &format!("{key}={reported}")])
-            .commented()
+        kubectl("label", node, &["--overwrite", &format!("{key}={reported}")]).commented()
     });
-    let steps = [commands::describe(&node.reference()), comment("only if the driver is right:")]
+    let steps = [commands::describe(node), comment("only if the driver is right:")]
         .into_iter()
         .chain(relabel);
     let fix = Fix::manual("correct whichever value is wrong, then restart the driver's pod", steps);

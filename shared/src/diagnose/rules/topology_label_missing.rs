@@ -125,7 +125,7 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Finding {
     let evidence =
         "without it no volume is made for the node, and none that needs the label matches it"
             .to_owned();
-    Finding::new(node.reference(), message, Data::safe("nothing is at risk"), fix)
+    Finding::new(node, message, Data::safe("nothing is at risk"), fix)
         .because([evidence])
         .once_settled(node)
 }

@@ -45,7 +45,7 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
         ),
         None => Fix::manual(
             "find out which machine has the data, then make the volume again with matchExpressions",
-            [commands::show(&volume.reference())],
+            [commands::show(volume)],
         ),
     };
     let message = "Its affinity uses matchFields, which the scheduler ignores on volumes, so its pod can go to any node.";
@@ -54,7 +54,7 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
         words::count(cluster.all_nodes().len(), "node")
     );
     Some(
-        Finding::new(volume.reference(), message, data, fix)
+        Finding::new(volume, message, data, fix)
             .because([evidence])
             .affecting(cx.dependants(volume)),
     )

@@ -58,7 +58,7 @@ fn finding<'a>(cx: &Context<'a>, volume: &Volume, case: Option<&Case<'a>>) -> Op
             "upgrade the control plane to 1.29.11, 1.30.7, 1.31.3 or later",
             [Command::kubectl("version")],
         );
-        return Some(Finding::new(volume.reference(), message, Data::intact(), fix));
+        return Some(Finding::new(volume, message, Data::intact(), fix));
     }
     let labels = NodeSelector::all_of(volume.zone_requirements());
     let contradiction = volume
@@ -109,7 +109,7 @@ fn stranded<'a>(
         None => {
             let columns = demands.requirements().map(|it| &it.key).unique().join(",");
             let look = if columns.is_empty() {
-                commands::show(&volume.reference())
+                commands::show(volume)
             } else {
                 Command::kubectl("get nodes -L").args([&columns])
             };
@@ -118,7 +118,7 @@ fn stranded<'a>(
             let summary = match &partner {
                 Some((partner, _)) => format!(
                     "add a node{with} there and move {} to it; a new node alone does not help",
-                    partner.reference().short()
+                    partner.short()
                 ),
                 _ if !remedies.is_empty() => format!("add a node{with} there; {remedies}"),
                 _ if growth::no_pool_can_meet(cx.model, &demand) => format!(
@@ -132,11 +132,11 @@ fn stranded<'a>(
         }
     };
     let beside = partner.map(|(partner, there)| {
-        format!(" Its pod must also run beside {}, which is {there}.", partner.reference().short())
+        format!(" Its pod must also run beside {}, which is {there}.", partner.short())
     });
     let (place, beside) = (place(demands), beside.unwrap_or_default());
     let message = format!("No node is in {place}, where this volume is.{beside}");
-    Finding::new(volume.reference(), message, Data::intact(), fix)
+    Finding::new(volume, message, Data::intact(), fix)
         .because([format!("it wants {}", cluster.unmet(demands, cluster.all_nodes()))])
         .because(near_miss::hints(cluster, demands))
         .because(
@@ -163,7 +163,7 @@ fn unmigrated(cx: &Context<'_>, volume: &Volume, demands: &NodeSelector) -> Opti
         [Command::kubectl("get csidrivers,csinodes")],
     );
     let evidence = format!("it wants {}", cluster.unmet(demands, &there));
-    Some(Finding::new(volume.reference(), message, Data::intact(), fix).because([evidence]))
+    Some(Finding::new(volume, message, Data::intact(), fix).because([evidence]))
 }
 
 /// A volume that names a node which exists, in a way that its labels do not match.
@@ -191,10 +191,7 @@ fn misnamed(cluster: &Cluster<'_>, volume: &Volume) -> Option<Finding> {
                 steps::replace(volume, &affinity),
             )
         }
-        None => Fix::manual(
-            format!("restore the label {key} on {}", node.name()),
-            [commands::describe(&node.reference())],
-        ),
+        None => Fix::look_at(format!("restore the label {key} on {}", node.name()), node),
     };
     let message = format!(
         "It is on {}, but asks for a label value that this node does not have.",
@@ -205,8 +202,5 @@ fn misnamed(cluster: &Cluster<'_>, volume: &Volume) -> Option<Finding> {
         node.name(),
         cluster.labels_found([key], &cluster.set_of([id]))
     );
-    Some(
-        Finding::new(volume.reference(), message, Data::intact_on(node.name()), fix)
-            .because([evidence]),
-    )
+    Some(Finding::new(volume, message, Data::intact_on(node.name()), fix).because([evidence]))
 }

@@ -64,7 +64,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         Some(deployment) => (
             Some(format!(
                 "the rolling update of {} waits for the new pod before it stops the old",
-                deployment.reference().short()
+                deployment.short()
             )),
             recreate(cx, deployment, claim, &holders),
         ),
@@ -76,7 +76,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         holders.iter().filter_map(|holder| holder.metadata.deletion_timestamp).max();
     let data = Data::safe("intact; the lock is what protects it, so do not force a detach");
     Some(
-        Finding::new(claim.reference(), message, data, fix)
+        Finding::new(claim, message, data, fix)
             .because(waiter)
             .because(why)
             .not_before(leaving_since),
@@ -107,9 +107,9 @@ fn recreate(cx: &Context<'_>, deployment: &Workload, claim: &Claim, holders: &[&
     let freed =
         holders.iter().map(|pod| pod.reference()).chain(attachments.map(|it| it.reference()));
     let patch = json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}}});
-    let summary = format!("set the strategy of {} to Recreate", deployment.reference().short());
-    let step = Step::new(deployment.reference(), Action::Patch(patch), &summary)
-        .assuming(freed.map(Effect::Gone));
+    let summary = format!("set the strategy of {} to Recreate", deployment.short());
+    let step =
+        Step::new(deployment, Action::Patch(patch), &summary).assuming(freed.map(Effect::Gone));
     let source = Manager::of(&deployment.metadata)
         .map(|manager| format!(", also in the chart or source that {manager} applies"));
     Fix::disruptive(
@@ -136,8 +136,8 @@ fn beside(cx: &Context<'_>, case: &Case<'_>, holders: &[&Pod]) -> Option<Fix> {
     }
     let summary = format!(
         "give the template of {} affinity for the node of {}",
-        case.pod.reference().short(),
-        holder.reference().short()
+        case.pod.short(),
+        holder.short()
     );
     cluster
         .node_id(&holder.spec.node_name)
@@ -185,6 +185,6 @@ fn advice(
     };
     (
         failure.map(|it| format!("detaching fails: {}", it.text)),
-        Fix::manual(summary, [commands::describe(&look.unwrap_or_else(|| claim.reference()))]),
+        Fix::look_at(summary, &look.unwrap_or_else(|| claim.reference())),
     )
 }

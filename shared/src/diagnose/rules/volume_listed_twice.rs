@@ -39,7 +39,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
             Some(plan) => Fix::disruptive(summary, plan),
             None => Fix::manual(summary.clone(), obstacles::edit(cx.cluster, pod, &summary)),
         };
-        return Some(Finding::new(pod.reference(), message, Data::intact(), fix));
+        return Some(Finding::new(pod, message, Data::intact(), fix));
     }
     let (a, b, (_, handle)) = (first.volume()?, mount.volume()?, handle(mount)?);
     let message = format!(
@@ -51,17 +51,13 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         "make {} again with a volumeHandle of its own; if both mean one disk, use one claim",
         b.reference()
     );
-    let steps = [a, b]
-        .into_iter()
-        .flat_map(commands::retain)
-        .unique()
-        .chain([commands::show(&b.reference())]);
+    let steps = [a, b].into_iter().flat_map(commands::retain).unique().chain([commands::show(b)]);
     let data = if a.deletes_its_disk() || b.deletes_its_disk() {
         Data::at_risk("deleting either claim can destroy the disk that both volumes name")
     } else {
         Data::intact()
     };
-    let finding = Finding::new(b.reference(), message, data, Fix::manual(summary, steps));
+    let finding = Finding::new(b, message, data, Fix::manual(summary, steps));
     Some(finding.affecting(first.claim_ref()).affecting([a.reference()]))
 }
 

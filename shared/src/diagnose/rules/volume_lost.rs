@@ -44,8 +44,7 @@ fn finding(cx: &Context<'_>, claim: &Claim) -> Finding {
                 .claim()
                 .filter(|_| !volume.is_reserved_for(claim))
                 .map(|holder| format!(", which names another claim: {holder}"));
-            let steps =
-                commands::retain(volume).into_iter().chain([commands::show(&volume.reference())]);
+            let steps = commands::retain(volume).into_iter().chain([commands::show(volume)]);
             (
                 format!("It has lost its volume {name}{}.", holder.unwrap_or_default()),
                 Fix::manual("decide which claim owns the volume", steps),
@@ -56,7 +55,7 @@ fn finding(cx: &Context<'_>, claim: &Claim) -> Finding {
                 "if the disk exists, create pv/{name} again with policy Retain and claimRef.uid {}",
                 claim.metadata.uid
             );
-            let steps = [comment(recipe), commands::show(&claim.reference())];
+            let steps = [comment(recipe), commands::show(claim)];
             (
                 format!("Its volume {name} no longer exists."),
                 Fix::manual(
@@ -67,7 +66,7 @@ fn finding(cx: &Context<'_>, claim: &Claim) -> Finding {
         }
     };
     Finding::new(
-        claim.reference(),
+        claim,
         message,
         Data::at_risk("nothing ties the claim to its disk; check that the disk still exists"),
         fix,

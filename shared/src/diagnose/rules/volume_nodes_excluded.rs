@@ -53,7 +53,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     let mut obstacles = cx.model.obstacles(placement, &reach);
     obstacles.pop_if(|it| it.nodes == reach && message.contains(&it.reason));
     let obstacles = obstacles.iter().map(|it| format!("{}: {}", cx.names(&it.nodes), it.reason));
-    let finding = Finding::new(case.pod.reference(), message, whereabouts::data(case), fix);
+    let finding = Finding::new(case.pod, message, whereabouts::data(case), fix);
     Some(
         stale_affinity(cx, case, finding)
             .not_before(room_due)
@@ -114,7 +114,7 @@ fn obstacle<'a>(cx: &Context<'a>, case: &Case<'a>, reach: &NodeSet) -> (String, 
             (message, obstacles::return_to_service(node))
         }
         (Source::PodAffinity, _, Some((partner, there))) => {
-            let name = partner.reference().short();
+            let name = partner.short();
             let summary = format!("move {name} to a node {place}, and pin it there");
             let fix = Fix::manual(
                 summary,
@@ -155,7 +155,7 @@ fn unselected<'a>(
         let summary =
             format!("restart the virtual machine or workload of pod/{} {place}", owner.name);
         let owner = Ref::new(Kind::Pod, case.pod.namespace(), &owner.name);
-        return (message, Fix::manual(summary, [commands::describe(&owner)]));
+        return (message, Fix::look_at(summary, &owner));
     }
     let message =
         format!("Its volume is {place}. It needs a node with {wanted}, and none there has that.");
@@ -185,7 +185,7 @@ fn no_room(cx: &Context<'_>, shortage: &Shortage, place: &str) -> (String, Fix) 
     );
     let summary =
         format!("move other pods off {}, or add a node that reaches the volume", node.name());
-    (message, Fix::manual(summary, [commands::describe(&node.reference())]))
+    (message, Fix::look_at(summary, node))
 }
 
 fn lift<'a>(cx: &Context<'a>, case: &Case<'a>, nodes: &NodeSet) -> Fix {

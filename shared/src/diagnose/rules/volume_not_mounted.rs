@@ -47,7 +47,7 @@ fn finding(pod: &Pod, mount: &Mount<'_>, report: &ReportStatus) -> Option<Findin
     );
     let steps = [
         comment("do not delete or restart the pod before its data is copied out"),
-        kubectl("exec", &pod.reference(), &["--", "df", "-h"]),
+        kubectl("exec", pod, &["--", "df", "-h"]),
     ];
     let fix =
         Fix::manual("copy the data out, mend the plugin's mounts, then restart the pod", steps);
@@ -57,7 +57,7 @@ fn finding(pod: &Pod, mount: &Mount<'_>, report: &ReportStatus) -> Option<Findin
         pod.spec.node_name
     );
     let finding = Finding::new(
-        pod.reference(),
+        pod,
         message,
         Data::at_risk("what the pod has written is not on the volume, and goes when the pod does"),
         fix,

@@ -23,8 +23,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     if reaches.iter().any(|(_, reach)| reach.is_empty()) {
         return None;
     }
-    let look =
-        mounts.iter().filter_map(Mount::volume).map(|it| commands::describe(&it.reference()));
+    let look = mounts.iter().filter_map(Mount::volume).map(|it| commands::describe(it));
     // A driver makes a copy beside its source, whichever node the scheduler chose.
     let copy = reaches.iter().find_map(|(mount, reach)| {
         let claim = mount.claim()?;
@@ -56,6 +55,6 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
         }
     };
     let fix = commands::choose_again(case).unwrap_or(fix);
-    let finding = Finding::new(case.pod.reference(), message, whereabouts::data(case), fix);
+    let finding = Finding::new(case.pod, message, whereabouts::data(case), fix);
     Some(finding.because(whereabouts::of_volumes(cx, case)))
 }

@@ -101,16 +101,15 @@ fn finding<'a>(
             Fix::manual(
                 "ask the provider where the disk can be attached; an affinity cannot be taken back",
                 [
-                    commands::show(&volume.reference()),
+                    commands::show(volume),
                     comment(format!("only if the provider says {place}, and nowhere else:")),
-                    commands::patch(&volume.reference(), &steps::affinity_patch(&place))
-                        .commented(),
+                    commands::patch(volume, &steps::affinity_patch(&place)).commented(),
                 ],
             ),
         ),
         Some(place) => {
             let step = Step::new(
-                volume.reference(),
+                volume,
                 Action::PatchForGood(steps::affinity_patch(&place)),
                 format!("pin {} to {place}", volume.reference()),
             );
@@ -123,7 +122,7 @@ fn finding<'a>(
             None,
             Fix::manual(
                 "look up the disk's place at the provider, and add it as nodeAffinity",
-                [kubectl("edit", &volume.reference(), &[])],
+                [kubectl("edit", volume, &[])],
             ),
         ),
     };
@@ -134,9 +133,8 @@ fn finding<'a>(
     );
     let span =
         format!("the driver's nodes span {}", cluster.labels_found(keys, &driver.registered));
-    let mut finding = Finding::new(volume.reference(), message, Data::intact(), fix)
-        .because(proof)
-        .because([span]);
+    let mut finding =
+        Finding::new(volume, message, Data::intact(), fix).because(proof).because([span]);
     finding = finding.affecting(cx.dependants(volume));
     Some(finding.once_settled(volume))
 }

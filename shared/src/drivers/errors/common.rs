@@ -1,8 +1,42 @@
 //! The errors that many drivers have, each in its own words.
 
-use super::Cause::{AccessMode, Gone, Other, Setup, Vague, WrongZone};
-use super::Operation::{Attach, Mount, Provision};
+use super::Cause::{AccessMode, AttachLimit, Gone, Other, Setup, Vague, WrongZone};
+use super::Operation::{Attach, Detach, Mount, Provision};
 use super::{ANY, Meaning};
+
+// A driver's file gives these its own phrases.
+
+pub(crate) const NODE_IS_FULL: Meaning = Meaning {
+    during: &[Attach],
+    phrases: &[],
+    cause: AttachLimit,
+    says: "the machine can attach no more disks",
+    remedy: "move the pod to another node",
+};
+
+pub(crate) const ACCOUNT_IS_FULL: Meaning = Meaning {
+    during: &[Provision],
+    phrases: &[],
+    cause: Setup,
+    says: "the account is at its limit for volumes",
+    remedy: "have the limit raised, or delete volumes",
+};
+
+pub(crate) const MACHINE_IS_BUSY: Meaning = Meaning {
+    during: &[Attach, Detach],
+    phrases: &[],
+    cause: Other,
+    says: "another action on the machine has not ended",
+    remedy: "look at the machine's actions at the provider",
+};
+
+pub(crate) const GROUP_IS_FULL: Meaning = Meaning {
+    during: &[Provision],
+    phrases: &[],
+    cause: Other,
+    says: "the node's volume group is missing or full",
+    remedy: "create or extend the volume group, or free space in it",
+};
 
 pub(super) static ERRORS: &[Meaning] = &[
     Meaning {

@@ -7,7 +7,7 @@
 //! mount helper, or is a backend's own error that a driver passes on. Add none from memory.
 
 mod codes;
-mod common;
+pub(super) mod common;
 mod kubernetes;
 mod mount;
 #[cfg(test)]

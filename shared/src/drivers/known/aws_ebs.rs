@@ -74,11 +74,9 @@ const ERRORS: &[Meaning] = &[
         remedy: "give the controller's IAM role permission to use the key and to create grants",
     },
     Meaning {
-        during: &[Attach],
         phrases: &["AttachmentLimitExceeded", "Attachment limit exceeded"],
-        cause: AttachLimit,
-        says: "the machine can attach no more disks",
         remedy: "move the pod to another node, and set --reserved-volume-attachments",
+        ..NODE_IS_FULL
     },
     Meaning {
         during: &[Attach],

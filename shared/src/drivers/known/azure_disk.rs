@@ -75,11 +75,8 @@ const ERRORS: &[Meaning] = &[
         remedy: "run the pod in a node pool that has them enabled",
     },
     Meaning {
-        during: &[Attach],
         phrases: &["attached to a VM of this size is", "could not find enough disk luns"],
-        cause: AttachLimit,
-        says: "the machine can attach no more disks",
-        remedy: "move the pod to another node",
+        ..NODE_IS_FULL
     },
 ];
 

@@ -14,13 +14,7 @@ pub(super) const PROFILE: Profile = Profile {
 };
 
 const ERRORS: &[Meaning] = &[
-    Meaning {
-        during: &[Provision],
-        phrases: &["volume limit has been reached"],
-        cause: Setup,
-        says: "the account is at its limit for volumes",
-        remedy: "have the limit raised, or delete volumes",
-    },
+    Meaning { phrases: &["volume limit has been reached"], ..ACCOUNT_IS_FULL },
     Meaning {
         during: &[Provision],
         phrases: &["can be only created in region"],
@@ -28,18 +22,6 @@ const ERRORS: &[Meaning] = &[
         says: "the driver serves another region than the class asks for",
         remedy: "correct the class's allowedTopologies",
     },
-    Meaning {
-        during: &[Attach],
-        phrases: &["cannot attach more * Droplet"],
-        cause: AttachLimit,
-        says: "the machine can attach no more disks",
-        remedy: "move the pod to another node",
-    },
-    Meaning {
-        during: &[Attach, Detach],
-        phrases: &["has pending action for volume"],
-        cause: Other,
-        says: "another action on the machine has not ended",
-        remedy: "look at the machine's actions at the provider",
-    },
+    Meaning { phrases: &["cannot attach more * Droplet"], ..NODE_IS_FULL },
+    Meaning { phrases: &["has pending action for volume"], ..MACHINE_IS_BUSY },
 ];

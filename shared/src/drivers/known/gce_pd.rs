@@ -117,11 +117,5 @@ const ERRORS: &[Meaning] = &[
         says: "this type of machine does not take this type of disk",
         remedy: "keep the pod on machines that take it, or move the data to a hyperdisk class",
     },
-    Meaning {
-        during: &[Attach],
-        phrases: &["Exceeded limit 'maximum_persistent_disks'"],
-        cause: AttachLimit,
-        says: "the machine can attach no more disks",
-        remedy: "move the pod to another node",
-    },
+    Meaning { phrases: &["Exceeded limit 'maximum_persistent_disks'"], ..NODE_IS_FULL },
 ];

@@ -18,25 +18,7 @@ pub(super) const PROFILE: Profile = Profile {
 };
 
 const ERRORS: &[Meaning] = &[
-    Meaning {
-        during: &[Provision],
-        phrases: &["resource_limit_exceeded"],
-        cause: Setup,
-        says: "the account is at its limit for volumes",
-        remedy: "have the limit raised, or delete volumes",
-    },
-    Meaning {
-        during: &[Attach],
-        phrases: &["max number of attachments per server"],
-        cause: AttachLimit,
-        says: "the machine can attach no more disks",
-        remedy: "move the pod to another node",
-    },
-    Meaning {
-        during: &[Attach, Detach],
-        phrases: &["server is locked"],
-        cause: Other,
-        says: "another action on the machine has not ended",
-        remedy: "look at the machine's actions at the provider",
-    },
+    Meaning { phrases: &["resource_limit_exceeded"], ..ACCOUNT_IS_FULL },
+    Meaning { phrases: &["max number of attachments per server"], ..NODE_IS_FULL },
+    Meaning { phrases: &["server is locked"], ..MACHINE_IS_BUSY },
 ];

@@ -103,6 +103,7 @@ mod prelude {
     pub(super) use crate::drivers::errors::Cause::*;
     pub(super) use crate::drivers::errors::Meaning;
     pub(super) use crate::drivers::errors::Operation::*;
+    pub(super) use crate::drivers::errors::common::*;
     pub(super) use crate::drivers::migration::*;
     pub(super) use crate::drivers::profile::*;
     pub(super) use crate::drivers::settings::Settings;

@@ -24,13 +24,7 @@ pub(super) const PROFILE: Profile = Profile {
 };
 
 const ERRORS: &[Meaning] = &[
-    Meaning {
-        during: &[Provision],
-        phrases: &["no vg available to serve volume request"],
-        cause: Other,
-        says: "the node's volume group is missing or full",
-        remedy: "create or extend the volume group, or free space in it",
-    },
+    Meaning { phrases: &["no vg available to serve volume request"], ..GROUP_IS_FULL },
     MOUNTED_ALREADY,
 ];
 

@@ -18,13 +18,7 @@ pub(super) const PROFILE: Profile = Profile {
 };
 
 const ERRORS: &[Meaning] = &[
-    Meaning {
-        during: &[Attach],
-        phrases: &["no free lun found"],
-        cause: AttachLimit,
-        says: "the machine can attach no more disks",
-        remedy: "move the pod to another node",
-    },
+    Meaning { phrases: &["no free lun found"], ..NODE_IS_FULL },
     Meaning {
         during: &[Provision],
         phrases: &["failed to get proxmox storage config", "no nodes with the storage"],

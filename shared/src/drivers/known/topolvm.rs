@@ -22,11 +22,8 @@ pub(super) const PROFILE: Profile = Profile {
 
 const ERRORS: &[Meaning] = &[
     Meaning {
-        during: &[Provision],
         phrases: &["no enough space left on VG", "can not find enough volume space"],
-        cause: Other,
-        says: "the node's volume group is missing or full",
-        remedy: "create or extend the volume group, or free space in it",
+        ..GROUP_IS_FULL
     },
     Meaning {
         during: &[Provision],

@@ -31,7 +31,6 @@ pub struct Driver<'a> {
     pub disputed: NodeSet,
     /// Each topology key, with the nodes where it is registered.
     pub keys: BTreeMap<&'a Text, NodeSet>,
-    /// Its node plugins.
     pub plugins: Vec<&'a Workload>,
     pub(crate) profile: &'static Profile,
 }

@@ -162,7 +162,6 @@ impl<'a> Cluster<'a> {
                 || !self.unread_objects.contains(&Ref::new(kind, namespace, name)))
     }
 
-    /// Whether it is certain that no node has this name.
     pub(crate) fn node_is_gone(&self, name: &Text) -> bool {
         self.node_id(name).is_none() && self.would_see(Kind::Node, &Text::EMPTY, name)
     }
@@ -262,12 +261,10 @@ impl<'a> Cluster<'a> {
         self.events_of(object).sorted_by_key(|event| event.last_seen()).rfind(|event| wanted(event))
     }
 
-    /// The nodes whose kubelet has stopped reporting.
     pub(crate) fn unreachable_nodes(&self) -> &NodeSet {
         &self.unreachable_nodes
     }
 
-    /// Whether a pod is on one of those.
     pub fn is_on_unreachable_node(&self, pod: &Pod) -> bool {
         self.node_id(&pod.spec.node_name).is_some_and(|node| self.unreachable_nodes.contains(node))
     }

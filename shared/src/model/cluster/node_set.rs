@@ -57,7 +57,6 @@ impl NodeSet {
         later.iter().chain(self.iter().take_while(|node| *node <= start)).take(few).collect()
     }
 
-    /// The node whose name comes first.
     pub fn first(&self) -> Option<NodeId> {
         self.0.minimum().map(NodeId)
     }

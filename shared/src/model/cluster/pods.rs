@@ -63,12 +63,12 @@ impl<'a> PodIndex<'a> {
 }
 
 impl<'a> Cluster<'a> {
-    /// The pods that have not finished.
+    /// Only those that have not finished.
     pub fn pods(&self) -> impl ExactSizeIterator<Item = (PodId, &'a Pod)> {
         self.pods.all.iter().enumerate().map(|(id, pod)| (PodId(id), *pod))
     }
 
-    /// Those of them that have a claim, or an inline volume of a driver.
+    /// The unfinished pods that have a claim, or an inline volume of a driver.
     pub(crate) fn pods_with_storage(&self) -> impl Iterator<Item = (PodId, &'a Pod)> {
         self.pods.with_storage.iter().map(|id| (*id, self.pod(*id)))
     }
@@ -109,7 +109,6 @@ impl<'a> Cluster<'a> {
         self.users_of(claim.namespace(), claim.name()).iter().map(|id| self.pod(*id))
     }
 
-    /// The claims that several pods name.
     pub(crate) fn shared_claims(&self) -> impl Iterator<Item = &'a Claim> {
         let shared = self.pods.claim_users.iter().filter(|(_, users)| users.len() > 1);
         shared.filter_map(|((namespace, name), _)| self.claim(namespace, name))

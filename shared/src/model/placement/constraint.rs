@@ -110,14 +110,12 @@ pub struct Constraint<'a> {
     pub allows: NodeSet,
 }
 
-/// The model's answer for one pod.
 #[derive(Clone)]
 pub struct Placement<'a> {
     /// The pod's place in the cluster.
     pub id: PodId,
     pub pod: &'a Pod,
     pub mounts: Vec<Mount<'a>>,
-    /// The nodes that were asked about.
     pub candidates: NodeSet,
     /// Every constraint that rules out a candidate, in the scheduler's order.
     pub constraints: Vec<Constraint<'a>>,
@@ -184,7 +182,6 @@ impl<'a> Placement<'a> {
         all
     }
 
-    /// The nodes that pass the chosen constraints.
     pub(crate) fn allowed_by(&self, chosen: impl Fn(&Source<'a>) -> bool) -> NodeSet {
         let constraints = self.constraints.iter().filter(|constraint| chosen(&constraint.source));
         constraints.fold(self.candidates.clone(), |nodes, constraint| nodes & &constraint.allows)

@@ -4,12 +4,10 @@ use crate::model::cluster::{Cluster, Driver};
 use crate::objects::{Claim, Class, Kind, Pod, PodVolume, Ref, Resource, Volume};
 use crate::{Text, keys};
 
-/// One of a pod's volumes that needs storage.
 #[derive(Clone, Copy)]
 pub struct Mount<'a> {
     pub index: usize,
     pub pod: &'a Pod,
-    /// The entry in the pod's spec.
     pub source: &'a PodVolume,
     pub binding: Binding<'a>,
 }
@@ -81,7 +79,6 @@ impl<'a> Mount<'a> {
         })
     }
 
-    /// Its claim, if that exists.
     pub fn claim(&self) -> Option<&'a Claim> {
         use Binding::{Bound, Delayed, Foreign, Immediate, Lost, Terminating};
         match self.binding {
@@ -98,7 +95,6 @@ impl<'a> Mount<'a> {
         Some(Ref::new(Kind::PersistentVolumeClaim, self.pod.namespace(), &name))
     }
 
-    /// Its volume, once the claim is bound.
     pub fn volume(&self) -> Option<&'a Volume> {
         match self.binding {
             Binding::Bound { volume, .. } => Some(volume),

@@ -13,7 +13,6 @@ pub struct Obstacle<'a> {
     pub source: Source<'a>,
     /// The nodes that it is the first to rule out.
     pub nodes: NodeSet,
-    /// What is wrong with those nodes.
     pub reason: String,
 }
 
@@ -147,9 +146,9 @@ impl<'a> Model<'a> {
     ) -> String {
         let (cluster, title) = (self.cluster, mount.title());
         let driver = mount.driver(cluster).map_or("the volume's driver", |driver| &driver.name);
-        let volume = mount.volume().map(|volume| volume.reference().short()).unwrap_or_default();
+        let volume = mount.volume().map(|volume| volume.short()).unwrap_or_default();
         let class = mount.binding.awaiting_class().map(|(_, class)| class);
-        let class_title = class.map(|class| class.reference().short()).unwrap_or_default();
+        let class_title = class.map(|class| class.short()).unwrap_or_default();
         let holders = || {
             let users = mount.claim().map(|claim| self.sharers_on(claim, cluster.all_nodes()));
             let others = users.into_iter().flatten().filter(|user| *user != placement.id);

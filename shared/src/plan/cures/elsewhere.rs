@@ -42,7 +42,7 @@ pub fn restart(model: &mut Model<'_>, id: PodId) -> Option<Fix> {
     ];
     let summary = format!(
         "restart {}, which can now go only to {}",
-        pod.reference().short(),
+        pod.short(),
         cluster.list_nodes(&offered)
     );
     Some(Fix::disruptive(summary, step(cluster, pod, "restart").assuming(as_wished)))

@@ -4,7 +4,7 @@
 mod elsewhere;
 mod room;
 
-use super::moves::advice;
+use super::moves::advice::{self, Setting};
 use crate::diagnose::analysis::{self, Basis, Finding, Options, Report};
 use crate::diagnose::finding::Safety;
 use crate::diagnose::rules::{self, Cure};
@@ -61,7 +61,7 @@ pub(super) fn advise_moves<'a>(
         let may_move = finding.fix.safety != Safety::Safe
             && steps.all(|step| step.object.known_kind() == Some(Kind::Node));
         if may_move && allows(finding, Cure::Move) {
-            finding.fix.commands.extend(advice::lines(model, placement, false));
+            finding.fix.commands.extend(advice::lines(model, placement, Setting::AsItStands));
         }
         if finding.fix.plan.is_none() && allows(finding, Cure::OtherClass) {
             let claims = placement.mounts.iter().filter_map(Mount::claim);

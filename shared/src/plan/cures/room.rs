@@ -66,7 +66,7 @@ pub fn make(model: &mut Model<'_>, id: PodId) -> Result<Fix, Option<String>> {
     let (node, leaving) = best.ok_or(Some(spared.to_owned()))?;
     let leaving = leaving.into_iter().sorted().map(|it| cluster.pod(it)).collect_vec();
     let name = |it: &&Pod| match it.namespace() == pod.namespace() {
-        true => it.reference().short(),
+        true => it.short(),
         false => it.reference().to_string(),
     };
     let (names, node) = (words::listed(leaving.iter().map(name)), cluster.node(node).name());

@@ -25,7 +25,6 @@ impl<'a> Bisection<'a> {
         Self { trials: Some(trials), ..self }
     }
 
-    /// Has a part tried next.
     pub fn retry(&mut self, part: Batch<'a>) {
         self.parts.extend((part.len() > 0).then_some(part));
     }

@@ -12,7 +12,6 @@ use crate::whatif::{merge, patched, scheduler};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
     pub step: Step,
-    /// The object as the step expects to find it.
     pub before: Object,
     /// The object as the step leaves it. A restarted pod is gone.
     pub after: Option<Object>,

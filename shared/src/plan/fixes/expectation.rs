@@ -17,9 +17,7 @@ use crate::{Snapshot, Text, words};
 pub struct Expectation {
     pub rule: Text,
     pub object: Ref,
-    /// The pods that get a node.
     pub pods: Vec<Ref>,
-    /// The claims that bind.
     pub claims: Vec<Ref>,
     /// What the fix leaves as it is, though one might hope otherwise.
     pub remarks: Vec<String>,

@@ -44,8 +44,8 @@ pub fn fence(snapshot: &Snapshot, name: &Text) -> Result<ProvedFix, String> {
     let patch = json!({"spec": {"taints": node.spec.taints.iter().chain([&taint]).collect_vec()}});
     let summary =
         format!("mark {name} as out of service, which deletes its pods and detaches their volumes");
-    let step = Step::new(node.reference(), Action::PatchForGood(patch), &summary)
-        .assuming(fates.chain(detached));
+    let step =
+        Step::new(node, Action::PatchForGood(patch), &summary).assuming(fates.chain(detached));
 
     let mut expected = snapshot.clone();
     let changes = change::write(&mut expected, std::slice::from_ref(&step))?;

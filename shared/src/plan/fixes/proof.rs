@@ -15,7 +15,6 @@ use crate::model::cluster::Cluster;
 use crate::model::placement::Model;
 use crate::plan::cures;
 
-/// What the proof makes of one finding.
 pub type Verdict = Result<ProvedFix, Box<Withheld>>;
 
 /// A snapshot with all of its findings, which are worked out once.

@@ -17,13 +17,11 @@ pub struct FixSettings {
     /// Decides which findings are fixed. It never limits the search for harm.
     pub options: Options,
     pub disruptive: bool,
-    /// Whether objects that a tool reconciles may be changed.
     pub force_managed: bool,
     /// The managers that only the full objects give away.
     pub managers: BTreeMap<Ref, Manager>,
 }
 
-/// A fix that holds on the model.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ProvedFix {
     pub finding: Finding,

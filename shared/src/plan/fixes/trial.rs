@@ -22,7 +22,6 @@ use crate::objects::{Ref, Resource};
 const ROUNDS: usize = 8;
 
 pub(super) struct Trial {
-    /// One for each member.
     pub verdicts: Vec<Verdict>,
     /// The objects after every member's writes.
     written: Snapshot,

@@ -43,7 +43,7 @@ pub(crate) fn other_class<'a>(
     let lines = likely.unique().find(serves).map(|class| {
         let what = format!(
             "or, if it is meant to start empty, make {} again with class {class}",
-            claim.reference().short()
+            claim.short()
         );
         vec![
             comment(what),
@@ -53,15 +53,22 @@ pub(crate) fn other_class<'a>(
     lines.unwrap_or_default()
 }
 
+/// What the model that is asked stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Setting {
+    AsItStands,
+    /// `move` will not see what is simulated, so the command must name its destination.
+    Simulated,
+}
+
 /// Lines for a shell. There are none where moving is no cure.
-///
-/// The command names its destination if the model is not the cluster as it stands.
 pub(crate) fn lines<'a>(
     model: &Model<'a>,
     placement: &Placement<'a>,
-    is_simulated: bool,
+    setting: Setting,
 ) -> Vec<Command> {
     let (cluster, pod) = (model.cluster, placement.pod);
+    let is_simulated = setting == Setting::Simulated;
     let (nodes, needs) = choice::needs_of(placement);
     let can_stop = pod.state() == PodState::Waiting
         || pod.metadata.controller().is_some_and(|it| it.kind != "Job");
@@ -82,10 +89,7 @@ pub(crate) fn lines<'a>(
     match choose(None) {
         Ok(choice) if choice.ways.is_empty() => Vec::new(),
         Ok(choice) => {
-            let each = choice
-                .ways
-                .iter()
-                .map(|it| format!("{} {}", it.claim.reference().short(), it.method));
+            let each = choice.ways.iter().map(|it| format!("{} {}", it.claim.short(), it.method));
             let what = format!("move {}; the old disk is kept", words::listed(each));
             let (node, command) = (&pod.spec.node_name, command(Some(&choice), &[]));
             match cluster.node_id(node).is_some_and(|it| cluster.node(it).is_unreachable()) {

@@ -112,7 +112,7 @@ fn add(cluster: &Cluster<'_>, grown: &mut Snapshot, pool: &NodePool, zone: &Text
         let is_zone = shape::standard(key) == keys::ZONE || Some(value) == old.zone();
         (key.clone(), if is_zone { zone } else { value }.clone())
     });
-    let stated = template.metadata.labels.iter().map(|(key, value)| (key.clone(), value.clone()));
+    let stated = template.metadata.labels.cloned();
     let stated = stated.chain([(keys::NODE_POOL.into(), pool.name().clone())]);
     node.metadata.labels = stated.chain(moved).unique_by(|(key, _)| key.clone()).collect();
     node.spec.taints.clone_from(&template.spec.taints);

@@ -84,7 +84,7 @@ fn mounts_once(change: Change<'_, '_>) -> bool {
 
 impl Draft<'_, '_> {
     fn name(&self) -> String {
-        self.change.claim.reference().short()
+        self.change.claim.short()
     }
 
     fn set(&mut self, key: &str, value: &str) {

@@ -242,7 +242,7 @@ fn sources(
             "{} {} owns {}. For new replicas, set {fields} there, if its operator allows that.",
             owner.kind,
             owner.name,
-            workload.reference().short()
+            workload.short()
         ),
         // A template's labels come down to its claims, which the tool itself never applies.
         (_, Some((workload, template)))
@@ -252,7 +252,7 @@ fn sources(
                 "For new replicas, set {fields} in the claim template {} of {}. A template cannot be \
              changed: delete the StatefulSet with --cascade=orphan, and apply it again.",
                 template.metadata.name,
-                workload.reference().short()
+                workload.short()
             )
         }
         (Some(manager), _) if manager.reconciles && !waivers.force_managed => {
@@ -272,7 +272,7 @@ fn damage<'a>(cluster: &'a Cluster<'a>, claim: &Claim, pods: &[&'a Pod]) -> Opti
     let data = failures.flatten().map(|it| it.data()).find(|it| it.at_risk)?;
     Some(format!(
         "AT RISK: {} cannot be mounted now, and a move does not mend that: {}.",
-        claim.reference().short(),
+        claim.short(),
         data.note
     ))
 }

@@ -44,7 +44,7 @@ pub(super) fn review(
             (true, true) => stop.caveats.push(format!(
                 "{} has NO ready replica while {} is down.",
                 cluster.owner_of(pod).short(),
-                pod.reference().short()
+                pod.short()
             )),
             (true, false) => {}
         }

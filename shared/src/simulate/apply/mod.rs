@@ -53,14 +53,12 @@ pub struct Applied {
     pub left: Vec<Left>,
     /// The other findings that the change brings about or makes worse.
     pub broken: Vec<Finding>,
-    /// The findings that it ends.
     pub mended: Vec<Finding>,
     /// Never to be taken for safe.
     pub not_checked: Vec<Gap>,
 }
 
 impl Applied {
-    /// The worst that the change does or can do.
     pub fn severity(&self) -> Option<Severity> {
         let stuck = !self.stranded.is_empty() || !self.blocked.is_empty();
         let doubtful =
@@ -197,9 +195,9 @@ fn delete(before: &Cluster<'_>, objects: &mut Objects, pod: &Pod) {
 }
 
 /// A finding's rule and object. A pod stands for its workload, since a rollout renames it.
-type Cause = (&'static str, Ref);
+type Identity = (&'static str, Ref);
 
-fn findings(model: &mut Model<'_>, options: &Options) -> BTreeMap<Cause, Finding> {
+fn findings(model: &mut Model<'_>, options: &Options) -> BTreeMap<Identity, Finding> {
     let cluster = model.cluster;
     let all = cures::predict(model, options).into_iter();
     let real =
@@ -222,8 +220,8 @@ impl Applied {
     fn compare(
         &mut self,
         after: &Cluster<'_>,
-        mut was: BTreeMap<Cause, Finding>,
-        is: BTreeMap<Cause, Finding>,
+        mut was: BTreeMap<Identity, Finding>,
+        is: BTreeMap<Identity, Finding>,
     ) {
         let stuck = self.stranded.iter().chain(&self.blocked).map(|it| &it.object);
         let stuck: BTreeSet<&Ref> = stuck.chain(self.left.iter().map(|it| &it.pod)).collect();
