@@ -1,4 +1,5 @@
 //! No layer of the library imports one that stands beside or above it.
+#![cfg(test)]
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -87,6 +87,13 @@ impl CsiNode {
     }
 }
 
+impl Attachment {
+    /// Empty for a volume that is written into a pod.
+    pub(crate) fn volume_name(&self) -> &Text {
+        &self.spec.source.persistent_volume_name
+    }
+}
+
 impl Capacity {
     /// The largest volume that can be made.
     pub fn room(&self) -> Option<Quantity> {

@@ -190,7 +190,7 @@ fn pods(objects: &Objects, bound: &[Ref]) -> Vec<Gap> {
 /// The claims whose volumes are attached and meant to stay so, as only a pod makes them.
 fn attached(objects: &Objects) -> impl Iterator<Item = Ref> {
     let wanted = objects.attachments.iter().filter(|it| !it.metadata.is_terminating());
-    wanted.filter_map(|it| objects.volumes.named(&it.spec.source.persistent_volume_name)?.claim())
+    wanted.filter_map(|it| objects.volumes.named(it.volume_name())?.claim())
 }
 
 fn wants_pods(objects: &Objects, namespace: &Text) -> bool {

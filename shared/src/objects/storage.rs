@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AccessMode, Kind, LabelSelector, Labels, Meta, NodeSelector, Prune, Quantity, Ref,
+    AccessMode, Kind, LabelSelector, Labels, Meta, NodeSelector, Prune, Quantity, Ref, Requirement,
     ResourceRequirements, VolumeMode, VolumeSpec,
 };
 use crate::drivers::Migration;
@@ -145,6 +145,17 @@ impl Volume {
     pub const DELETERS: [&str; 2] =
         ["external-provisioner.volume.kubernetes.io/finalizer", "kubernetes.io/pv-controller"];
 
+    pub(crate) const ZONE_LABELS: [&str; 4] =
+        [keys::ZONE, keys::REGION, keys::BETA_ZONE, keys::BETA_REGION];
+
+    /// Its zone and region labels, as what they demand of a node.
+    pub(crate) fn zone_labels(&self) -> impl Iterator<Item = Requirement> {
+        Self::ZONE_LABELS.into_iter().filter_map(|key| {
+            let label = Requirement::one_of(key, zones_in(self.metadata.labels.get(key)?));
+            label.values.iter().all(|zone| !zone.is_empty()).then_some(label)
+        })
+    }
+
     pub fn class_name(&self) -> &Text {
         self.metadata.annotations.get(keys::BETA_CLASS).unwrap_or(&self.spec.storage_class_name)
     }
@@ -203,9 +214,8 @@ impl Volume {
         }
         let (plugin, disk) = self.spec.in_tree()?;
         let translate = Migration::of_source(plugin)?.handle?;
-        let labels = self.zone_requirements();
-        let zones = labels.iter().find(|label| label.key.ends_with("/zone"));
-        Some(translate(disk.id(), zones.map_or(&[], |label| &label.values)).into())
+        let zones = self.zone_labels().find(|label| label.key.ends_with("/zone"));
+        Some(translate(disk.id(), zones.as_ref().map_or(&[], |label| &label.values)).into())
     }
 
     /// The file system that it names, if any.
@@ -249,7 +259,7 @@ impl Class {
     pub fn topology(&self) -> Option<NodeSelector> {
         let term = |term: &TopologyTerm| super::NodeSelectorTerm {
             match_expressions: (term.match_label_expressions.iter())
-                .map(|allowed| super::Requirement::one_of(&allowed.key, allowed.values.clone()))
+                .map(|allowed| Requirement::one_of(&allowed.key, allowed.values.clone()))
                 .collect(),
             match_fields: Vec::new(),
         };
@@ -288,6 +298,10 @@ impl Prune for Class {
             self.reclaim_policy = "Delete".into();
         }
     }
+}
+
+pub(crate) fn zones_in(label: &str) -> impl Iterator<Item = Text> {
+    label.split("__").map(|zone| zone.trim().into())
 }
 
 fn drop_values(mount_options: &mut Vec<Text>) {

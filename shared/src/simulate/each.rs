@@ -105,7 +105,7 @@ impl Simulator<'_, '_> {
         };
         let mut scenarios: Vec<Loss> = match unit {
             Unit::Zone => {
-                zones(cluster).iter().map(|(zone, nodes)| play(*zone, &(nodes & &real))).collect()
+                zones(cluster).iter().map(|(zone, nodes)| play(zone, &(nodes & &real))).collect()
             }
             Unit::Node => real
                 .iter()

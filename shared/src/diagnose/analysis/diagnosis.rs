@@ -147,14 +147,16 @@ impl<'a> Examination<'a> {
 
 pub(super) fn diagnose_unbound_claim<'a>(
     context: &Context<'a>,
-    binding: Binding<'a>,
+    claim: &'a Claim,
 ) -> Option<Finding> {
+    let binding = Binding::of_claim(context.cluster, claim);
     rules::ALL.iter().filter(|rule| rule.can_run(context.cluster)).find_map(|rule| {
         let Diagnosis::Claim(_, diagnose) = rule.diagnosis? else { return None };
+        let finding = diagnose(context, binding, None)?.affecting([claim.reference()]);
         Some(Finding {
             rule: rule.name,
             severity: rule.idle_severity(),
-            ..diagnose(context, binding, None)?
+            ..finding.once_settled(claim)
         })
     })
 }

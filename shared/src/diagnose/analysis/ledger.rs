@@ -32,6 +32,7 @@ pub(super) struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub fn new(cluster: &'a Cluster<'a>, options: &'a Options) -> Self {
+        let gaps = cluster.snapshot.gaps.iter().filter(|gap| options.scope.minds(gap));
         Self {
             cluster,
             options,
@@ -40,13 +41,7 @@ impl<'a> Ledger<'a> {
             ignored: BTreeSet::new(),
             settling: BTreeSet::new(),
             excused: BTreeSet::new(),
-            gaps: cluster
-                .snapshot
-                .gaps
-                .iter()
-                .filter(|it| options.scope.minds(it))
-                .cloned()
-                .collect(),
+            gaps: gaps.cloned().collect(),
             obeys_annotations: true,
         }
     }

@@ -84,8 +84,7 @@ fn fill<'a>(
     let context = Context::new(model, options.grace);
     let idle = context.unbound_claims().filter(|claim| !diagnosed.contains(&claim.reference()));
     for claim in idle.filter(|claim| restore::progress(cluster, claim).is_none()) {
-        let finding =
-            diagnosis::diagnose_unbound_claim(&context, Binding::of_claim(cluster, claim));
+        let finding = diagnosis::diagnose_unbound_claim(&context, claim);
         finding.into_iter().for_each(|finding| ledger.scanned(finding));
     }
     for rule in rules::ALL {

@@ -66,6 +66,7 @@ impl Summary {
     ) -> Self {
         let with =
             |severity| findings.iter().filter(|finding| finding.severity == severity).count();
+        let blocked = findings.iter().flat_map(|finding| &finding.blocks);
         Self {
             errors: with(Severity::Error),
             warnings: with(Severity::Warning),
@@ -75,12 +76,7 @@ impl Summary {
             not_checked: gaps.len(),
             safe_fixes: fixable(findings, Safety::Safe),
             disruptive_fixes: fixable(findings, Safety::Disruptive),
-            blocked_pods: findings
-                .iter()
-                .flat_map(|finding| &finding.blocks)
-                .map(|blocked| &blocked.pod)
-                .unique()
-                .count(),
+            blocked_pods: blocked.map(|it| &it.pod).unique().count(),
             nodes: cluster.all_nodes().len(),
             claims: scope.claims(cluster).count(),
             pods: cluster.pods().filter(|(_, pod)| scope.contains(&pod.metadata)).count(),

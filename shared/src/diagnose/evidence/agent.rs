@@ -89,15 +89,11 @@ pub fn finding<'a>(
     fix: Fix,
 ) -> Finding {
     let (node, plugin) = (cx.cluster.node(id), cx.cluster.plugin_pod(driver, id));
-    Finding::new(
-        node,
-        message,
-        Data::safe("nothing is at risk, but no volume of that driver can be mounted there"),
-        fix,
-    )
-    .once_settled(node)
-    .not_before(plugin.and_then(|pod| pod.waiting_since()))
-    .not_before(entry.and_then(|entry| entry.since))
+    let data = Data::safe("nothing is at risk, but no volume of that driver can be mounted there");
+    Finding::new(node, message, data, fix)
+        .once_settled(node)
+        .not_before(plugin.and_then(|pod| pod.waiting_since()))
+        .not_before(entry.and_then(|entry| entry.since))
 }
 
 /// The socket that an entry's health is about.

@@ -12,7 +12,7 @@ pub fn twinned(cluster: &Cluster<'_>, volume: &Volume) -> Vec<Requirement> {
         .effective_affinity(volume)
         .map(|it| it.requirements().cloned().collect_vec())
         .unwrap_or_default();
-    let all = required.into_iter().chain(volume.zone_requirements());
+    let all = required.into_iter().chain(volume.zone_labels());
     all.filter(|it| it.operator == Operator::In && keys::twin_of(&it.key).is_some())
         .unique()
         .collect()
@@ -37,7 +37,7 @@ pub fn kept_out(cluster: &Cluster<'_>, volume: &Volume) -> Option<NodeSet> {
         )
     });
     let matching = cluster
-        .within_all(by_affinity.into_iter().chain(volume.zone_requirements().iter().map(lenient)));
+        .within_all(by_affinity.into_iter().chain(volume.zone_labels().map(|it| lenient(&it))));
     let lacking = cluster.within_any(
         twinned(cluster, volume).iter().map(|it| cluster.all_nodes() - &cluster.labelled(&it.key)),
     );

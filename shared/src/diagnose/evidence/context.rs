@@ -44,11 +44,8 @@ impl<'a> Context<'a> {
 
     /// The claims that are not bound, and not on their way out.
     pub fn unbound_claims(&self) -> impl Iterator<Item = &'a Claim> + use<'a> {
-        self.cluster
-            .objects
-            .claims
-            .iter()
-            .filter(|claim| !claim.is_bound() && !claim.metadata.is_terminating())
+        let claims = self.cluster.objects.claims.iter();
+        claims.filter(|claim| !claim.is_bound() && !claim.metadata.is_terminating())
     }
 
     pub fn provisioning_classes(&self) -> impl Iterator<Item = &'a Class> + use<'a> {
@@ -68,11 +65,8 @@ impl<'a> Context<'a> {
 
     /// The volumes that a pod uses or could come to use.
     pub fn live_volumes(&self) -> impl Iterator<Item = &'a Volume> + use<'a> {
-        self.cluster
-            .objects
-            .volumes
-            .iter()
-            .filter(|volume| !volume.is_released() && !volume.metadata.is_terminating())
+        let volumes = self.cluster.objects.volumes.iter();
+        volumes.filter(|volume| !volume.is_released() && !volume.metadata.is_terminating())
     }
 
     /// The bound volumes that match no node.
@@ -135,14 +129,13 @@ impl<'a> Case<'a> {
 
     /// The nodes where a claim for which no volume is made finds an existing one.
     pub fn with_existing_volume(&self, claim: &Claim) -> NodeSet {
-        let is_its = |index: usize| {
-            self.placement
-                .mounts
-                .get(index)
-                .and_then(Mount::claim)
-                .is_some_and(|it| it.name() == claim.name())
-        };
-        self.placement.allowed_by(|source| matches!(source, Source::Mount(index, Check::Static | Check::Provisioner) if is_its(*index)))
+        self.placement.allowed_by(|source| {
+            let Source::Mount(index, Check::Static | Check::Provisioner) = source else {
+                return false;
+            };
+            let own = self.placement.mounts.get(*index).and_then(Mount::claim);
+            own.is_some_and(|it| it.name() == claim.name())
+        })
     }
 
     /// The nodes that pass one check on a mount.

@@ -67,6 +67,7 @@ impl<'a> Explainer<'_, 'a> {
         };
         let is_default = cluster.default_class().is_some_and(|it| std::ptr::eq(it, class));
         let default = if is_default { "; the default class" } else { "" };
+        let verdict = format!("{}{default}. {outlook} {claims}", chain::class_detail(class));
         let links = driver.map(|driver| chain::of_driver(cluster, driver, 0)).into_iter();
         Explanation {
             chain: links
@@ -74,10 +75,7 @@ impl<'a> Explainer<'_, 'a> {
                 .collect(),
             parts: unbound.iter().map(|claim| claim.reference()).collect(),
             nodes,
-            ..Explanation::new(
-                class,
-                format!("{}{default}. {outlook} {claims}", chain::class_detail(class)),
-            )
+            ..Explanation::new(class, verdict)
         }
     }
 

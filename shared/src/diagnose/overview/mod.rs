@@ -15,10 +15,10 @@ pub use self::agent::{Agent, AgentState, AgentView};
 pub use self::cell::{DriverOnNode, Presence};
 pub use self::claims::{ClaimOverview, Place};
 pub use self::local_paths::LocalPaths;
+use crate::Text;
 use crate::model::cluster::{NodeId, NodeSet};
 use crate::model::placement::Model;
-use crate::objects::{Kind, Node, Resource};
-use crate::{Text, keys};
+use crate::objects::{Kind, Node, Resource, Volume};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Overview {
@@ -59,9 +59,7 @@ impl NodeOverview {
     pub fn of(model: &Model<'_>, id: NodeId) -> Self {
         let (cluster, node) = (model.cluster, model.cluster.node(id));
         let reported = cluster.drivers().flat_map(|driver| driver.keys.keys());
-        let keys = [keys::ZONE, keys::REGION, keys::BETA_ZONE, keys::BETA_REGION]
-            .into_iter()
-            .chain(reported.map(|key| key.as_str()));
+        let keys = Volume::ZONE_LABELS.into_iter().chain(reported.map(|key| key.as_str()));
         let pods = model.pods_on(id).iter().filter(|pod| cluster.pod(**pod).needs_storage());
         Self {
             name: node.name().clone(),

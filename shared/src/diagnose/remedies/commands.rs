@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::steps;
 use crate::diagnose::evidence::Case;
 use crate::diagnose::finding::Fix;
-use crate::keys;
 use crate::model::placement::{Binding, Check, Mount};
 use crate::objects::{Command, Node, Pod, Ref, Resource, Taint, Volume, kubectl};
 use crate::words::quoted;
@@ -88,9 +87,7 @@ pub fn retain(volume: &Volume) -> Vec<Command> {
 /// The way out where only a node that was chosen for an unbound claim holds the pod.
 pub fn choose_again(case: &Case<'_>) -> Option<Fix> {
     let release = |mount: &Mount<'_>| match mount.binding {
-        Binding::Delayed { claim, selected: Some(_), .. } => {
-            Some(patch(claim, &steps::annotation(keys::SELECTED_NODE, None)))
-        }
+        Binding::Delayed { claim, selected: Some(_), .. } => Some(steps::release(claim).by_hand()),
         _ => None,
     };
     let summary =

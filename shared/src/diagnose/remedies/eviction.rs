@@ -47,11 +47,8 @@ pub fn annotate(cluster: &Cluster<'_>, pods: &[&Pod]) -> Plan {
     else {
         return on_pods.collect::<Plan>().caveat(lost);
     };
-    let template = Step::new(
-        workload,
-        Action::Patch(json!({"spec": {"template": patch}})),
-        summary(&workload.reference()),
-    );
+    let action = Action::Patch(json!({"spec": {"template": patch}}));
+    let template = Step::new(workload, action, summary(&workload.reference()));
     if matches!(workload.kind, Kind::Deployment | Kind::StatefulSet)
         && workload.spec.update_strategy.r#type != "OnDelete"
     {

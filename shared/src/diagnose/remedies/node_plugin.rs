@@ -29,7 +29,7 @@ pub fn inspect<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> 
         (Some(pod), _) => vec![commands::logs(pod)],
         (None, Some(Exclusion { plugin, .. })) => vec![commands::describe(plugin)],
         (None, None) => {
-            vec![commands::show(&Ref::cluster_scoped(Kind::CSINode, cluster.node(node).name()))]
+            vec![commands::show(Ref::cluster_scoped(Kind::CSINode, cluster.node(node).name()))]
         }
     }
 }

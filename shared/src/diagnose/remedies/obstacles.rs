@@ -71,12 +71,8 @@ pub fn steps<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -
         (Source::Cordon, Some(node)) => {
             let mut uncordoned = placement.clone();
             uncordoned.constraints.retain(|it| !is_cordon(&it.source));
-            match cx
-                .model
-                .obstacles(&uncordoned, &nodes)
-                .pop()
-                .filter(|_| !uncordoned.usable().intersects(&nodes))
-            {
+            let is_enough = uncordoned.usable().intersects(&nodes);
+            match cx.model.obstacles(&uncordoned, &nodes).pop().filter(|_| !is_enough) {
                 Some(next) => {
                     let lead = comment(format!(
                         "to uncordon {} is not enough: {}",

@@ -113,16 +113,10 @@ pub fn keep_beside(cluster: &Cluster<'_>, pod: &Pod, holder: &Pod) -> Option<Pla
                 edit(cron_job.spec.job_template.spec.template.as_deref()?);
             let (name, job) = (cron_job.reference(), owner.reference());
             let patch = json!({"spec": {"jobTemplate": {"spec": {"template": {"spec": patch}}}}});
-            let change = Step::new(
-                name.clone(),
-                Action::Patch(patch),
-                format!("change {} to {what}", name.short()),
-            );
-            let end = Step::new(
-                job.clone(),
-                Action::RestartPod,
-                format!("delete {job}, whose template cannot be changed"),
-            );
+            let what = format!("change {} to {what}", name.short());
+            let change = Step::new(name.clone(), Action::Patch(patch), what);
+            let what = format!("delete {job}, whose template cannot be changed");
+            let end = Step::new(job.clone(), Action::RestartPod, what);
             let now = Command::kubectl("create job")
                 .args([format!("{:.50}-again", name.name), format!("--from=cronjob/{}", name.name)])
                 .args(["-n", &name.namespace]);

@@ -13,13 +13,8 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    let stale = cx
-        .cluster
-        .objects
-        .reports
-        .iter()
-        .filter(|report| report.is_stale(cx.cluster.snapshot.taken));
-    stale.map(finding).collect()
+    let reports = cx.cluster.objects.reports.iter();
+    reports.filter(|report| report.is_stale(cx.cluster.snapshot.taken)).map(finding).collect()
 }
 
 fn finding(report: &NodeReport) -> Finding {
@@ -31,14 +26,10 @@ fn finding(report: &NodeReport) -> Finding {
         "see why the agent does not run there",
         [Command::voltopo("agent").args(["status"])],
     );
-    Finding::new(
-        report,
-        "The agent has stopped reporting, so drivers and mounts there are not checked.",
-        Data::safe("nothing is at risk"),
-        fix,
-    )
-    .because([format!("the agent on {} {last}", report.name())])
-    .affecting([Ref::cluster_scoped(Kind::Node, report.name())])
-    .once_settled(report)
-    .cluster_wide()
+    let message = "The agent has stopped reporting, so drivers and mounts there are not checked.";
+    Finding::new(report, message, Data::safe("nothing is at risk"), fix)
+        .because([format!("the agent on {} {last}", report.name())])
+        .affecting([Ref::cluster_scoped(Kind::Node, report.name())])
+        .once_settled(report)
+        .cluster_wide()
 }

@@ -38,7 +38,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     let who = driver.map_or("its driver", Text::as_str);
     let object = mount.claim_ref().unwrap_or_else(|| case.pod.reference());
     let look =
-        commands::describe(&attachment.map_or_else(|| case.pod.reference(), Resource::reference));
+        commands::describe(attachment.map_or_else(|| case.pod.reference(), Resource::reference));
     let log = driver.and_then(|driver| controller::log(cluster, driver, Sidecar::Attacher));
     let look = [look].into_iter().chain(log);
 
@@ -46,12 +46,8 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         (failure, Some(Outage { object, state, fix }))
             if failure.is_none_or(|it| it.is_vague()) =>
         {
-            Finding::new(
-                object,
-                format!("Nothing attaches volumes for {who}: {state}."),
-                Data::intact(),
-                fix,
-            )
+            let message = format!("Nothing attaches volumes for {who}: {state}.");
+            Finding::new(object, message, Data::intact(), fix)
         }
         (Some(failure), _) => {
             let general = || {

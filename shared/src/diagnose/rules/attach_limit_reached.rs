@@ -28,26 +28,18 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     let driver = mount.driver(cluster).map_or("its driver", |driver| &driver.name);
     let usage = |node: NodeId| {
         let (name, limit) = (cluster.node(node).name(), cluster.attach_limit(node, driver)?);
-        let idle =
-            cluster.attachments_to(name).iter().filter(|it| it.spec.attacher == driver).filter(
-                |it| {
-                    let volume = cluster.volume(&it.spec.source.persistent_volume_name);
-                    volume.is_some_and(|volume| {
-                        cluster
-                            .users_of_volume(volume)
-                            .iter()
-                            .all(|pod| cx.model.location(*pod) != Some(node))
-                    })
-                },
-            );
-        let idle = Some(idle.count())
-            .filter(|idle| *idle > 0)
-            .map(|idle| format!(", {idle} of them by no pod there"));
-        Some(format!(
-            "{name} uses {} of {limit} attachments{}",
-            cx.model.attachments_used(node, driver),
-            idle.unwrap_or_default()
-        ))
+        let is_idle = |volume: &&Volume| {
+            cluster.users_of_volume(volume).iter().all(|pod| cx.model.location(*pod) != Some(node))
+        };
+        let attachments =
+            cluster.attachments_to(name).iter().filter(|it| it.spec.attacher == driver);
+        let volumes = attachments.filter_map(|it| cluster.volume(it.volume_name()));
+        let idle = match volumes.filter(is_idle).count() {
+            0 => String::new(),
+            idle => format!(", {idle} of them by no pod there"),
+        };
+        let used = cx.model.attachments_used(node, driver);
+        Some(format!("{name} uses {used} of {limit} attachments{idle}"))
     };
     let node = cluster.node(first).reference();
     let (why, fix) = match roomier_twin(cluster, first, driver) {

@@ -39,10 +39,5 @@ fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
     let near =
         words::nearest(name, classes.iter().map(Resource::name)).filter(|near| *near != name);
     let finding = Finding::new(object, message, whereabouts::data_of(claim), fix);
-    Some(
-        finding
-            .because(near.map(|near| format!("did you mean {near}?")))
-            .affecting([claim.reference()])
-            .once_settled(claim),
-    )
+    Some(finding.because(near.map(|near| format!("did you mean {near}?"))))
 }

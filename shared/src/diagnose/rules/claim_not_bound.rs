@@ -112,9 +112,7 @@ fn refused(
     if shared.is_some() && meaning.cause == Cause::AccessMode {
         fix.commands.extend([
             comment("if its pods can share one node:"),
-            Command::voltopo("move")
-                .on(&claim.reference())
-                .args(["--access-mode", "ReadWriteOnce"]),
+            Command::voltopo("move").on(claim).args(["--access-mode", "ReadWriteOnce"]),
         ]);
     }
     let object = class.map_or_else(|| claim.reference(), Resource::reference);

@@ -31,12 +31,8 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
                 "rename the pod's volume, or remove the claim if it is left over",
                 claim,
             );
-            Some(Finding::new(
-                claim,
-                message,
-                Data::safe("the claim may hold another workload's data"),
-                fix,
-            ))
+            let data = Data::safe("the claim may hold another workload's data");
+            Some(Finding::new(claim, message, data, fix))
         }
         _ => None,
     }
@@ -46,12 +42,8 @@ fn missing<'a>(cx: &Context<'a>, mount: &Mount<'a>, claim: Ref) -> Finding {
     let list = Command::kubectl("get pvc -n").args([&claim.namespace]);
     if mount.source.ephemeral.is_some() {
         let fix = Fix::look_at("see what refuses the claim, such as a quota", mount.pod);
-        return Finding::new(
-            claim,
-            "The ephemeral volume controller has not created it.",
-            Data::no_volume_yet(),
-            fix,
-        );
+        let message = "The ephemeral volume controller has not created it.";
+        return Finding::new(claim, message, Data::no_volume_yet(), fix);
     }
     let claims = &cx.cluster.objects.claims;
     let others = claims.in_namespace(&claim.namespace).map(Resource::name);
@@ -59,12 +51,8 @@ fn missing<'a>(cx: &Context<'a>, mount: &Mount<'a>, claim: Ref) -> Finding {
         Some(near) => format!("did you mean {near}?"),
         None => format!("the claims in {}: {}", claim.namespace, words::some_of(others)),
     };
-    let data = match cx
-        .model
-        .volumes_naming(&claim.namespace, &claim.name)
-        .iter()
-        .find(|volume| volume.is_released())
-    {
+    let earlier = cx.model.volumes_naming(&claim.namespace, &claim.name);
+    let data = match earlier.iter().find(|volume| volume.is_released()) {
         Some(volume) if volume.deletes_its_disk() => {
             Data::at_risk(format!("{} held its data, and is due for deletion", volume.reference()))
         }
@@ -75,13 +63,8 @@ fn missing<'a>(cx: &Context<'a>, mount: &Mount<'a>, claim: Ref) -> Finding {
         None => Data::no_volume_yet(),
     };
     let message = format!("No claim {} exists in namespace {}.", claim.name, claim.namespace);
-    Finding::new(
-        claim.clone(),
-        message,
-        data,
-        Fix::manual("correct the claim's name in the pod, or create the claim", [list]),
-    )
-    .because([hint])
+    let fix = Fix::manual("correct the claim's name in the pod, or create the claim", [list]);
+    Finding::new(claim.clone(), message, data, fix).because([hint])
 }
 
 fn terminating(cx: &Context<'_>, claim: &Claim) -> Finding {

@@ -27,13 +27,8 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         let nodes = restriction::admitted(cluster, &own) & &ready;
         for listed in wider.match_label_expressions.iter_mut().filter(|it| added.contains(&&it.key))
         {
-            listed.values = listed
-                .values
-                .iter()
-                .chain(cluster.values(&listed.key, &nodes))
-                .unique()
-                .cloned()
-                .collect();
+            let values = listed.values.iter().chain(cluster.values(&listed.key, &nodes));
+            listed.values = values.unique().cloned().collect();
         }
         wider
     };
@@ -55,10 +50,6 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         "It was restricted to the places of its day, and leaves out {}, where its driver now runs.",
         cx.names(&shut_out)
     );
-    Some(Finding::new(
-        class,
-        message,
-        Data::new_volumes_only(),
-        Fix::safe(format!("add {found} to the class"), plan),
-    ))
+    let fix = Fix::safe(format!("add {found} to the class"), plan);
+    Some(Finding::new(class, message, Data::new_volumes_only(), fix))
 }

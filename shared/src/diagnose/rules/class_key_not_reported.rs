@@ -84,11 +84,8 @@ fn rewrite(class: &Class, terms: Vec<TopologyTerm>) -> Fix {
             .flat_map(|it| it.values.clone())
             .collect_vec()
     };
-    let step = Step::new(
-        class,
-        Action::Patch(serde_json::json!({"allowedTopologies": terms})),
-        format!("let {} allow {selector}", class.reference()),
-    );
+    let action = Action::Patch(serde_json::json!({"allowedTopologies": terms}));
+    let step = Step::new(class, action, format!("let {} allow {selector}", class.reference()));
     let mut plan = Plan::from(step);
     if listed(&terms) != listed(&class.allowed_topologies) {
         plan = plan.caveat("The class then names today's places, whatever labels later nodes have, there or elsewhere.");

@@ -38,17 +38,7 @@ fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
         [Command::kubectl("get storageclasses"), commands::show(claim)],
     );
     let message = format!("Claims ask for class {name}, which does not exist.");
-    let finding = Finding::new(
-        Ref::cluster_scoped(Kind::StorageClass, name),
-        message,
-        Data::no_volume_yet(),
-        fix,
-    );
-    Some(
-        finding
-            .because([existing])
-            .because(static_miss)
-            .affecting([claim.reference()])
-            .once_settled(claim),
-    )
+    let object = Ref::cluster_scoped(Kind::StorageClass, name);
+    let finding = Finding::new(object, message, Data::no_volume_yet(), fix);
+    Some(finding.because([existing]).because(static_miss))
 }

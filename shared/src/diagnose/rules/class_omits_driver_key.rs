@@ -63,19 +63,12 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         format!("its nodes span {found}"),
         format!("{} runs the provisioner without --strict-topology", lax.reference()),
     ];
-    Some(
-        Finding::new(
-            class,
-            message,
-            Data::new_volumes_only(),
-            restriction::fix(
-                format!("add {} to the class", words::listed(&keys)),
-                plan,
-                expected::boundless_pool(cluster, &keys),
-            ),
-        )
-        .because(evidence),
-    )
+    let fix = restriction::fix(
+        format!("add {} to the class", words::listed(&keys)),
+        plan,
+        expected::boundless_pool(cluster, &keys),
+    );
+    Some(Finding::new(class, message, Data::new_volumes_only(), fix).because(evidence))
 }
 
 /// The keys that tell apart nodes which are all the same to a term.

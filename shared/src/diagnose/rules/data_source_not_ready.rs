@@ -37,8 +37,7 @@ fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
     Some(
         finding
             .because(error.map(|error| format!("the snapshot's error: {error}")))
-            .not_before(snapshot.and_then(|it| it.metadata.creation_timestamp))
-            .once_settled(claim),
+            .not_before(snapshot.and_then(|it| it.metadata.creation_timestamp)),
     )
 }
 
@@ -151,7 +150,7 @@ fn elsewhere<'a>(cx: &Context<'a>, binding: Binding<'a>, claim: &'a Claim) -> Op
         return None;
     }
     let home = cx.names(&home);
-    let release = commands::patch(claim, &steps::annotation(keys::SELECTED_NODE, None));
+    let release = steps::release(claim).by_hand();
     let summary =
         format!("pin the pod to {home}, then let the scheduler choose the claim's node again");
     let problem =

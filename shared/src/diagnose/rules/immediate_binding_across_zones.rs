@@ -36,11 +36,8 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         return None;
     }
     let patch = json!({"volumeBindingMode": "WaitForFirstConsumer"});
-    let step = Step::new(
-        class,
-        Action::RecreateClass(patch),
-        format!("recreate {} as WaitForFirstConsumer", class.reference()),
-    );
+    let what = format!("recreate {} as WaitForFirstConsumer", class.reference());
+    let step = Step::new(class, Action::RecreateClass(patch), what);
     let plan = Plan::from(step)
         .caveat("Existing volumes do not move: a pod that one of them strands stays stranded.");
     let fix = Fix::disruptive(

@@ -54,17 +54,8 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let wants = volume
         .affinity()
         .map(|affinity| format!("it wants {}", cx.cluster.unmet(affinity, cx.cluster.all_nodes())));
-    Some(
-        Finding::new(
-            volume,
-            format!("It lives on {names}, which has left the cluster."),
-            data,
-            fix,
-        )
-        .because(wants)
-        .because(open)
-        .once_settled(volume),
-    )
+    let message = format!("It lives on {names}, which has left the cluster.");
+    Some(Finding::new(volume, message, data, fix).because(wants).because(open).once_settled(volume))
 }
 
 /// The CloudNativePG standby that has this volume, and how many others are ready, the primary among them.

@@ -49,9 +49,6 @@ fn unmark(class: &Class) -> Step {
         .into_iter()
         .filter(|key| class.metadata.annotations.has(key, "true"));
     let annotations: Map<_, _> = marks.map(|key| (key.to_owned(), json!("false"))).collect();
-    Step::new(
-        class,
-        Action::Patch(json!({"metadata": {"annotations": annotations}})),
-        format!("unmark {} as the default", class.reference()),
-    )
+    let action = Action::Patch(json!({"metadata": {"annotations": annotations}}));
+    Step::new(class, action, format!("unmark {} as the default", class.reference()))
 }

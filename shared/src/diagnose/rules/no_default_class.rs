@@ -28,11 +28,8 @@ fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
     }
     let classes = || cx.provisioning_classes();
     let misspelt = |class: &Class| {
-        let value = class
-            .metadata
-            .annotations
-            .get(keys::DEFAULT_CLASS)
-            .filter(|value| *value != "false")?;
+        let value =
+            class.metadata.annotations.get(keys::DEFAULT_CLASS).filter(|it| *it != "false")?;
         Some(format!(
             "{} has is-default-class {value:?}, and only \"true\" counts",
             class.reference()
@@ -82,7 +79,6 @@ fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
             .because(classes().filter_map(misspelt))
             .because(offered)
             .because(classless_miss)
-            .once_settled(claim)
             .cluster_wide(),
     )
 }

@@ -69,10 +69,7 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, why: &str) -> Finding {
         cx.cluster.sees(Kind::PersistentVolume).then(|| "no volume is available".to_owned())
     });
     let message = format!("{why}, and no existing volume fits.");
-    Finding::new(claim, message, Data::no_volume_yet(), fix(claim))
-        .because([wanted])
-        .because(found)
-        .once_settled(claim)
+    Finding::new(claim, message, Data::no_volume_yet(), fix(claim)).because([wanted]).because(found)
 }
 
 /// A claim that asks for one volume by name.
@@ -80,7 +77,7 @@ fn named<'a>(cx: &Context<'a>, claim: &'a Claim) -> Option<Finding> {
     let (volumes, name) = (&cx.cluster.objects.volumes, &claim.spec.volume_name);
     let finding = |problem: &str, data, fix| {
         let message = format!("It asks for volume {name}, which {problem}.");
-        Finding::new(claim, message, data, fix).once_settled(claim)
+        Finding::new(claim, message, data, fix)
     };
     let Some(volume) = volumes.named(name) else {
         let near = near_miss::name(volumes, &Text::EMPTY, name);

@@ -119,11 +119,8 @@ fn fix(node: &Node) -> Fix {
     }
     let summary =
         "bring the node back, or once it is known to be off, add the out-of-service taint";
-    let fence = Command::voltopo("fix").on(&node.reference()).args([
-        "--disruptive",
-        "--powered-off",
-        node.name(),
-    ]);
+    let fence =
+        Command::voltopo("fix").on(node).args(["--disruptive", "--powered-off", node.name()]);
     let [look, warning, by_hand, afterwards] = commands::fence(node);
     let steps = [look, warning, fence.commented(), comment("or by hand:"), by_hand, afterwards];
     // It has no plan, so that nothing makes it without the user's word.

@@ -24,7 +24,7 @@ fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
         return None;
     };
     let (object, run) = journal::half_made(cx.cluster).find(|(it, _)| depends_on(claim, it))?;
-    Some(finding(object, run).affecting([claim.reference()]))
+    Some(finding(object, run))
 }
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {

@@ -24,22 +24,18 @@ fn diagnose<'a>(
 ) -> Option<Finding> {
     let claim = binding.to_be_provisioned().filter(|claim| claim.status.phase.is_some())?;
     if claim.awaits_velero() {
-        return Some(of_velero(cx, claim).once_settled(claim));
+        return Some(of_velero(cx, claim));
     }
     let source = claim.source().filter(restore::is_populator)?;
     // A populator waits for a delayed claim's node too.
     let has_begun = binding.awaiting_provisioner().is_some() || case.is_some_and(Case::is_starting);
-    has_begun.then(|| of_populator(cx, claim, &source).once_settled(claim))
+    has_begun.then(|| of_populator(cx, claim, &source))
 }
 
 fn of_velero(cx: &Context<'_>, claim: &Claim) -> Finding {
     let finding = |problem: &str, fix| {
-        Finding::new(
-            claim,
-            format!("It waits for Velero to restore it, but {problem}."),
-            Data::awaited(),
-            fix,
-        )
+        let message = format!("It waits for Velero to restore it, but {problem}.");
+        Finding::new(claim, message, Data::awaited(), fix)
     };
     let Some(download) = cx.cluster.download_for(claim) else {
         let restore = claim.metadata.labels.get("velero.io/restore-name");
@@ -71,7 +67,7 @@ fn of_populator<'a>(cx: &Context<'a>, claim: &'a Claim, source: &Ref) -> Finding
     let said =
         cluster.last_event(claim, |it| Event::POPULATOR_FAILURES.contains(&it.reason.as_str()));
     let reason = said.map_or("", |event| &event.reason);
-    let look = commands::describe(&stand_in.unwrap_or(claim).reference());
+    let look = commands::describe(stand_in.unwrap_or(claim).reference());
     let (problem, fix) = match (worker, refusal, stand_in) {
         (Some(pod), ..) => (
             format!("Its {} {}.", pod.reference(), plugin::state(pod)),

@@ -64,7 +64,8 @@ type Scan = for<'a> fn(&Context<'a>) -> Vec<Finding>;
 /// How a rule recognises its problem in a pod that is stuck, or has no usable node.
 #[derive(Clone, Copy)]
 pub(crate) enum Diagnosis {
-    /// By a claim that is not bound. It is also asked, without a case, about claims that hold up no pod.
+    /// By a claim that is not bound. It is also asked, without a case, about claims that hold up no
+    /// pod. The analysis adds the claim to what is affected, and gives it its grace.
     Claim(Stage, for<'a> fn(&Context<'a>, Binding<'a>, Option<&Case<'a>>) -> Option<Finding>),
     /// By one volume alone.
     Mount(Stage, for<'a> fn(&Context<'a>, &Case<'a>, &Mount<'a>) -> Option<Finding>),

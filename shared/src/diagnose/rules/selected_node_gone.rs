@@ -35,15 +35,9 @@ fn orphaned<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<(&'a Claim, &'
 
 fn finding(claim: &Claim, node: &Text, plan: Plan) -> Finding {
     let fix = Fix::safe("clear the selected node, so that the scheduler chooses again", plan);
-    Finding::new(
-        claim,
-        format!("Waiting on {node}, which no longer exists."),
-        Data::no_volume_yet(),
-        fix,
-    )
-    .because([format!(
+    let message = format!("Waiting on {node}, which no longer exists.");
+    Finding::new(claim, message, Data::no_volume_yet(), fix).because([format!(
         "its annotation {} is {node}, and the scheduler accepts no other node",
         keys::SELECTED_NODE
     )])
-    .once_settled(claim)
 }

@@ -49,7 +49,7 @@ fn diagnose<'a>(
         .or_else(|| send_elsewhere(cx, node, &movable))
         .or_else(|| node_plugin::tolerate(cluster, driver, node))
         .unwrap_or_else(|| {
-            let release = commands::patch(claim, &steps::annotation(keys::SELECTED_NODE, None));
+            let release = steps::release(claim).by_hand();
             let after = [
                 comment("or keep the pod off that node, and then let the scheduler choose again"),
                 release,
@@ -70,8 +70,7 @@ fn diagnose<'a>(
         finding
             .because(plugin::absence(cluster, driver, node))
             .because([coverage])
-            .once_settled(cluster.node(node))
-            .once_settled(claim),
+            .once_settled(cluster.node(node)),
     )
 }
 

@@ -29,7 +29,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
 }
 
 fn finding(cx: &Context<'_>, attachment: &Attachment) -> Option<Finding> {
-    let (node, name) = (&attachment.spec.node_name, &attachment.spec.source.persistent_volume_name);
+    let (node, name) = (&attachment.spec.node_name, attachment.volume_name());
     if !cx.cluster.node_is_gone(node) {
         return None;
     }
@@ -56,12 +56,8 @@ fn finding(cx: &Context<'_>, attachment: &Attachment) -> Option<Finding> {
     let affected = volume
         .into_iter()
         .flat_map(|volume| cx.dependants(volume).into_iter().chain([volume.reference()]));
-    let finding = Finding::new(
-        attachment,
-        format!("pv/{name} is still attached to {node}, which no longer exists."),
-        data,
-        fix,
-    );
+    let message = format!("pv/{name} is still attached to {node}, which no longer exists.");
+    let finding = Finding::new(attachment, message, data, fix);
     Some(
         finding
             .because(failure)

@@ -56,13 +56,10 @@ fn diagnose<'a>(
         claim.name()
     );
     let (data, fix) = if is_kept(volume) {
-        let step = Step::new(
-            volume,
-            Action::PatchForGood(
-                json!({"spec": {"claimRef": {"uid": null, "resourceVersion": null}}}),
-            ),
-            "drop the old claim's UID",
+        let action = Action::PatchForGood(
+            json!({"spec": {"claimRef": {"uid": null, "resourceVersion": null}}}),
         );
+        let step = Step::new(volume, action, "drop the old claim's UID");
         let plan = Plan::from(step.assuming(bound(claim, volume)))
             .caveat("The new claim gets the earlier claim's data.");
         (
@@ -76,12 +73,7 @@ fn diagnose<'a>(
             Fix::manual("retain the volume, and check that its disk still exists", steps),
         )
     };
-    Some(
-        Finding::new(volume, message, data, fix)
-            .because([evidence])
-            .affecting([claim.reference()])
-            .once_settled(claim),
-    )
+    Some(Finding::new(volume, message, data, fix).because([evidence]))
 }
 
 /// What the volume controller does once the old UID is gone.

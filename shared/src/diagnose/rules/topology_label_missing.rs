@@ -99,23 +99,13 @@ fn missing_keys<'a>(cx: &Context<'a>, driver: &Driver<'a>, node: NodeId) -> Vec<
 
 fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Finding {
     let (cluster, node) = (cx.cluster, cx.cluster.node(id));
-    let fix = match node_plugin::restart(
-        cluster,
-        driver,
-        id,
-        "restart the driver's pod there, so that the kubelet restores the label",
-        None,
-    ) {
-        Some(fix) => fix,
-        None => {
-            let pods = Command::kubectl("get pods -A --field-selector")
-                .args([&format!("spec.nodeName={}", node.name())]);
-            Fix::manual(
-                "restart the driver's pod on that node, so that the kubelet restores the label",
-                [pods],
-            )
-        }
-    };
+    let summary = "restart the driver's pod there, so that the kubelet restores the label";
+    let fix = node_plugin::restart(cluster, driver, id, summary, None).unwrap_or_else(|| {
+        let summary =
+            "restart the driver's pod on that node, so that the kubelet restores the label";
+        let on_node = format!("spec.nodeName={}", node.name());
+        Fix::manual(summary, [Command::kubectl("get pods -A --field-selector").args([on_node])])
+    });
     let missing = words::listed(missing_keys(cx, driver, id));
     let message = format!(
         "{} registered {missing} on {}, but the node has no such label.",

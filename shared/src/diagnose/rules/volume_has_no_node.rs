@@ -60,7 +60,7 @@ fn finding<'a>(cx: &Context<'a>, volume: &Volume, case: Option<&Case<'a>>) -> Op
         );
         return Some(Finding::new(volume, message, Data::intact(), fix));
     }
-    let labels = NodeSelector::all_of(volume.zone_requirements());
+    let labels = NodeSelector::all_of(volume.zone_labels().collect());
     let contradiction = volume
         .affinity()
         .map(|affinity| format!("that is its label; its affinity wants {affinity}"));

@@ -185,6 +185,6 @@ fn advice(
     };
     (
         failure.map(|it| format!("detaching fails: {}", it.text)),
-        Fix::look_at(summary, &look.unwrap_or_else(|| claim.reference())),
+        Fix::look_at(summary, look.unwrap_or_else(|| claim.reference())),
     )
 }

@@ -65,11 +65,7 @@ fn finding(cx: &Context<'_>, claim: &Claim) -> Finding {
             )
         }
     };
-    Finding::new(
-        claim,
-        message,
-        Data::at_risk("nothing ties the claim to its disk; check that the disk still exists"),
-        fix,
-    )
-    .once_settled(claim)
+    let data =
+        Data::at_risk("nothing ties the claim to its disk; check that the disk still exists");
+    Finding::new(claim, message, data, fix).once_settled(claim)
 }

@@ -56,12 +56,9 @@ fn finding(pod: &Pod, mount: &Mount<'_>, report: &ReportStatus) -> Option<Findin
         mount.title(),
         pod.spec.node_name
     );
-    let finding = Finding::new(
-        pod,
-        message,
-        Data::at_risk("what the pod has written is not on the volume, and goes when the pod does"),
-        fix,
-    );
+    let data =
+        Data::at_risk("what the pod has written is not on the volume, and goes when the pod does");
+    let finding = Finding::new(pod, message, data, fix);
     let affected = mount.claim_ref().into_iter().chain([volume.reference()]);
     Some(
         finding

@@ -23,7 +23,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     if reaches.iter().any(|(_, reach)| reach.is_empty()) {
         return None;
     }
-    let look = mounts.iter().filter_map(Mount::volume).map(|it| commands::describe(it));
+    let look = mounts.iter().filter_map(Mount::volume).map(commands::describe);
     // A driver makes a copy beside its source, whichever node the scheduler chose.
     let copy = reaches.iter().find_map(|(mount, reach)| {
         let claim = mount.claim()?;

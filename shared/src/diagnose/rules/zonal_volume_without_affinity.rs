@@ -108,11 +108,9 @@ fn finding<'a>(
             ),
         ),
         Some(place) => {
-            let step = Step::new(
-                volume,
-                Action::PatchForGood(steps::affinity_patch(&place)),
-                format!("pin {} to {place}", volume.reference()),
-            );
+            let action = Action::PatchForGood(steps::affinity_patch(&place));
+            let what = format!("pin {} to {place}", volume.reference());
+            let step = Step::new(volume, action, what);
             (
                 Some(format!("it is attached to {}, so its disk is in {place}", cx.names(&nodes))),
                 Fix::disruptive(format!("add the affinity {place}"), step),

@@ -87,7 +87,7 @@ impl<'a> Cluster<'a> {
                 (
                     objects.volumes.iter().map(|volume| (volume.name(), volume)).collect(),
                     group(attachments().map(|it| (&it.spec.node_name, it))),
-                    group(attachments().map(|it| (&*it.spec.source.persistent_volume_name, it))),
+                    group(attachments().map(|it| (it.volume_name().as_str(), it))),
                 )
             },
         );

@@ -5,11 +5,9 @@ use std::borrow::Cow;
 use super::{Cluster, NodeSet, PodId};
 use crate::drivers::Migration;
 use crate::objects::{
-    Claim, Class, NodeSelector, NodeSelectorTerm, Operator, Pod, Requirement, Volume,
+    Claim, Class, NodeSelector, NodeSelectorTerm, Operator, Pod, Requirement, Volume, zones_in,
 };
 use crate::{Text, Version, keys};
-
-const ZONE_LABELS: [&str; 4] = [keys::ZONE, keys::REGION, keys::BETA_ZONE, keys::BETA_REGION];
 
 impl<'a> Cluster<'a> {
     pub fn claim_of(&self, volume: &Volume) -> Option<&'a Claim> {
@@ -51,7 +49,9 @@ impl<'a> Cluster<'a> {
     /// What a volume demands of a node, through its affinity or else its zone labels.
     pub fn demands(&self, volume: &Volume) -> Option<NodeSelector> {
         let labels = || {
-            Some(volume.zone_requirements()).filter(|all| !all.is_empty()).map(NodeSelector::all_of)
+            Some(Vec::from_iter(volume.zone_labels()))
+                .filter(|all| !all.is_empty())
+                .map(NodeSelector::all_of)
         };
         self.effective_affinity(volume).map(Cow::into_owned).or_else(labels)
     }
@@ -78,8 +78,8 @@ impl<'a> Cluster<'a> {
             }
             _ => self.with_label(&label.key, &label.values),
         };
-        let matched = zone_labels(volume).map(matching).reduce(|a, b| a & &b)?;
-        let zoned = self.within_any(ZONE_LABELS.map(|key| self.labelled(key)));
+        let matched = volume.zone_labels().map(matching).reduce(|a, b| a & &b)?;
+        let zoned = self.within_any(Volume::ZONE_LABELS.map(|key| self.labelled(key)));
         Some(matched | &(self.all_nodes() - &zoned))
     }
 
@@ -149,24 +149,6 @@ impl<'a> Cluster<'a> {
             None => admitted,
         }
     }
-}
-
-impl Volume {
-    /// Its zone and region labels, as what they demand of a node.
-    pub(crate) fn zone_requirements(&self) -> Vec<Requirement> {
-        zone_labels(self).collect()
-    }
-}
-
-fn zone_labels(volume: &Volume) -> impl Iterator<Item = Requirement> {
-    ZONE_LABELS.into_iter().filter_map(|key| {
-        let label = Requirement::one_of(key, zones_in(volume.metadata.labels.get(key)?));
-        label.values.iter().all(|zone| !zone.is_empty()).then_some(label)
-    })
-}
-
-fn zones_in(label: &str) -> impl Iterator<Item = Text> {
-    label.split("__").map(|zone| zone.trim().into())
 }
 
 /// The hostnames that all of a term's hostname requirements list.

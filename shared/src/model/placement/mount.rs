@@ -180,8 +180,8 @@ impl<'a> Binding<'a> {
     }
 
     /// The claim, if it is to get a new volume, now or once it has a pod.
-    pub(crate) fn to_be_provisioned(&self) -> Option<&'a Claim> {
-        let claim = match *self {
+    pub(crate) fn to_be_provisioned(self) -> Option<&'a Claim> {
+        let claim = match self {
             Self::Delayed { claim, class, .. } => class.provisions().then_some(claim),
             Self::Immediate { claim, class } => {
                 class.is_none_or(Class::provisions).then_some(claim)

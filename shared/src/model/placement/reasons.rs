@@ -181,7 +181,7 @@ impl<'a> Model<'a> {
             ),
             Check::ZoneLabels => {
                 let labels = crate::objects::NodeSelector::all_of(
-                    mount.volume().map(|it| it.zone_requirements()).unwrap_or_default(),
+                    mount.volume().map(|it| it.zone_labels().collect()).unwrap_or_default(),
                 );
                 format!("{volume} is labelled {}", cluster.unmet(&labels, nodes))
             }

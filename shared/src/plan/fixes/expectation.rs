@@ -93,10 +93,8 @@ impl Observation {
             pod.spec.node_name == *name
                 && Taint::out_of_service().is_tolerated_by(&pod.spec.tolerations)
         };
-        let volumes = cluster
-            .attachments_to(name)
-            .iter()
-            .filter_map(|it| cluster.volume(&it.spec.source.persistent_volume_name));
+        let volumes =
+            cluster.attachments_to(name).iter().filter_map(|it| cluster.volume(it.volume_name()));
         let attached = volumes.filter(|it| !cluster.pods_of_volume(it).any(stays));
         match attached.map(Resource::reference).collect_vec().as_slice() {
             [] => self.seen.push(format!("the volumes are detached from {name}")),

@@ -90,7 +90,7 @@ fn sign_of_life(snapshot: &Snapshot, node: &Node) -> Option<String> {
         let state = if node.is_ready() { "is Ready" } else { "still reports" };
         return Some(format!("{name} {state}, so its machine runs"));
     }
-    let forget = kubectl("delete", &Ref::cluster_scoped(Kind::NodeReport, name), &[]);
+    let forget = kubectl("delete", Ref::cluster_scoped(Kind::NodeReport, name), &[]);
     let sign = agent::outlives_kubelet(snapshot, node)?;
     Some(format!("{sign}. If it has been switched off since, run `{forget}` first"))
 }

@@ -45,10 +45,7 @@ pub(crate) fn other_class<'a>(
             "or, if it is meant to start empty, make {} again with class {class}",
             claim.short()
         );
-        vec![
-            comment(what),
-            Command::voltopo("move").on(&claim.reference()).args(["--class", class]),
-        ]
+        vec![comment(what), Command::voltopo("move").on(claim).args(["--class", class])]
     });
     lines.unwrap_or_default()
 }
@@ -83,7 +80,7 @@ pub(crate) fn lines<'a>(
     let command = |choice: Option<&Choice<'a>>, flags: &[&str]| {
         let to = choice.filter(|_| is_simulated).and_then(|choice| destination(model, choice));
         let to = to.iter().flatten().map(String::as_str);
-        Command::voltopo("move").on(&pod.reference()).args(to.chain(flags.iter().copied()))
+        Command::voltopo("move").on(pod).args(to.chain(flags.iter().copied()))
     };
     let lead = if is_simulated { "first" } else { "or" };
     match choose(None) {

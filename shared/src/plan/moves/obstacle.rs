@@ -164,7 +164,7 @@ pub enum Obstacle {
     LastReady { pod: Text, workload: Ref },
 
     #[error("{} is CloudNativePG's primary. Switch over first: `{command}`", pod.short())]
-    Primary { pod: Ref, command: Command },
+    Primary { pod: Ref, command: Box<Command> },
 
     #[error(
         "{} is CloudNativePG's primary, whose budget allows no eviction, and no replica could take \
@@ -176,7 +176,7 @@ pub enum Obstacle {
         "CloudNativePG would start the pod on the empty volume of {}, and never fill it. If another \
          instance is the primary, have the operator join a new replica: `{command}`", claim.short()
     )]
-    NeverFilled { claim: Ref, command: Command },
+    NeverFilled { claim: Ref, command: Box<Command> },
 
     #[error(
         "{manager} manages {} and would fight the change. Change its source first, then add \

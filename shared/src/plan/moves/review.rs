@@ -363,7 +363,7 @@ fn refilling(
 ) -> Result<String, Obstacle> {
     let name = claim.reference();
     if cloudnative_pg::manages(claim) || pods.iter().any(|pod| cloudnative_pg::manages(*pod)) {
-        let command = cloudnative_pg::replacement(&name, pods);
+        let command = cloudnative_pg::replacement(&name, pods).into();
         return Err(Obstacle::NeverFilled { claim: name, command });
     }
     let siblings = pods.iter().flat_map(|pod| stopping::siblings(cluster, pod, pods));

@@ -95,7 +95,7 @@ fn ensure_no_primary(
         return Ok(());
     }
     match successor.map(cloudnative_pg::promotion) {
-        Some(command) => Err(Obstacle::Primary { pod: pod.reference(), command }),
+        Some(command) => Err(Obstacle::Primary { pod: pod.reference(), command: command.into() }),
         None if cluster.budgets_of(pod).next().is_some() => {
             Err(Obstacle::OnlyPrimary(pod.reference()))
         }

@@ -76,7 +76,7 @@ fn home(cluster: &Cluster<'_>, object: &Object) -> Option<Text> {
         Object::Namespace(namespace) => Some(namespace.name().clone()),
         Object::PersistentVolume(volume) => Some(of_claim(volume.claim())),
         Object::VolumeAttachment(attachment) => {
-            Some(of_claim(cluster.volume(&attachment.spec.source.persistent_volume_name)?.claim()))
+            Some(of_claim(cluster.volume(attachment.volume_name())?.claim()))
         }
         // Of these two only what they say of nodes, classes, volumes and runs is kept.
         Object::CSIStorageCapacity(_) => Some(Text::EMPTY),
