@@ -29,7 +29,7 @@ use clap::{CommandFactory, FromArgMatches};
 
 use self::cli::Cli;
 use self::commands::Status;
-use self::view::style::{self, Paint};
+use self::view::Tone;
 
 /// What Linux and macOS give the first thread. Windows gives it an eighth, too little for deep YAML.
 const STACK_BYTES: usize = 8 << 20;
@@ -44,7 +44,7 @@ pub fn main() -> ExitCode {
             let message = format!("{error:#}");
             let lines = itertools::join(message.lines().map(voltopo::printable), "\n");
             // With standard error gone there is nobody left to tell.
-            let _ = writeln!(anstream::stderr(), "{} {lines}", "error:".paint(style::ERROR));
+            let _ = writeln!(anstream::stderr(), "{} {lines}", Tone::Error.of("error:").painted());
             ExitCode::from(2)
         }
     }

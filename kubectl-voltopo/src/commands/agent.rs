@@ -11,7 +11,7 @@ use super::{Globals, Status};
 use crate::agent::manifests::{self, DEFAULT_IMAGE, DEFAULT_NAMESPACE};
 use crate::agent::{Fleet, Installation, Step};
 use crate::source::{Origin, Source};
-use crate::view::{self, Format, Output, Page};
+use crate::view::{self, Document, Format, Output};
 
 const EXAMPLES: &str = "\
 The agent runs in kube-system, unless -n names another namespace that exists. No image of it is
@@ -106,7 +106,7 @@ async fn install(
         let warning = format!(
             "No registry serves {DEFAULT_IMAGE}. Unless the nodes already have it, build deploy/Dockerfile, push the image, and install again with --image."
         );
-        out.hanging("warning: ", 9, &warning)?;
+        out.print(&Document::default().with(|page| page.say(format!("warning: {warning}"))))?;
         writeln!(out).and_then(|()| out.flush())?;
     }
     installation.install(dry_run, |step| show(out, &step, dry_run)).await?;
@@ -128,8 +128,8 @@ async fn show_status(globals: &Globals, format: Format, out: &mut Output) -> Res
     let fleet = Fleet::of(&Cluster::new(&snapshot));
     // `install` takes neither -f nor --demo.
     let flags = matches!(source.origin, Origin::Live(_)).then(|| source.flags());
-    view::write(out, format, &fleet, |out| {
-        Page::new(out, snapshot.taken, flags.unwrap_or_default()).fleet(&fleet)
+    view::write(out, format, &fleet, || {
+        Document::new(snapshot.taken, flags.unwrap_or_default()).with(|page| page.fleet(&fleet))
     })?;
     Ok(globals.status((!fleet.is_complete()).then_some(Severity::Error)))
 }

@@ -1,5 +1,7 @@
 //! `check`: every finding, worst first.
 
+use std::io::Write;
+
 use voltopo::diagnose::analysis::{Options, Severity};
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
@@ -8,7 +10,7 @@ use voltopo::plan;
 use super::reporting::{Form, Reporting};
 use super::selection::Selection;
 use super::{Globals, Status};
-use crate::view::{self, Output, Page, Results};
+use crate::view::{self, Document, Output, Results};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,20 +45,21 @@ impl Args {
             Options { scope: self.selection.scope_in(globals, &cluster)?, ..globals.options() };
         let report = plan::check(&mut Model::new(&cluster), &options);
 
-        let (mut out, flags) = (Output::stdout(), source.flags());
+        let (mut out, blank) = (Output::stdout(), Document::new(snapshot.taken, source.flags()));
         let with_info = self.info || gate.least == Some(Severity::Info);
         match format {
-            Form::General(format) => view::write(&mut out, format, &report, |out| {
+            Form::General(format) => view::write(&mut out, format, &report, || {
                 // `fix` takes no selector, and would reach further than this check.
                 let fix = options.scope.selector.is_none().then(|| globals.fix_command([]));
-                Page::new(out, snapshot.taken, flags).report(&report, with_info, fix.as_deref())
+                blank.with(|page| page.report(&report, with_info, fix.as_deref()))
             })?,
             Form::Markdown => {
-                let mut page = Page::new(&mut out, snapshot.taken, flags);
-                page.markdown(&report, source.title(), with_info)?;
+                let title = format!("voltopo check: {}, {:.0}", source.title(), snapshot.taken);
+                let notes = blank.with(|page| page.notes(&report, with_info));
+                writeln!(out, "{}", notes.markdown(&title))?;
             }
             Form::Ci(format) => {
-                Results::of_check(&report, &trace.places, &flags).write(&mut out, format, gate)?
+                Results::of_check(&report, &trace.places, &blank).write(&mut out, format, gate)?
             }
         }
         out.finish()?;

@@ -1,31 +1,24 @@
-//! What `fix`, `move` and `undo` share: asking first, telling progress, and stopping at a safe point.
+//! The one way in which `fix`, `move` and `undo` show a plan, ask, and have it carried out.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, Result, bail};
 use jiff::{SignedDuration, Timestamp};
-use tokio::time::timeout;
-use voltopo::Text;
-use voltopo::procedure::Goal;
+use voltopo::{Snapshot, Text};
 
+use super::Status;
+use super::interrupts::Interrupts;
 use super::values::duration;
 use crate::engine::journal::Entry;
-use crate::engine::{self, Engine, Limits, MoveSettings, Progress};
-use crate::signals::Signals;
-use crate::source::{Flags, Source};
-use crate::view::fixes::{RESUME, original};
-use crate::view::{Output, Page, note};
+use crate::engine::{
+    Deadline, Engine, Error, Intent, Plan, Planned, Progress, Receipt, Resumption,
+};
+use crate::source::{Origin, Source};
+use crate::view::{self, Data, Document, Format, Output};
 
-/// What a shell reports for a process that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
-/// `timeout` signals both its child and their group, and means it once.
-const ECHO: Duration = Duration::from_millis(20);
 const UNWRITABLE: &str = "could not write to standard output";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct WriteArgs {
     /// Do not ask for confirmation
     #[arg(short, long)]
@@ -41,77 +34,183 @@ pub struct WriteArgs {
     timeout: Option<SignedDuration>,
 }
 
-impl WriteArgs {
-    pub fn timeout(&self, is_move: bool) -> Duration {
-        let usual = if is_move { MoveSettings::TIMEOUT } else { Limits::default().timeout };
-        self.timeout.map_or(usual, SignedDuration::unsigned_abs)
-    }
-}
-
 pub struct Console {
     pub out: Output,
-    pub limits: Limits,
-    /// Every warning so far, for the outputs that are data.
+    pub source: Source,
+    pub engine: Engine,
+    pub interrupts: Interrupts,
+    /// All that has been done, and every warning, for the outputs that are data.
+    pub receipt: Receipt,
     pub warnings: Vec<Text>,
-    pub has_written: bool,
-    flags: Flags,
-    yes: bool,
-    is_text: bool,
-    is_writing: Arc<AtomicBool>,
-}
-
-/// While this lives, the first signal only asks the work to stop.
-pub struct Writing {
-    flag: Arc<AtomicBool>,
-    before: bool,
+    args: WriteArgs,
+    format: Format,
+    has_written: bool,
+    is_declined: bool,
 }
 
 impl Console {
-    pub fn new(source: &Source, consent: &WriteArgs, is_text: bool) -> anyhow::Result<Self> {
-        let limits = Limits::new(consent.timeout(false));
-        let (flags, is_writing) = (source.flags(), Arc::<AtomicBool>::default());
-        let signals = Signals::new().context("could not listen for Ctrl-C")?;
-        tokio::spawn(handle_signals(signals, limits.clone(), is_writing.clone(), flags.clone()));
-        let (out, yes, warnings) = (Output::stdout(), consent.yes, Vec::new());
-        Ok(Self { out, limits, warnings, flags, yes, is_text, has_written: false, is_writing })
+    pub fn new(
+        source: Source,
+        snapshot: Option<&Snapshot>,
+        namespace: Option<&Text>,
+        args: &WriteArgs,
+        format: Format,
+    ) -> Result<Self> {
+        let deadline = Deadline::new(args.timeout.map(SignedDuration::unsigned_abs));
+        Ok(Self {
+            out: Output::stdout(),
+            interrupts: Interrupts::listen(deadline.clone(), source.flags())?,
+            engine: Engine::new(&source, snapshot, namespace, deadline),
+            source,
+            receipt: Receipt::default(),
+            warnings: Vec::new(),
+            args: args.clone(),
+            format,
+            has_written: false,
+            is_declined: false,
+        })
     }
 
     /// Writes text for people at once, unless the output is data.
-    pub fn show(&mut self, text: impl FnOnce(&mut Page) -> io::Result<()>) -> anyhow::Result<()> {
-        let mut page = Page::new(&mut self.out, Timestamp::now(), self.flags.clone());
-        if self.is_text {
-            text(&mut page).context(UNWRITABLE)?;
+    pub fn show(&mut self, write: impl FnOnce(&mut Document)) -> Result<()> {
+        if self.format == Format::Text {
+            let document = Document::new(Timestamp::now(), self.source.flags()).with(write);
+            self.out.print(&document).context(UNWRITABLE)?;
         }
-        self.flush()
-    }
-
-    pub fn flush(&mut self) -> anyhow::Result<()> {
         self.out.flush().context(UNWRITABLE)
     }
 
-    pub fn say(&mut self, sentence: &str) -> anyhow::Result<()> {
-        self.show(|page| page.out.hanging("", 0, sentence))
+    pub fn say(&mut self, sentence: impl AsRef<str>) -> Result<()> {
+        self.show(|page| page.say(sentence))
     }
 
     /// A command in backquotes that reaches the same cluster.
     pub fn command(&self, command: &str) -> String {
-        format!("`{}`", self.flags.complete(command))
+        format!("`{}`", self.source.flags().complete(command))
     }
 
-    /// Whether the user could both read a plan and answer.
-    pub fn can_confirm(&self) -> bool {
-        self.yes || self.is_text && io::stdin().is_terminal() && io::stdout().is_terminal()
+    /// Says which cluster this is, before anything else.
+    pub fn name_the_cluster(&mut self) -> Result<()> {
+        match self.source.origin.clone() {
+            Origin::Live(connection) => self.show(|page| page.cluster(&connection)),
+            Origin::Files | Origin::Demo => Ok(()),
+        }
     }
 
-    pub fn confirm(&mut self, question: &str) -> anyhow::Result<bool> {
+    pub fn progress(&mut self, progress: Progress) {
+        // A half-made step matters more than a line that cannot be shown.
+        self.show(|page| page.progress(&progress)).ok();
+        match progress {
+            Progress::Wrote(_) => self.has_written = true,
+            Progress::Warning(warning) => self.warnings.push(warning),
+            Progress::Original(..) if self.format != Format::Text => {
+                let lines = Document::default().with(|page| page.progress(&progress)).entries;
+                lines.iter().for_each(|line| view::note(&line.phrase.text()));
+            }
+            _ => {}
+        }
+    }
+
+    /// Outlasts an outage, for a question that changes nothing.
+    pub async fn ask<T>(
+        &mut self,
+        question: impl AsyncFn(&Engine) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let engine = self.engine.clone();
+        engine.deadline.with_retries(&mut |it| self.progress(it), || question(&engine)).await
+    }
+
+    pub async fn prepare(&mut self, intent: Intent) -> Result<Planned, Error> {
+        self.ask(async |engine| engine.prepare(intent.clone()).await).await
+    }
+
+    pub async fn interrupted(
+        &mut self,
+        is_wanted: impl Fn(&Entry) -> bool + Sync,
+    ) -> Result<Vec<Entry>> {
+        Ok(self.engine.clone().interrupted(is_wanted, &mut |it| self.progress(it)).await?)
+    }
+
+    /// Shows interrupted runs, and brings them to an end. `None` if the user would rather not.
+    pub async fn resume(&mut self, entries: &[Entry], how: &Resumption) -> Result<Option<Receipt>> {
+        self.show(|page| entries.iter().for_each(|entry| page.interrupted(entry)))?;
+        if self.args.dry_run {
+            self.say("Nothing else is planned until that has been finished or undone.")?;
+        } else if self.confirm("Bring that to an end first?")? {
+            let _writing = self.interrupts.defer();
+            return Ok(Some(
+                self.engine.clone().resume(entries, how, &mut |it| self.progress(it)).await?,
+            ));
+        }
+        self.receipt.run.half_made = Some("An earlier run was interrupted.".to_owned());
+        Ok(None)
+    }
+
+    /// Shows what a resumption came to, which then counts towards the exit status.
+    pub fn report(&mut self, receipt: Receipt) -> Result<()> {
+        self.show(|page| {
+            page.outcomes(&receipt.outcomes);
+            page.blank();
+        })?;
+        self.receipt.add(receipt);
+        Ok(())
+    }
+
+    /// Shows a plan, and has it carried out if the user agrees. `again` takes up the same work.
+    pub async fn carry_out(
+        &mut self,
+        Planned { plan, prepared }: &Planned,
+        again: &str,
+    ) -> Result<()> {
+        self.show(|page| page.plan(plan))?;
+        let prepared = match prepared {
+            Ok(Some(prepared)) => prepared,
+            Ok(None) => return Ok(()),
+            Err(Error::FromFiles) => {
+                return self.say("This plan comes from files. No cluster was touched.");
+            }
+            Err(error) => return Err(error.clone().into()),
+        };
+        let is_example = matches!(self.source.origin, Origin::Demo);
+        if is_example && (self.args.dry_run || !self.can_confirm()) {
+            return self.say("Nothing was changed. --yes changes the example in memory.");
+        } else if self.args.dry_run {
+            let receipt = self.engine.dry_run(prepared).await?;
+            self.show(|page| page.outcomes(&receipt.outcomes))?;
+            self.receipt.add(receipt);
+            return self.say("This was a dry run. Nothing was changed.");
+        }
+        if plan.changes_anything() {
+            // Without a way to ask, the plan is still written as data before that is an error.
+            if !self.can_confirm() {
+                self.write_data(plan)?;
+            }
+            if !self.confirm(&view::question(plan, self.source.title()))? {
+                return Ok(());
+            }
+        }
+        let _writing = self.interrupts.defer();
+        let receipt = self.engine.clone().apply(prepared, &mut |it| self.progress(it)).await?;
+        self.show(|page| page.receipt(&receipt, again))?;
+        self.receipt.add(receipt);
+        Ok(())
+    }
+
+    pub fn confirm(&mut self, question: &str) -> Result<bool> {
         if !self.can_confirm() {
-            let why = if self.is_text { "there is no terminal to ask on" } else { "-o cannot ask" };
+            let why = if self.format == Format::Text {
+                "there is no terminal to ask on"
+            } else {
+                "-o cannot ask"
+            };
             bail!(
                 "nothing was changed, since {why}. Add --yes to go ahead, or --dry-run to validate"
             );
         }
-        let agreed = self.yes || !self.limits.is_interrupted() && self.ask(question)?;
+        let agreed =
+            self.args.yes || !self.engine.deadline.is_interrupted() && self.prompt(question)?;
         if !agreed {
+            self.is_declined = true;
             self.say(if self.has_written {
                 "Nothing more was changed."
             } else {
@@ -121,94 +220,30 @@ impl Console {
         Ok(agreed)
     }
 
-    fn ask(&mut self, question: &str) -> anyhow::Result<bool> {
-        self.show(|page| write!(page.out, "{question} [y/N] "))?;
+    pub fn end(mut self, plan: &Plan) -> Result<Status> {
+        self.write_data(plan)?;
+        let is_whole = self.receipt.succeeded() && !plan.refuses_anything() && !self.is_declined;
+        Ok(if is_whole { Status::Clean } else { Status::Findings })
+    }
+
+    /// Whether the user could both read a plan and answer.
+    fn can_confirm(&self) -> bool {
+        let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
+        self.args.yes || self.format == Format::Text && has_terminal
+    }
+
+    fn prompt(&mut self, question: &str) -> Result<bool> {
+        write!(self.out, "{question} [y/N] ")
+            .and_then(|()| self.out.flush())
+            .context(UNWRITABLE)?;
         let mut answer = String::new();
         io::stdin().read_line(&mut answer).context("could not read the answer")?;
         Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
     }
 
-    pub fn writing(&self) -> Writing {
-        Writing {
-            flag: self.is_writing.clone(),
-            before: self.is_writing.swap(true, Ordering::Relaxed),
-        }
+    fn write_data(&mut self, plan: &Plan) -> Result<()> {
+        let data = Data::new(self.source.context(), plan, &self.receipt, &self.warnings);
+        view::write(&mut self.out, self.format, &data, Document::default)?;
+        self.out.flush().context(UNWRITABLE)
     }
-
-    pub fn progress(&mut self, progress: Progress) {
-        // A half-made step matters more than a line that cannot be shown.
-        self.show(|page| page.progress(&progress)).ok();
-        match progress {
-            Progress::Wrote(_) => self.has_written = true,
-            Progress::Original(object, manifest) if !self.is_text => {
-                original(&object, &manifest).for_each(|line| note(&line));
-            }
-            Progress::Waiting(_) | Progress::Copied(_) | Progress::Original(..) => {}
-            Progress::Warning(warning) => self.warnings.push(warning),
-        }
-    }
-
-    /// Outlasts an outage, for work that changes nothing.
-    pub async fn with_retries<T, F>(&mut self, work: impl FnMut() -> F) -> Result<T, engine::Error>
-    where
-        F: Future<Output = Result<T, engine::Error>>,
-    {
-        self.limits.clone().with_retries(&mut |progress| self.progress(progress), work).await
-    }
-
-    /// Brings an interrupted entry to an end, unless that takes more consent.
-    pub async fn recover(
-        &mut self,
-        engine: &Engine,
-        id: &str,
-        goal: Goal,
-        consent: engine::Consent,
-    ) -> anyhow::Result<Entry> {
-        let _writing = self.writing();
-        let again = self.command(&match goal {
-            Goal::Make | Goal::Finish => RESUME.to_owned(),
-            Goal::Revert => format!("kubectl voltopo undo {id}"),
-        });
-        let place = engine.journal().await?.whereabouts(id);
-        engine.recover(id, goal, consent, &mut |it| self.progress(it)).await.with_context(|| {
-            format!(
-                "{id} is still half made; {again} tries again, and its originals are in {place}"
-            )
-        })
-    }
-
-    /// What a person can do about an entry that was left open.
-    pub fn choices(&self, id: &str) -> String {
-        let finish = self.command(&format!("{RESUME} --disruptive"));
-        let forget = self.command(&format!("kubectl voltopo undo {id} --forget"));
-        format!("{finish} makes it again; {forget} leaves it so for good")
-    }
-}
-
-impl Drop for Writing {
-    fn drop(&mut self) {
-        self.flag.store(self.before, Ordering::Relaxed);
-    }
-}
-
-async fn handle_signals(
-    mut signals: Signals,
-    limits: Limits,
-    is_writing: Arc<AtomicBool>,
-    flags: Flags,
-) {
-    signals.next().await;
-    if is_writing.load(Ordering::Relaxed) {
-        limits.interrupt();
-        timeout(ECHO, signals.next()).await.ok();
-        writeln!(io::stderr(), "\nStopping at the next safe point. Ctrl-C again stops now.").ok();
-        signals.next().await;
-        let check = flags.complete("kubectl voltopo undo --list");
-        writeln!(
-            io::stderr(),
-            "\nA step may be half made. Run this again to finish it, or see `{check}`."
-        )
-        .ok();
-    }
-    std::process::exit(INTERRUPTED);
 }

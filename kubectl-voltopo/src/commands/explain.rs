@@ -19,7 +19,7 @@ use super::selection::{Selection, no_match};
 use super::target::{self, Lookup, Target};
 use super::{Globals, Status};
 use crate::source::Source;
-use crate::view::{self, Format, Output, Page};
+use crate::view::{self, Document, Format, Output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -74,7 +74,7 @@ impl Args {
             explanation.with_context(|| format!("there is nothing to explain about {object}"))
         };
         let asked: Vec<Explanation> = objects.iter().unique().map(&mut explain).try_collect()?;
-        // Only the document has the stories of their pods.
+        // Only the data has the stories of their pods.
         let named: HashSet<&Ref> = objects.iter().collect();
         let users = asked.iter().filter(|_| self.output != Format::Text).flat_map(|it| &it.pods);
         let users = users.filter(|pod| !named.contains(pod));
@@ -89,14 +89,20 @@ impl Args {
             {
                 source.grace = Some(SignedDuration::ZERO);
             }
-            let mut page = Page::new(&mut out, snapshot.taken, source.flags());
+            let mut page = Document::new(snapshot.taken, source.flags());
             match request {
-                Request::WaitingPods => page.waiting_pods(&asked, &gaps)?,
-                _ => page.explanations(&asked, &gaps)?,
+                Request::WaitingPods => page.waiting_pods(&asked, &gaps),
+                _ => page.explanations(&asked, &gaps),
             }
-            page.silenced(report.summary.ignored)?;
+            page.silenced(report.summary.ignored);
+            out.print(&page)?;
         } else {
-            view::write(&mut out, self.output, &Document::new(&asked, &users, &gaps), |_| Ok(()))?;
+            view::write(
+                &mut out,
+                self.output,
+                &Data::new(&asked, &users, &gaps),
+                Document::default,
+            )?;
         }
         out.finish()?;
         Ok(globals.status(asked.iter().flat_map(|it| &it.findings).map(|it| it.severity).max()))
@@ -172,7 +178,7 @@ fn gaps_about(asked: &[Explanation], report: &Report, cluster: &Cluster<'_>) -> 
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Document<'a> {
+struct Data<'a> {
     pods: Vec<Entry<'a>>,
     /// The other kinds.
     objects: Vec<Entry<'a>>,
@@ -188,7 +194,7 @@ struct Entry<'a> {
     abridged: bool,
 }
 
-impl<'a> Document<'a> {
+impl<'a> Data<'a> {
     fn new(asked: &'a [Explanation], users: &'a [Explanation], not_checked: &'a [Gap]) -> Self {
         let (all, abridged) = (asked.iter().chain(users), asked.len() + users.len() > UNABRIDGED);
         let findings = all.clone().flat_map(|it| &it.findings).unique_by(|it| Arc::as_ptr(it));

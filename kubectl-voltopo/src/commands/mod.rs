@@ -8,6 +8,7 @@ pub mod dashboard;
 pub mod explain;
 pub mod fix;
 mod globals;
+mod interrupts;
 pub mod moves;
 mod node_choice;
 pub mod nodes;

@@ -8,7 +8,7 @@ use voltopo::model::placement::Model;
 
 use super::selection::Selection;
 use super::{Globals, Status, node_choice};
-use crate::view::{self, Output, Page, TableFormat};
+use crate::view::{self, Document, Output, TableFormat};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,7 +34,7 @@ pub struct Args {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Document<'a> {
+struct Data<'a> {
     #[serde(flatten)]
     overview: &'a Overview,
     not_checked: &'a [Gap],
@@ -48,10 +48,11 @@ impl Args {
         let overview = Overview::of(&Model::new(&cluster), &chosen);
 
         let mut out = Output::stdout();
-        let document = Document { overview: &overview, not_checked: &snapshot.gaps };
-        view::write(&mut out, self.output.into(), &document, |out| {
-            let mut page = Page::new(out, snapshot.taken, source.flags());
-            page.nodes(&overview, &snapshot.gaps, self.output == TableFormat::Wide)
+        let data = Data { overview: &overview, not_checked: &snapshot.gaps };
+        view::write(&mut out, self.output.into(), &data, || {
+            Document::new(snapshot.taken, source.flags()).with(|page| {
+                page.nodes(&overview, &snapshot.gaps, self.output == TableFormat::Wide)
+            })
         })?;
         out.finish()?;
         Ok(Status::Clean)

@@ -6,7 +6,7 @@ use voltopo::diagnose::rules;
 
 use super::Status;
 use super::values::rule_name;
-use crate::view::{self, Output};
+use crate::view::{self, Document, Output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,8 +38,8 @@ impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
         let (mut out, all) = (Output::stdout(), json!({"rules": rules::ALL}));
         match (self.output, self.name.and_then(|name| rules::named(&name))) {
-            (Format::Text, None) => view::rules::list(&mut out),
-            (Format::Text, Some(rule)) => view::rules::describe(&mut out, rule),
+            (Format::Text, None) => out.print(&Document::default().with(Document::rules)),
+            (Format::Text, Some(rule)) => out.print(&Document::default().with(|it| it.rule(rule))),
             (Format::Json, None) => view::json(&mut out, &all),
             (Format::Json, Some(rule)) => view::json(&mut out, rule),
             (Format::Yaml, None) => view::yaml(&mut out, &all),

@@ -17,8 +17,9 @@ use super::globals::ensure_exists;
 use super::values::{duration, rule_name};
 use super::{Globals, Status};
 use crate::cluster::live::{State, View};
-use crate::engine::{Engine, Limits};
-use crate::serve::controller::{Bounds, Config, Controller};
+use crate::engine::unattended::Bounds;
+use crate::engine::{Deadline, Engine};
+use crate::serve::controller::{Config, Controller};
 use crate::serve::{self, Analyser, Sources};
 use crate::signals::Signals;
 use crate::source::{Origin, Source};
@@ -87,10 +88,10 @@ enum Fix {
 impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
         let mut signals = Signals::new().context("could not listen for signals")?;
-        let limits = Limits::default();
-        let mut serving = pin!(self.serve(globals, &limits));
+        let deadline = Deadline::default();
+        let mut serving = pin!(self.serve(globals, &deadline));
         tokio::select! {
-            () = signals.next() => limits.interrupt(),
+            () = signals.next() => deadline.interrupt(),
             ended = &mut serving => return ended.map(|()| Status::Clean),
         }
         if self.is_controller() {
@@ -125,13 +126,13 @@ impl Args {
         }
     }
 
-    async fn serve(&self, globals: &Globals, limits: &Limits) -> anyhow::Result<()> {
+    async fn serve(&self, globals: &Globals, deadline: &Deadline) -> anyhow::Result<()> {
         let (source, namespace) = (Source::open(&globals.source).await?, globals.namespace());
         let ((publisher, analyses), stats) = (watch::channel(None), watch::Sender::default());
         let again = Arc::new(Notify::new());
         let (views, controller) = match &source.origin {
             Origin::Live(connection) => {
-                let engine = Engine::new(&source, connection, namespace, limits.clone());
+                let engine = Engine::new(&source, None, namespace, deadline.clone());
                 let controller = Controller {
                     config: self.config(globals, &source),
                     connection: connection.clone(),

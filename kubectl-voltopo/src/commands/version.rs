@@ -1,11 +1,9 @@
 //! `version`: this program's. It contacts no cluster.
 
-use std::io::Write;
-
 use serde_json::json;
 
 use super::Status;
-use crate::view::{self, Format, Output};
+use crate::view::{self, Document, Format, Output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,8 +24,9 @@ impl Args {
         let version = env!("CARGO_PKG_VERSION");
         let platform = format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH);
         let (mut out, data) = (Output::stdout(), json!({"version": version, "platform": platform}));
-        view::write(&mut out, self.output, &data, |out| {
-            writeln!(out, "kubectl-voltopo {version} ({platform})")
+        view::write(&mut out, self.output, &data, || {
+            Document::default()
+                .with(|page| page.say(format!("kubectl-voltopo {version} ({platform})")))
         })?;
         out.finish()?;
         Ok(Status::Clean)

@@ -10,7 +10,7 @@ use voltopo::objects::Kind;
 
 use super::selection::{Selection, no_match};
 use super::{Globals, Status};
-use crate::view::{self, Output, Page, TableFormat};
+use crate::view::{self, Document, Output, TableFormat};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,7 +41,7 @@ pub struct Args {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Document<'a> {
+struct Data<'a> {
     claims: &'a [ClaimOverview],
     not_checked: &'a [Gap],
 }
@@ -63,10 +63,10 @@ impl Args {
         let gaps = gaps.cloned().collect_vec();
 
         let mut out = Output::stdout();
-        let document = Document { claims: &claims, not_checked: &gaps };
-        view::write(&mut out, self.output.into(), &document, |out| {
-            let mut page = Page::new(out, snapshot.taken, source.flags());
-            page.volumes(&claims, &gaps, self.output == TableFormat::Wide)
+        let data = Data { claims: &claims, not_checked: &gaps };
+        view::write(&mut out, self.output.into(), &data, || {
+            Document::new(snapshot.taken, source.flags())
+                .with(|page| page.volumes(&claims, &gaps, self.output == TableFormat::Wide))
         })?;
         out.finish()?;
         Ok(Status::Clean)

@@ -14,15 +14,15 @@ use voltopo::Snapshot;
 use voltopo::diagnose::analysis::Options;
 
 use super::app::{App, Command, Event, Freshness, News, Setting};
-use super::repairs::{Ending, Fixer, Repairs};
+use super::repairs::Repairs;
 use super::terminal::{self, Screen};
 use super::worker::{Request, Worker};
 use crate::cluster::live::{State, View};
-use crate::engine::{Engine, InMemoryCluster, Limits};
+use crate::engine::journal::Entry;
+use crate::engine::{Deadline, Engine};
 use crate::signals::Signals;
 use crate::source::{Origin, Source};
-use crate::view::fixes::RESUME;
-use crate::view::{Output, Page, moves};
+use crate::view::{Document, Output};
 
 /// What a session begins with.
 pub struct Start {
@@ -42,36 +42,17 @@ pub struct Session {
     repairs: Repairs,
     news: mpsc::UnboundedReceiver<News>,
     /// Every fix that was begun. Only the last can still be running.
-    fixes: Vec<JoinHandle<Ending>>,
+    fixes: Vec<JoinHandle<Document>>,
 }
 
 impl Session {
     pub fn new(Start { source, snapshot, options, is_read_only }: Start) -> io::Result<Self> {
         let namespace = options.scope.namespace.clone();
-        let in_memory = |place: &str| {
-            let example = InMemoryCluster::new(snapshot.unwrap_or_default());
-            (place.into(), example.views(), Fixer::Example(example))
-        };
-        let (place, views, fixer) = match &source.origin {
-            Origin::Live(connection) => {
-                let engine =
-                    Engine::new(&source, connection, namespace.as_ref(), Limits::default());
-                let place = connection.context().unwrap_or(connection.server()).clone();
-                (place, engine.views(), Fixer::Live(engine))
-            }
-            Origin::Files => in_memory("files"),
-            Origin::Demo => in_memory("the example"),
-        };
-        let engine = match &fixer {
-            Fixer::Live(engine) => Some(engine.clone()),
-            Fixer::Example(_) => None,
-        };
-        let fixer = match source.origin {
-            Origin::Files => Err("This plan comes from files, so there is no cluster to change."),
-            _ if is_read_only => Err("Nothing can be applied with --readonly."),
-            _ => Ok(fixer),
-        };
-        let setting = Setting { place, is_read_only: fixer.is_err() };
+        let engine =
+            Engine::new(&source, snapshot.as_ref(), namespace.as_ref(), Deadline::default());
+        let views = engine.views();
+        let is_read_only = is_read_only || matches!(source.origin, Origin::Files);
+        let setting = Setting { place: source.title().into(), is_read_only };
         // Each board is large, so a terminal that stalls must not let them pile up.
         let ((requests, inbox), (events, results)) = (channel(), mpsc::channel(2));
         let worker = Worker {
@@ -85,14 +66,8 @@ impl Session {
         };
         thread::Builder::new().name("analysis".to_owned()).spawn(|| worker.run())?;
         let (sender, news) = mpsc::unbounded_channel();
-        let repairs = Repairs {
-            source,
-            views: views.clone(),
-            engine,
-            requests: requests.clone(),
-            fixer,
-            news: sender,
-        };
+        let repairs =
+            Repairs { source, engine, is_read_only, requests: requests.clone(), news: sender };
         let app = App::new(setting, namespace);
         Ok(Self { app, options, views, requests, results, repairs, news, fixes: Vec::new() })
     }
@@ -169,9 +144,7 @@ impl Session {
                 }
                 Command::Propose(task) => self.repairs.propose(task, self.options.clone()),
                 Command::ReadJournal => self.repairs.read_journal(),
-                Command::Apply(work) => {
-                    self.fixes.extend(self.repairs.apply(*work, self.options.clone()))
-                }
+                Command::Apply(prepared) => self.fixes.push(self.repairs.apply(prepared)),
                 Command::Quit => return false,
             }
         }
@@ -202,27 +175,24 @@ impl Session {
     /// Stops a running fix at a safe point, and leaves a record of what was changed in the scrollback.
     async fn finish_fixes(&mut self, signals: &mut Signals) -> anyhow::Result<()> {
         let (source, mut out) = (&self.repairs.source, Output::stdout());
-        let Ok(Fixer::Live(engine)) = &self.repairs.fixer else {
+        if !matches!(source.origin, Origin::Live(_)) {
             return Ok(());
-        };
+        }
         if self.app.is_applying() {
-            engine.limits.interrupt();
+            self.repairs.engine.deadline.interrupt();
             writeln!(io::stderr(), "Stopping the fix at the next safe point. Ctrl-C stops it now.")
                 .ok();
         }
-        let mut endings = Vec::new();
         for fix in self.fixes.drain(..) {
             tokio::select! {
                 biased;
-                ending = fix => endings.push(ending?),
+                receipt = fix => out.print(&receipt?)?,
                 () = signals.next() => {
-                    let [fix, r#move] = [RESUME, moves::RESUME].map(|it| source.flags().complete(it));
+                    let [fix, r#move] = [Entry::RESUME_FIX, Entry::RESUME_MOVE].map(|it| source.flags().complete(it));
                     bail!("a step may be half made; `{fix}` finishes a fix, and `{move}` a move")
                 }
             }
         }
-        let mut page = Page::new(&mut out, Timestamp::now(), source.flags());
-        endings.iter().try_for_each(|ending| ending.print(&mut page))?;
         out.finish()
     }
 }

@@ -64,8 +64,8 @@ impl Worker {
         let (mut due, mut is_asked) = (is_live.then(|| began + pace), true);
         while self.options == options {
             if let Some(subject) = self.shown.clone().filter(|_| is_asked) {
-                let document = survey.document(&subject, &self.journal);
-                self.send(Event::Document(subject, document))?;
+                let pane = survey.pane(&subject, &self.journal);
+                self.send(Event::Pane(subject, pane))?;
             }
             let received = self.listen(due)?;
             if received.change {

@@ -1,4 +1,4 @@
-//! Why a repair did not go through.
+//! Why an operation did not go through.
 
 use http::StatusCode;
 use itertools::Itertools;
@@ -99,6 +99,35 @@ pub enum Error {
 
     #[error("{0} has been expanded since, and no longer fits its old disk")]
     Outgrown(Ref),
+
+    #[error("no {0} can be proved safe, since {1}")]
+    Unprovable(&'static str, Text),
+
+    /// Why a node cannot be taken to be off.
+    #[error("{0}")]
+    Unfenced(String),
+
+    #[error("not begun, since the workload is not ready after the move before it")]
+    HeldUp,
+
+    #[error("no kept disk has the name or the claim {0}. Use pv/NAME or pvc/NAME, or no name")]
+    NoKeptDisk(Text),
+
+    #[error(
+        "{id} was interrupted, and has left some of these objects half changed. Finish it first with `{resume}`"
+    )]
+    HalfMade { id: String, resume: String },
+
+    #[error(
+        "{id} is still half made; `{again}` tries again, and its originals are in {originals}: {cause}"
+    )]
+    StillHalfMade { id: String, again: String, originals: String, cause: Box<Self> },
+
+    #[error("this plan comes from files, so there is no cluster to change")]
+    FromFiles,
+
+    #[error("only a live cluster has a journal")]
+    NoJournal,
 
     #[error("the proof crashed, which is a bug in voltopo")]
     Bug,

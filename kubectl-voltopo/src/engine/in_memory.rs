@@ -1,12 +1,14 @@
 //! Fixes and moves played out on a snapshot in memory.
 
 use tokio::sync::watch;
-use voltopo::Snapshot;
-use voltopo::plan::fixes::{self, FixSettings, ProvedFix};
-use voltopo::plan::moves;
+use voltopo::objects::Ref;
+use voltopo::plan::fixes::{self, Expectation, FixSettings, ProvedFix};
+use voltopo::plan::moves::{self, ProvedMove};
+use voltopo::{Snapshot, words};
 
+use super::outcome::Listener;
 use super::proof::replan;
-use super::{Error, Moved, Outcome, Progress, Receipt, Verdict};
+use super::{Error, Fixes, Outcome, Plan, Progress, Receipt, Verdict};
 use crate::cluster::live::{State, View};
 
 /// Clones share their objects.
@@ -27,50 +29,47 @@ impl InMemoryCluster {
         self.0.borrow().snapshot.clone().unwrap_or_default()
     }
 
-    pub fn apply(
-        &self,
-        proposals: &[ProvedFix],
-        settings: &FixSettings,
-        mut listener: impl FnMut(Progress),
-    ) -> Receipt {
-        let played: Vec<_> =
-            proposals.iter().map(|it| self.play(it, settings, &mut listener)).collect();
-        let healed = self.snapshot();
-        let outcomes = proposals.iter().zip(played).flat_map(|(agreed, played)| match played {
-            Ok(Some(ProvedFix { expectation, .. })) => {
-                let seen =
-                    fixes::observe(&healed, &settings.options, std::slice::from_ref(&expectation));
-                seen.into_iter().next().map(|seen| Outcome::observed(&expectation, seen))
-            }
-            Ok(None) => Some(Outcome::unneeded(agreed)),
-            Err(error) => Some(Outcome::of(agreed, Verdict::Failed, error)),
-        });
-        Receipt { outcomes: outcomes.collect(), ..Receipt::default() }
+    pub fn apply(&self, plan: &Plan, listener: Listener<'_>) -> Result<Receipt, Error> {
+        match plan {
+            Plan::Fixes(fixes) => Ok(self.fix(fixes, listener)),
+            Plan::Moves(_) => Ok(self.make_moves(plan.moves())),
+            Plan::Undo(_) | Plan::Prune(_) => Err(Error::NoJournal),
+        }
     }
 
-    pub fn relocate(&self, moves: &[moves::ProvedMove]) -> Vec<Moved> {
+    fn fix(&self, plan: &Fixes, listener: Listener<'_>) -> Receipt {
+        let played = plan.agenda.proposals.iter().map(|it| self.play(it, &plan.settings, listener));
+        let mut receipt = plan.receipt(played.collect());
+        let expected = receipt.expectations();
+        receipt.observe(fixes::observe(&self.snapshot(), &plan.settings.options, &expected));
+        receipt
+    }
+
+    fn make_moves(&self, moves: &[ProvedMove]) -> Receipt {
         let after = moves::simulate(&self.snapshot(), moves);
-        let outcome = |proposal: &moves::ProvedMove| {
-            let pods = proposal
-                .pods
-                .iter()
-                .filter_map(|it| Some((it, after.objects.pods.get(&it.namespace, &it.name)?)));
-            let running =
-                pods.map(|(name, pod)| format!("{name} is running on {}", pod.spec.node_name));
-            let detail = format!("{}, in memory only", voltopo::words::listed(running));
-            Moved::new(proposal.claim_names(), Verdict::Fixed, detail)
+        let running = |name: &Ref| {
+            let pod = after.objects.pods.get(&name.namespace, &name.name)?;
+            Some(format!("{name} is running on {}", pod.spec.node_name))
         };
-        let outcomes = moves.iter().map(outcome).collect();
+        let outcome = |proposal: &ProvedMove| {
+            let running = words::listed(proposal.pods.iter().filter_map(running));
+            Outcome::new(
+                proposal.claim_names(),
+                Verdict::Fixed,
+                format!("{running}, in memory only"),
+            )
+        };
+        let outcomes: Vec<Outcome> = moves.iter().map(outcome).collect();
         self.0.send_modify(|view| view.snapshot = Some(after));
-        outcomes
+        outcomes.into()
     }
 
     fn play(
         &self,
         agreed: &ProvedFix,
         settings: &FixSettings,
-        mut listener: impl FnMut(Progress),
-    ) -> Result<Option<ProvedFix>, Error> {
+        listener: Listener<'_>,
+    ) -> Result<Option<Expectation>, Error> {
         let snapshot = self.snapshot();
         let fresh = replan(&snapshot, std::slice::from_ref(agreed), settings).pop();
         let Some(fresh) = fresh.transpose()?.flatten() else { return Ok(None) };
@@ -78,7 +77,7 @@ impl InMemoryCluster {
         let healed = healed.map_err(|why| Error::Inapplicable(why.into()))?;
         fresh.steps().for_each(|step| listener(Progress::Wrote(step.summary.as_str().into())));
         self.0.send_modify(|view| view.snapshot = Some(healed));
-        Ok(Some(fresh))
+        Ok(Some(fresh.expectation))
     }
 }
 
@@ -108,7 +107,8 @@ mod tests {
         assert!(!freed.is_empty());
 
         let example = InMemoryCluster::new(snapshot.clone());
-        let receipt = example.apply(&agenda.proposals, &settings, drop);
+        let receipt =
+            example.fix(&Fixes { agenda: agenda.clone(), settings: settings.clone() }, &mut drop);
         assert!(receipt.outcomes.iter().all(|it| it.verdict == Verdict::Fixed), "{receipt:#?}");
 
         let healed = example.snapshot();

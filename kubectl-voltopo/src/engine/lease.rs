@@ -1,22 +1,27 @@
-//! A Lease through which runs on different machines take turns, or controllers choose a leader.
+//! A Lease through which runs on different machines lock objects, or controllers choose a leader.
 //!
-//! Clocks differ, so a holder counts as gone once we have ourselves seen the Lease stand still for
-//! its whole duration, as in client-go's leader election.
+//! One annotation lists the holders, each with its objects, and is changed by compare-and-swap.
+//! Clocks differ, so a holder counts as gone once we have ourselves seen it stand still for the
+//! Lease's whole duration, as in client-go's leader election.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hasher;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use fnv::FnvHasher;
 use http::StatusCode;
+use itertools::Itertools;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
-use k8s_openapi::jiff::Timestamp;
-use kube::api::ObjectMeta;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::core::Request;
 use kube::{Resource, ResourceExt};
+use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, sleep_until};
-use voltopo::Text;
+use voltopo::objects::Ref;
 
 use super::api::Api;
 use super::{Error, journal};
@@ -25,29 +30,52 @@ use crate::cluster::connection::Connection;
 const SECONDS: u8 = 10;
 pub(super) const DURATION: Duration = Duration::from_secs(SECONDS as u64);
 const RENEWAL: Duration = Duration::from_secs(2);
+/// A silent holder that is in nobody's way may yet wake up, and is listed for this long.
+const MEMORY: SignedDuration = SignedDuration::from_hours(24);
+const HOLDERS: &str = "voltopo.dev/holders";
+/// An annotation has room for a few runs of this size. A larger one locks everything.
+const MOST_OBJECTS: usize = 5000;
+/// How often a change is tried that other holders get ahead of.
+const TRIES: usize = 10;
+
+/// Objects by their hashes, or all there are. A collision only makes a run wait.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Objects(Option<BTreeSet<u32>>);
 
 #[derive(Clone)]
 pub struct Leases {
     api: Api,
     collection: Request,
     name: &'static str,
-    sighting: Arc<Mutex<Option<Sighting>>>,
+    /// The last renewal that was seen of each holder, and since when.
+    sightings: Arc<Mutex<BTreeMap<String, (Timestamp, Instant)>>>,
 }
 
-/// The last resourceVersion that was seen, and since when.
-type Sighting = (Option<String>, Instant);
+/// The holders, by name.
+type Table = BTreeMap<String, Holder>;
 
-pub enum LeaseState {
-    /// With the Lease as it is, if it exists.
-    Free(Option<Box<Lease>>),
-    /// `is_alive` once it has been seen to be renewed.
-    Taken { holder: Text, is_alive: bool },
+#[derive(Serialize, Deserialize)]
+pub(super) struct Holder {
+    pub objects: Objects,
+    renewed: Timestamp,
+    #[serde(skip)]
+    pub pulse: Pulse,
 }
 
-/// The Lease while it is ours. It is renewed in the background.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Pulse {
+    #[default]
+    Unknown,
+    /// It has renewed since the last look.
+    Alive,
+    Gone,
+}
+
+/// Our place among the holders. It is renewed in the background.
 pub struct Held {
     leases: Leases,
     holder: String,
+    objects: Objects,
     renewed: watch::Receiver<Renewal>,
     renewer: JoinHandle<()>,
 }
@@ -69,10 +97,37 @@ impl Renewal {
     }
 }
 
+impl Objects {
+    pub const ALL: Self = Self(None);
+
+    pub(super) fn overlap(&self, other: &Self) -> bool {
+        self.0.as_ref().zip(other.0.as_ref()).is_none_or(|(one, other)| !one.is_disjoint(other))
+    }
+}
+
+impl FromIterator<Ref> for Objects {
+    fn from_iter<I: IntoIterator<Item = Ref>>(objects: I) -> Self {
+        // Every release on every machine must come to the same number.
+        let hash = |Ref { kind, namespace, name }: Ref| {
+            let mut hasher = FnvHasher::default();
+            hasher.write(format!("{kind}/{namespace}/{name}").as_bytes());
+            hasher.finish() as u32
+        };
+        let hashes: BTreeSet<u32> = objects.into_iter().map(hash).collect();
+        Self((hashes.len() <= MOST_OBJECTS).then_some(hashes))
+    }
+}
+
+impl Holder {
+    fn new(objects: &Objects, renewed: Timestamp) -> Self {
+        Self { objects: objects.clone(), renewed, pulse: Pulse::Unknown }
+    }
+}
+
 impl Leases {
     pub fn new(connection: &Connection, namespace: &str, name: &'static str) -> Self {
         let collection = Request::new(Lease::url_path(&(), Some(namespace)));
-        Self { api: Api::new(connection), collection, name, sighting: Arc::default() }
+        Self { api: Api::new(connection), collection, name, sightings: Arc::default() }
     }
 
     /// A name to hold one under, which tells a person whose it is.
@@ -80,70 +135,116 @@ impl Leases {
         format!("{} {:08x}", journal::user(), fastrand::u32(..)).trim().to_owned()
     }
 
-    /// A Lease that one of `ours` holds counts as free: they are this process, or known to be dead.
-    pub async fn look(&self, ours: &[&str]) -> Result<LeaseState, Error> {
-        let Some(lease) = self.find().await? else { return Ok(LeaseState::Free(None)) };
-        let (version, mut sighting) = (lease.resource_version(), self.sighting.lock().await);
-        let is_alive = sighting.take_if(|(seen, _)| *seen != version).is_some();
-        let (_, since) = sighting.get_or_insert((version, Instant::now()));
-        Ok(match holder(&lease) {
-            holder if holder.is_empty() || ours.contains(&holder) => LeaseState::Free(Some(lease)),
-            _ if since.elapsed() > DURATION => LeaseState::Free(Some(lease)),
-            holder => LeaseState::Taken { holder: holder.into(), is_alive },
-        })
+    pub(super) async fn holders(&self) -> Result<Table, Error> {
+        Ok(self.read().await?.1)
     }
 
-    /// None if another was quicker.
+    /// Locks the objects, or names a holder of one of them. The `dead` are known to be.
     pub async fn take(
         &self,
-        free: Option<Box<Lease>>,
         holder: &str,
-    ) -> Result<Option<Held>, Error> {
-        match self.write(free, Some(holder)).await {
-            Err(error) if error.status() == Some(StatusCode::CONFLICT) => return Ok(None),
-            written => written?,
-        }
+        objects: &Objects,
+        dead: &[String],
+    ) -> Result<Result<Held, String>, Error> {
+        let join = |table: &mut Table, _| {
+            let is_kept = |it: &Holder| {
+                !it.objects.overlap(objects) && Timestamp::now().duration_since(it.renewed) < MEMORY
+            };
+            table.retain(|name, it| {
+                name != holder && !dead.contains(name) && (it.pulse != Pulse::Gone || is_kept(it))
+            });
+            if let Some((rival, _)) = table.iter().find(|(_, it)| it.objects.overlap(objects)) {
+                return Err(rival.clone());
+            }
+            table.insert(holder.to_owned(), Holder::new(objects, Timestamp::now()));
+            Ok(())
+        };
+        Ok(self.change(join).await?.map(|()| self.keep(holder, objects)))
+    }
+
+    fn keep(&self, holder: &str, objects: &Objects) -> Held {
         let (renewals, renewed) = watch::channel(Renewal::now());
-        let (leases, name) = (self.clone(), holder.to_owned());
+        let (leases, name, held) = (self.clone(), holder.to_owned(), objects.clone());
         let renewer = tokio::spawn(async move {
             loop {
                 sleep(RENEWAL).await;
                 let began = Renewal::now();
-                if leases.hand_over(&name, Some(&name)).await.is_ok() {
+                if leases.renew(&name, Some(&held)).await.is_ok() {
                     renewals.send_replace(began);
                 }
             }
         });
-        Ok(Some(Held { leases: self.clone(), holder: holder.to_owned(), renewed, renewer }))
+        let (holder, objects) = (holder.to_owned(), objects.clone());
+        Held { leases: self.clone(), holder, objects, renewed, renewer }
     }
 
-    async fn hand_over(&self, from: &str, to: Option<&str>) -> Result<(), Error> {
-        match self.find().await? {
-            Some(lease) if holder(&lease) != from => Err(journal::Error::TakenOver.into()),
-            ours => self.write(ours, to).await,
+    /// Without objects, the holder leaves.
+    async fn renew(&self, holder: &str, objects: Option<&Objects>) -> Result<(), Error> {
+        let renew = |table: &mut Table, exists: bool| {
+            if table.remove(holder).is_none() && exists {
+                return Err(journal::Error::TakenOver);
+            }
+            table.extend(objects.map(|it| (holder.to_owned(), Holder::new(it, Timestamp::now()))));
+            Ok(())
+        };
+        Ok(self.change(renew).await??)
+    }
+
+    /// `edit` is told whether the Lease exists. If it fails, nothing is written.
+    async fn change<E>(
+        &self,
+        edit: impl Fn(&mut Table, bool) -> Result<(), E>,
+    ) -> Result<Result<(), E>, Error> {
+        let mut tries = 1..TRIES;
+        loop {
+            let (lease, mut table) = self.read().await?;
+            if let Err(refusal) = edit(&mut table, lease.is_some()) {
+                return Ok(Err(refusal));
+            }
+            match self.write(lease, &table).await {
+                Err(error) if error.status() == Some(StatusCode::CONFLICT) => {
+                    tries.next().ok_or(error)?;
+                    sleep(Duration::from_millis(fastrand::u64(..50))).await;
+                }
+                written => return written.map(Ok),
+            }
         }
     }
 
-    async fn find(&self) -> Result<Option<Box<Lease>>, Error> {
-        self.api.find_in(&self.collection, self.name).await
+    async fn read(&self) -> Result<(Option<Lease>, Table), Error> {
+        let lease: Option<Lease> = self.api.find_in(&self.collection, self.name).await?;
+        let mut table = lease.as_ref().map(table).unwrap_or_default();
+        let mut sightings = self.sightings.lock().await;
+        sightings.retain(|name, _| table.contains_key(name));
+        for (name, holder) in &mut table {
+            let now = (holder.renewed, Instant::now());
+            let sighting = sightings.entry(name.clone()).or_insert(now);
+            if sighting.0 != holder.renewed {
+                *sighting = now;
+                holder.pulse = Pulse::Alive;
+            } else if sighting.1.elapsed() > DURATION {
+                holder.pulse = Pulse::Gone;
+            }
+        }
+        Ok((lease, table))
     }
 
-    async fn write(&self, read: Option<Box<Lease>>, holder: Option<&str>) -> Result<(), Error> {
-        let spec = Some(LeaseSpec {
-            holder_identity: holder.map(str::to_owned),
+    async fn write(&self, read: Option<Lease>, table: &Table) -> Result<(), Error> {
+        let exists = read.is_some();
+        let mut lease = read.unwrap_or_default();
+        lease.metadata.name = Some(self.name.to_owned());
+        lease.annotations_mut().insert(HOLDERS.to_owned(), serde_json::json!(table).to_string());
+        lease.spec = Some(LeaseSpec {
+            holder_identity: (!table.is_empty()).then(|| identity(table)),
             lease_duration_seconds: Some(SECONDS.into()),
             renew_time: Some(MicroTime(Timestamp::now())),
             ..LeaseSpec::default()
         });
-        let written: Result<Lease, Error> = match read {
-            Some(read) => self.api.put(&self.collection, self.name, &Lease { spec, ..*read }).await,
-            None => {
-                let metadata =
-                    ObjectMeta { name: Some(self.name.to_owned()), ..ObjectMeta::default() };
-                self.api.post(&self.collection, &Lease { metadata, spec }).await
-            }
+        let _: Lease = match exists {
+            true => self.api.put(&self.collection, self.name, &lease).await?,
+            false => self.api.post(&self.collection, &lease).await?,
         };
-        written.map(drop)
+        Ok(())
     }
 }
 
@@ -154,7 +255,7 @@ impl Held {
         if self.renewed.borrow().is_recent() {
             return Ok(());
         }
-        match self.leases.hand_over(&self.holder, Some(&self.holder)).await {
+        match self.leases.renew(&self.holder, Some(&self.objects)).await {
             Err(error @ Error::Journal(_)) => Err(error),
             _ => Ok(()),
         }
@@ -174,10 +275,7 @@ impl Held {
     /// One that cannot be given back runs out.
     pub async fn release(self) {
         self.renewer.abort();
-        // A renewal that was on its way can get in between, once.
-        if self.leases.hand_over(&self.holder, None).await.is_err_and(|it| !it.is_transient()) {
-            self.leases.hand_over(&self.holder, None).await.ok();
-        }
+        self.leases.renew(&self.holder, None).await.ok();
     }
 }
 
@@ -187,8 +285,19 @@ impl Drop for Held {
     }
 }
 
-fn holder(lease: &Lease) -> &str {
-    lease.spec.as_ref().and_then(|spec| spec.holder_identity.as_deref()).unwrap_or_default()
+fn identity(table: &Table) -> String {
+    table.keys().join(", ")
+}
+
+/// Whoever has set the holder without listing objects, as for any other Lease, holds them all.
+fn table(lease: &Lease) -> Table {
+    let listed = lease.annotations().get(HOLDERS).and_then(|it| serde_json::from_str(it).ok());
+    let LeaseSpec { holder_identity, renew_time, .. } = lease.spec.clone().unwrap_or_default();
+    let Some(name) = holder_identity.filter(|name| !name.is_empty()) else { return Table::new() };
+    listed.filter(|table| identity(table) == name).unwrap_or_else(|| {
+        let renewed = renew_time.map(|time| time.0).unwrap_or_default();
+        Table::from([(name, Holder::new(&Objects::ALL, renewed))])
+    })
 }
 
 #[cfg(test)]

@@ -1,43 +1,43 @@
-//! Carries out repairs. This is the only code that changes users' objects, and it knows no terminal.
+//! Carries out every change to users' objects. It knows no terminal.
 //!
 //! ```text
-//! Engine (plan, prove, apply, verify, recover, undo) -> step | relocate -> driver -> a pure procedure
-//!                                                     Run (the journal), api, copy <-'
+//! Intent -> prepare -> Prepared -> apply -> operations/* -> runner -> a pure procedure
+//!                                   `-> the lock     Run (the journal), api, copy <-'
 //! ```
 
 mod api;
-mod await_deletion;
 mod copy;
+mod deadline;
 mod dependents;
-mod diff;
-mod engine;
 mod error;
 mod in_memory;
+mod interface;
 pub mod journal;
 mod lease;
-mod limits;
-mod moves;
+mod live_cluster;
+mod operations;
 mod outcome;
 mod pages;
 mod permissions;
 mod preflight;
 mod proof;
 mod query;
-mod recover;
 mod run;
 mod runner;
 mod step;
 mod touch;
-mod undo;
+pub mod unattended;
 mod verify;
 
-pub use self::diff::{Line, diff, diff_of};
-pub use self::engine::Engine;
+pub use self::deadline::Deadline;
 pub use self::error::Error;
-pub use self::in_memory::InMemoryCluster;
-pub use self::lease::{Held, LeaseState, Leases};
-pub use self::limits::Limits;
-pub use self::moves::{Kept, Leftovers, MoveSettings, Moved};
-pub use self::outcome::{Outcome, Progress, Receipt, Verdict};
-pub use self::recover::Consent;
-pub use self::undo::Reversal;
+pub use self::interface::{Engine, Intent, Planned, Prepared};
+pub use self::lease::{Held, Leases, Objects};
+use self::live_cluster::LiveCluster;
+pub use self::operations::Plan;
+pub use self::operations::fixes::{Findings, Fixes};
+pub use self::operations::moves::{MoveSettings, Moves};
+pub use self::operations::prune::{Disks, Kept, Pruning};
+pub use self::operations::resume::{Consent, Resumption};
+pub use self::operations::undo::Reversal;
+pub use self::outcome::{Outcome, Progress, Receipt, Subject, Trace, Verdict};

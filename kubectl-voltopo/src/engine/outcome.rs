@@ -1,12 +1,12 @@
-//! What a fix tells while it runs, and when it has.
+//! What an operation tells while it runs, and when it has.
 
 use serde::Serialize;
 use serde_json::Value;
 use voltopo::Text;
 use voltopo::objects::Ref;
-use voltopo::plan::fixes::{Expectation, Observation, ProvedFix};
-use voltopo::procedure::Record;
+use voltopo::plan::fixes::{Expectation, Observation};
 
+use super::Error;
 use super::journal::Entry;
 
 /// A line of news.
@@ -18,6 +18,8 @@ pub enum Progress {
     Waiting(Text),
     /// Something went otherwise than planned.
     Warning(Text),
+    /// The interrupted run with this ID is no longer half made.
+    Ended(Text),
     /// How far a copy has come.
     Copied(Text),
     /// The manifest of an object that is about to be deleted, which only this machine has saved.
@@ -27,7 +29,7 @@ pub enum Progress {
 /// Where progress is reported.
 pub type Listener<'a> = &'a mut (dyn FnMut(Progress) + Send);
 
-/// How one fix ended.
+/// How one fix, move or undo ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Verdict {
@@ -43,73 +45,163 @@ pub enum Verdict {
     Failed,
 }
 
-/// What really happened about one finding.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+/// What an outcome is about.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(untagged)]
+pub enum Subject {
+    Finding {
+        rule: Text,
+        object: Ref,
+    },
+    Claims {
+        claims: Vec<Ref>,
+    },
+    /// The run that an undo takes back.
+    Run {
+        id: String,
+    },
+}
+
+/// What really happened about one subject.
+#[derive(Clone, Debug, Serialize)]
 pub struct Outcome {
-    pub rule: Text,
-    pub object: Ref,
+    #[serde(flatten)]
+    pub subject: Subject,
     pub verdict: Verdict,
     /// What was seen, what was not, or what went wrong.
     pub details: Vec<Text>,
+    /// Each move is a run of its own.
+    #[serde(flatten)]
+    pub run: Option<Trace>,
+    /// The effect that has yet to be looked for.
+    #[serde(skip)]
+    awaits: Option<Expectation>,
 }
 
-/// The end of a run.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+/// What a run has left in the journal.
+#[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Receipt {
-    /// One for each proposal, in order.
-    pub outcomes: Vec<Outcome>,
-    /// The journal's entry, if anything was written. `undo` takes it.
+pub struct Trace {
+    /// Its entry, if anything was begun. `undo` takes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     /// Whether `undo` has anything to take back.
     pub can_be_undone: bool,
-    /// The state of a step that is half made, so that `fix` must be run again.
+    /// The state of what is half made, so that it must be resumed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub half_made: Option<String>,
 }
 
+/// The end of an operation.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Receipt {
+    pub outcomes: Vec<Outcome>,
+    /// Fixes share one run.
+    #[serde(flatten)]
+    pub run: Trace,
+}
+
+impl From<&Expectation> for Subject {
+    fn from(expectation: &Expectation) -> Self {
+        Self::Finding { rule: expectation.rule.clone(), object: expectation.object.clone() }
+    }
+}
+
+impl From<Vec<Ref>> for Subject {
+    fn from(claims: Vec<Ref>) -> Self {
+        Self::Claims { claims }
+    }
+}
+
 impl Outcome {
-    pub fn of(proposal: &ProvedFix, verdict: Verdict, detail: impl ToString) -> Self {
-        let Expectation { rule, object, .. } = proposal.expectation.clone();
-        Self { rule, object, verdict, details: vec![detail.to_string().into()] }
+    pub(super) fn new(
+        subject: impl Into<Subject>,
+        verdict: Verdict,
+        detail: impl ToString,
+    ) -> Self {
+        let subject = subject.into();
+        let run = matches!(subject, Subject::Claims { .. }).then(Trace::default);
+        Self { subject, verdict, details: vec![detail.to_string().into()], run, awaits: None }
     }
 
-    pub(super) fn observed(expected: &Expectation, observed: Observation) -> Self {
-        let verdict =
-            if observed.awaited.is_empty() { Verdict::Fixed } else { Verdict::Unverified };
-        let details = observed.awaited.into_iter().chain(observed.seen).map(Into::into).collect();
-        Self { rule: expected.rule.clone(), object: expected.object.clone(), verdict, details }
+    pub(super) fn awaiting(expectation: Expectation) -> Self {
+        let unverified = Self::new(&expectation, Verdict::Unverified, "it was not looked for");
+        Self { awaits: Some(expectation), ..unverified }
     }
 
-    pub(super) fn unneeded(proposal: &ProvedFix) -> Self {
-        Self::of(proposal, Verdict::Unneeded, "the finding had gone already")
+    pub(super) fn unneeded(expectation: &Expectation) -> Self {
+        Self::new(expectation, Verdict::Unneeded, "the finding had gone already")
+    }
+
+    /// A lost connection says nothing about the subject.
+    pub(super) fn of_dry_run(
+        subject: impl Into<Subject>,
+        tried: Result<(), Error>,
+    ) -> Result<Self, Error> {
+        match tried {
+            Ok(()) => Ok(Self::new(subject, Verdict::Valid, "the server accepts every step")),
+            Err(error @ Error::Connection(_)) => Err(error),
+            Err(error) => Ok(Self::new(subject, Verdict::Failed, error)),
+        }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        !matches!(self.verdict, Verdict::Unverified | Verdict::Failed)
+    }
+}
+
+impl Trace {
+    pub(super) fn of(entry: &Entry) -> Self {
+        let was_begun = !entry.writes.is_empty() || entry.relocation.is_some();
+        Self {
+            id: was_begun.then(|| entry.id.clone()),
+            can_be_undone: entry.can_be_undone(),
+            half_made: entry.aftermath(),
+        }
+    }
+}
+
+impl From<Vec<Outcome>> for Receipt {
+    fn from(outcomes: Vec<Outcome>) -> Self {
+        Self { outcomes, run: Trace::default() }
     }
 }
 
 impl Receipt {
-    /// What a journal entry tells. The outcomes are still to be added.
-    pub fn of(entry: &Entry) -> Self {
-        Self {
-            outcomes: Vec::new(),
-            id: (!entry.writes.is_empty()).then(|| entry.id.clone()),
-            can_be_undone: entry.can_be_undone(),
-            half_made: entry.in_flight().map(Record::aftermath),
+    /// Adds a later one, whose run is then the one to undo.
+    pub fn add(&mut self, later: Self) {
+        let half_made = later.run.half_made.clone().or(self.run.half_made.take());
+        if later.run.id.is_some() {
+            self.run = later.run;
         }
+        self.run.half_made = half_made;
+        self.outcomes.extend(later.outcomes);
     }
 
-    /// This receipt with the outcomes of an earlier one, and its entry unless this has its own.
-    pub fn after(mut self, earlier: Self) -> Self {
-        if self.id.is_none() {
-            (self.id, self.can_be_undone) = (earlier.id, earlier.can_be_undone);
-        }
-        self.half_made = self.half_made.or(earlier.half_made);
-        self.outcomes.extend(earlier.outcomes);
-        self
+    pub fn has(&self, verdict: Verdict) -> bool {
+        self.outcomes.iter().any(|outcome| outcome.verdict == verdict)
+    }
+
+    pub fn is_half_made(&self) -> bool {
+        let of_moves = self.outcomes.iter().filter_map(|outcome| outcome.run.as_ref());
+        of_moves.chain([&self.run]).any(|run| run.half_made.is_some())
     }
 
     pub fn succeeded(&self) -> bool {
-        let bad = |it: &Outcome| matches!(it.verdict, Verdict::Unverified | Verdict::Failed);
-        self.half_made.is_none() && !self.outcomes.iter().any(bad)
+        !self.is_half_made() && self.outcomes.iter().all(Outcome::succeeded)
+    }
+
+    pub(super) fn expectations(&self) -> Vec<Expectation> {
+        self.outcomes.iter().filter_map(|outcome| outcome.awaits.clone()).collect()
+    }
+
+    /// Takes what was seen of each of [`Self::expectations`].
+    pub(super) fn observe(&mut self, observations: Vec<Observation>) {
+        let awaiting = self.outcomes.iter_mut().filter(|outcome| outcome.awaits.is_some());
+        for (outcome, Observation { awaited, seen, .. }) in awaiting.zip(observations) {
+            outcome.verdict = if awaited.is_empty() { Verdict::Fixed } else { Verdict::Unverified };
+            outcome.details = awaited.into_iter().chain(seen).map(Into::into).collect();
+            outcome.awaits = None;
+        }
     }
 }

@@ -10,83 +10,84 @@ use k8s_openapi::api::authorization::v1::{
 use kube::Resource;
 use voltopo::objects::{Kind, Ref};
 use voltopo::plan::fixes::{Action, Step};
+use voltopo::plan::moves::{Method, ProvedMove, Transfer};
 use voltopo::procedure::{raw, volume};
 use voltopo::{Text, words};
 
-use super::{Engine, Error, api};
+use super::Error;
+use super::api::{self, Api};
+
+const ADMISSION: &str = "admissionregistration.k8s.io";
+const STORAGE: &str = "storage.k8s.io";
+const SNAPSHOTS: &str = "snapshot.storage.k8s.io";
 
 /// One thing that a user may or may not do.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Permission {
-    pub(super) verb: &'static str,
-    pub(super) group: &'static str,
+    verb: &'static str,
+    group: &'static str,
     /// With its subresource, as in `pods/exec`.
-    pub(super) resource: &'static str,
-    pub(super) namespace: Text,
+    resource: &'static str,
+    namespace: Text,
     /// Empty for `create`, which is never granted by name.
-    pub(super) name: Text,
+    name: Text,
 }
 
-impl Engine {
-    /// Names every permission that the steps need and the user lacks.
-    pub async fn ensure_permitted(&self, steps: &[&Step]) -> Result<(), Error> {
-        self.require(steps.iter().copied().flat_map(needs).collect()).await?;
-        let mut more = BTreeSet::new();
-        for Step { object, action, .. } in steps {
-            more.extend(match action {
-                Action::ReplaceVolume(_) => {
-                    let claim = self.api.find(object).await?.as_ref().and_then(volume::claim);
-                    claim.and_then(|claim| on(&claim, "get"))
-                }
-                Action::RestartPod => match self.api.find(object).await? {
-                    Some(pod) if raw::needs_eviction(&pod) => on(object, "create")
-                        .map(|it| Permission { resource: "pods/eviction", ..it }),
-                    _ => on(object, "delete"),
-                },
-                _ => None,
-            });
-        }
-        self.require(more).await
-    }
-
-    /// Fails if a run could be recorded neither on this machine nor in the cluster.
-    pub async fn ensure_journal(&self) -> Result<(), Error> {
-        let Err(error) = self.journal().await?.ensure_folder() else { return Ok(()) };
-        let place = Ref::new(Kind::ConfigMap, self.source.journal_namespace(), &Text::EMPTY);
-        match self.require(on(&place, "create").into_iter().collect()).await {
-            Err(Error::Forbidden(_)) => Err(error.into()),
-            answer => answer,
-        }
-    }
-
-    /// One question about a whole resource can answer those about many objects.
-    pub(super) async fn require(&self, mut needed: BTreeSet<Permission>) -> Result<(), Error> {
-        for widen in [Permission::anywhere, Permission::for_any_name] {
-            let mut granted = BTreeSet::new();
-            for wide in needed.iter().map(widen).duplicates().collect_vec() {
-                if self.is_allowed(&wide).await? {
-                    granted.insert(wide);
-                }
+/// Names every permission that the steps need and the user lacks.
+pub async fn for_steps(api: &Api, steps: &[&Step]) -> Result<(), Error> {
+    require(api, steps.iter().copied().flat_map(of_step).collect()).await?;
+    let mut more = BTreeSet::new();
+    for Step { object, action, .. } in steps {
+        more.extend(match action {
+            Action::ReplaceVolume(_) => {
+                let claim = api.find(object).await?.as_ref().and_then(volume::claim);
+                claim.and_then(|claim| on(&claim, "get"))
             }
-            needed.retain(|permission| !granted.contains(&widen(permission)));
-        }
-        let mut missing = Vec::new();
-        for permission in needed {
-            if !self.is_allowed(&permission).await? {
-                missing.push(permission);
-            }
-        }
-        if missing.is_empty() { Ok(()) } else { Err(Error::Forbidden(missing)) }
+            Action::RestartPod => match api.find(object).await? {
+                Some(pod) if raw::needs_eviction(&pod) => {
+                    on(object, "create").map(|it| Permission { resource: "pods/eviction", ..it })
+                }
+                _ => on(object, "delete"),
+            },
+            _ => None,
+        });
     }
-
-    async fn is_allowed(&self, permission: &Permission) -> Result<bool, Error> {
-        let reviews = kube::core::Request::new(SelfSubjectAccessReview::url_path(&(), None));
-        let answer: SelfSubjectAccessReview = self.api.post(&reviews, &permission.review()).await?;
-        Ok(answer.status.is_some_and(|status| status.allowed))
-    }
+    require(api, more).await
 }
 
-fn needs(step: &Step) -> impl Iterator<Item = Permission> {
+/// The same for moves.
+pub async fn for_moves(api: &Api, moves: &[ProvedMove]) -> Result<(), Error> {
+    let transfers = moves.iter().flat_map(|it| it.claims.iter().map(move |claim| (it, claim)));
+    require(api, transfers.flat_map(|(it, claim)| of_move(it, claim)).collect()).await
+}
+
+/// One question about a whole resource can answer those about many objects.
+pub(super) async fn require(api: &Api, mut needed: BTreeSet<Permission>) -> Result<(), Error> {
+    for widen in [Permission::anywhere, Permission::for_any_name] {
+        let mut granted = BTreeSet::new();
+        for wide in needed.iter().map(widen).duplicates().collect_vec() {
+            if is_allowed(api, &wide).await? {
+                granted.insert(wide);
+            }
+        }
+        needed.retain(|permission| !granted.contains(&widen(permission)));
+    }
+    let mut missing = Vec::new();
+    for permission in needed {
+        if !is_allowed(api, &permission).await? {
+            missing.push(permission);
+        }
+    }
+    if missing.is_empty() { Ok(()) } else { Err(Error::Forbidden(missing)) }
+}
+
+async fn is_allowed(api: &Api, permission: &Permission) -> Result<bool, Error> {
+    let reviews = kube::core::Request::new(SelfSubjectAccessReview::url_path(&(), None));
+    let answer: SelfSubjectAccessReview = api.post(&reviews, &permission.review()).await?;
+    Ok(answer.status.is_some_and(|status| status.allowed))
+}
+
+fn of_step(step: &Step) -> impl Iterator<Item = Permission> {
     let verbs: &[&'static str] = match step.action {
         Action::Patch(_) | Action::PatchForGood(_) => &["get", "patch"],
         Action::RecreateClass(_) => &["get", "delete", "create"],
@@ -95,6 +96,65 @@ fn needs(step: &Step) -> impl Iterator<Item = Permission> {
     };
     let event = Ref::new(Kind::Event, &api::event_namespace(&step.object), &Text::EMPTY);
     verbs.iter().filter_map(|verb| on(&step.object, verb)).chain(on(&event, "create"))
+}
+
+fn of_move(proposal: &ProvedMove, transfer: &Transfer) -> BTreeSet<Permission> {
+    let (here, anywhere) = (&transfer.claim.namespace, &Text::EMPTY);
+    let default = &Text::from("default");
+    let mut needed: Vec<(&str, &str, &Text, &[&'static str])> = vec![
+        (ADMISSION, "validatingadmissionpolicies", anywhere, &["get", "create", "delete"]),
+        (ADMISSION, "validatingadmissionpolicybindings", anywhere, &["get", "create", "delete"]),
+        ("", "persistentvolumeclaims", here, &["get", "create", "patch", "delete"]),
+        ("", "persistentvolumes", anywhere, &["get", "patch"]),
+        ("", "nodes", anywhere, &["get"]),
+        ("", "pods", here, &["get"]),
+        ("", "events", here, &["create"]),
+        ("", "events", default, &["create"]),
+    ];
+    if !proposal.pods.is_empty() {
+        needed.push(("", "pods/eviction", here, &["create"]));
+    }
+    if proposal.guard.is_some() {
+        needed.push(("", "nodes", anywhere, &["patch"]));
+    }
+    if proposal.new_node.is_some() {
+        needed.push(("", "pods", here, &["create", "delete"]));
+        needed.push((STORAGE, "csinodes", anywhere, &["get"]));
+    }
+    if transfer.recipe.has_own_class {
+        needed.push((STORAGE, "storageclasses", anywhere, &["get", "create", "delete"]));
+    }
+    if transfer.recipe.tries_attaching && !proposal.evicts.is_empty() {
+        needed.push((STORAGE, "volumeattachments", anywhere, &["create", "delete"]));
+    }
+    if transfer.recipe.twin.is_some() {
+        needed.push(("", "persistentvolumes", anywhere, &["create", "delete"]));
+    }
+    if transfer.method == (Method::Snapshot { snapshot_class: None }) {
+        needed.push((SNAPSHOTS, "volumesnapshotclasses", anywhere, &["get", "create", "delete"]));
+    }
+    match transfer.method {
+        Method::Snapshot { .. } => needed.extend([
+            (SNAPSHOTS, "volumesnapshots", here, &["get", "create", "patch", "delete"][..]),
+            (SNAPSHOTS, "volumesnapshotcontents", anywhere, &["get", "patch"]),
+            (STORAGE, "volumeattachments", anywhere, &["get"]),
+        ]),
+        Method::Copy { .. } => needed.extend([
+            ("", "pods", here, &["create", "delete"][..]),
+            ("", "pods/exec", here, &["get", "create"]),
+        ]),
+        Method::Empty | Method::Back => {}
+    }
+    let each = needed.into_iter().flat_map(|(group, resource, namespace, verbs)| {
+        verbs.iter().map(move |verb| Permission {
+            verb,
+            group,
+            resource,
+            namespace: namespace.clone(),
+            name: Text::EMPTY,
+        })
+    });
+    each.collect()
 }
 
 pub(super) fn on(object: &Ref, verb: &'static str) -> Option<Permission> {

@@ -1,91 +1,53 @@
-//! What the full objects and a dry run show before the first write.
+//! What a dry run shows before the first write.
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::Resource;
-use voltopo::plan::fixes::{self, Action, Agenda, FixSettings, Selection, Step};
+use voltopo::plan::fixes::{self, Action, Step};
 use voltopo::procedure::{ObjectVersion, Request, Write, raw, volume};
-use voltopo::{Snapshot, Text, words};
+use voltopo::{Text, words};
 
-use super::permissions::on;
-use super::{Engine, Error};
+use super::Error;
+use super::api::Api;
 
 const NODE_LEASES: &str = "kube-node-lease";
 const LEAST_SILENCE: SignedDuration = SignedDuration::from_secs(40);
 
-impl Engine {
-    /// Plans an agenda, and plans again for as long as the full objects give away more managers.
-    /// The settings come back with those.
-    pub async fn plan(
-        &self,
-        snapshot: &Snapshot,
-        selection: &Selection,
-        settings: &FixSettings,
-    ) -> Result<(Agenda, FixSettings), Error> {
-        let mut settings = settings.clone();
-        loop {
-            let agenda = Agenda::plan(snapshot, selection, &settings);
-            let steps = agenda.steps();
-            self.require(steps.iter().filter_map(|it| on(&it.object, "get")).collect()).await?;
-            if !self.learn_managers(&steps, &mut settings).await? {
-                return Ok((agenda, settings));
+/// Has the server validate and admit each write of some steps, and store nothing.
+pub async fn dry_run(api: &Api, steps: &[&Step]) -> Result<(), Error> {
+    let api = &api.dry();
+    for step in steps {
+        if fixes::is_fence(step) {
+            ensure_no_lease(api, &step.object.name).await?;
+        }
+        for request in requests(&step.action, &api.get(&step.object).await?) {
+            let is_creation = matches!(request, Request::Create(_));
+            let write = Write { object: step.object.clone(), request, summary: None };
+            match api.write(&write).await {
+                // Only what is valid gets as far as finding its name taken.
+                Err(Error::Conflict(_)) if is_creation => {}
+                written => drop(written?),
             }
         }
     }
+    Ok(())
+}
 
-    /// Adds the managers that only the steps' full objects give away, and says whether any is new.
-    pub async fn learn_managers(
-        &self,
-        steps: &[&Step],
-        settings: &mut FixSettings,
-    ) -> Result<bool, Error> {
-        let known = settings.managers.len();
-        let found = self.api.metadata(steps.iter().map(|step| &step.object).collect()).await?;
-        for step in steps {
-            let manager = found.get(&step.object).and_then(|it| fixes::field_manager(step, it));
-            settings.managers.extend(manager.map(|manager| (step.object.clone(), manager)));
+/// A kubelet may renew its Lease for a while before its node shows as Ready again.
+async fn ensure_no_lease(api: &Api, node: &Text) -> Result<(), Error> {
+    let leases = kube::core::Request::new(Lease::url_path(&(), Some(NODE_LEASES)));
+    let lease: Option<Lease> = api.find_in(&leases, node).await?;
+    let spec = lease.and_then(|it| it.spec).unwrap_or_default();
+    let lasts = SignedDuration::from_secs(spec.lease_duration_seconds.unwrap_or(0).into());
+    match spec.renew_time.and_then(|it| Timestamp::from_second(it.0.as_second()).ok()) {
+        Some(renewed) if Timestamp::now().duration_since(renewed) < lasts.max(LEAST_SILENCE) => {
+            let age = words::age(renewed, Timestamp::now());
+            let why = format!(
+                "the kubelet on {node} renewed its Lease {age} ago, so the machine may still run"
+            );
+            Err(Error::Hazard(why.into()))
         }
-        Ok(settings.managers.len() > known)
-    }
-
-    /// Has the server validate and admit each write of some steps, and store nothing.
-    pub async fn dry_run(&self, steps: &[&Step]) -> Result<(), Error> {
-        let api = self.api.dry();
-        for step in steps {
-            if fixes::is_fence(step) {
-                self.ensure_no_lease(&step.object.name).await?;
-            }
-            for request in requests(&step.action, &api.get(&step.object).await?) {
-                let is_creation = matches!(request, Request::Create(_));
-                let write = Write { object: step.object.clone(), request, summary: None };
-                match api.write(&write).await {
-                    // Only what is valid gets as far as finding its name taken.
-                    Err(Error::Conflict(_)) if is_creation => {}
-                    written => drop(written?),
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// A kubelet may renew its Lease for a while before its node shows as Ready again.
-    async fn ensure_no_lease(&self, node: &Text) -> Result<(), Error> {
-        let leases = kube::core::Request::new(Lease::url_path(&(), Some(NODE_LEASES)));
-        let lease: Option<Lease> = self.api.find_in(&leases, node).await?;
-        let spec = lease.and_then(|it| it.spec).unwrap_or_default();
-        let lasts = SignedDuration::from_secs(spec.lease_duration_seconds.unwrap_or(0).into());
-        match spec.renew_time.and_then(|it| Timestamp::from_second(it.0.as_second()).ok()) {
-            Some(renewed)
-                if Timestamp::now().duration_since(renewed) < lasts.max(LEAST_SILENCE) =>
-            {
-                let age = words::age(renewed, Timestamp::now());
-                let why = format!(
-                    "the kubelet on {node} renewed its Lease {age} ago, so the machine may still run"
-                );
-                Err(Error::Hazard(why.into()))
-            }
-            _ => Ok(()),
-        }
+        _ => Ok(()),
     }
 }
 

@@ -11,8 +11,8 @@ use voltopo::objects::Kind;
 use voltopo::plan::fixes::{self, Change, FixSettings, ProvedFix, Step};
 use voltopo::{Snapshot, Text};
 
-use super::engine::off_thread;
-use super::{Engine, Error};
+use super::live_cluster::off_thread;
+use super::{Error, LiveCluster};
 
 /// For how long steps on objects of one kind, such as the labels of many nodes, share a proof.
 const LIFETIME: Duration = Duration::from_secs(2);
@@ -49,17 +49,17 @@ impl Proof {
     }
 
     /// The current proposal. Only the first attempt at it may rest on its predecessor's proof.
-    pub async fn fresh(&mut self, engine: &Engine) -> Fresh {
+    pub async fn fresh(&mut self, cluster: &LiveCluster) -> Fresh {
         match self.ahead.remove(&self.current).filter(|_| self.proved.elapsed() <= LIFETIME) {
             Some(fresh) => fresh,
-            None => self.again(engine).await,
+            None => self.again(cluster).await,
         }
     }
 
-    async fn again(&mut self, engine: &Engine) -> Fresh {
+    async fn again(&mut self, cluster: &LiveCluster) -> Fresh {
         self.ahead.clear();
         // Half a plan can hide its finding, so the proof is of the cluster without our own changes.
-        let mut snapshot = engine.read(Kind::ALL).await?;
+        let mut snapshot = cluster.read(Kind::ALL).await?;
         snapshot.objects.extend(self.begun.iter().rev().map(|change| change.before.clone()));
         let (agreed, current, settings) =
             (self.agreed.clone(), self.current, self.settings.clone());
@@ -70,10 +70,10 @@ impl Proof {
     }
 
     /// Fails unless a step is still called for.
-    pub async fn renew(&mut self, engine: &Engine, step: &Step) -> Result<(), Error> {
+    pub async fn renew(&mut self, cluster: &LiveCluster, step: &Step) -> Result<(), Error> {
         let is_other_kind = self.used_for.as_ref().is_some_and(|kind| *kind != step.object.kind);
         if is_other_kind || self.proved.elapsed() > LIFETIME {
-            let fresh = self.again(engine).await?.ok_or(Error::Unneeded)?;
+            let fresh = self.again(cluster).await?.ok_or(Error::Unneeded)?;
             // A replacement may be made as a patch.
             let change = (&step.object, step.action.patch());
             if !fresh.steps().any(|it| (&it.object, it.action.patch()) == change) {

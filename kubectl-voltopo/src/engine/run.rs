@@ -7,17 +7,17 @@ use voltopo::objects::Ref;
 use voltopo::procedure::Record;
 
 use super::api::{FIX_EVENT, UNDO_EVENT};
-use super::journal::{self, Entry, Lock, State};
-use super::limits::Retry;
+use super::deadline::Retry;
+use super::journal::{Entry, Lock, State};
 use super::outcome::Listener;
-use super::{Engine, Error, Progress};
+use super::{Error, LiveCluster, Objects, Progress};
 
 pub(super) struct Run<'a> {
-    pub engine: &'a Engine,
+    pub cluster: &'a LiveCluster,
     pub lock: &'a Lock<'a>,
     pub entry: Entry,
     pub listener: Listener<'a>,
-    /// Read before the first step. No other run can add to them while we have the lock.
+    /// Read before the first step. No other run can add one about the objects that we have locked.
     open_entries: OnceCell<Vec<Entry>>,
     last_wait: String,
     warnings: BTreeSet<String>,
@@ -25,26 +25,46 @@ pub(super) struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(
-        engine: &'a Engine,
+        cluster: &'a LiveCluster,
         lock: &'a Lock<'a>,
         entry: Entry,
         listener: Listener<'a>,
     ) -> Self {
-        let (open_entries, last_wait, warnings) = Default::default();
-        Self { engine, lock, entry, listener, open_entries, last_wait, warnings }
+        Self {
+            cluster,
+            lock,
+            entry,
+            listener,
+            open_entries: OnceCell::new(),
+            last_wait: String::new(),
+            warnings: BTreeSet::new(),
+        }
+    }
+
+    /// Takes up an entry as it is now. Another run may have dealt with it while we waited.
+    pub async fn open(
+        cluster: &'a LiveCluster,
+        lock: &'a Lock<'a>,
+        id: &str,
+        listener: Listener<'a>,
+    ) -> Result<Self, Error> {
+        let entry = cluster.deadline.with_retries(listener, || lock.journal.entry(id)).await?;
+        Ok(Self::new(cluster, lock, entry, listener))
+    }
+
+    /// An object that an interrupted run left half changed is no original to start from.
+    pub async fn ensure_not_half_made(&mut self, objects: Objects) -> Result<(), Error> {
+        let read = || self.open_entries.get_or_try_init(|| self.lock.journal.open_entries());
+        let open = self.cluster.deadline.with_retries(self.listener, read).await?;
+        let is_in_the_way =
+            |it: &&Entry| it.id != self.entry.id && it.is_half_made() && it.touches(&objects);
+        open.iter().find(is_in_the_way).map_or(Ok(()), |it| Err(self.cluster.half_made(it)))
     }
 
     /// Records a step, which may begin only if this succeeds.
     pub async fn begin(&mut self, record: Record) -> Result<(), Error> {
-        self.engine.limits.check()?;
-        // An object that an interrupted run left half changed is no original to start from.
-        let object = &record.step.object;
-        let is_its = |entry: &&Entry| entry.in_flight().is_some_and(|it| it.step.object == *object);
-        let open = self.open_entries.get_or_try_init(|| self.lock.journal.open_entries()).await?;
-        if let Some(Entry { id, .. }) = open.iter().filter(is_its).find(|it| it.id != self.entry.id)
-        {
-            return Err(journal::Error::HalfMade { id: id.clone(), object: object.clone() }.into());
-        }
+        self.cluster.deadline.check()?;
+        self.ensure_not_half_made([record.step.object.clone()].into_iter().collect()).await?;
         self.entry.writes.push(record);
         self.save().await.map(drop).inspect_err(|_| _ = self.entry.writes.pop())
     }
@@ -64,7 +84,7 @@ impl<'a> Run<'a> {
         self.entry.state = self.entry.state.max(State::Closed);
         if self.entry.writes.is_empty() && self.entry.relocation.is_none() {
             let (lock, entry) = (self.lock, &self.entry);
-            return self.engine.limits.with_retries(self.listener, || lock.remove(entry)).await;
+            return self.cluster.deadline.with_retries(self.listener, || lock.remove(entry)).await;
         }
         self.save_patiently().await
     }
@@ -72,7 +92,7 @@ impl<'a> Run<'a> {
     pub async fn save_patiently(&mut self) -> Result<(), Error> {
         let mut retry = Retry::default();
         while let Err(error) = self.save().await {
-            retry.wait_if_transient(error, &self.engine.limits, self.listener).await?;
+            retry.wait_if_transient(error, &self.cluster.deadline, self.listener).await?;
         }
         Ok(())
     }
@@ -85,7 +105,7 @@ impl<'a> Run<'a> {
         }
         let reason = if self.entry.undoes.is_some() { UNDO_EVENT } else { FIX_EVENT };
         let message = format!("{what} (journal entry {})", self.entry.id);
-        if let Err(error) = self.engine.api.record(object, uid, reason, &message).await {
+        if let Err(error) = self.cluster.api.record(object, uid, reason, &message).await {
             self.warn(format!("no Event was left on {object}: {error}"));
         }
     }

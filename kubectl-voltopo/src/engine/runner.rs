@@ -3,28 +3,32 @@
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
+use voltopo::objects::Ref;
 use voltopo::procedure::moves::Failure;
 use voltopo::procedure::{
     Goal, Next, Notice, Procedure, Reaction, Request, Seen, Setback, Wait, Write, raw,
 };
 
-use super::await_deletion::Departure;
+use super::deadline::{POLL, Retry};
 use super::journal::{self, Entry};
-use super::limits::{POLL, Retry};
 use super::run::Run;
 use super::touch::touch_all;
-use super::{Error, copy};
+use super::{Error, copy, dependents};
 
 /// A wait that must not be left has at least this long, whatever the timeout.
 pub(super) const LEAST_TIMEOUT: Duration = Duration::from_secs(30);
 const SECOND_TOUCH: Duration = Duration::from_secs(2);
+/// A garbage collector that works needs a fraction of this.
+const COLLECTOR_PATIENCE: Duration = Duration::from_secs(5);
+/// A deleted object is missing for about this long before its successor is made.
+const QUICK_POLL: Duration = Duration::from_millis(25);
 const FIRST_POLL: Duration = Duration::from_millis(100);
 /// A wait rests so many times as long as it looks, so that a busy server is asked less often.
 const IDLE_SHARE: u32 = 4;
 const LONGEST_POLL: Duration = Duration::from_secs(2);
 
-/// What the driver leaves to each kind of repair.
-pub(super) trait Job: Send {
+/// What the runner leaves to each kind of repair.
+pub(super) trait Hooks: Send {
     type Procedure: Procedure + Send + Sync;
     /// What the user is told when a setback turns the goal to reverting.
     const REVERTING: &str = "putting back what was there";
@@ -66,10 +70,10 @@ pub(super) struct End {
     pub setback: Option<Error>,
 }
 
-struct Driver<'r, 'a, J: Job> {
+struct Runner<'r, 'a, H: Hooks> {
     run: &'r mut Run<'a>,
-    job: J,
-    procedure: J::Procedure,
+    hooks: H,
+    procedure: H::Procedure,
     goal: Goal,
     setback: Option<Error>,
     /// Whether anything of it can have reached the cluster.
@@ -81,50 +85,49 @@ struct Driver<'r, 'a, J: Job> {
     waits: Vec<(Wait, Instant)>,
     /// How far into a wait its objects are touched next.
     next_touch: Duration,
-    departure: Option<Departure>,
+    /// Known once the cluster has been searched for dependents.
+    may_stop_orphaning: Option<bool>,
 }
 
 /// Runs a procedure that the run's entry holds. An error leaves it half made, unless it was withdrawn.
-pub(super) async fn drive<J: Job>(
+pub(super) async fn drive<H: Hooks>(
     run: &mut Run<'_>,
-    job: J,
-    procedure: J::Procedure,
+    hooks: H,
+    procedure: H::Procedure,
     goal: Goal,
 ) -> Result<End, Error> {
-    let (setback, in_doubt, writes, waits, next_touch, departure) = Default::default();
-    let has_sent = goal != Goal::Make;
-    let mut driver = Driver {
+    let mut runner = Runner {
         run,
-        job,
+        hooks,
         procedure,
         goal,
-        setback,
-        has_sent,
-        in_doubt,
-        writes,
-        waits,
-        next_touch,
-        departure,
+        setback: None,
+        has_sent: goal != Goal::Make,
+        in_doubt: None,
+        writes: Vec::new(),
+        waits: Vec::new(),
+        next_touch: Duration::ZERO,
+        may_stop_orphaning: None,
     };
     let mut retry = Retry::default();
     loop {
-        if let Some(is_made) = driver.procedure.outcome() {
-            return Ok(End { is_made, setback: driver.setback });
+        if let Some(is_made) = runner.procedure.outcome() {
+            return Ok(End { is_made, setback: runner.setback });
         }
-        match driver.turn().await {
+        match runner.turn().await {
             Ok(()) => retry = Retry::default(),
-            Err(error) => driver.recover(error, &mut retry).await?,
+            Err(error) => runner.recover(error, &mut retry).await?,
         }
     }
 }
 
-impl<J: Job> Driver<'_, '_, J> {
+impl<H: Hooks> Runner<'_, '_, H> {
     async fn turn(&mut self) -> Result<(), Error> {
         if self.goal == Goal::Make {
-            self.run.engine.limits.check()?;
+            self.run.cluster.deadline.check()?;
         }
         let (procedure, goal, began) = (&self.procedure, self.goal, Instant::now());
-        let (api, seen) = (&self.run.engine.api, self.job.take_seen());
+        let (api, seen) = (&self.run.cluster.api, self.hooks.take_seen());
         let (next, seen) = api.ask_knowing(seen, |seen| procedure.next(seen, goal)).await?;
         match next {
             Next::Write(write) => self.write(write, &seen).await,
@@ -139,19 +142,19 @@ impl<J: Job> Driver<'_, '_, J> {
 
     /// Pauses, settles for a lesser goal, or fails with the error that ends the run.
     async fn recover(&mut self, mut error: Error, retry: &mut Retry) -> Result<(), Error> {
-        let limits = &self.run.engine.limits;
+        let deadline = &self.run.cluster.deadline;
         if matches!(error, Error::Journal(journal::Error::TakenOver))
-            || !self.has_sent && J::withdraw(&mut self.run.entry)
+            || !self.has_sent && H::withdraw(&mut self.run.entry)
         {
             return Err(error);
         }
         let mut reaction = self.procedure.react(self.goal, error.setback());
         if reaction == Reaction::Retry {
             let is_stopping = self.goal != Goal::Make && self.procedure.may_stop(self.goal);
-            if is_stopping && limits.is_interrupted() {
+            if is_stopping && deadline.is_interrupted() {
                 return Err(error);
             }
-            match retry.pause(error, limits, self.run.listener).await {
+            match retry.pause(error, deadline, self.run.listener).await {
                 Ok(()) => return Ok(()),
                 Err(last) => error = last,
             }
@@ -159,7 +162,7 @@ impl<J: Job> Driver<'_, '_, J> {
         }
         let Reaction::Aim(goal) = reaction else { return Err(error) };
         if goal == Goal::Revert {
-            self.run.warn(format!("{error}; {}", J::REVERTING));
+            self.run.warn(format!("{error}; {}", H::REVERTING));
         }
         (self.goal, self.setback, *retry) = (goal, Some(error), Retry::default());
         self.waits.clear();
@@ -170,7 +173,7 @@ impl<J: Job> Driver<'_, '_, J> {
     async fn write(&mut self, write: Write, seen: &Seen) -> Result<(), Error> {
         // Something that keeps undoing a write must not keep us here.
         if let Some((_, first)) = self.writes.iter().find(|(made, _)| is_alike(made, &write)) {
-            if first.elapsed() > self.run.engine.limits.timeout {
+            if first.elapsed() > self.run.cluster.deadline.timeout() {
                 return Err(Error::Contested(write.object));
             }
             sleep(POLL).await;
@@ -181,7 +184,7 @@ impl<J: Job> Driver<'_, '_, J> {
             Err(error) => {
                 if self.in_doubt.as_ref() != Some(&write) {
                     self.procedure = before;
-                    J::store(&self.procedure, &mut self.run.entry);
+                    H::store(&self.procedure, &mut self.run.entry);
                 }
                 if error.is_transient() {
                     self.procedure.doubt(&write);
@@ -191,8 +194,8 @@ impl<J: Job> Driver<'_, '_, J> {
         };
         let sent = self.procedure.clone();
         self.procedure.acknowledge(&write, &reply);
-        if J::can_wait(&sent, &write) {
-            J::store(&self.procedure, &mut self.run.entry);
+        if H::can_wait(&sent, &write) {
+            H::store(&self.procedure, &mut self.run.entry);
         } else if self.procedure != sent {
             self.checkpoint().await;
         }
@@ -203,14 +206,14 @@ impl<J: Job> Driver<'_, '_, J> {
     }
 
     async fn send(&mut self, write: &Write, seen: &Seen) -> Result<serde_json::Value, Error> {
-        self.job.prepare(self.run, &mut self.procedure, write, seen).await?;
+        self.hooks.prepare(self.run, &mut self.procedure, write, seen).await?;
         self.run.lock.confirm().await?;
         let sent = match &write.request {
             Request::Inspect(helpers) => copy::inspect(self.run, helpers).await.map(Into::into),
             Request::Copy(helpers) => {
                 copy::copy(self.run, &write.object, helpers).await.map(Into::into)
             }
-            _ => self.run.engine.api.write(write).await,
+            _ => self.run.cluster.api.write(write).await,
         };
         if sent.as_ref().is_err_and(Error::leaves_doubt) {
             (self.has_sent, self.in_doubt) = (true, Some(write.clone()));
@@ -227,12 +230,7 @@ impl<J: Job> Driver<'_, '_, J> {
 
     /// `cost` is how long it took to look.
     async fn wait(&mut self, wait: Wait, cost: Duration) -> Result<(), Error> {
-        let (engine, subject) = (self.run.engine, wait.subject());
-        if matches!(wait, Wait::Collector(..) | Wait::Finalizers(_)) {
-            self.run.announce(&wait);
-            let departure = self.departure.get_or_insert_with(Departure::new);
-            return departure.wait(self.run, wait).await;
-        }
+        let (cluster, subject) = (self.run.cluster, wait.subject());
         let since = self.waits.iter().find(|(known, _)| *known == subject).map(|(_, since)| *since);
         let waited = since.map_or(Duration::ZERO, |since| since.elapsed());
         if since.is_none() {
@@ -247,27 +245,43 @@ impl<J: Job> Driver<'_, '_, J> {
         // This only saves waiting for the controller's next round. A busy one can lose a race again.
         if !wait.wakes().is_empty() && waited >= self.next_touch {
             self.next_touch = if waited < POLL { SECOND_TOUCH } else { waited * 2 };
-            touch_all(&engine.api, wait.wakes()).await;
+            touch_all(&cluster.api, wait.wakes()).await;
         }
-        let mut timeout = engine.limits.timeout;
+        let mut timeout = cluster.deadline.timeout();
         match self.procedure.may_stop(self.goal) {
-            true => engine.limits.check()?,
+            true => cluster.deadline.check()?,
             false => timeout = timeout.max(LEAST_TIMEOUT),
         }
         if waited > timeout && !matches!(wait, Wait::Moment(_)) {
             return Err(Error::TimedOut(wait.into()));
         }
-        sleep((waited / 8).clamp(FIRST_POLL, LONGEST_POLL).max(cost * IDLE_SHARE)).await;
+        let mut shortest = FIRST_POLL;
+        if let Wait::Collector(object, version) = &wait {
+            if waited >= COLLECTOR_PATIENCE && self.may_stop_orphaning(object, &version.uid).await {
+                return cluster.api.stop_orphaning(object, version).await;
+            }
+            shortest = QUICK_POLL;
+        }
+        sleep((waited / 8).clamp(shortest, LONGEST_POLL).max(cost * IDLE_SHARE)).await;
         Ok(())
     }
 
+    async fn may_stop_orphaning(&mut self, object: &Ref, uid: &str) -> bool {
+        match self.may_stop_orphaning {
+            Some(known) => known,
+            None => {
+                *self.may_stop_orphaning.insert(dependents::may_go(self.run, object, uid).await)
+            }
+        }
+    }
+
     /// What a procedure has learnt may be all that makes its next write safe to recover from.
-    async fn note(&mut self, procedure: J::Procedure) -> Result<(), Error> {
-        J::store(&procedure, &mut self.run.entry);
+    async fn note(&mut self, procedure: H::Procedure) -> Result<(), Error> {
+        H::store(&procedure, &mut self.run.entry);
         match self.run.save().await {
             Ok(_) => self.procedure = procedure,
             Err(error) => {
-                J::store(&self.procedure, &mut self.run.entry);
+                H::store(&self.procedure, &mut self.run.entry);
                 return Err(error);
             }
         }
@@ -275,7 +289,7 @@ impl<J: Job> Driver<'_, '_, J> {
     }
 
     async fn end(&mut self, is_made: bool, notice: Option<Notice>) -> Result<(), Error> {
-        if !self.has_sent && J::withdraw(&mut self.run.entry) {
+        if !self.has_sent && H::withdraw(&mut self.run.entry) {
             self.procedure.conclude(false);
             return Ok(());
         }
@@ -291,7 +305,7 @@ impl<J: Job> Driver<'_, '_, J> {
 
     /// Saves a state that the cluster can also tell, so a failure need not stop anything.
     async fn checkpoint(&mut self) {
-        J::store(&self.procedure, &mut self.run.entry);
+        H::store(&self.procedure, &mut self.run.entry);
         if let Err(error) = self.run.save().await
             && !error.is_transient()
         {

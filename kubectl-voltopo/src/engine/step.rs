@@ -4,23 +4,25 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::time::sleep;
+use voltopo::model::cluster::Cluster;
 use voltopo::objects::Kind;
-use voltopo::plan::fixes::{Action, Step};
+use voltopo::plan::fixes::{self, Action, Step};
 use voltopo::procedure::{
     Goal, ObjectVersion, Query, Record, Request, Seen, State, Write, raw, volume,
 };
 
+use super::api;
 use super::journal::Entry;
 use super::proof::Proof;
 use super::run::Run;
-use super::runner::{Job, drive};
-use super::{Error, Progress};
+use super::runner::{Hooks, drive};
+use super::{Error, LiveCluster, Progress};
 
 /// Controllers hear of each kind separately, and must hear of a class or a template before what follows.
 const HEAD_START: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
-struct StepJob<'p> {
+struct StepHooks<'p> {
     /// What the step rests on, if it is part of a fix.
     proof: Option<&'p mut Proof>,
     seen: Seen,
@@ -41,7 +43,7 @@ pub(super) async fn make(
         // The write holds only for this version in any case.
         seen.insert(Query::Object(step.object.clone()), vec![record.original.clone()]);
     }
-    let end = drive(run, StepJob { proof, seen }, record.clone(), Goal::Make).await?;
+    let end = drive(run, StepHooks { proof, seen }, record.clone(), Goal::Make).await?;
     return_fields(run, &record).await;
     if !end.is_made {
         return Err(end.setback.unwrap_or_else(|| Error::Conflict(step.object.clone())));
@@ -60,7 +62,7 @@ async fn in_place(run: &mut Run<'_>, step: &Step, volume: &Value) -> Result<Opti
     let Action::ReplaceVolume(patch) = &step.action else { return Ok(None) };
     let request = Request::Patch(ObjectVersion::of(volume), patch.clone());
     match run
-        .engine
+        .cluster
         .api
         .dry()
         .write(&Write { object: step.object.clone(), request, summary: None })
@@ -78,7 +80,7 @@ async fn in_place(run: &mut Run<'_>, step: &Step, volume: &Value) -> Result<Opti
 /// Brings the run's half-made step to an end, from whatever state the cluster shows.
 pub(super) async fn finish(run: &mut Run<'_>, goal: Goal) -> Result<(), Error> {
     let Some(record) = run.entry.in_flight().cloned() else { return Ok(()) };
-    drive(run, StepJob::default(), record.clone(), goal).await?;
+    drive(run, StepHooks::default(), record.clone(), goal).await?;
     return_fields(run, &record).await;
     Ok(())
 }
@@ -89,7 +91,7 @@ async fn return_fields(run: &mut Run<'_>, record: &Record) {
     if record.state == State::Edit {
         return;
     }
-    let (api, object) = (&run.engine.api, &record.step.object);
+    let (api, object) = (&run.cluster.api, &record.step.object);
     let attempt = async || {
         let Some(found) = api.find(object).await? else { return Ok(()) };
         let Some(patch) = record.former_managers(&found) else { return Ok(()) };
@@ -107,7 +109,7 @@ async fn return_fields(run: &mut Run<'_>, record: &Record) {
     }
 }
 
-impl Job for StepJob<'_> {
+impl Hooks for StepHooks<'_> {
     type Procedure = Record;
 
     fn store(record: &Record, entry: &mut Entry) {
@@ -136,10 +138,10 @@ impl Job for StepJob<'_> {
         write: &Write,
         seen: &Seen,
     ) -> Result<(), Error> {
-        let (engine, is_deletion) =
-            (run.engine, matches!(write.request, Request::DeleteOrphaning(_)));
+        let (cluster, is_deletion) =
+            (run.cluster, matches!(write.request, Request::DeleteOrphaning(_)));
         if is_deletion {
-            let now = engine.api.listed(&write.object).await?.metadata.resource_version;
+            let now = cluster.api.listed(&write.object).await?.metadata.resource_version;
             record.retiring(now.unwrap_or_default());
             Self::store(record, &mut run.entry);
             if !run.save().await? {
@@ -149,10 +151,24 @@ impl Job for StepJob<'_> {
         if let Some(proof) =
             self.proof.as_mut().filter(|_| is_deletion || record.state == State::Edit)
         {
-            proof.renew(engine, &record.step).await?;
+            proof.renew(cluster, &record.step).await?;
         }
-        if is_deletion { engine.ensure_safe(&record.step, seen).await } else { Ok(()) }
+        if is_deletion { ensure_safe(cluster, &record.step, seen).await } else { Ok(()) }
     }
+}
+
+/// Fails if a step would risk data now. `seen` has its object, and a volume's claim.
+async fn ensure_safe(cluster: &LiveCluster, step: &Step, seen: &Seen) -> Result<(), Error> {
+    let mut snapshot = cluster.read(fixes::hazard_kinds(step)).await?;
+    for (object, found) in seen.found() {
+        let decoded = api::kind(object)?.decode_value(found);
+        snapshot.objects.insert(decoded.map_err(|cause| cluster.api.malformed(cause))?);
+    }
+    if let Some(unread) = fixes::unread_required_kinds(&snapshot) {
+        return Err(Error::Blind(unread.into()));
+    }
+    let hazard = fixes::hazard(&Cluster::new(&snapshot), step);
+    hazard.map_or(Ok(()), |hazard| Err(Error::Hazard(hazard.into())))
 }
 
 /// A volume that is applied with policy Delete after its claim has gone loses its disk.

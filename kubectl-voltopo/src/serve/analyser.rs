@@ -25,7 +25,7 @@ use crate::view::note;
 const TIMER: Duration = Duration::from_secs(10);
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 /// The rest after an analysis is this many times its length, so a busy cluster cannot fill a core.
-pub(super) const REST_FACTOR: u32 = 4;
+const REST_FACTOR: u32 = 4;
 
 pub struct Analyser {
     pub source: Source,

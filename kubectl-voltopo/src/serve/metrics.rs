@@ -6,9 +6,10 @@ use voltopo::diagnose::analysis::{Report, Severity};
 use voltopo::objects::Kind;
 
 use super::Analysis;
-use super::controller::{SkipReason, Stats};
+use super::controller::Stats;
 use crate::cluster::live::{State, View};
 use crate::engine::Verdict;
+use crate::engine::unattended::SkipReason;
 
 /// The text for one scrape. Until there is an analysis it has no counts, since zero means healthy.
 pub fn encode(view: &View, latest: Option<&Analysis>, stats: Option<&Stats>) -> Result<String> {

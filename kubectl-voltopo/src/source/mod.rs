@@ -62,7 +62,7 @@ pub enum Origin {
 }
 
 /// The flags that point a printed command at the same source, and a fix at the same findings.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Flags {
     kubectl: String,
     voltopo: String,

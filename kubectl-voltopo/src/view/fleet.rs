@@ -1,42 +1,42 @@
 //! The text of `agent status`.
 
-use std::io::{self, Write};
-
 use voltopo::objects::kubectl;
 use voltopo::{Text, words};
 
-use super::{Page, table};
+use super::{Document, Phrase};
 use crate::agent::Fleet;
 
-impl Page<'_> {
-    pub fn fleet(&mut self, fleet: &Fleet) -> io::Result<()> {
+impl Document {
+    pub fn fleet(&mut self, fleet: &Fleet) {
         if fleet.is_absent() {
-            let install = self.flags.complete("kubectl voltopo agent install --image IMAGE");
-            return writeln!(self.out, "The agent is not installed. Run `{install}`.");
+            let install = self.command("kubectl voltopo agent install --image IMAGE");
+            return self.say(format!("The agent is not installed. Run {install}."));
         }
-        let cell = |text: &Option<Text>| text.as_deref().unwrap_or("-").to_owned();
+        let now = self.now;
+        let cell = |text: &Option<Text>| Phrase::from(text.as_deref().unwrap_or("-"));
         let rows = fleet.nodes.iter().map(|node| {
-            let beat = node.agent.heartbeat.map(|beat| words::age(beat, self.now).into());
+            let beat = node.agent.heartbeat.map(|beat| words::age(beat, now).into());
             let known = [&node.pod, &beat, &node.agent.version, &node.problems].map(cell);
-            [node.name.to_string(), node.agent.state.to_string()].into_iter().chain(known).collect()
+            [node.name.as_str().into(), node.agent.state.to_string().into()]
+                .into_iter()
+                .chain(known)
+                .collect()
         });
-        let rows: Vec<_> = rows.collect();
-        let headings = ["NODE", "REPORT", "POD", "HEARTBEAT", "VERSION", "PROBLEMS"];
-        table::write(self.out, &headings.map(String::from), &rows)?;
-
-        let (reporting, all) = (fleet.reporting(), words::count(fleet.nodes.len(), "node"));
-        writeln!(self.out, "\n{reporting} of {all} with a fresh report.")?;
+        self.table(["NODE", "REPORT", "POD", "HEARTBEAT", "VERSION", "PROBLEMS"], rows);
+        self.blank();
+        let all = words::count(fleet.nodes.len(), "node");
+        self.say(format!("{} of {all} with a fresh report.", fleet.reporting()));
         match (&fleet.daemon_set, &fleet.silent_pod) {
-            (None, _) => writeln!(self.out, "No DaemonSet of the agent was found."),
+            (None, _) => self.say("No DaemonSet of the agent was found."),
             (_, Some(pod)) => {
-                let logs = self.flags.complete(&kubectl("logs", pod, &[]));
-                writeln!(self.out, "If a pod runs and does not report, see its log: `{logs}`.")
+                let logs = self.command(&kubectl("logs", pod, &[]));
+                self.say(format!("If a pod runs and does not report, see its log: {logs}."));
             }
             (Some(daemon_set), None) if !fleet.is_complete() => {
-                let events = self.flags.complete(&kubectl("describe", daemon_set, &[]));
-                writeln!(self.out, "For why a node has no pod, see `{events}`.")
+                let events = self.command(&kubectl("describe", daemon_set, &[]));
+                self.say(format!("For why a node has no pod, see {events}."));
             }
-            (Some(_), None) => Ok(()),
+            (Some(_), None) => {}
         }
     }
 }

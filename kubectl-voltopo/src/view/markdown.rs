@@ -1,61 +1,52 @@
-//! `check` as Markdown, for an incident's notes.
+//! A document as Markdown, for an incident's notes, and as the plain lines that CI systems show.
 
-use std::fmt::Display;
-use std::io::{self, Write};
-
-use anstream::adapter::strip_str;
 use itertools::Itertools;
-use voltopo::diagnose::analysis::{Finding, Report, Severity};
 
-use super::Page;
-use super::report::summary;
+use super::{Document, Entry, Form};
 
-impl Page<'_> {
-    pub fn markdown(&mut self, report: &Report, place: &str, with_info: bool) -> io::Result<()> {
-        writeln!(self.out, "## voltopo check: {}, {:.0}\n", escaped(place), self.now)?;
-        writeln!(self.out, "{}", escaped(strip_str(&summary(report, with_info))))?;
-        let mut shown =
-            report.findings.iter().filter(|it| with_info || it.severity > Severity::Info);
-        shown.try_for_each(|finding| self.section(finding))?;
-        if !report.not_checked.is_empty() {
-            writeln!(self.out, "\n### Not checked\n")?;
+impl Document {
+    pub fn markdown(&self, title: &str) -> String {
+        let paragraphs = self.paragraphs().filter(|entry| !entry.phrase.is_empty());
+        let is_listed = |form: &Form| matches!(form, Form::Field(_) | Form::Bullet);
+        let mut blocks = vec![format!("## {}", escaped(title))];
+        for run in paragraphs.collect_vec().chunk_by(|one, next| {
+            is_listed(&one.form) && is_listed(&next.form)
+                || one.form == Form::Code && next.form == Form::Code
+        }) {
+            let lines = run.iter().map(|entry| line(entry)).join("\n");
+            // Each is one line that begins with a command or a `#`, so none can end the block.
+            let is_code = run.iter().all(|entry| entry.form == Form::Code);
+            blocks.push(if is_code { format!("```sh\n{lines}\n```") } else { lines });
         }
-        report.not_checked.iter().try_for_each(|gap| {
-            let subject = gap.subject().map(|it| it + ": ").unwrap_or_default();
-            writeln!(self.out, "- {}", escaped(subject + &gap.reason))
-        })
+        blocks.join("\n\n")
     }
 
-    fn section(&mut self, finding: &Finding) -> io::Result<()> {
-        let Finding { severity, rule, object, message, data, fix, .. } = finding;
-        let (victims, out) = (self.victims(finding), &mut *self.out);
-        writeln!(
-            out,
-            "\n### {severity}: {} (`{rule}`)\n\n{}\n",
-            escaped(object),
-            escaped(message)
-        )?;
-        if let Some((label, names)) = victims {
-            writeln!(out, "- **{label}:** {}", escaped(names))?;
-        }
-        finding
-            .evidence
-            .iter()
-            .try_for_each(|line| writeln!(out, "- **why:** {}", escaped(line)))?;
-        let risk = if data.at_risk { "**AT RISK:** " } else { "" };
-        writeln!(out, "- **data:** {risk}{}", escaped(&data.note))?;
-        writeln!(out, "- **fix ({}):** {}", fix.safety, escaped(&fix.summary))?;
-        if fix.commands.is_empty() {
-            return Ok(());
-        }
-        // Each is one line that begins with a command or a `#`, so none can end the block.
-        let commands = fix.commands.iter().map(|line| self.flags.complete(line));
-        writeln!(out, "\n```sh\n{}\n```", commands.format("\n"))
+    pub(super) fn plain(&self) -> String {
+        let line = |entry: &Entry| match entry.label() {
+            Some(label) => format!("{label}: {}", entry.phrase.text()),
+            None => entry.phrase.text(),
+        };
+        self.paragraphs().map(|entry| line(&entry)).join("\n")
+    }
+}
+
+fn line(Entry { form, phrase, .. }: &Entry) -> String {
+    let text = phrase.text();
+    match form {
+        Form::Code => text,
+        // The word before the gap is one of ours, such as `error[rule]`.
+        Form::Heading => match text.split_once("  ") {
+            Some((word, subject)) => format!("### `{word}` {}", escaped(subject)),
+            None => format!("### {}", escaped(&text)),
+        },
+        Form::Field(label) | Form::Item(label) => format!("- **{label}:** {}", escaped(&text)),
+        Form::Bullet => format!("- {}", escaped(&text)),
+        Form::Sentence | Form::Hanging(_) | Form::Indented | Form::Verbatim => escaped(&text),
     }
 }
 
 /// Text that can become no link, image, tag or emphasis.
-fn escaped(text: impl Display) -> String {
+fn escaped(text: &str) -> String {
     let escape = |c: char| r"\`*_[]<>|~#&".contains(c).then_some('\\').into_iter().chain([c]);
-    text.to_string().chars().flat_map(escape).collect()
+    text.chars().flat_map(escape).collect()
 }

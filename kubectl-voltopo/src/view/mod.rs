@@ -1,33 +1,46 @@
-//! Results as text for people, and as data for programs.
+//! Results as one kind of document for people, and as data for programs.
+//!
+//! ```text
+//! a result -> Document -> text | Markdown | the dashboard's panes
+//! ```
 
+mod data;
+mod diff;
+mod document;
 mod explanation;
-pub mod fixes;
+mod findings;
+mod fixes;
 mod fleet;
 pub mod journal;
 mod junit;
 mod markdown;
-pub mod moves;
+mod moves;
 mod nodes;
+mod operation;
 mod output;
-mod page;
 pub mod patches;
-mod plain;
+mod phrase;
 mod report;
 mod results;
 pub mod rules;
 mod sarif;
 mod simulation;
-pub mod style;
-mod table;
+mod text;
 mod volumes;
 
 use std::io::{self, Write};
 
 use serde::Serialize;
 
+pub use self::data::Data;
+pub use self::document::{Document, Entry, Form, Link};
+pub use self::operation::question;
 pub use self::output::Output;
-pub use self::page::Page;
+pub use self::phrase::{Phrase, Tone};
 pub use self::results::{CiFormat, Gate, Results};
+
+/// What kubectl has in an empty cell.
+const NONE: &str = "<none>";
 
 /// The formats that every command has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -56,15 +69,15 @@ impl From<TableFormat> for Format {
     }
 }
 
-/// Writes `data` as JSON or YAML, or lets `text` write it for people.
+/// Writes `data` as JSON or YAML, or its document for people.
 pub fn write(
     out: &mut Output,
     format: Format,
     data: &impl Serialize,
-    text: impl FnOnce(&mut Output) -> io::Result<()>,
+    text: impl FnOnce() -> Document,
 ) -> io::Result<()> {
     match format {
-        Format::Text => text(out),
+        Format::Text => out.print(&text()),
         Format::Json => json(out, data),
         Format::Yaml => yaml(out, data),
     }

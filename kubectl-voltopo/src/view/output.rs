@@ -12,7 +12,7 @@ use anyhow::Context;
 pub struct Output {
     stream: BufWriter<AutoStream<Stdout>>,
     /// The terminal's width. Text for anything else is never wrapped.
-    width: Option<usize>,
+    pub(super) width: Option<usize>,
 }
 
 impl Output {
@@ -22,21 +22,6 @@ impl Output {
             stream: BufWriter::new(anstream::stdout()),
             width: size.map(|(width, _)| width.0.into()),
         }
-    }
-
-    /// Writes `text` after `lead`, which is `indent` columns wide, and keeps wrapped lines under it.
-    pub fn hanging(
-        &mut self,
-        lead: impl std::fmt::Display,
-        indent: usize,
-        text: &str,
-    ) -> io::Result<()> {
-        let room = self.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(30));
-        // Names and keys must survive being copied, so lines break at spaces only.
-        let options = textwrap::Options::new(room)
-            .break_words(false)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        writeln!(self, "{lead}{}", textwrap::wrap(text, options).join(&format!("\n{:indent$}", "")))
     }
 
     pub fn finish(mut self) -> anyhow::Result<()> {

@@ -1,35 +1,36 @@
-//! `check` as text.
-
-use std::io;
+//! `check`.
 
 use itertools::Itertools;
 use voltopo::diagnose::analysis::{Report, Severity, Summary};
 use voltopo::objects::Kind;
 use voltopo::words::count;
 
-use super::Page;
-use super::style::{self, Paint};
+use super::{Document, Phrase, Tone};
 
-impl Page<'_> {
+impl Document {
     /// `fix` is the command for all of the report's findings and no others, if there is one.
-    pub fn report(
-        &mut self,
-        report: &Report,
-        with_info: bool,
-        fix: Option<&str>,
-    ) -> io::Result<()> {
-        let mut shown =
-            report.findings.iter().filter(|finding| with_info || finding.severity > Severity::Info);
-        shown.try_for_each(|finding| self.finding(finding))?;
-        self.not_checked(&report.not_checked)?;
+    pub fn report(&mut self, report: &Report, with_info: bool, fix: Option<&str>) {
+        self.findings(report, with_info);
+        self.say(summary(report, with_info));
+        if let Some(advice) = fix.and_then(|fix| self.next_step(&report.summary, fix)) {
+            self.say(advice);
+        }
+    }
 
-        self.out.hanging("", 0, &summary(report, with_info))?;
-        let advice = fix.and_then(|fix| self.next_step(&report.summary, fix));
-        advice.map_or(Ok(()), |advice| self.out.hanging("", 0, &advice))
+    /// For an incident's notes, which are read from the top.
+    pub fn notes(&mut self, report: &Report, with_info: bool) {
+        self.say(summary(report, with_info));
+        self.findings(report, with_info);
+    }
+
+    fn findings(&mut self, report: &Report, with_info: bool) {
+        let shown = report.findings.iter().filter(|it| with_info || it.severity > Severity::Info);
+        shown.for_each(|finding| self.finding(finding));
+        self.not_checked(&report.not_checked);
     }
 
     fn next_step(&self, summary: &Summary, command: &str) -> Option<String> {
-        let fix = |flag: &str| format!("`{}`", self.flags.complete(&format!("{command}{flag}")));
+        let fix = |flag: &str| self.command(&format!("{command}{flag}"));
         let verb = if self.flags.is_files { "plan" } else { "repair" };
         let findings = |number| count(number, "finding");
         let advice = match (summary.safe_fixes, summary.disruptive_fixes) {
@@ -52,38 +53,41 @@ impl Page<'_> {
 }
 
 /// What was found in how much, and what is not shown.
-pub(super) fn summary(report: &Report, with_info: bool) -> String {
+fn summary(report: &Report, with_info: bool) -> Phrase {
     let Summary { nodes, claims, pods, .. } = report.summary;
     let nodes_unread =
         report.not_checked.iter().any(|gap| gap.kind == Some(Kind::Node) && nodes == 0);
     let counts = [(nodes, "node"), (claims, "claim"), (pods, "pod")].into_iter();
     let scope =
         counts.skip(nodes_unread.into()).map(|(number, noun)| count(number, noun)).join(", ");
-    let (verdict, unlisted) =
-        (verdict(&report.summary, &scope), unlisted(&report.summary, with_info));
-    [Some(verdict), unlisted].into_iter().flatten().join(" ")
+    let unlisted = unlisted(&report.summary, with_info).unwrap_or_default();
+    Phrase::joined([verdict(&report.summary, &scope), unlisted.into()], " ")
 }
 
-fn verdict(summary: &Summary, scope: &str) -> String {
-    let counts =
-        [(summary.errors, "error", style::ERROR), (summary.warnings, "warning", style::WARNING)];
-    let found = counts
-        .iter()
-        .filter(|(number, ..)| *number > 0)
-        .map(|(number, noun, style)| count(*number, noun).paint(*style).to_string())
-        .join(", ");
+fn verdict(summary: &Summary, scope: &str) -> Phrase {
+    let found = tally(&[
+        (summary.errors, "error", "", Tone::Error),
+        (summary.warnings, "warning", "", Tone::Warning),
+    ]);
     match (found.is_empty(), summary.not_checked) {
-        (false, _) => format!("{found} in {scope}."),
-        (true, 0) if summary.settling > 0 => format!(
-            "{}: nothing has been wrong for longer than the grace in {scope}.",
-            "Settling".paint(style::WARNING)
-        ),
-        (true, 0) => format!("{} in {scope}.", "No problems".paint(style::GOOD)),
-        (true, _) => format!(
-            "{}: no cause was found in {scope}, but there may be one in what was not checked.",
-            "Incomplete".paint(style::WARNING)
-        ),
+        (false, _) => found.plain(format!(" in {scope}.")),
+        (true, 0) if summary.settling > 0 => Tone::Warning
+            .of("Settling")
+            .plain(format!(": nothing has been wrong for longer than the grace in {scope}.")),
+        (true, 0) => Tone::Good.of("No problems").plain(format!(" in {scope}.")),
+        (true, _) => Tone::Warning.of("Incomplete").plain(format!(
+            ": no cause was found in {scope}, but there may be one in what was not checked."
+        )),
     }
+}
+
+/// `2 pods stranded, 1 volume lost`, leaving out what there is none of.
+pub(super) fn tally(counts: &[(usize, &str, &str, Tone)]) -> Phrase {
+    let found = counts.iter().filter(|(number, ..)| *number > 0);
+    let phrase = |&(number, noun, what, tone): &(usize, &str, &str, Tone)| {
+        tone.of(format!("{} {what}", count(number, noun)).trim_end())
+    };
+    Phrase::joined(found.map(phrase), ", ")
 }
 
 /// What is counted but not shown.

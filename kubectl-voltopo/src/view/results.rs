@@ -7,8 +7,7 @@ use voltopo::diagnose::analysis::{Finding, Report, Severity};
 use voltopo::objects::Ref;
 use voltopo::simulate::{Moved, Reason, Review, Stuck};
 
-use super::{junit, plain, sarif};
-use crate::source::Flags;
+use super::{Document, junit, sarif};
 use crate::source::files::{Place, Places};
 
 const NO_NODE: &str = "no-node";
@@ -66,11 +65,11 @@ impl Gate {
 }
 
 impl<'a> Results<'a> {
-    pub fn of_check(report: &'a Report, places: &'a Places, flags: &Flags) -> Self {
+    pub fn of_check(report: &'a Report, places: &'a Places, blank: &Document) -> Self {
         let found = report.findings.iter().map(|finding| {
             // A driver or class that is missing is written nowhere, unlike what needs it.
             let place = objects(finding).find_map(|object| places.get(object));
-            Entry::of_finding(finding, place, flags)
+            Entry::of_finding(finding, place, blank)
         });
         Self {
             command: "check",
@@ -82,14 +81,14 @@ impl<'a> Results<'a> {
     }
 
     /// Each result is placed at the manifest that brings it about.
-    pub fn of_apply(review: &'a Review, places: &'a Places, flags: &Flags) -> Self {
+    pub fn of_apply(review: &'a Review, places: &'a Places, blank: &Document) -> Self {
         let place = |object: &Ref| places.get(review.source_of(object));
         let applied = &review.applied;
         let stuck = (applied.stranded.iter().chain(&applied.blocked))
-            .map(|stuck| Entry::of_stuck(stuck, place(&stuck.object), flags));
+            .map(|stuck| Entry::of_stuck(stuck, place(&stuck.object), blank));
         let broken = applied.broken.iter().map(|finding| {
             let own = objects(finding).find_map(place);
-            Entry::of_finding(finding, own.or_else(|| place(review.suspect(finding)?)), flags)
+            Entry::of_finding(finding, own.or_else(|| place(review.suspect(finding)?)), blank)
         });
         let at_risk = applied.moved.iter().filter_map(|it| Entry::of_risk(it, place(&it.pod)));
         let found = stuck.chain(broken).chain(at_risk).collect();
@@ -114,12 +113,17 @@ impl<'a> Entry<'a> {
         Self { rule, severity, object: Some(object), subject, message, details, place: None }
     }
 
-    fn of_finding(finding: &'a Finding, place: Option<&'a Place>, flags: &Flags) -> Self {
-        let entry = Self::new(finding.rule, finding.severity, &finding.object, &finding.message);
-        Self { details: plain::details(finding, flags), place, ..entry }
+    fn detailed(self, details: Document) -> Self {
+        let details = format!("{}\n{}", self.details, details.plain()).trim_end().to_owned();
+        Self { details, ..self }
     }
 
-    fn of_stuck(stuck: &'a Stuck, place: Option<&'a Place>, flags: &Flags) -> Self {
+    fn of_finding(finding: &'a Finding, place: Option<&'a Place>, blank: &Document) -> Self {
+        let entry = Self::new(finding.rule, finding.severity, &finding.object, &finding.message);
+        Self { place, ..entry.detailed(blank.clone().with(|it| it.finding_details(finding))) }
+    }
+
+    fn of_stuck(stuck: &'a Stuck, place: Option<&'a Place>, blank: &Document) -> Self {
         let rule = stuck.rule.unwrap_or(match stuck.reason {
             Reason::NoRoom => NO_ROOM,
             Reason::Rollout => ROLLOUT,
@@ -127,7 +131,7 @@ impl<'a> Entry<'a> {
             _ => NO_NODE,
         });
         let entry = Self::new(rule, Severity::Error, &stuck.object, &stuck.cause);
-        Self { details: plain::stuck(stuck, flags), place, ..entry }
+        Self { place, ..entry.detailed(blank.clone().with(|it| it.stuck_details(stuck))) }
     }
 
     fn of_risk(moved: &'a Moved, place: Option<&'a Place>) -> Option<Self> {

@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use voltopo::diagnose::rules::{self, Rule};
 
-use super::Output;
-use super::style::{self, Paint};
+use super::{Document, Form, Tone};
 
 const INTRODUCTION: &str = "\
 # Rules
@@ -17,36 +16,30 @@ be at the next restart, drain or new claim. **info** is worth knowing, and hidde
 A rule marked error/warning is an error while it blocks a pod, and a warning before that.
 [Commands](commands.md#silencing-a-rule) says how to silence one.";
 
-pub fn list(out: &mut Output) -> io::Result<()> {
-    let names = rules::ALL.iter().map(|rule| rule.name.len()).max().unwrap_or(0) + 2;
-    writeln!(
-        out,
-        "{}",
-        format!("{:<names$}{:<15}FIRES WHEN", "RULE", "SEVERITY").paint(style::STRONG)
-    )?;
-    rules::ALL.iter().try_for_each(|rule| {
-        out.hanging(
-            format_args!("{:<names$}{:<15}", rule.name, rule.level),
-            names + 15,
-            rule.summary,
-        )
-    })
-}
-
-pub fn describe(out: &mut Output, rule: &Rule) -> io::Result<()> {
-    writeln!(out, "{}  {}", rule.name.paint(style::STRONG), rule.level)?;
-    out.hanging("  ", 2, rule.summary)?;
-    for (heading, paragraphs) in [
-        ("Why it matters", &[rule.harm][..]),
-        ("Fix", &[rule.remedy]),
-        ("Kubernetes says", rule.messages),
-    ] {
-        if !paragraphs.is_empty() {
-            writeln!(out, "\n{}", heading.paint(style::STRONG))?;
+impl Document {
+    pub fn rules(&mut self) {
+        let names = rules::ALL.iter().map(|rule| rule.name.len()).max().unwrap_or(0) + 2;
+        self.say(Tone::Strong.of(format!("{:<names$}{:<15}FIRES WHEN", "RULE", "SEVERITY")));
+        for Rule { name, level, summary, .. } in rules::ALL {
+            self.add(Form::Hanging(names + 15), format!("{name:<names$}{level:<15}{summary}"));
         }
-        paragraphs.iter().try_for_each(|paragraph| out.hanging("  ", 2, paragraph))?;
     }
-    Ok(())
+
+    pub fn rule(&mut self, rule: &Rule) {
+        self.add(Form::Heading, Tone::Strong.of(rule.name).plain(format!("  {}", rule.level)));
+        self.indented(rule.summary);
+        for (heading, paragraphs) in [
+            ("Why it matters", &[rule.harm][..]),
+            ("Fix", &[rule.remedy]),
+            ("Kubernetes says", rule.messages),
+        ] {
+            if !paragraphs.is_empty() {
+                self.blank();
+                self.add(Form::Heading, Tone::Strong.of(heading));
+            }
+            paragraphs.iter().for_each(|paragraph| self.indented(paragraph));
+        }
+    }
 }
 
 /// The manual's page about the rules.

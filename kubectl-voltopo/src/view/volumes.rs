@@ -1,43 +1,30 @@
-//! `volumes` as a table.
-
-use std::io::{self, Write};
+//! `volumes`.
 
 use itertools::Itertools;
 use voltopo::diagnose::overview::{ClaimOverview, Place};
 use voltopo::{Gap, Text};
 
-use super::style::{self, Paint};
-use super::table::NONE;
-use super::{Page, table};
+use super::{Document, NONE, Phrase, Tone};
 
 const HEADINGS: [&str; 9] =
     ["NAMESPACE", "CLAIM", "STATUS", "ZONE/NODE", "CLASS", "SIZE", "DRIVER", "DISK-ID", "POD"];
 const WIDE: [&str; 3] = ["VOLUME", "ACCESS", "AFFINITY"];
 const UNKNOWN: &str = "?";
 
-impl Page<'_> {
-    pub fn volumes(
-        &mut self,
-        claims: &[ClaimOverview],
-        gaps: &[Gap],
-        wide: bool,
-    ) -> io::Result<()> {
+impl Document {
+    pub fn volumes(&mut self, claims: &[ClaimOverview], gaps: &[Gap], wide: bool) {
         if claims.is_empty() {
             let among = if gaps.is_empty() { "" } else { " among what could be read" };
-            writeln!(self.out, "There are no claims{among}.")?;
+            self.say(format!("There are no claims{among}."));
         } else {
             let headings = HEADINGS.into_iter().chain(WIDE.into_iter().filter(|_| wide));
-            let rows = claims.iter().map(|claim| row(claim, wide)).collect_vec();
-            table::write(self.out, &headings.map(str::to_owned).collect_vec(), &rows)?;
+            self.table(headings, claims.iter().map(|claim| row(claim, wide)));
         }
-        if !gaps.is_empty() {
-            writeln!(self.out)?;
-        }
-        self.not_checked(gaps)
+        self.not_checked_below(gaps);
     }
 }
 
-fn row(claim: &ClaimOverview, wide: bool) -> Vec<String> {
+fn row(claim: &ClaimOverview, wide: bool) -> Vec<Phrase> {
     let optional = |text: &Option<Text>| text.as_deref().unwrap_or(NONE).to_owned();
     // A volume that is named and was not found may be anywhere.
     let unread = if claim.volume.is_some() && claim.place.is_none() { UNKNOWN } else { NONE };
@@ -52,10 +39,7 @@ fn row(claim: &ClaimOverview, wide: bool) -> Vec<String> {
     let mut cells = vec![
         claim.namespace.to_string(),
         claim.name.to_string(),
-        match claim.status {
-            "Bound" => claim.status.to_owned(),
-            other => other.paint(style::WARNING).to_string(),
-        },
+        claim.status.to_owned(),
         claim.place.as_ref().map_or_else(|| unread.to_owned(), Place::word),
         optional(&claim.class),
         claim.size.to_string(),
@@ -71,5 +55,9 @@ fn row(claim: &ClaimOverview, wide: bool) -> Vec<String> {
         cells.push(modes.unwrap_or_else(|| NONE.to_owned()));
         cells.push(affinity.unwrap_or_else(|| unread.to_owned()));
     }
-    cells
+    let cell = |(text, heading): (String, &&str)| match *heading == "STATUS" && text != "Bound" {
+        true => Tone::Warning.of(text),
+        false => text.into(),
+    };
+    cells.into_iter().zip(HEADINGS.iter().chain(&WIDE)).map(cell).collect()
 }

@@ -8,7 +8,7 @@ use voltopo::Text;
 use crate::commands::reporting::{Form, Reporting};
 use crate::commands::{Globals, Status};
 use crate::source::files;
-use crate::view::{self, Output, Page, Results};
+use crate::view::{self, Document, Output, Results};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,14 +47,14 @@ impl Args {
         let snapshot = source.read(globals.namespace()).await?;
 
         let review = manifests.apply(&snapshot, &globals.options());
-        let (mut out, flags) = (Output::stdout(), source.flags());
+        let (mut out, blank) = (Output::stdout(), Document::new(snapshot.taken, source.flags()));
         match reporting.format() {
-            Form::General(format) => view::write(&mut out, format, &review, |out| {
-                Page::new(out, snapshot.taken, flags).applied(&review)
-            })?,
+            Form::General(format) => {
+                view::write(&mut out, format, &review, || blank.with(|page| page.applied(&review)))?
+            }
             Form::Markdown => anyhow::bail!("only `check` writes Markdown; use -o text"),
             Form::Ci(format) => {
-                let results = Results::of_apply(&review, &trace.places, &flags);
+                let results = Results::of_apply(&review, &trace.places, &blank);
                 results.write(&mut out, format, reporting.gate(globals))?;
             }
         }

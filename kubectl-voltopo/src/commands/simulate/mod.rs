@@ -7,8 +7,6 @@ mod remove;
 mod retire;
 mod scale_down;
 
-use std::io;
-
 use anyhow::bail;
 use serde::Serialize;
 use voltopo::Snapshot;
@@ -19,7 +17,7 @@ use voltopo::simulate::{Action, Outcome, Simulator, Unit};
 use super::reporting::{Form, Reporting};
 use super::{Globals, Status, node_choice};
 use crate::source::Source;
-use crate::view::{self, Output, Page};
+use crate::view::{self, Document, Output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -118,7 +116,7 @@ fn show<T: Serialize>(
     (source, snapshot): &(Source, Snapshot),
     reporting: Reporting,
     result: &T,
-    text: impl FnOnce(&mut Page<'_>, &T) -> io::Result<()>,
+    text: impl FnOnce(&mut Document, &T),
 ) -> anyhow::Result<()> {
     let mut out = Output::stdout();
     let format = match reporting.format() {
@@ -128,8 +126,8 @@ fn show<T: Serialize>(
             bail!("of the simulations, only `apply` writes SARIF and JUnit; use -o json")
         }
     };
-    view::write(&mut out, format, result, |out| {
-        text(&mut Page::new(out, snapshot.taken, source.flags()), result)
+    view::write(&mut out, format, result, || {
+        Document::new(snapshot.taken, source.flags()).with(|page| text(page, result))
     })?;
     out.finish()
 }

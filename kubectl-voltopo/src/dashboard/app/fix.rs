@@ -2,12 +2,12 @@
 
 use voltopo::Text;
 use voltopo::objects::Ref;
-use voltopo::plan::fixes::{ProvedFix, Safety};
-use voltopo::plan::moves;
+use voltopo::plan::fixes::Safety;
 
 use super::{Command, Pager};
-use crate::dashboard::content::{Cause, Document, Entry, Phrase, Tone, fix};
-use crate::engine::{Reversal, journal};
+use crate::dashboard::content::{Cause, Pane, Phrase, Tone};
+use crate::engine::{Plan, Prepared};
+use crate::view::Document;
 
 /// What must be typed to apply a disruptive fix.
 pub const CONSENT: &str = "yes";
@@ -22,15 +22,6 @@ pub enum Task {
     Undo(Text),
 }
 
-/// What that comes to, once it is proved.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Work {
-    Fix(ProvedFix),
-    Move(Vec<moves::ProvedMove>),
-    Undo(Reversal),
-    MoveBack(Box<journal::Entry>, moves::ProvedMove),
-}
-
 pub struct Dialog {
     pub task: Task,
     pub stage: Stage,
@@ -43,7 +34,7 @@ pub enum Stage {
     Proving,
     /// The plan is shown, and `typed` is how far the user has come with [`CONSENT`].
     Offered {
-        work: Box<Work>,
+        prepared: Prepared,
         typed: String,
     },
     /// The plan is shown, and this is why it cannot be applied.
@@ -55,19 +46,21 @@ pub enum Stage {
 }
 
 /// Work that may be done, or why it may not.
-pub type Offer = Result<Box<Work>, &'static str>;
+pub type Offer = Result<Prepared, &'static str>;
 
 /// News of a fix.
 pub enum News {
     Planned { task: Task, plan: Document, offer: Offer },
-    Progress(Entry),
-    Ended { receipt: Vec<Entry>, succeeded: bool },
+    Progress(Document),
+    Ended { receipt: Document, succeeded: bool },
 }
 
 impl Task {
     pub fn title(&self) -> Phrase {
         match self {
-            Self::Fix(cause) => fix::title(cause),
+            Self::Fix(cause) => {
+                Tone::Strong.of(format!("fix[{}]  {}", cause.key.rule, cause.object))
+            }
             Self::Move(object) => Tone::Strong.of(format!("move  {object}")),
             Self::Undo(id) => Tone::Strong.of(format!("undo  {id}")),
         }
@@ -76,20 +69,20 @@ impl Task {
 
 impl Dialog {
     pub fn new(task: Task) -> Self {
-        let proving = Document::saying(task.title(), Tone::Faint.of("Proving it on the model…"));
+        let proving = Pane::saying(task.title(), Tone::Faint.of("Proving it on the model…"));
         Self { task, stage: Stage::Proving, pager: Pager::new(proving), is_hidden: false }
     }
 
     pub fn receive(&mut self, news: News) {
         match (news, &self.stage) {
             (News::Planned { task, plan, offer }, Stage::Proving) if task == self.task => {
-                self.pager.replace(plan);
-                let offered = |work| Stage::Offered { work, typed: String::new() };
+                self.pager.replace(Pane::headed(task.title(), plan));
+                let offered = |prepared| Stage::Offered { prepared, typed: String::new() };
                 self.stage = offer.map_or_else(Stage::Refused, offered);
             }
-            (News::Progress(entry), Stage::Applying) => self.pager.append([entry]),
+            (News::Progress(lines), Stage::Applying) => self.pager.append(lines.entries),
             (News::Ended { receipt, succeeded }, Stage::Applying) => {
-                self.pager.append(receipt);
+                self.pager.append(receipt.entries);
                 self.stage = Stage::Ended { succeeded };
                 self.is_hidden = false;
             }
@@ -107,14 +100,15 @@ impl Dialog {
     }
 
     pub fn is_disruptive(&self) -> bool {
-        let Stage::Offered { work, .. } = &self.stage else { return false };
-        !matches!(&**work, Work::Fix(proposal) if proposal.finding.fix.safety == Safety::Safe)
+        let Stage::Offered { prepared, .. } = &self.stage else { return false };
+        let Plan::Fixes(fixes) = prepared.plan() else { return true };
+        fixes.agenda.proposals.iter().any(|it| it.finding.fix.safety != Safety::Safe)
     }
 
     /// Takes a key towards consent: `y` for a safe fix, and a whole word and Enter for any other.
     pub fn confirm(&mut self, key: Consent) -> Option<Command> {
         let is_disruptive = self.is_disruptive();
-        let Stage::Offered { work, typed } = &mut self.stage else { return None };
+        let Stage::Offered { prepared, typed } = &mut self.stage else { return None };
         match (key, is_disruptive) {
             (Consent::Letter('y'), false) => {}
             (Consent::Enter, true) if typed == CONSENT => {}
@@ -125,9 +119,9 @@ impl Dialog {
             (Consent::Erase, _) => return typed.pop().and(None),
             _ => return None,
         }
-        let command = Command::Apply(work.clone());
+        let command = Command::Apply(prepared.clone());
         self.stage = Stage::Applying;
-        self.pager = Pager::new(Document::new(self.task.title()));
+        self.pager = Pager::new(Pane::new(self.task.title(), Document::default()));
         Some(command)
     }
 }

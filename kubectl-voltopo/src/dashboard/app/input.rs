@@ -7,7 +7,7 @@ use super::fix::Consent;
 use super::keys::{self, Action, Motion};
 use super::layout::{self, Areas};
 use super::{App, Command, Dialog, Overlay, Pager, Picker, Task};
-use crate::dashboard::content::{Document, Subject, Tab, Tone};
+use crate::dashboard::content::{Pane, Subject, Tab, Tone};
 
 const UNDER_WAY: &str = "A fix is under way. Press q again to stop it at a safe point and quit.";
 /// How many lines of text a notch of the wheel scrolls.
@@ -70,7 +70,7 @@ impl App {
                 None => self.notice = Some("Select a node or a zone to simulate its drain."),
             },
             Action::Fix => {
-                let task = self.cause().cloned().map(Task::Fix);
+                let task = self.cause().map(Task::Fix);
                 return self.propose(task, "There is no finding here to fix.");
             }
             Action::Relocate => {
@@ -112,7 +112,7 @@ impl App {
     /// What Enter leads to. From a finding, that is the object at fault.
     pub fn target(&self) -> Option<Subject> {
         match self.pages.last() {
-            Some((_, page)) => page.link().cloned(),
+            Some((_, page)) => page.link().cloned().map(Subject::from),
             None => Some(match &self.list().selected()?.subject {
                 Subject::Finding(cause) => Subject::Object(cause.object.clone()),
                 other => other.clone(),
@@ -122,7 +122,7 @@ impl App {
 
     fn open(&mut self, subject: Subject) {
         if self.pages.last().is_none_or(|(shown, _)| *shown != subject) {
-            let waiting = Document::saying("", Tone::Faint.of("Working it out…"));
+            let waiting = Pane::saying("", Tone::Faint.of("Working it out…"));
             self.pages.push((subject, Pager::new(waiting)));
         }
     }

@@ -2,7 +2,8 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use crate::dashboard::content::{Document, Tab, Tone};
+use crate::dashboard::content::{Pane, Tab, Tone};
+use crate::view::Document;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
@@ -128,14 +129,14 @@ pub fn edit(key: KeyEvent) -> Option<impl FnOnce(&mut String)> {
     })
 }
 
-pub fn help() -> Document {
-    let mut page = Document::new(Tone::Strong.of("Keys"));
+pub fn help() -> Pane {
+    let mut page = Document::default();
     for (label, keys) in HELP {
         let line =
             |(keys, meaning): &(&str, &str)| Tone::Accent.of(format!("{keys:12}")).plain(*meaning);
         page.field(label, keys.iter().map(line));
     }
-    page
+    Pane::new(Tone::Strong.of("Keys"), page)
 }
 
 impl Motion {

@@ -13,29 +13,30 @@ use voltopo::Text;
 use voltopo::diagnose::analysis::Summary;
 use voltopo::objects::{Kind, Ref};
 
-pub use self::fix::{CONSENT, Dialog, News, Offer, Stage, Task, Work};
+pub use self::fix::{CONSENT, Dialog, News, Offer, Stage, Task};
 use self::layout::Areas;
 pub use self::list::List;
 pub use self::pager::{MARGIN, Pager};
 pub use self::picker::Picker;
-use super::content::{Agents, Board, Cause, Document, Subject, Tab};
+use super::content::{Agents, Board, Cause, Pane, Subject, Tab};
+use crate::engine::Prepared;
+use crate::view::Link;
 
 pub enum Event {
     Terminal(crossterm::event::Event),
     Freshness(Freshness),
     Board(Box<Board>),
-    Document(Subject, Document),
+    Pane(Subject, Pane),
     Fix(News),
 }
 
 /// What the state asks of the world.
-#[derive(Debug, PartialEq)]
 pub enum Command {
     /// Send this document now, and again whenever the cluster changes.
     Show(Option<Subject>),
     Scope(Option<Text>),
     Propose(Task),
-    Apply(Box<Work>),
+    Apply(Prepared),
     ReadJournal,
     Quit,
 }
@@ -120,7 +121,7 @@ impl App {
             Event::Terminal(event) => commands.extend(self.input(event)),
             Event::Freshness(freshness) => self.freshness = freshness,
             Event::Board(board) => self.take_board(*board),
-            Event::Document(subject, document) => self.take_document(subject, document),
+            Event::Pane(subject, pane) => self.take_pane(subject, pane),
             Event::Fix(news) => {
                 if let Some(fix) = &mut self.fix {
                     fix.receive(news);
@@ -160,13 +161,15 @@ impl App {
     }
 
     /// The finding that `f` would fix.
-    pub fn cause(&self) -> Option<&Cause> {
+    pub fn cause(&self) -> Option<Cause> {
         let Some((_, page)) = self.pages.last() else {
-            return self.list().selected()?.trouble.as_ref().map(|(_, cause)| cause);
+            return self.list().selected()?.trouble.as_ref().map(|(_, cause)| cause.clone());
         };
         match page.link() {
-            Some(Subject::Finding(cause)) => Some(cause),
-            _ => page.document.cause.as_ref(),
+            Some(Link::Finding(key, object)) => {
+                Some(Cause { key: key.clone(), object: object.clone() })
+            }
+            _ => page.pane.cause.clone(),
         }
     }
 
@@ -190,7 +193,7 @@ impl App {
 
     /// The page that `d` would open.
     pub fn drain(&self) -> Option<Subject> {
-        let link = || self.pages.last()?.1.link()?.drain();
+        let link = || Subject::from(self.pages.last()?.1.link()?.clone()).drain();
         self.subject()?.drain().or_else(link)
     }
 
@@ -209,11 +212,11 @@ impl App {
         self.lists.iter_mut().zip(tables).for_each(|(list, table)| list.replace(table));
     }
 
-    fn take_document(&mut self, subject: Subject, document: Document) {
+    fn take_pane(&mut self, subject: Subject, pane: Pane) {
         match self.pages.last_mut().or(self.pane.as_mut()) {
-            Some((shown, pager)) if *shown == subject => pager.replace(document),
+            Some((shown, pager)) if *shown == subject => pager.replace(pane),
             _ if self.asked.as_ref() == Some(&subject) => {
-                self.pane = Some((subject, Pager::new(document)));
+                self.pane = Some((subject, Pager::new(pane)));
             }
             _ => {}
         }

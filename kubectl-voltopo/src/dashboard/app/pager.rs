@@ -2,15 +2,17 @@
 
 use ratatui::layout::Size;
 use textwrap::{Options, WordSplitter};
+use voltopo::Text;
 
-use crate::dashboard::content::{Document, Entry, Phrase, Subject, Tone};
+use crate::dashboard::content::{Pane, Phrase, Tone};
+use crate::view::{Entry, Form, Link};
 
 /// The width of the margin that holds labels.
 pub const MARGIN: usize = 9;
 
 #[derive(Default)]
 pub struct Pager {
-    pub document: Document,
+    pub pane: Pane,
     pub lines: Vec<Line>,
     pub top: usize,
     /// The entry of the selected link.
@@ -22,33 +24,33 @@ pub struct Pager {
 pub struct Line {
     pub entry: usize,
     pub is_first: bool,
-    pub label: Option<&'static str>,
+    pub label: Option<Text>,
     pub phrase: Phrase,
 }
 
 impl Pager {
-    pub fn new(document: Document) -> Self {
-        Self { document, ..Self::default() }
+    pub fn new(pane: Pane) -> Self {
+        Self { pane, ..Self::default() }
     }
 
-    pub fn link(&self) -> Option<&Subject> {
-        self.document.entries.get(self.cursor?)?.link.as_ref()
+    pub fn link(&self) -> Option<&Link> {
+        self.pane.entries.get(self.cursor?)?.link.as_ref()
     }
 
     /// Shows a newer form of the document, with the selection on the same link.
-    pub fn replace(&mut self, document: Document) {
-        let entries = document.entries.iter().enumerate();
+    pub fn replace(&mut self, pane: Pane) {
+        let entries = pane.entries.iter().enumerate();
         let same =
             entries.filter(|(_, entry)| entry.link.is_some() && entry.link.as_ref() == self.link());
         let near = self.cursor.unwrap_or(0);
         self.cursor = same.map(|(at, _)| at).min_by_key(|at| at.abs_diff(near));
-        self.document = document;
+        self.pane = pane;
         self.wrap();
     }
 
     /// Adds entries, and scrolls to them.
     pub fn append(&mut self, entries: impl IntoIterator<Item = Entry>) {
-        self.document.entries.extend(entries);
+        self.pane.entries.extend(entries);
         self.wrap();
         self.scroll(isize::MAX);
     }
@@ -94,24 +96,32 @@ impl Pager {
     }
 
     fn visible_links(&self) -> impl DoubleEndedIterator<Item = usize> {
-        let is_link =
-            |at: &usize| self.document.entries.get(*at).is_some_and(|it| it.link.is_some());
+        let is_link = |at: &usize| self.pane.entries.get(*at).is_some_and(|it| it.link.is_some());
         self.visible().filter(|line| line.is_first).map(|line| line.entry).filter(is_link)
     }
 
     fn wrap(&mut self) {
         let width = usize::from(self.size.width);
-        let entries = self.document.entries.iter().enumerate();
-        self.lines = entries.flat_map(|(at, entry)| wrapped(at, entry, width)).collect();
+        self.lines.clear();
+        let mut last_label = None;
+        for (at, entry) in self.pane.entries.iter().enumerate() {
+            let label = match entry.label() {
+                Some(label) if last_label != Some(label) => Some(label.clone()),
+                label => (label.is_some() || entry.form == Form::Code).then_some(Text::EMPTY),
+            };
+            self.lines.extend(wrapped(at, entry, label, width));
+            last_label = entry.label();
+        }
     }
 }
 
-fn wrapped(at: usize, entry: &Entry, width: usize) -> Vec<Line> {
+fn wrapped(at: usize, entry: &Entry, label: Option<Text>, width: usize) -> Vec<Line> {
     let (text, mut end) = (entry.phrase.text(), 0);
-    let margin = entry.label.map_or(0, |_| MARGIN);
+    let margin = if label.is_some() { MARGIN } else { 0 };
     // Further lines are set in past any branch or mark, and so that a field's entries stand apart.
     let lead = text.chars().take_while(|letter| " └✓✗▲".contains(*letter)).count();
-    let hang = &*" ".repeat(lead.max(margin.min(2)));
+    let hang = if let Form::Hanging(hang) = entry.form { hang } else { lead.max(margin.min(2)) };
+    let hang = &*" ".repeat(hang);
     let options = Options::new(width.saturating_sub(margin).max(8))
         .word_splitter(WordSplitter::NoHyphenation)
         .subsequent_indent(hang);
@@ -122,7 +132,7 @@ fn wrapped(at: usize, entry: &Entry, width: usize) -> Vec<Line> {
         end = start + own.len();
         let mut phrase = entry.phrase.slice(start..end);
         phrase.0.insert(0, (Tone::Plain, hang.into()));
-        let label = entry.label.map(|label| if is_first { label } else { "" });
+        let label = label.clone().map(|label| if is_first { label } else { Text::EMPTY });
         Line { entry: at, is_first, label, phrase }
     };
     textwrap::wrap(&text, options).into_iter().enumerate().map(line).collect()

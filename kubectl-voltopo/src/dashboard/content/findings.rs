@@ -1,14 +1,13 @@
 //! The Findings view, and a finding in full.
 
-use itertools::Itertools;
 use jiff::Timestamp;
 use voltopo::Gap;
-use voltopo::diagnose::analysis::{Blocked, Finding, Summary};
-use voltopo::objects::{Kind, Ref};
+use voltopo::diagnose::analysis::{Finding, Summary};
 use voltopo::words::{self, count};
 
-use super::phrases::{command, gap_subject, heading, link, link_from};
-use super::{Cause, Cell, Document, Phrase, Row, Subject, Survey, Table, Tone};
+use super::phrases::{gap_subject, link};
+use super::{Cause, Cell, Pane, Phrase, Row, Subject, Survey, Table, Tone};
+use crate::view::Document;
 
 impl Survey<'_, '_> {
     pub(super) fn findings(&self) -> Table {
@@ -37,46 +36,12 @@ impl Survey<'_, '_> {
         Row::new(Subject::Finding(Cause::of(finding)), Some(finding), cells)
     }
 
-    pub(super) fn finding_page(&self, cause: &Cause) -> Document {
-        let Some(finding) = self.finding(cause) else {
-            let title = format!("{}  {}", cause.rule, cause.object);
-            return Document::saying(title, Tone::Good.marked("This finding has cleared."));
-        };
-        let mut page = Document { cause: Some(cause.clone()), ..Document::new(heading(finding)) };
-        self.tell(&mut page, finding);
-        page
-    }
-
-    /// Adds a finding's cause, evidence and way out.
-    pub(super) fn tell(&self, page: &mut Document, finding: &Finding) {
-        let namespace = &finding.object.namespace;
-        let blocked = |Blocked { pod, since, status }: &Blocked| {
-            let age = since.map(|since| format!("{status} {}", self.age(since)));
-            link_from(namespace, pod, &age.unwrap_or_default())
-        };
-        let is_blocked =
-            |object: &Ref| finding.blocks.binary_search_by(|it| it.pod.cmp(object)).is_ok();
-        let affected = finding.affects.iter().filter(|object| !is_blocked(object));
-        let pods_first = affected.sorted_by_key(|object| object.kind != Kind::Pod.name());
-        let fix = &finding.fix;
-        let way_out = Tone::from(fix.safety).of(format!("{}: ", fix.safety)).plain(&*fix.summary);
-        // The key does what the command of an automatic fix would.
-        let commands = fix.commands.iter().filter(|_| fix.plan.is_none());
-
-        page.say(finding.message.as_str());
-        // Many pods would push the fix out of sight.
-        let (before, after) = if finding.blocks.len() > 2 {
-            (&[][..], &*finding.blocks)
-        } else {
-            (&*finding.blocks, &[][..])
-        };
-        page.field("blocks", before.iter().map(blocked));
-        page.field("fix", [way_out]);
-        page.data(&finding.data);
-        page.field("why", finding.evidence.iter().map(String::as_str));
-        page.field("next", commands.map(|line| command(self.flags, line)));
-        page.field("blocks", after.iter().map(blocked));
-        page.field("affects", pods_first.map(|object| link_from(namespace, object, "")));
+    pub(super) fn finding_page(&self, cause: &Cause) -> Pane {
+        let title = format!("{}  {}", cause.key.rule, cause.object);
+        match self.finding(cause) {
+            Some(finding) => Pane::headed(title, self.blank().with(|page| page.finding(finding))),
+            None => Pane::saying(title, Tone::Good.marked("This finding has cleared.")),
+        }
     }
 
     fn age(&self, since: Timestamp) -> String {
@@ -84,12 +49,13 @@ impl Survey<'_, '_> {
     }
 }
 
-pub(super) fn gap_page(gap: &Gap) -> Document {
+pub(super) fn gap_page(gap: &Gap) -> Pane {
     let title = Tone::Warning.of("not checked  ").and(Tone::Strong, gap_subject(gap));
-    let mut page = Document::saying(title, "This could not be judged, so it may not be healthy.");
+    let mut page = Document::default();
+    page.say("This could not be judged, so it may not be healthy.");
     page.field("why", [gap.reason.as_str()]);
     page.field("object", gap.object.iter().map(|object| link(object, "")));
-    page
+    Pane::new(title, page)
 }
 
 fn gap_row(gap: &Gap) -> Row {

@@ -4,7 +4,8 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use voltopo::words;
 
-use super::{Cell, Document, Row, Subject, Table, Tone};
+use super::{Cell, Pane, Row, Subject, Table, Tone};
+use crate::view::Document;
 use crate::view::journal::{Listing, Run};
 
 /// The journal as it was last read.
@@ -38,20 +39,18 @@ impl Journal {
         match self {
             Self::Absent(why) => table.unless(None, why.as_str()),
             Self::Read(Listing { complete, .. }) => {
-                let notice =
-                    "Your colleagues' runs are not shown: you may not list the cluster's journal.";
-                let notice = (!complete).then(|| notice.to_owned());
+                let notice = (!complete).then(|| Listing::INCOMPLETE.to_owned());
                 table.unless(notice, "No fix or move of this cluster is in the journal.")
             }
         }
     }
 
-    pub fn page(&self, id: &str) -> Document {
+    pub fn page(&self, id: &str) -> Pane {
         let title = Tone::Strong.of(format!("run {id}"));
         let Some(run) = self.runs().iter().find(|run| run.id == id) else {
-            return Document::saying(title, "It is no longer in the journal.");
+            return Pane::saying(title, "It is no longer in the journal.");
         };
-        let mut page = Document::new(title);
+        let mut page = Document::default();
         page.field("state", [run.state]);
         page.field("began", [format!("{:.0}", run.started)]);
         page.field("undoes", run.undoes.as_deref());
@@ -60,7 +59,7 @@ impl Journal {
             [if run.can_be_undone { "u shows how, and asks" } else { "not possible" }],
         );
         page.field("changes", run.changes.iter().map(|change| change.as_str()));
-        page
+        Pane::new(title, page)
     }
 
     fn runs(&self) -> &[Run] {

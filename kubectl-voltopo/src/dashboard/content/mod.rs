@@ -1,14 +1,10 @@
 //! What the dashboard says about a cluster, as owned data that knows nothing of a screen.
 
 mod classes;
-mod document;
-mod drain;
-mod explanation;
 mod findings;
-pub mod fix;
 mod journal;
-pub mod moves;
 mod nodes;
+mod pane;
 mod phrases;
 mod table;
 mod topology;
@@ -16,17 +12,19 @@ mod volumes;
 
 use std::collections::{BTreeSet, HashMap};
 
-use voltopo::diagnose::analysis::{Finding, Options, Report, Severity, Summary};
+use voltopo::diagnose::analysis::{Finding, FindingKey, Options, Report, Severity, Summary};
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Ref, Resource};
 use voltopo::{Gap, Text};
 
-pub use self::document::{Document, Entry, Phrase, Tone};
 pub use self::journal::Journal;
+pub use self::pane::Pane;
 pub use self::table::{Cell, Gauge, Group, Row, Table};
 use self::topology::Place;
 use crate::source::Flags;
+use crate::view::Link;
+pub use crate::view::{Phrase, Tone};
 
 /// The views, in the order of their number keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,10 +56,10 @@ pub enum Subject {
     Drain(Box<Self>),
 }
 
-/// Names one finding.
+/// Names one finding, and the object at fault.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cause {
-    pub rule: &'static str,
+    pub key: FindingKey,
     pub object: Ref,
 }
 
@@ -121,15 +119,15 @@ impl<'s, 'a> Survey<'s, 'a> {
         }
     }
 
-    pub fn document(&mut self, subject: &Subject, journal: &Journal) -> Document {
+    pub fn pane(&mut self, subject: &Subject, journal: &Journal) -> Pane {
         match subject {
             Subject::Finding(cause) => self.finding_page(cause),
             Subject::NotChecked(gap) => findings::gap_page(gap),
-            Subject::Object(object) => self.object_page(object),
+            Subject::Object(object) => self.object_pane(object),
             Subject::Zone(place) => self.zone_page(place),
             Subject::Run(id) => journal.page(id),
             Subject::Stranded => self.stranded_page(),
-            Subject::Drain(nodes) => self.drain_page(nodes),
+            Subject::Drain(nodes) => self.drain_pane(nodes),
         }
     }
 
@@ -166,7 +164,7 @@ impl<'s, 'a> Survey<'s, 'a> {
 
 impl Cause {
     pub fn of(finding: &Finding) -> Self {
-        Self { rule: finding.rule, object: finding.object.clone() }
+        Self { key: finding.key(), object: finding.object.clone() }
     }
 }
 
@@ -182,5 +180,14 @@ impl Subject {
 
     fn node(name: &Text) -> Self {
         Self::Object(Ref::cluster_scoped(Kind::Node, name))
+    }
+}
+
+impl From<Link> for Subject {
+    fn from(link: Link) -> Self {
+        match link {
+            Link::Object(object) => Self::Object(object),
+            Link::Finding(key, object) => Self::Finding(Cause { key, object }),
+        }
     }
 }

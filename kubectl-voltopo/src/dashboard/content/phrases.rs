@@ -1,30 +1,13 @@
 //! What several views say in the same way.
 
-use voltopo::diagnose::analysis::Finding;
 use voltopo::objects::{Kind, Ref};
 use voltopo::{Gap, Text};
 
-use super::{Entry, Phrase, Subject, Tone};
-use crate::source::Flags;
-
-pub fn command(flags: &Flags, line: &str) -> Phrase {
-    if line.starts_with('#') { Tone::Faint } else { Tone::Strong }.of(flags.complete(line))
-}
-
-pub fn heading(finding: &Finding) -> Phrase {
-    let kind = format!("{}[{}]  ", finding.severity, finding.rule);
-    Tone::from(finding.severity).of(kind).and(Tone::Strong, finding.object.to_string())
-}
+use crate::view::Entry;
 
 /// A link to an object, named in full.
 pub fn link(object: &Ref, detail: &str) -> Entry {
-    link_from(&Text::EMPTY, object, detail)
-}
-
-/// A link to an object, named as seen from `namespace`.
-pub fn link_from(namespace: &Text, object: &Ref, detail: &str) -> Entry {
-    let name = if object.namespace == *namespace { object.short() } else { object.to_string() };
-    Tone::Accent.of(name).plain(format!("  {detail}")).linking(Subject::Object(object.clone()))
+    Entry::object(&Text::EMPTY, object, &format!("  {detail}"))
 }
 
 pub fn gap_subject(gap: &Gap) -> String {

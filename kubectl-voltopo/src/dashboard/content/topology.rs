@@ -10,7 +10,8 @@ use voltopo::objects::{Kind, Node, Ref, Resource, Volume};
 use voltopo::words::count;
 
 use super::phrases::{link, qualified};
-use super::{Cell, Document, Gauge, Group, Row, Subject, Survey, Table, Tone};
+use super::{Cell, Gauge, Group, Pane, Row, Subject, Survey, Table, Tone};
+use crate::view::{Document, Entry};
 
 /// The narrowest place that a node's well-known labels name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,21 +72,19 @@ impl<'a> Survey<'_, 'a> {
             .unless(self.unread(&kinds), "The cluster has no nodes.")
     }
 
-    pub(super) fn zone_page(&self, place: &Place) -> Document {
+    pub(super) fn zone_page(&self, place: &Place) -> Pane {
         let title = Tone::Strong.of(place.to_string());
         let Some(zone) = self.map().zones.into_iter().find(|zone| zone.place == *place) else {
-            return Document::saying(title, "It has no nodes any more.");
+            return Pane::saying(title, "It has no nodes any more.");
         };
-        let mut page = Document::saying(
-            title,
-            format!(
-                "{} with {}. {} can be used here alone, and {} elsewhere too.",
-                count(zone.nodes.len(), "node"),
-                count(zone.pods, "pod"),
-                count(zone.pinned.len(), "volume"),
-                zone.shared
-            ),
-        );
+        let mut page = Document::default();
+        page.say(format!(
+            "{} with {}. {} can be used here alone, and {} elsewhere too.",
+            count(zone.nodes.len(), "node"),
+            count(zone.pods, "pod"),
+            count(zone.pinned.len(), "volume"),
+            zone.shared
+        ));
         let drivers = self.cluster.drivers().filter(|_| self.cluster.sees(Kind::CSINode));
         let drivers = drivers.map(|driver| {
             let with = (&driver.registered & &zone.nodes).len();
@@ -97,12 +96,14 @@ impl<'a> Survey<'_, 'a> {
             link(&volume.reference(), &volume.claim().map_or_else(String::new, |it| it.to_string()))
         });
         page.field("pinned", pinned);
-        let node = |name: &Text| Tone::Accent.of(name.clone()).linking(Subject::node(name));
+        let node = |name: &Text| {
+            Entry::linking(Tone::Accent.of(name.clone()), &Ref::cluster_scoped(Kind::Node, name))
+        };
         page.field("nodes", self.cluster.names(&zone.nodes).map(node));
-        page
+        Pane::new(title, page)
     }
 
-    pub(super) fn stranded_page(&self) -> Document {
+    pub(super) fn stranded_page(&self) -> Pane {
         let stranded = self.map().stranded;
         let verdict = match stranded.len() {
             0 => "Every claimed volume has a node that can use it.".to_owned(),
@@ -116,9 +117,10 @@ impl<'a> Survey<'_, 'a> {
             });
             link(&volume.reference(), &why)
         };
-        let mut page = Document::saying(Tone::Error.marked("stranded"), verdict);
+        let mut page = Document::default();
+        page.say(verdict);
         page.field("volumes", stranded.iter().map(why));
-        page
+        Pane::new(Tone::Error.marked("stranded"), page)
     }
 
     pub(super) fn nodes_in(&self, place: &Place) -> NodeSet {

@@ -108,7 +108,7 @@ fn tabs(current: Tab, width: u16) -> Line<'static> {
 
 /// The way back from the page on screen.
 fn trail(app: &App, width: u16) -> Line<'static> {
-    let earlier = app.pages.iter().rev().skip(1).rev().map(|(_, page)| page.document.title.text());
+    let earlier = app.pages.iter().rev().skip(1).rev().map(|(_, page)| page.pane.title.text());
     let mut steps: Vec<String> = [format!("{:?}", app.tab)].into_iter().chain(earlier).collect();
     while steps.len() > 1 && steps.join(" ‹ ").len() + 20 > width.into() {
         steps.remove(0);
@@ -118,7 +118,7 @@ fn trail(app: &App, width: u16) -> Line<'static> {
 
 /// A document in a box. Only a page has a selected link.
 fn text(pager: &Pager, block: Block<'_>, is_page: bool, area: Rect, buffer: &mut Buffer) {
-    let mut block = block.title(theme::title(&pager.document.title));
+    let mut block = block.title(theme::title(&pager.pane.title));
     if pager.lines_below() > 0 {
         let more = span(Tone::Accent, format!(" ↓ {} more ", pager.lines_below()));
         block = block.title_bottom(Line::from(more).right_aligned());
@@ -136,7 +136,8 @@ fn text(pager: &Pager, block: Block<'_>, is_page: bool, area: Rect, buffer: &mut
             chosen.for_each(|(_, span)| span.style = theme::SELECTED);
         }
         let cursor = span(Tone::Strong, if is_selected { theme::CURSOR } else { " " });
-        let label = line.label.map(|label| span(Tone::Faint, format!("{label:MARGIN$}")));
+        let label =
+            line.label.as_deref().map(|label| span(Tone::Faint, format!("{label:MARGIN$}")));
         Line::from_iter([cursor].into_iter().chain(label).chain(spans)).render(row, buffer);
     }
 }

@@ -15,10 +15,11 @@ pub fn style(tone: Tone) -> Style {
     let style = Style::reset();
     match tone {
         Tone::Plain => style,
-        Tone::Strong => style.bold(),
+        Tone::Strong | Tone::Command => style.bold(),
         Tone::Faint => style.dim(),
         Tone::Accent => style.fg(Color::Cyan),
-        Tone::Good => style.fg(Color::Green),
+        Tone::Removed => style.fg(Color::Red),
+        Tone::Good | Tone::Added => style.fg(Color::Green),
         Tone::Info => style.fg(Color::Blue),
         Tone::Warning => style.fg(Color::Yellow),
         Tone::Error => style.fg(Color::Red).bold(),

@@ -73,6 +73,6 @@ async fn one_key_drains_a_zone_or_a_node() {
     let mut user = User::of_example().await;
     let zone = user.press("2lld").see("drain nbg1-dc3").await;
     assert!(zone.contains("1 pod stranded") && zone.contains("pod/nats-0"), "{zone}");
-    user.press("3/nbg1-b\rd").see("Safe to drain").await;
+    user.press("3/nbg1-b\rd").see("safe to drain").await;
     assert!(user.press("5d").screen().contains("Select a node or a zone"));
 }

@@ -56,7 +56,7 @@ struct Meter<'a> {
 
 /// The name of anything on the target. An empty one must have room, if that can be told yet.
 pub(super) async fn inspect(run: &mut Run<'_>, helpers: &Helpers) -> Result<String> {
-    let (scripts, source, target) = sides(&run.engine.api, helpers);
+    let (scripts, source, target) = sides(&run.cluster.api, helpers);
     let inspection = async {
         let content = target.output(scripts.content, "").await?;
         if content.is_empty() {
@@ -66,18 +66,18 @@ pub(super) async fn inspect(run: &mut Run<'_>, helpers: &Helpers) -> Result<Stri
     };
     tokio::select! {
         inspected = inspection => inspected,
-        () = run.engine.limits.interruption() => Err(super::Error::Interrupted),
+        () = run.cluster.deadline.interruption() => Err(super::Error::Interrupted),
     }
 }
 
 pub(super) async fn copy(run: &mut Run<'_>, claim: &Ref, helpers: &Helpers) -> Result<()> {
-    let (engine, listener) = (run.engine, &mut *run.listener);
-    let (scripts, source, target) = sides(&engine.api, helpers);
+    let (cluster, listener) = (run.cluster, &mut *run.listener);
+    let (scripts, source, target) = sides(&cluster.api, helpers);
     let source = source.ok_or(super::Error::Conflict(claim.clone()))?;
     let copy = async {
         target.output(scripts.clear, "").await?;
         let total = measure(scripts, Some(source), target).await?;
-        let patience = engine.limits.timeout.max(super::runner::LEAST_TIMEOUT);
+        let patience = cluster.deadline.timeout().max(super::runner::LEAST_TIMEOUT);
         let (sent, _) = source.start(scripts.send, "", false).await?;
         let (receipt, input) = target.start(scripts.receive, "", true).await?;
         let input = input.ok_or_else(|| target.broken("no stream"))?;
@@ -93,7 +93,7 @@ pub(super) async fn copy(run: &mut Run<'_>, claim: &Ref, helpers: &Helpers) -> R
     };
     tokio::select! {
         copied = copy => copied,
-        () = engine.limits.interruption() => Err(super::Error::Interrupted),
+        () = cluster.deadline.interruption() => Err(super::Error::Interrupted),
     }
 }
 

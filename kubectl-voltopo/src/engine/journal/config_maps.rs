@@ -86,7 +86,7 @@ impl ConfigMaps {
         self.put(&head(entry)).await
     }
 
-    /// Whoever holds the Lease is the only writer, so no version is checked.
+    /// Whoever has locked its objects is the only writer, so no version is checked.
     async fn put(&self, map: &ConfigMap) -> Result<(), Error> {
         let (collection, name) = (self.collection(), map.name_any());
         match self.api.put::<Value>(&collection, &name, map).await {

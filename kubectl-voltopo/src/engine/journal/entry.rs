@@ -4,11 +4,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use voltopo::Text;
+use voltopo::objects::Ref;
 use voltopo::plan::fixes::Expectation;
-use voltopo::procedure::moves::Move;
+use voltopo::procedure::moves::{Disk, Move};
 use voltopo::procedure::{self, Procedure, Record};
 
 use super::{v1, v2};
+use crate::engine::Objects;
 
 const VERSION: u64 = 3;
 
@@ -63,6 +65,10 @@ pub(super) enum Unreadable {
 }
 
 impl Entry {
+    /// The commands that end what is half made, and reach no further.
+    pub const RESUME_FIX: &str = "kubectl voltopo fix --resume";
+    pub const RESUME_MOVE: &str = "kubectl voltopo move --resume";
+
     pub(super) fn new(cluster: String, server: Text, user: Text) -> Self {
         let started = Timestamp::now();
         Self {
@@ -158,6 +164,36 @@ impl Entry {
 
     pub fn is_half_made(&self) -> bool {
         self.in_flight().is_some() || self.unfinished_move().is_some()
+    }
+
+    /// What is half made may have left, in words.
+    pub fn aftermath(&self) -> Option<String> {
+        let of_move = || self.unfinished_move().map(|record| record.aftermath().to_owned());
+        self.in_flight().map(Record::aftermath).or_else(of_move)
+    }
+
+    pub fn resume_command(&self) -> &'static str {
+        if self.relocation.is_some() { Self::RESUME_MOVE } else { Self::RESUME_FIX }
+    }
+
+    /// What its last step or its move works on. Its process has locked at least these.
+    pub(in crate::engine) fn objects(&self) -> impl Iterator<Item = Ref> {
+        let claims = self.relocation.iter().flat_map(|record| &record.claims);
+        let of_move = claims.flat_map(|claim| {
+            let old = claim.old.as_ref().map(Disk::reference);
+            old.into_iter().chain([claim.transfer.claim.clone()])
+        });
+        let pods = self.relocation.iter().flat_map(|record| record.pods.iter().cloned());
+        of_move.chain(pods).chain(self.writes.last().map(|record| record.step.object.clone()))
+    }
+
+    pub(in crate::engine) fn touches(&self, objects: &Objects) -> bool {
+        self.objects().collect::<Objects>().overlap(objects)
+    }
+
+    /// Whether it has neither been undone nor, as a move, been rolled back.
+    pub fn stands(&self) -> bool {
+        self.state != State::Undone && (self.relocation.is_none() || self.made_move().is_some())
     }
 
     pub fn has_changed_anything(&self) -> bool {

@@ -1,12 +1,13 @@
 //! The journal on this machine: one private file for each run, in a folder for each cluster.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Seek, Write};
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use super::entry::Unreadable;
+use super::local_locks::LocalLocks;
 use super::{Entry, Error};
 
 #[derive(Default)]
@@ -14,13 +15,6 @@ pub(super) struct Folder {
     /// None where there is no home folder.
     path: Option<PathBuf>,
     cluster: String,
-}
-
-/// While this lives, no other process of this user changes the cluster. A killed one lets go.
-pub(super) struct FileLock {
-    file: File,
-    /// The name under which the process that had it last held the cluster's Lease.
-    pub predecessor: String,
 }
 
 impl Folder {
@@ -67,27 +61,17 @@ impl Folder {
         fs::remove_file(&path).map_err(failed(&path))
     }
 
-    /// None while another process has the lock.
-    pub fn try_lock(&self) -> Result<Option<FileLock>, Error> {
+    /// Creates the folder, if it is missing.
+    pub fn with_locks<T>(
+        &self,
+        work: impl FnOnce(LocalLocks) -> io::Result<T>,
+    ) -> Result<T, Error> {
         let path = self.path()?;
-        let lock = || {
-            let mut folder = fs::DirBuilder::new();
-            #[cfg(unix)]
-            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-            folder.recursive(true).create(path)?;
-            let mut options = File::options();
-            let options = options.read(true).write(true).create(true).truncate(false);
-            let file = options.open(path.join("lock"))?;
-            match file.try_lock() {
-                Ok(()) => {
-                    let predecessor = io::read_to_string(&file).unwrap_or_default();
-                    Ok(Some(FileLock { file, predecessor }))
-                }
-                Err(TryLockError::WouldBlock) => Ok(None),
-                Err(TryLockError::Error(error)) => Err(error),
-            }
-        };
-        lock().map_err(failed(path))
+        let mut folder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        let created = folder.recursive(true).create(path);
+        created.and_then(|()| LocalLocks::read(path)).and_then(work).map_err(failed(path))
     }
 
     pub fn exists(&self) -> bool {
@@ -108,15 +92,6 @@ impl Folder {
             entry if entry.cluster == self.cluster => Ok(entry),
             _ => Err(io::Error::other(Unreadable::Misplaced)),
         }
-    }
-}
-
-impl FileLock {
-    /// Lets the next process that gets this lock take over the Lease at once.
-    pub fn sign(&mut self, holder: &str) -> io::Result<()> {
-        self.file.set_len(0)?;
-        self.file.rewind()?;
-        self.file.write_all(holder.as_bytes())
     }
 }
 

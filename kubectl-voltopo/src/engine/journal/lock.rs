@@ -1,21 +1,24 @@
-//! The right to write: this user's lock file, and the cluster's Lease.
+//! The right to change some objects: a lock on this machine, and one in the cluster's Lease.
 
+use std::fs::File;
+
+use http::StatusCode;
 use tokio::time::{Instant, sleep};
 use voltopo::Text;
 
-use super::folder::FileLock;
+use super::local_locks::Dead;
 use super::{Author, Entry, Journal};
-use crate::engine::lease::{self, Held, LeaseState, Leases};
-use crate::engine::limits::{POLL, Retry};
+use crate::engine::deadline::POLL;
+use crate::engine::lease::{self, Held, Leases, Objects, Pulse};
 use crate::engine::outcome::Listener;
-use crate::engine::{Error, Limits, Progress};
+use crate::engine::{Deadline, Error, Progress};
 
 const OWN_RUN: &str = "another fix of yours";
 
 /// One of the two may be missing, with the reason. Its half of the journal is then not written.
 pub(in crate::engine) struct Lock<'j> {
     pub journal: &'j Journal,
-    file: Result<FileLock, Error>,
+    file: Result<File, Error>,
     lease: Result<Held, Error>,
 }
 
@@ -30,88 +33,88 @@ pub(in crate::engine) struct Saved {
 struct Queue<'a> {
     since: Instant,
     announced: Option<Text>,
-    limits: &'a Limits,
+    deadline: &'a Deadline,
     listener: Listener<'a>,
 }
 
 impl Journal {
-    /// Waits for any other run to end.
+    /// Waits for the runs to end that have any of these objects.
     pub(in crate::engine) async fn lock(
         &self,
-        limits: &Limits,
+        objects: &Objects,
+        deadline: &Deadline,
         listener: Listener<'_>,
     ) -> Result<Lock<'_>, Error> {
-        let mut queue = Queue { since: Instant::now(), announced: None, limits, listener };
-        let mut file = loop {
-            match self.folder.try_lock().transpose() {
-                Some(file) => break file.map_err(Error::from),
-                None => queue.wait(OWN_RUN.into()).await?,
+        let mut queue = Queue { since: Instant::now(), announced: None, deadline, listener };
+        let holder = Leases::new_holder();
+        let (file, dead) = loop {
+            match self.folder.with_locks(|locks| locks.take(&holder, objects)) {
+                Ok(Some((file, dead))) => break (Ok(file), dead),
+                Ok(None) => queue.wait(OWN_RUN.into()).await?,
+                Err(error) => break (Err(Error::from(error)), Dead::default()),
             }
         };
-        let holder = Leases::new_holder();
-        let ours = [holder.as_str(), file.as_ref().map_or("", |it| &it.predecessor)];
-        let mut retry = Retry::default();
         let lease = loop {
-            let attempt = match self.leases.look(&ours).await {
-                Ok(LeaseState::Free(free)) => self.leases.take(free, &holder).await,
-                Ok(LeaseState::Taken { holder, .. }) => {
-                    queue.wait(format!("the repair by {holder}").into()).await?;
-                    continue;
+            let take = || self.leases.take(&holder, objects, &dead.holders);
+            match deadline.with_retries(queue.listener, take).await {
+                Ok(Ok(held)) => break Ok(held),
+                Ok(Err(rival)) => queue.wait(format!("the repair by {rival}").into()).await?,
+                Err(error) if error.status() == Some(StatusCode::CONFLICT) => {
+                    queue.wait("another repair".into()).await?;
                 }
-                Err(error) => Err(error),
-            };
-            match attempt {
-                Ok(Some(held)) => break Ok(held),
-                Ok(None) => queue.wait("another repair".into()).await?,
-                Err(error) if error.is_transient() => {
-                    retry.wait_if_transient(error, limits, queue.listener).await?;
-                }
+                Err(error) if error.is_transient() => return Err(error),
                 Err(error) => break Err(error),
             }
         };
-        match (&mut file, &lease) {
-            (_, Err(error)) if self.author == Author::Controller => return Err(error.clone()),
-            (Err(error), Err(_)) => return Err(error.clone()),
-            // Unsigned, it costs the next run a wait if this one is killed.
-            (Ok(file), Ok(_)) => drop(file.sign(&holder)),
-            _ => {}
+        dead.forget();
+        match (&file, &lease) {
+            (_, Err(error)) if self.author == Author::Controller => Err(error.clone()),
+            (Err(error), Err(_)) => Err(error.clone()),
+            _ => Ok(Lock { journal: self, file, lease }),
         }
-        Ok(Lock { journal: self, file, lease })
     }
 
-    pub(in crate::engine) async fn note_the_lease(&self) -> Result<(), Error> {
-        self.leases.look(&[]).await.map(drop)
+    pub(in crate::engine) async fn note_the_locks(&self) -> Result<(), Error> {
+        self.leases.holders().await.map(drop)
     }
 
-    /// The entries that their process left open, or none while some run is alive. Telling the two
-    /// apart can take as long as the Lease lasts. It writes nothing.
+    /// The wanted open entries whose objects no living run has locked. Telling the living from the
+    /// dead can take as long as the Lease lasts. It writes nothing to the cluster.
     pub(in crate::engine) async fn interrupted(
         &self,
-        limits: &Limits,
+        is_wanted: &(dyn Fn(&Entry) -> bool + Sync),
+        deadline: &Deadline,
         listener: Listener<'_>,
     ) -> Result<Vec<Entry>, Error> {
-        let (open, unreadable) = self.open().await?;
+        let (mut open, unreadable) = self.open().await?;
         unreadable.iter().for_each(|error| listener(Progress::Warning(error.to_string().into())));
-        if open.is_empty() {
-            return Ok(Vec::new());
-        }
-        // Taking the lock creates the folder, which a dry run must not.
-        let file = match self.folder.exists().then(|| self.folder.try_lock()) {
-            Some(Ok(None)) => return Ok(Vec::new()),
-            lock => lock.and_then(Result::ok).flatten(),
-        };
-        let dead = [file.as_ref().map_or("", |it| &it.predecessor)];
-        let mut queue = Queue { since: Instant::now(), announced: None, limits, listener };
-        loop {
-            match self.leases.look(&dead).await {
-                Ok(LeaseState::Taken { is_alive: true, .. }) => return Ok(Vec::new()),
-                Ok(LeaseState::Taken { holder, .. }) => {
-                    queue.wait(format!("the repair by {holder}").into()).await?;
-                }
+        open.retain(is_wanted);
+        // Looking at the locks creates the folder, which a dry run must not.
+        let look = || self.folder.with_locks(|locks| Ok((locks.alive, locks.dead))).ok();
+        let (alive, dead) = self.folder.exists().then(look).flatten().unwrap_or_default();
+        open.retain(|entry| !alive.iter().any(|objects| entry.touches(objects)));
+        let mut queue = Queue { since: Instant::now(), announced: None, deadline, listener };
+        while !open.is_empty() {
+            let mut holders = match self.leases.holders().await {
                 Err(error) if error.is_transient() => return Err(error),
-                Ok(LeaseState::Free(_)) | Err(_) => return self.open_entries().await,
+                read => read.unwrap_or_default(),
+            };
+            holders.retain(|name, it| it.pulse != Pulse::Gone && !dead.holders.contains(name));
+            for holder in holders.values().filter(|it| it.pulse == Pulse::Alive) {
+                open.retain(|entry| !entry.touches(&holder.objects));
+            }
+            match holders.iter().find(|(_, it)| open.iter().any(|entry| entry.touches(&it.objects)))
+            {
+                Some((name, _)) => queue.wait(format!("the repair by {name}").into()).await?,
+                None => {
+                    // A holder that is no longer there may have closed its entry first.
+                    let mut still = self.open_entries().await?;
+                    still.retain(|entry| open.iter().any(|it| it.id == entry.id));
+                    return Ok(still);
+                }
             }
         }
+        Ok(Vec::new())
     }
 }
 
@@ -174,9 +177,10 @@ impl Lock<'_> {
 
 impl Queue<'_> {
     async fn wait(&mut self, other: Text) -> Result<(), Error> {
-        self.limits.check()?;
+        self.deadline.check()?;
         // However short the timeout, the Lease of a killed run is outlasted.
-        if self.since.elapsed() > self.limits.timeout.max(lease::DURATION + lease::DURATION / 4) {
+        if self.since.elapsed() > self.deadline.timeout().max(lease::DURATION + lease::DURATION / 4)
+        {
             return Err(super::Error::Busy(other).into());
         }
         if self.announced.replace(other.clone()).is_none_or(|last| last != other) {

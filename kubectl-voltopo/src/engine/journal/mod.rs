@@ -6,6 +6,7 @@
 mod config_maps;
 mod entry;
 mod folder;
+mod local_locks;
 mod lock;
 mod v1;
 mod v2;
@@ -53,9 +54,6 @@ pub enum Error {
 
     #[error("the journal no longer has {0}")]
     Gone(String),
-
-    #[error("{id} was interrupted while it changed {object}, and must be finished first")]
-    HalfMade { id: String, object: Ref },
 }
 
 /// Who makes the runs.
@@ -110,7 +108,7 @@ impl Journal {
 
     /// Creates this machine's folder, if it is missing.
     pub(super) fn ensure_folder(&self) -> Result<(), Error> {
-        self.folder.try_lock().map(drop)
+        self.folder.with_locks(|_| Ok(()))
     }
 
     pub(super) fn new_entry(&self) -> Entry {

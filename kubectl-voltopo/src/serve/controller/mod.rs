@@ -3,10 +3,9 @@
 //! ```text
 //! analyses -+-> events -> writer -> Events on pods and claims
 //!             +-> paths  -> writer -> an annotation on each NodeReport
-//!             +-> fixes (within the bounds) -> the repair engine
+//!             +-> fixes  -> the engine, within the bounds
 //! ```
 
-mod bounds;
 mod events;
 mod fixes;
 mod paths;
@@ -21,15 +20,15 @@ use tokio::time::sleep;
 use voltopo::Text;
 use voltopo::diagnose::analysis::Options;
 use voltopo::objects::Kind;
+use voltopo::plan::fixes::FixSettings;
 
-pub use self::bounds::{Bounds, SkipReason};
 use self::events::Events;
-use self::fixes::Fixer;
 use self::paths::Paths;
 use self::writer::keep_writing;
 use super::Analyses;
 use crate::cluster::connection::Connection;
-use crate::engine::{Engine, Held, LeaseState, Leases, Verdict};
+use crate::engine::unattended::{Bounds, Mandate, SkipReason, Unattended};
+use crate::engine::{Engine, Held, Leases, Objects, Verdict};
 use crate::view::note;
 
 const LEASE: &str = "voltopo-controller";
@@ -69,12 +68,14 @@ pub struct Controller {
 impl Controller {
     /// Leads whenever it can, until the engine is interrupted.
     pub async fn run(&self) {
-        let mut fixer = self.config.fixes.as_ref().map(|bounds| Fixer::new(self, bounds));
+        let settings = FixSettings { options: self.options.clone(), ..FixSettings::default() };
+        let mandate = self.config.fixes.clone().map(Mandate::Controller);
+        let mut fixer = mandate.map(|mandate| Unattended::new(&self.engine, mandate, settings));
         let holder = Leases::new_holder();
         loop {
             let lease = tokio::select! {
                 biased;
-                () = self.engine.limits.interruption() => return,
+                () = self.engine.deadline.interruption() => return,
                 lease = self.win(&holder) => lease,
             };
             note(&format!("Leading as {holder}"));
@@ -95,35 +96,31 @@ impl Controller {
         let leases = Leases::new(&self.connection, &self.config.lease_namespace, LEASE);
         let mut is_failing = false;
         loop {
-            let attempt = match leases.look(&[holder]).await {
-                Ok(LeaseState::Free(free)) => leases.take(free, holder).await,
-                other => other.map(|_| None),
-            };
-            match attempt {
-                Ok(Some(lease)) => return lease,
-                Ok(None) => is_failing = false,
+            match leases.take(holder, &Objects::ALL, &[]).await {
+                Ok(Ok(lease)) => return lease,
+                Ok(Err(_leader)) => is_failing = false,
                 Err(_) if std::mem::replace(&mut is_failing, true) => {}
                 Err(error) => {
                     note(&format!("warning: without the Lease nothing is written: {error}"))
                 }
             }
             if self.config.fixes.is_some() {
-                self.engine.note_the_lease().await.ok();
+                self.engine.note_the_locks().await.ok();
             }
             sleep(CAMPAIGN).await;
         }
     }
 
     /// Ends at the first safe point after an interruption.
-    async fn lead(&self, fixer: Option<&mut Fixer<'_>>) {
+    async fn lead(&self, fixer: Option<&mut Unattended>) {
         let events = async {
             let refresh = self.config.event_refresh?;
             Some(keep_writing(self, Events::resume(&self.connection, refresh).await).await)
         };
         let fixes = async {
             match fixer {
-                Some(fixer) => fixer.run().await,
-                None => self.engine.limits.interruption().await,
+                Some(fixer) => self.keep_fixing(fixer).await,
+                None => self.engine.deadline.interruption().await,
             }
         };
         tokio::select! {

@@ -1,6 +1,4 @@
-//! `simulate retire` as text.
-
-use std::io::{self, Write};
+//! `simulate retire`.
 
 use itertools::Itertools;
 use voltopo::objects::kubectl;
@@ -8,45 +6,42 @@ use voltopo::simulate::{Departure, OnlyCopy, Reason, Retirement};
 use voltopo::words::{self, quoted};
 
 use super::all_clear;
-use crate::view::Page;
-use crate::view::style::{self, Paint};
+use crate::view::{Document, Form, Phrase, Tone};
 
-impl Page<'_> {
-    pub fn retirement(&mut self, plan: &Retirement, is_replaced: bool) -> io::Result<()> {
+impl Document {
+    pub fn retirement(&mut self, plan: &Retirement, is_replaced: bool) {
         // Only if the other nodes can take all the pods at once.
         if !is_replaced && plan.steps.len() > 1 && !plan.steps.iter().any(Departure::has_to_wait) {
             let nodes = plan.steps.iter().map(|it| quoted(&it.node)).join(" ");
-            self.sentence("First, so that no pod has to move twice:")?;
-            self.commands(&[format!("kubectl cordon {nodes}")])?;
-            writeln!(self.out)?;
+            self.say("First, so that no pod has to move twice:");
+            self.commands(&[format!("kubectl cordon {nodes}")]);
+            self.blank();
         }
         for (number, step) in (1..).zip(&plan.steps) {
             let heading = format!("step {number}  {}", step.node);
-            writeln!(self.out, "{}", heading.paint(style::STRONG))?;
+            self.add(Form::Heading, Tone::Strong.of(heading));
             if step.has_to_wait() || !step.data.is_empty() {
-                self.sentence("Before it, deal with this:")?;
-                writeln!(self.out)?;
+                self.say("Before it, deal with this:");
+                self.blank();
                 for stuck in &step.first {
                     let label = if stuck.reason == Reason::NoNode { "stranded" } else { "blocked" };
-                    self.stuck(label, std::slice::from_ref(stuck))?;
+                    self.stuck(label, std::slice::from_ref(stuck));
                 }
-                self.only_copies(&step.data)?;
+                self.only_copies(&step.data);
             }
-            self.commands(&commands(step, is_replaced))?;
-            writeln!(self.out)?;
+            self.commands(&commands(step, is_replaced));
+            self.blank();
         }
-        self.not_checked(&plan.not_checked)?;
+        self.not_checked(&plan.not_checked);
         let (all, waiting) =
             (plan.steps.len(), plan.steps.iter().filter(|it| it.has_to_wait()).count());
         let verdict = match waiting {
             0 => all_clear("every pod stays placeable", !plan.not_checked.is_empty()),
-            _ => format!("{waiting} must wait for the steps shown").paint(style::ERROR).to_string(),
+            _ => Tone::Error.of(format!("{waiting} must wait for the steps shown")),
         };
-        self.sentence(&format!(
-            "Retiring {} in this order: {verdict}.",
-            words::count(all, "node")
-        ))?;
-        self.sentence("Let each step's pods become ready before the next.")
+        let lead = format!("Retiring {} in this order: ", words::count(all, "node"));
+        self.say(Phrase::from(lead).then(verdict).plain("."));
+        self.say("Let each step's pods become ready before the next.")
     }
 }
 

@@ -1,16 +1,13 @@
-//! `simulate drain --each` and `simulate remove --each` as a table.
-
-use std::io::{self, Write};
+//! `simulate drain --each` and `simulate remove --each`.
 
 use itertools::Itertools;
 use voltopo::simulate::{Action, Loss, Survey, Unit};
 use voltopo::{Text, words};
 
 use super::{SHOWN, all_clear};
-use crate::view::style::{self, Paint};
-use crate::view::{Page, table};
+use crate::view::{Document, NONE, Phrase, Tone};
 
-impl Page<'_> {
+impl Document {
     /// `assumed` are the flags by which nodes were added.
     pub fn survey(
         &mut self,
@@ -18,7 +15,7 @@ impl Page<'_> {
         survey: &Survey,
         namespace: Option<&Text>,
         assumed: &[String],
-    ) -> io::Result<()> {
+    ) {
         let (verb, good_news, bad_news) = match action {
             Action::Drain => ("drain", "Each is safe to drain", "Not safe to drain"),
             Action::Remove => ("remove", "No single point of failure", "Single points of failure"),
@@ -38,22 +35,22 @@ impl Page<'_> {
             "MOVED",
             "WORST",
         ];
-        let rows = all.iter().take(harmful.max(SHOWN)).map(row).collect_vec();
-        table::write(self.out, &headings.map(str::to_owned), &rows)?;
-        if rows.len() < all.len() {
-            writeln!(self.out, "and {} more without harm", all.len() - rows.len())?;
+        let shown = harmful.max(SHOWN);
+        self.table(headings, all.iter().take(shown).map(row));
+        if shown < all.len() {
+            self.say(format!("and {} more without harm", all.len() - shown));
         }
-        writeln!(self.out)?;
-        self.not_checked(&survey.not_checked)?;
-        self.narrowed_to(namespace)?;
+        self.blank();
+        self.not_checked(&survey.not_checked);
+        self.narrowed_to(namespace);
 
         let total = words::count(all.len(), noun);
         let Some(worst) = all.first().filter(|_| harmful > 0) else {
             let clear = all_clear(good_news, !survey.not_checked.is_empty());
-            return self.sentence(&format!("{clear}, among {total}."));
+            return self.say(clear.plain(format!(", among {total}.")));
         };
         let found = format!("{bad_news}: {harmful} of {total}.");
-        let command = self.flags.complete(&format!(
+        let command = self.command(&format!(
             "kubectl voltopo simulate {verb} {flag}{}",
             [worst.name.as_str()]
                 .into_iter()
@@ -61,23 +58,22 @@ impl Page<'_> {
                 .map(words::quoted)
                 .format(" ")
         ));
-        self.sentence(&format!("{} Run `{command}` for the causes.", found.paint(style::ERROR)))
+        self.say(Tone::Error.of(found).plain(format!(" Run {command} for the causes.")));
     }
 }
 
-fn row(loss: &Loss) -> Vec<String> {
-    let harm = |number: usize| {
-        if number > 0 { number.paint(style::ERROR).to_string() } else { number.to_string() }
-    };
+fn row(loss: &Loss) -> Vec<Phrase> {
+    let harm =
+        |number: usize| if number > 0 { Tone::Error } else { Tone::Plain }.of(number.to_string());
     let lost = loss.data.iter().filter(|copy| copy.lost).map(|copy| &copy.object);
     let worst = lost.chain(loss.stranded.iter().chain(&loss.blocked).map(|it| &it.object)).next();
     vec![
-        loss.name.to_string(),
-        loss.node_count.to_string(),
+        loss.name.as_str().into(),
+        loss.node_count.to_string().into(),
         harm(loss.lost_volumes()),
         harm(loss.stranded.len()),
         harm(loss.blocked.len()),
-        loss.moved_count.to_string(),
-        worst.map_or_else(|| "<none>".to_owned(), ToString::to_string),
+        loss.moved_count.to_string().into(),
+        worst.map_or_else(|| NONE.into(), |object| object.to_string().into()),
     ]
 }

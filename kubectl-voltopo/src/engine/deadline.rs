@@ -1,23 +1,24 @@
 //! When to stop waiting.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 
 use super::outcome::Listener;
 use super::{Error, Progress};
 
 pub(super) const POLL: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(120);
+/// A snapshot or a copy takes longer than any step of a fix.
+const TIMEOUT_OF_MOVES: Duration = Duration::from_secs(600);
 
 /// A timeout, and an interruption that all clones share.
-#[derive(Clone, Debug)]
-pub struct Limits {
-    /// For each wait, and for each outage.
-    pub timeout: Duration,
-    interrupted: Arc<AtomicBool>,
+#[derive(Clone, Debug, Default)]
+pub struct Deadline {
+    timeout: Option<Duration>,
+    interrupted: CancellationToken,
 }
 
 /// Failures in a row, which are tried again until the timeout.
@@ -27,24 +28,31 @@ pub(super) struct Retry {
     failures: u32,
 }
 
-impl Limits {
-    pub fn new(timeout: Duration) -> Self {
-        Self { timeout, interrupted: Arc::default() }
+impl Deadline {
+    pub fn new(timeout: Option<Duration>) -> Self {
+        Self { timeout, ..Self::default() }
+    }
+
+    pub(super) fn for_moves(&self) -> Self {
+        Self { timeout: self.timeout.or(Some(TIMEOUT_OF_MOVES)), ..self.clone() }
+    }
+
+    /// For each wait, and for each outage.
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(TIMEOUT)
     }
 
     /// Makes every clone stop at the next point where that leaves no object missing.
     pub fn interrupt(&self) {
-        self.interrupted.store(true, Ordering::Relaxed);
+        self.interrupted.cancel();
     }
 
     pub fn is_interrupted(&self) -> bool {
-        self.interrupted.load(Ordering::Relaxed)
+        self.interrupted.is_cancelled()
     }
 
     pub async fn interruption(&self) {
-        while !self.is_interrupted() {
-            sleep(POLL).await;
-        }
+        self.interrupted.cancelled().await;
     }
 
     /// Outlasts an outage, for work that changes nothing.
@@ -70,27 +78,21 @@ impl Limits {
     }
 }
 
-impl Default for Limits {
-    fn default() -> Self {
-        Self::new(Duration::from_secs(120))
-    }
-}
-
 impl Retry {
     /// Pauses before the next try, or hands the error back once the time is up.
     pub async fn pause(
         &mut self,
         error: Error,
-        limits: &Limits,
+        deadline: &Deadline,
         listener: Listener<'_>,
     ) -> Result<(), Error> {
         let since = *self.since.get_or_insert_with(Instant::now);
         // One conflict is a controller at work, and no reason to give up however short the timeout.
-        if self.failures > 0 && since.elapsed() >= limits.timeout {
+        if self.failures > 0 && since.elapsed() >= deadline.timeout() {
             return Err(error);
         }
         if self.failures == 1 {
-            let what = format!("up to {:?}, to try again: {error}", limits.timeout);
+            let what = format!("up to {:?}, to try again: {error}", deadline.timeout());
             listener(Progress::Waiting(what.into()));
         }
         sleep(LONGEST_PAUSE.min(POLL * self.failures)).await;
@@ -102,12 +104,12 @@ impl Retry {
     pub async fn wait_if_transient(
         &mut self,
         error: Error,
-        limits: &Limits,
+        deadline: &Deadline,
         listener: Listener<'_>,
     ) -> Result<(), Error> {
-        if !error.is_transient() || limits.is_interrupted() {
+        if !error.is_transient() || deadline.is_interrupted() {
             return Err(error);
         }
-        self.pause(error, limits, listener).await
+        self.pause(error, deadline, listener).await
     }
 }

@@ -1,6 +1,6 @@
-//! What the controller may change with nobody watching.
+//! What may be changed with nobody watching.
 //!
-//! Its memory is the cluster's journal, so that it holds for whichever replica leads.
+//! The controller's memory is the cluster's journal, so that it holds for whichever replica leads.
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
@@ -37,9 +37,9 @@ pub enum SkipReason {
 }
 
 /// A reason, and the same in words with the way out.
-pub(super) type Refusal = (SkipReason, String);
+pub type Refusal = (SkipReason, String);
 
-/// One run of this replica. Those that change nothing leave no trace in the journal.
+/// One run of this process. Those that change nothing leave no trace in the journal.
 pub(super) struct Attempt {
     pub at: Timestamp,
     pub id: Option<String>,
@@ -51,6 +51,8 @@ pub(super) struct History<'a> {
     pub entries: &'a [Entry],
     pub attempts: &'a [Attempt],
     pub now: Timestamp,
+    /// Otherwise only the attempts of this process count, and a revert by hand is one of the tries.
+    pub is_controller: bool,
 }
 
 impl Bounds {
@@ -66,6 +68,9 @@ impl Bounds {
     }
 
     pub(super) fn admit(&self, proposal: &ProvedFix, history: &History<'_>) -> Result<(), Refusal> {
+        if self.takes_up(&proposal.finding).is_none() {
+            return Err((SkipReason::Excluded, "it has no fix within the bounds".to_owned()));
+        }
         for change in &proposal.changes {
             self.admit_object(proposal.finding.rule, change)?;
             history.admit(&change.step)?;
@@ -101,19 +106,24 @@ impl Bounds {
 }
 
 impl History<'_> {
-    fn admit(&self, step: &Step) -> Result<(), Refusal> {
+    pub fn admit(&self, step: &Step) -> Result<(), Refusal> {
         let object = &step.object;
         // A claim can be given a wrong node again and again, by nobody's wish.
         let recurs = object.known_kind() == Some(Kind::PersistentVolumeClaim);
-        for entry in self.entries.iter().filter(|entry| entry.undoes.is_none()) {
+        let counts = |it: &&Entry| it.undoes.is_none() && (self.is_controller || self.is_own(it));
+        for entry in self.entries.iter().filter(counts) {
             let is_undone = entry.is_undone(self.entries);
             let is_taken_back = |made: &Step| match is_undone && made.action.is_reversible() {
                 true => made.object == *object,
                 // It is called for again, so someone has reverted it by hand.
-                false => !recurs && (&made.object, &made.action) == (object, &step.action),
+                false => {
+                    self.is_controller
+                        && !recurs
+                        && (&made.object, &made.action) == (object, &step.action)
+                }
             };
             if entry.made().any(|record| is_taken_back(&record.step)) {
-                let why = format!("someone took back what run {} did to {object}", entry.id);
+                let why = format!("what run {} did to {object} was undone", entry.id);
                 return Err((SkipReason::Undone, why));
             }
         }
@@ -133,13 +143,17 @@ impl History<'_> {
 
     /// The object of each change in the last hour. The journal keeps only so many runs.
     fn recent_changes(&self) -> impl Iterator<Item = &Ref> {
-        let own =
-            self.entries.iter().filter(|it| it.is_controllers() && self.is_recent(it.started));
+        let own = self.entries.iter().filter(|it| self.is_own(it) && self.is_recent(it.started));
         let journalled = own.flat_map(|entry| entry.made().map(|record| &record.step.object));
         let is_forgotten = |id: &String| !self.entries.iter().map(|entry| &entry.id).contains(id);
         let forgotten = (self.attempts.iter())
             .filter(move |it| self.is_recent(it.at) && it.id.as_ref().is_some_and(is_forgotten));
         journalled.chain(forgotten.flat_map(|attempt| &attempt.objects))
+    }
+
+    fn is_own(&self, entry: &Entry) -> bool {
+        self.is_controller && entry.is_controllers()
+            || self.attempts.iter().any(|attempt| attempt.id.as_ref() == Some(&entry.id))
     }
 
     fn is_recent(&self, at: Timestamp) -> bool {
@@ -228,7 +242,10 @@ mod tests {
 
         let fix = proposal("another-rule");
         let hold = |fix: &ProvedFix, bounds: Bounds, entries: &[Entry]| {
-            bounds.admit(fix, &History { entries, attempts: &[], now: NOW }).err().map(|it| it.0)
+            bounds
+                .admit(fix, &History { entries, attempts: &[], now: NOW, is_controller: true })
+                .err()
+                .map(|it| it.0)
         };
         let [restrict, release] = [0, 1].map(|at| &fix.changes[at].step);
         let other_patch = Step { action: Action::Patch(json!({})), ..restrict.clone() };

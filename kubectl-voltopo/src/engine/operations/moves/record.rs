@@ -1,0 +1,105 @@
+//! From a proposal to the record that a move runs on.
+
+use k8s_openapi::api::core::v1::{LimitRange, ResourceQuota};
+use kube::core::Request;
+use serde_json::Value;
+use voltopo::keys;
+use voltopo::objects::{Kind, Object, Ref};
+use voltopo::plan::moves::{Method, ProvedMove, Transfer};
+use voltopo::procedure::moves::manifests::helper_resources;
+use voltopo::procedure::moves::{ClaimMove, Disk, Expected, Move, Rehearsal};
+use voltopo::procedure::raw;
+
+use crate::engine::Error;
+use crate::engine::api::Api;
+
+pub(super) async fn record(
+    api: &Api,
+    id: &str,
+    proposal: &ProvedMove,
+    image: &str,
+) -> Result<Move, Error> {
+    let mut record = Move {
+        id: id.to_owned(),
+        summary: proposal.summary(),
+        new_node: proposal.new_node.clone(),
+        spares: proposal.spares.clone(),
+        guard: proposal.guard.map(Into::into),
+        image: image.to_owned(),
+        pods: proposal.pods.clone(),
+        stand_ins: proposal.stand_ins.clone(),
+        ..Move::default()
+    };
+    for transfer in &proposal.claims {
+        let mut claim = claim_move(api, transfer).await?;
+        // A pod that is down already loses nothing if the restore fails.
+        if matches!(transfer.method, Method::Snapshot { .. }) && !proposal.evicts.is_empty() {
+            claim.rehearsal = Rehearsal::Due;
+        }
+        record.claims.push(claim);
+    }
+    let mut ready = 0;
+    for name in &proposal.pods {
+        let pod = api.find(name).await?.unwrap_or_default();
+        ready += usize::from(is_ready(&pod));
+        let controller = controller_of(name, &pod).filter(|it| !record.controllers.contains(it));
+        record.controllers.extend(controller);
+    }
+    if !proposal.strands {
+        record.expected = Expected { mounted: proposal.pods.len(), ready };
+    }
+    if proposal.new_node.is_none() && !proposal.node.is_empty() {
+        let node = api.get(&Ref::cluster_scoped(Kind::Node, &proposal.node)).await?;
+        record.choose_node(&node);
+    }
+    let is_copy = |transfer: &&Transfer| matches!(transfer.method, Method::Copy { .. });
+    let pods = 2 * proposal.claims.iter().filter(is_copy).count();
+    if pods > 0 || proposal.new_node.is_some() {
+        let ranges = limits_of::<LimitRange>(api, &record).await?;
+        let quotas = limits_of::<ResourceQuota>(api, &record).await?;
+        record.helper_resources = helper_resources(&ranges, &quotas, pods);
+    }
+    Ok(record)
+}
+
+/// Where they may not be read, the dry run shows whether they matter.
+async fn limits_of<K>(api: &Api, record: &Move) -> Result<Vec<Value>, Error>
+where
+    K: kube::Resource<DynamicType = ()>,
+{
+    let all = Request::new(K::url_path(&(), Some(&record.namespace())));
+    match api.search(&all, None, |_| true).await {
+        Err(error) if !error.is_transient() => Ok(Vec::new()),
+        found => found,
+    }
+}
+
+async fn claim_move(api: &Api, transfer: &Transfer) -> Result<ClaimMove, Error> {
+    let volume = |name| Ref::cluster_scoped(Kind::PersistentVolume, name);
+    let claim = api.get(&transfer.claim).await?;
+    let mut old = None;
+    if let Some(name) = &transfer.volume {
+        old = Some(Disk::of(&api.get(&volume(name)).await?));
+        if claim["spec"]["volumeName"] != **name {
+            return Err(Error::Conflict(transfer.claim.clone()));
+        }
+    }
+    let mut new = None;
+    if let (Method::Back, Some(name)) = (&transfer.method, &transfer.target) {
+        let kept = api.get(&volume(name)).await?;
+        let former = raw::text(&kept["metadata"]["annotations"][keys::FORMER_POLICY]);
+        new = Some(Disk { policy: former.to_owned(), ..Disk::of(&kept) });
+    }
+    Ok(ClaimMove { new, ..ClaimMove::new(transfer.clone(), claim, old) })
+}
+
+fn is_ready(pod: &Value) -> bool {
+    matches!(Kind::Pod.decode_value(pod), Ok(Object::Pod(pod)) if pod.is_ready())
+}
+
+fn controller_of(name: &Ref, pod: &Value) -> Option<Ref> {
+    let owner =
+        raw::items(&pod["metadata"]["ownerReferences"]).find(|it| it["controller"] == true)?;
+    let kind = Kind::recognize(raw::text(&owner["apiVersion"]), raw::text(&owner["kind"]))?;
+    Some(Ref::new(kind, &name.namespace, &raw::text(&owner["name"]).into()))
+}
