@@ -3,8 +3,6 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
-
 use super::batch::Batch;
 use super::bisection::Bisection;
 use super::trial::Trial;
