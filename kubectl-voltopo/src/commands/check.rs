@@ -51,7 +51,7 @@ impl Args {
             Form::General(format) => view::write(&mut out, format, &report, || {
                 // `fix` takes no selector, and would reach further than this check.
                 let fix = options.scope.selector.is_none().then(|| globals.fix_command([]));
-                blank.with(|page| page.report(&report, with_info, fix.as_deref()))
+                blank.with(|page| page.report(&report, with_info, fix.as_ref()))
             })?,
             Form::Markdown => {
                 let title = format!("voltopo check: {}, {:.0}", source.title(), snapshot.taken);

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result, bail};
 use jiff::{SignedDuration, Timestamp};
+use voltopo::objects::Command;
 use voltopo::{Snapshot, Text};
 
 use super::Status;
@@ -42,6 +43,8 @@ pub struct Console {
     /// All that has been done, and every warning, for the outputs that are data.
     pub receipt: Receipt,
     pub warnings: Vec<Text>,
+    /// What takes up the same work after a fix has failed.
+    pub again: Command,
     args: WriteArgs,
     format: Format,
     has_written: bool,
@@ -64,6 +67,7 @@ impl Console {
             source,
             receipt: Receipt::default(),
             warnings: Vec::new(),
+            again: Command::voltopo("fix"),
             args: args.clone(),
             format,
             has_written: false,
@@ -85,8 +89,8 @@ impl Console {
     }
 
     /// A command in backquotes that reaches the same cluster.
-    pub fn command(&self, command: &str) -> String {
-        format!("`{}`", self.source.flags().complete(command))
+    pub fn command(&self, command: &Command) -> String {
+        self.source.flags().quote(command)
     }
 
     /// Says which cluster this is, before anything else.
@@ -156,12 +160,8 @@ impl Console {
         Ok(())
     }
 
-    /// Shows a plan, and has it carried out if the user agrees. `again` takes up the same work.
-    pub async fn carry_out(
-        &mut self,
-        Planned { plan, prepared }: &Planned,
-        again: &str,
-    ) -> Result<()> {
+    /// Shows a plan, and has it carried out if the user agrees.
+    pub async fn carry_out(&mut self, Planned { plan, prepared }: &Planned) -> Result<()> {
         self.show(|page| page.plan(plan))?;
         let prepared = match prepared {
             Ok(Some(prepared)) => prepared,
@@ -191,7 +191,8 @@ impl Console {
         }
         let _writing = self.interrupts.defer();
         let receipt = self.engine.clone().apply(prepared, &mut |it| self.progress(it)).await?;
-        self.show(|page| page.receipt(&receipt, again))?;
+        let again = self.again.clone();
+        self.show(|page| page.receipt(&receipt, &again))?;
         self.receipt.add(receipt);
         Ok(())
     }

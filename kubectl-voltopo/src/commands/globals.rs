@@ -1,10 +1,9 @@
 //! The flags that every command takes.
 
 use anyhow::bail;
-use itertools::Itertools;
 use jiff::SignedDuration;
 use voltopo::diagnose::analysis::{Options, Scope, Severity};
-use voltopo::objects::{Kind, Resource};
+use voltopo::objects::{Command, Kind, Resource};
 use voltopo::{Gap, Snapshot, Text, words};
 
 use super::status::{Status, Threshold};
@@ -67,12 +66,11 @@ impl Globals {
     }
 
     /// A `fix` with these arguments that reaches no further than this run did.
-    pub fn fix_command(&self, arguments: impl IntoIterator<Item = String>) -> String {
+    pub fn fix_command(&self, arguments: impl IntoIterator<Item = String>) -> Command {
         let namespace = self.namespace().into_iter().flat_map(|it| ["-n".into(), it.to_string()]);
         let ignored = self.ignore.iter().map(|rule| format!("--ignore={rule}"));
         let arguments = arguments.into_iter().chain(namespace).chain(ignored);
-        let quoted = arguments.map(|it| format!(" {}", words::quoted(&voltopo::printable(&it))));
-        format!("kubectl voltopo fix{}", quoted.format(""))
+        Command::voltopo("fix").args(arguments.map(Text::from))
     }
 
     /// Opens the source, whose printed fixes then repeat the grace.

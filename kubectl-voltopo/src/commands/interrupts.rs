@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use tokio::time::timeout;
+use voltopo::objects::Command;
 
 use crate::engine::Deadline;
 use crate::signals::Signals;
@@ -32,7 +33,7 @@ impl Interrupts {
                 let stopping = "Stopping at the next safe point. Ctrl-C again stops now.";
                 writeln!(io::stderr(), "\n{stopping}").ok();
                 signals.next().await;
-                let list = flags.complete("kubectl voltopo undo --list");
+                let list = flags.complete(&Command::voltopo("undo --list"));
                 let advice = format!("Run this again to finish it, or see `{list}`.");
                 writeln!(io::stderr(), "\nA step may be half made. {advice}").ok();
             }

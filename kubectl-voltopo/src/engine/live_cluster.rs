@@ -65,7 +65,7 @@ impl LiveCluster {
 
     /// Why nothing else may touch the objects of an interrupted run.
     pub fn half_made(&self, entry: &Entry) -> Error {
-        let resume = self.source.flags().complete(entry.resume_command());
+        let resume = self.source.flags().complete(&entry.resume_command());
         Error::HalfMade { id: entry.id.clone(), resume }
     }
 

@@ -9,6 +9,7 @@ use std::sync::Once;
 use anyhow::ensure;
 use jiff::{SignedDuration, Timestamp};
 use tokio::task::spawn_blocking;
+use voltopo::objects::{Command, Program};
 use voltopo::{Snapshot, Text, Version, words};
 
 use self::files::Trace;
@@ -202,15 +203,16 @@ fn namespace_name(given: &str) -> Result<Text, &'static str> {
 
 impl Flags {
     /// A command that, when pasted, reaches what this run read and not the default context.
-    pub fn complete(&self, command: &str) -> String {
-        let flags = match command.trim_start_matches("# ") {
-            fix if fix.starts_with("kubectl voltopo fix") => &self.fix,
-            own if own.starts_with("kubectl voltopo") => &self.voltopo,
-            other if other.starts_with("kubectl ") => &self.kubectl,
-            _ => "",
-        };
-        // What follows `--` is no longer kubectl's.
-        let (own, rest) = command.split_at(command.find(" -- ").unwrap_or(command.len()));
-        format!("{own}{flags}{rest}")
+    pub fn complete(&self, command: &Command) -> String {
+        command.with_flags(match command.program() {
+            Some(Program::Voltopo("fix")) => &self.fix,
+            Some(Program::Voltopo(_)) => &self.voltopo,
+            Some(Program::Kubectl(_)) | None => &self.kubectl,
+        })
+    }
+
+    /// The same for a sentence, in backquotes.
+    pub fn quote(&self, command: &Command) -> String {
+        format!("`{}`", self.complete(command))
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use textwrap::core::display_width;
 use voltopo::Text;
 use voltopo::diagnose::analysis::FindingKey;
-use voltopo::objects::Ref;
+use voltopo::objects::{Command, Ref};
 
 use super::{Phrase, Tone};
 use crate::source::Flags;
@@ -128,16 +128,11 @@ impl Document {
         objects.into_iter().for_each(|object| self.add(Form::Item(label.into()), object));
     }
 
-    pub fn commands(&mut self, lines: &[String]) {
-        for line in lines {
-            let tone = if line.starts_with('#') { Tone::Faint } else { Tone::Command };
-            self.add(Form::Code, tone.of(self.flags.complete(line)));
+    pub fn commands(&mut self, commands: &[Command]) {
+        for command in commands {
+            let tone = if command.is_commented() { Tone::Faint } else { Tone::Command };
+            self.add(Form::Code, tone.of(self.flags.complete(command)));
         }
-    }
-
-    /// A command for a sentence, in backquotes.
-    pub fn command(&self, command: &str) -> String {
-        format!("`{}`", self.flags.complete(command))
     }
 
     /// Columns on which awk and grep work.

@@ -80,7 +80,7 @@ impl Document {
 
     pub(super) fn data(&mut self, data: &Data) {
         let risk = if data.at_risk { "AT RISK: " } else { "" };
-        self.field("data", [Tone::Error.of(risk).plain(data.note.as_str())]);
+        self.field("data", [Tone::Error.of(risk).plain(&*data.note)]);
     }
 
     pub fn not_checked(&mut self, gaps: &[Gap]) {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Document, Entry, Form};
+use super::{Document, Entry, Form, Tone};
 
 impl Document {
     pub fn markdown(&self, title: &str) -> String {
@@ -39,7 +39,14 @@ fn line(Entry { form, phrase, .. }: &Entry) -> String {
             Some((word, subject)) => format!("### `{word}` {}", escaped(subject)),
             None => format!("### {}", escaped(&text)),
         },
-        Form::Field(label) | Form::Item(label) => format!("- **{label}:** {}", escaped(&text)),
+        Form::Field(label) | Form::Item(label) => {
+            let is_alarm = |tone: &Tone, text: &str| *tone == Tone::Error && !text.is_empty();
+            let pieces = phrase.0.iter().map(|(tone, text)| match is_alarm(tone, text) {
+                true => format!("**{}** ", escaped(text.trim_end())),
+                false => escaped(text),
+            });
+            format!("- **{label}:** {}", pieces.format(""))
+        }
         Form::Bullet => format!("- {}", escaped(&text)),
         Form::Sentence | Form::Hanging(_) | Form::Indented | Form::Verbatim => escaped(&text),
     }

@@ -1,6 +1,7 @@
 //! Any operation: its plan, its progress and its receipt.
 
 use voltopo::Text;
+use voltopo::objects::Command;
 use voltopo::words::{count, listed};
 
 use super::data::undo_steps;
@@ -97,7 +98,7 @@ impl Document {
     pub fn outcomes(&mut self, outcomes: &[Outcome]) {
         outcomes.iter().for_each(|outcome| self.verdict(outcome));
         if outcomes.iter().any(|it| it.run.as_ref().is_some_and(|run| run.can_be_undone)) {
-            let list = self.command("kubectl voltopo move --list");
+            let list = self.flags.quote(&Command::voltopo("move --list"));
             self.blank();
             self.add(
                 Form::Verbatim,
@@ -107,7 +108,7 @@ impl Document {
     }
 
     /// The outcomes, the state that they leave, and the command that goes on from there.
-    pub fn receipt(&mut self, receipt: &Receipt, again: &str) {
+    pub fn receipt(&mut self, receipt: &Receipt, again: &Command) {
         let subject = receipt.outcomes.first().map(|outcome| &outcome.subject);
         if matches!(subject, Some(Subject::Finding { .. } | Subject::Claims { .. })) {
             self.blank();
@@ -143,7 +144,8 @@ impl Document {
         }
         details.iter().for_each(|detail| self.indented(detail));
         let Some(Trace { id: Some(id), can_be_undone, half_made }) = run else { return };
-        let (resume, undo) = (self.command(Entry::RESUME_MOVE), self.undo_command(id));
+        let (resume, undo) =
+            (self.flags.quote(&Command::voltopo("move --resume")), self.undo_command(id));
         if let Some(state) = half_made {
             self.add(
                 Form::Verbatim,
@@ -154,19 +156,21 @@ impl Document {
         }
     }
 
-    fn after_fixes(&mut self, receipt: &Receipt, again: &str) {
-        let (Trace { id, can_be_undone, half_made }, again) = (&receipt.run, self.command(again));
+    fn after_fixes(&mut self, receipt: &Receipt, again: &Command) {
+        let (Trace { id, can_be_undone, half_made }, again) =
+            (&receipt.run, self.flags.quote(again));
         let state = match half_made {
-            Some(state) => {
-                Some(format!("{state} {} finishes it.", self.command(Entry::RESUME_FIX)))
-            }
+            Some(state) => Some(format!(
+                "{state} {} finishes it.",
+                self.flags.quote(&Command::voltopo("fix").args(["--resume"]))
+            )),
             None if receipt.has(Verdict::Failed) => Some(match id {
                 None => format!("Nothing was changed. {again} plans again."),
                 Some(_) => format!("Only the steps marked done were made. {again} plans the rest."),
             }),
             None if receipt.has(Verdict::Unverified) => Some(format!(
                 "The changes were made, but their effect was not seen. {} shows how things stand.",
-                self.command("kubectl voltopo explain")
+                self.flags.quote(&Command::voltopo("explain"))
             )),
             None => None,
         };
@@ -176,6 +180,6 @@ impl Document {
     }
 
     fn undo_command(&self, id: &str) -> String {
-        self.command(&format!("kubectl voltopo undo {id}"))
+        self.flags.quote(&Command::voltopo("undo").args([id]))
     }
 }

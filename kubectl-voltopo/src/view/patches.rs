@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, bail};
 use itertools::Itertools;
 use serde_json::{Value, json};
-use voltopo::objects::Ref;
+use voltopo::objects::{Command, Ref};
 use voltopo::plan::fixes::{Action, Agenda, Step};
 
 use crate::source::Flags;
@@ -23,9 +23,9 @@ struct Patch<'a> {
 pub struct Commands {
     pub flags: Flags,
     /// Makes what is left after a sync.
-    pub rest: String,
+    pub rest: Command,
     /// Makes what a sync cannot.
-    pub forced: String,
+    pub forced: Command,
 }
 
 /// One stream of YAML documents.

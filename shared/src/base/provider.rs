@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 /// A cloud, or a kind of machine within one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[expect(missing_docs, reason = "the variants are proper names")]
 pub enum Provider {
     Alibaba,
     Aws,
@@ -53,19 +52,6 @@ impl Provider {
 
 impl fmt::Display for Provider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Alibaba => "alibaba",
-            Self::Aws => "aws",
-            Self::Azure => "azure",
-            Self::DigitalOcean => "digitalocean",
-            Self::Gce => "gce",
-            Self::HetznerCloud => "hetzner-cloud",
-            Self::HetznerRobot => "hetzner-robot",
-            Self::Linode => "linode",
-            Self::OpenStack => "openstack",
-            Self::Oracle => "oracle",
-            Self::Scaleway => "scaleway",
-            Self::Vsphere => "vsphere",
-        })
+        self.serialize(f)
     }
 }

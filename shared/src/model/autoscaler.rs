@@ -9,7 +9,6 @@ use crate::model::cluster::Cluster;
 use crate::objects::{Container, Kind, Owner, Pod, PodPhase, PodVolume, Ref, Resource};
 use crate::{Text, Version, keys, words};
 
-/// The autoscaler's flags that decide what it may evict.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Settings {
@@ -35,10 +34,8 @@ pub struct Settings {
     pub source: Option<Ref>,
 }
 
-/// Why a pod keeps the autoscaler off its node.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Blocker {
-    /// Its built-in controller does not exist.
     ControllerMissing(Ref),
     /// Its controller has fewer replicas than `--min-replica-count`.
     TooFewReplicas(Ref),
@@ -50,7 +47,6 @@ pub enum Blocker {
     CustomController(Text),
     /// It is in kube-system and has no disruption budget.
     SystemPod,
-    /// It is marked as not safe to evict.
     NotSafeToEvict,
     /// It has these hostPath or emptyDir volumes.
     LocalStorage(Vec<Text>),

@@ -8,7 +8,6 @@ use crate::model::cluster::{Cluster, NodeId};
 use crate::objects::{FolderState, Operator, Pod, PodState, Requirement, Volume};
 use crate::{Text, keys};
 
-/// The requirements by which a volume names its node.
 pub fn requirements<'v>(cluster: &Cluster<'_>, volume: &'v Volume) -> Vec<&'v Requirement> {
     let listed = || {
         volume
@@ -38,9 +37,7 @@ pub fn gone_nodes<'v>(cluster: &Cluster<'_>, volume: &'v Volume) -> Option<Vec<&
     let mounted = |pod: &Pod| {
         pod.state() == PodState::Running && cluster.node_id(&pod.spec.node_name).is_some()
     };
-    if !cluster.by_affinity(volume)?.is_empty()
-        || cluster.users_of_volume(volume).iter().any(|pod| mounted(cluster.pod(*pod)))
-    {
+    if !cluster.by_affinity(volume)?.is_empty() || cluster.pods_of_volume(volume).any(mounted) {
         return None;
     }
     let unmet =

@@ -35,9 +35,15 @@ impl<V> Map<V> {
         self.0.is_empty()
     }
 
-    /// The entries in key order.
     pub fn iter(&self) -> impl Iterator<Item = (&Text, &V)> + Clone {
         self.0.iter().map(|(key, value)| (key, value))
+    }
+
+    pub(crate) fn cloned(&self) -> impl Iterator<Item = (Text, V)>
+    where
+        V: Clone,
+    {
+        self.0.iter().cloned()
     }
 
     pub(super) fn retain(&mut self, wanted: impl Fn(&str) -> bool) {
@@ -48,7 +54,6 @@ impl<V> Map<V> {
 }
 
 impl Labels {
-    /// Whether `key` is set to exactly `value`.
     pub fn has(&self, key: &str, value: &str) -> bool {
         self.get(key).is_some_and(|found| found == value)
     }

@@ -79,7 +79,7 @@ fn sets_without_pods(objects: &Objects) -> impl Iterator<Item = Gap> {
             && objects.pods.starting_with(set.namespace(), set.name()).next().is_none()
     };
     objects.stateful_sets.iter().filter(has_none).map(|set| {
-        let name = set.reference().short();
+        let name = set.short();
         let reason =
             format!("none in the files belongs to {name}; add `kubectl get pods -A -o yaml`");
         Gap::of_namespace(Kind::Pod, set.namespace(), reason)
@@ -151,7 +151,7 @@ fn claims(objects: &Objects, bound: &[Ref]) -> BTreeSet<Gap> {
             && pod.claim_names().next().is_some()
             && !has_claims.contains(pod.namespace())
     });
-    let absent = bound.iter().filter(|it| objects.claims.get(&it.namespace, &it.name).is_none());
+    let absent = bound.iter().filter(|it| objects.claims.find(it).is_none());
     let gap = |claim: &Ref| {
         if !has_claims.contains(&claim.namespace) {
             return Gap::namespace_left_out(kind, &claim.namespace);

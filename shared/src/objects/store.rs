@@ -15,7 +15,11 @@ impl<T: Resource> Table<T> {
         self.0.get(&(namespace.clone(), name.clone())).map(Arc::as_ref)
     }
 
-    /// Looks up a cluster-scoped object.
+    /// Looks up an object by a reference, whose kind is taken on trust.
+    pub fn find(&self, object: &Ref) -> Option<&T> {
+        self.get(&object.namespace, &object.name)
+    }
+
     pub fn named(&self, name: &Text) -> Option<&T> {
         self.get(&Text::EMPTY, name)
     }
@@ -110,7 +114,6 @@ impl Objects {
         self.of_kind(kind).len()
     }
 
-    /// The table of a kind that makes pods.
     pub fn workloads(&self, kind: Kind) -> Option<&Table<Workload>> {
         match kind {
             Kind::Deployment => Some(&self.deployments),
@@ -123,7 +126,6 @@ impl Objects {
         }
     }
 
-    /// The built-in controller that `owner` names.
     pub fn workload(&self, namespace: &Text, owner: &Owner) -> Option<&Workload> {
         self.workloads(Kind::recognize(&owner.api_version, &owner.kind)?)?
             .get(namespace, &owner.name)

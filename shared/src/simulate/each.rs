@@ -14,21 +14,16 @@ use crate::model::cluster::{Cluster, NodeSet};
 use crate::objects::{Kind, Resource};
 use crate::{Gap, Text, keys};
 
-/// What is lost at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Unit {
-    /// All the nodes of one zone.
     Zone,
-    /// One node.
     Node,
 }
 
-/// What the loss of each zone or node would do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Survey {
-    /// What was taken away at a time.
     pub each: Unit,
     /// One for each zone or node, worst first.
     pub scenarios: Vec<Loss>,
@@ -36,15 +31,11 @@ pub struct Survey {
     pub not_checked: Vec<Gap>,
 }
 
-/// What the loss of one zone or node would do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Loss {
-    /// The zone or the node.
     pub name: Text,
-    /// How many nodes that is.
     pub node_count: usize,
-    /// How many pods find another node.
     pub moved_count: usize,
     /// The pods that no node could take.
     pub stranded: Vec<Stuck>,
@@ -55,12 +46,10 @@ pub struct Loss {
 }
 
 impl Loss {
-    /// How many volumes go with the nodes.
     pub fn lost_volumes(&self) -> usize {
         self.data.iter().filter(|copy| copy.lost).count()
     }
 
-    /// Whether it is a single point of failure.
     pub fn is_harmful(&self) -> bool {
         self.harm() != (0, 0, 0)
     }
@@ -78,7 +67,6 @@ impl Survey {
     }
 }
 
-/// Each zone with its nodes.
 pub fn zones<'a>(cluster: &Cluster<'a>) -> BTreeMap<&'a Text, NodeSet> {
     let mut zones = BTreeMap::new();
     for node in cluster.all_nodes().iter() {
@@ -90,20 +78,30 @@ pub fn zones<'a>(cluster: &Cluster<'a>) -> BTreeMap<&'a Text, NodeSet> {
 }
 
 impl Simulator<'_, '_> {
-    /// Removes each zone or node in turn, and reports on one namespace or on all.
-    pub fn each(&mut self, unit: Unit, namespace: Option<&Text>) -> Survey {
-        self.survey(Action::Remove, unit, namespace)
-    }
-
-    /// Drains or removes each in turn.
+    /// Drains or removes each zone or node in turn, and reports on one namespace or on all.
     pub fn survey(&mut self, action: Action, unit: Unit, namespace: Option<&Text>) -> Survey {
         let cluster = self.model.cluster;
         let mut not_checked = gaps(cluster, &[Kind::PodDisruptionBudget]);
         let real =
             cluster.all_nodes() - &cluster.set_of(self.replacements.iter().map(|(_, new)| *new));
-        let mut play = |name, nodes: &NodeSet| match action {
-            Action::Drain => self.empty(name, nodes, namespace, &mut not_checked),
-            Action::Remove => self.lose(unit, name, nodes, namespace, &mut not_checked),
+        let mut play = |name: &Text, nodes: &NodeSet| {
+            let zones = if unit == Unit::Zone { std::slice::from_ref(name) } else { &[] };
+            let (mut outcome, unlisted) = match action {
+                Action::Drain => (self.drain(nodes), 0),
+                Action::Remove => self.lose(nodes, zones, namespace),
+            };
+            namespace.into_iter().for_each(|namespace| outcome.narrow(namespace));
+            not_checked.append(&mut outcome.not_checked);
+            let Outcome { stranded, blocked, data, moved, .. } = outcome;
+            let moved_count = moved.len() + unlisted;
+            Loss {
+                name: name.clone(),
+                node_count: nodes.len(),
+                moved_count,
+                stranded,
+                blocked,
+                data,
+            }
         };
         let mut scenarios: Vec<Loss> = match unit {
             Unit::Zone => {
@@ -124,37 +122,14 @@ impl Simulator<'_, '_> {
         Survey { each: unit, scenarios, not_checked }
     }
 
-    fn empty(
-        &mut self,
-        name: &Text,
-        nodes: &NodeSet,
-        namespace: Option<&Text>,
-        not_checked: &mut Vec<Gap>,
-    ) -> Loss {
-        let mut outcome = self.drain(nodes);
-        namespace.into_iter().for_each(|namespace| outcome.narrow(namespace));
-        not_checked.append(&mut outcome.not_checked);
-        let Outcome { stranded, blocked, data, moved, .. } = outcome;
-        Loss {
-            name: name.clone(),
-            node_count: nodes.len(),
-            moved_count: moved.len(),
-            stranded,
-            blocked,
-            data,
-        }
-    }
-
+    /// As `remove`, but the pods that move are only counted, which spares looking for their risks.
     fn lose(
         &mut self,
-        unit: Unit,
-        name: &Text,
         nodes: &NodeSet,
+        zones: &[Text],
         namespace: Option<&Text>,
-        not_checked: &mut Vec<Gap>,
-    ) -> Loss {
+    ) -> (Outcome, usize) {
         let (mut outcome, mut moved_count) = (self.outline(Action::Remove, nodes), 0);
-        let zones = if unit == Unit::Zone { std::slice::from_ref(name) } else { &[] };
         self.replace(nodes);
         let scenario = Scenario::play(self.model, Action::Remove, nodes).with_new_nodes(zones);
         let cluster = scenario.model.cluster;
@@ -166,10 +141,7 @@ impl Simulator<'_, '_> {
                 _ => outcome.record(scenario.model, nodes, *pod, *fate),
             }
         }
-        namespace.into_iter().for_each(|namespace| outcome.narrow(namespace));
-        not_checked.append(&mut outcome.not_checked);
-        let (stranded, blocked, data) = (outcome.stranded, outcome.blocked, outcome.data);
-        Loss { name: name.clone(), node_count: nodes.len(), moved_count, stranded, blocked, data }
+        (outcome, moved_count)
     }
 }
 
@@ -177,10 +149,5 @@ fn zoneless(cluster: &Cluster<'_>) -> Option<Gap> {
     let nodes = cluster.nodes_where(|node| node.zone().is_none());
     let reason =
         format!("the loss of {}, without a label {}", cluster.list_nodes(&nodes), keys::ZONE);
-    (!nodes.is_empty()).then(|| Gap {
-        kind: None,
-        object: None,
-        except_namespace: None,
-        reason: reason.into(),
-    })
+    (!nodes.is_empty()).then(|| Gap::of_unknown(reason))
 }

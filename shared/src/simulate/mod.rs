@@ -22,7 +22,6 @@ mod outcome;
 mod retirement;
 mod scale_down;
 mod scenario;
-mod scheduler;
 
 pub use self::apply::{Applied, Manifests, Review, apply};
 use self::data::Holdings;
@@ -45,7 +44,6 @@ pub struct Simulator<'m, 'a> {
 }
 
 impl<'m, 'a> Simulator<'m, 'a> {
-    /// A simulator for the cluster as the model has it.
     pub fn new(model: &'m mut Model<'a>) -> Self {
         let cluster = model.cluster;
         let replaced = |new| {

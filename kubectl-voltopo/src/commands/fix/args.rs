@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use jiff::SignedDuration;
 use voltopo::Text;
+use voltopo::objects::Command;
 
 use crate::commands::Globals;
 use crate::commands::console::WriteArgs;
@@ -102,16 +103,16 @@ impl Args {
     }
 
     /// The command that takes up the same work again.
-    pub(super) fn again(&self, globals: &Globals) -> String {
+    pub(super) fn again(&self, globals: &Globals) -> Command {
         self.command(globals, self.disruptive, self.force_managed)
     }
 
     /// The same, whatever it disrupts and whoever manages its objects.
-    pub(super) fn forced(&self, globals: &Globals) -> String {
+    pub(super) fn forced(&self, globals: &Globals) -> Command {
         self.command(globals, true, true)
     }
 
-    fn command(&self, globals: &Globals, disruptive: bool, force_managed: bool) -> String {
+    fn command(&self, globals: &Globals, disruptive: bool, force_managed: bool) -> Command {
         let mut words = self.targets.clone();
         words.extend(self.rules.iter().map(|rule| format!("--rule={rule}")));
         words.extend(disruptive.then(|| "--disruptive".into()));

@@ -5,7 +5,7 @@ mod args;
 use anyhow::{Result, ensure};
 use voltopo::Snapshot;
 use voltopo::model::cluster::Cluster;
-use voltopo::objects::Ref;
+use voltopo::objects::{Command, Ref};
 use voltopo::procedure::Goal;
 use voltopo::procedure::moves::Stage;
 
@@ -41,7 +41,7 @@ impl Args {
         console.name_the_cluster()?;
         if self.prune {
             let planned = console.prepare(Intent::Prune(snapshot, self.disks(globals)?)).await?;
-            console.carry_out(&planned, "").await?;
+            console.carry_out(&planned).await?;
             return console.end(&planned.plan);
         }
         match self.finish_first(&mut console, globals, snapshot).await? {
@@ -110,11 +110,11 @@ impl Args {
         if is_empty && !console.receipt.outcomes.is_empty() {
             return console.end(plan);
         }
-        console.carry_out(&planned, "").await?;
+        console.carry_out(&planned).await?;
         let all_can_stay =
             is_empty && matches!(plan, Plan::Moves(it) if !it.plan.settled.is_empty());
         if all_can_stay && !self.asks_for_a_change() {
-            let check = console.command("kubectl voltopo check");
+            let check = console.command(&Command::voltopo("check"));
             console.say(format!(
                 "A move would free no pod. If one is stuck, {check} says why. To move anyway, name \
                  a destination or --class."

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use voltopo::Text;
-use voltopo::objects::Ref;
+use voltopo::objects::{Command, Ref};
 use voltopo::plan::fixes::Expectation;
 use voltopo::procedure::moves::{Disk, Move};
 use voltopo::procedure::{self, Procedure, Record};
@@ -65,10 +65,6 @@ pub(super) enum Unreadable {
 }
 
 impl Entry {
-    /// The commands that end what is half made, and reach no further.
-    pub const RESUME_FIX: &str = "kubectl voltopo fix --resume";
-    pub const RESUME_MOVE: &str = "kubectl voltopo move --resume";
-
     pub(super) fn new(cluster: String, server: Text, user: Text) -> Self {
         let started = Timestamp::now();
         Self {
@@ -172,8 +168,13 @@ impl Entry {
         self.in_flight().map(Record::aftermath).or_else(of_move)
     }
 
-    pub fn resume_command(&self) -> &'static str {
-        if self.relocation.is_some() { Self::RESUME_MOVE } else { Self::RESUME_FIX }
+    /// It ends what is half made, and reaches no further.
+    pub fn resume_command(&self) -> Command {
+        Command::voltopo(if self.relocation.is_some() { "move" } else { "fix" }).args(["--resume"])
+    }
+
+    pub fn undo_command(&self) -> Command {
+        Command::voltopo("undo").args([&self.id])
     }
 
     /// What its last step or its move works on. Its process has locked at least these.

@@ -180,8 +180,8 @@ async fn assess(api: &Api, record: Option<&Record>) -> Result<Recovery, Error> {
 
 fn with_choices(cluster: &LiveCluster, entry: &Entry, doubt: &Doubt) -> String {
     let flags = cluster.source.flags();
-    let finish = flags.complete(&format!("{} --disruptive", entry.resume_command()));
-    let forget = flags.complete(&format!("kubectl voltopo undo {} --forget", entry.id));
+    let finish = flags.complete(&entry.resume_command().args(["--disruptive"]));
+    let forget = flags.complete(&entry.undo_command().args(["--forget"]));
     format!("{doubt}. `{finish}` makes it again; `{forget}` leaves it so for good")
 }
 
@@ -193,8 +193,8 @@ fn still_half_made(
     cause: Error,
 ) -> Error {
     let again = match how.goal {
-        Goal::Make | Goal::Finish => entry.resume_command().to_owned(),
-        Goal::Revert => format!("kubectl voltopo undo {}", entry.id),
+        Goal::Make | Goal::Finish => entry.resume_command(),
+        Goal::Revert => entry.undo_command(),
     };
     Error::StillHalfMade {
         id: entry.id.clone(),

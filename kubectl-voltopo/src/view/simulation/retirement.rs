@@ -1,9 +1,8 @@
 //! `simulate retire`.
 
-use itertools::Itertools;
-use voltopo::objects::kubectl;
+use voltopo::objects::Command;
 use voltopo::simulate::{Departure, OnlyCopy, Reason, Retirement};
-use voltopo::words::{self, quoted};
+use voltopo::words;
 
 use super::all_clear;
 use crate::view::{Document, Form, Phrase, Tone};
@@ -12,9 +11,9 @@ impl Document {
     pub fn retirement(&mut self, plan: &Retirement, is_replaced: bool) {
         // Only if the other nodes can take all the pods at once.
         if !is_replaced && plan.steps.len() > 1 && !plan.steps.iter().any(Departure::has_to_wait) {
-            let nodes = plan.steps.iter().map(|it| quoted(&it.node)).join(" ");
+            let nodes = plan.steps.iter().map(|step| &step.node);
             self.say("First, so that no pod has to move twice:");
-            self.commands(&[format!("kubectl cordon {nodes}")]);
+            self.commands(&[Command::kubectl("cordon").args(nodes)]);
             self.blank();
         }
         for (number, step) in (1..).zip(&plan.steps) {
@@ -45,16 +44,15 @@ impl Document {
     }
 }
 
-fn commands(step: &Departure, is_replaced: bool) -> Vec<String> {
-    let node = quoted(&step.node);
-    let drain = ["kubectl drain", &node].iter().chain(&step.drain_flags).join(" ");
+fn commands(step: &Departure, is_replaced: bool) -> Vec<Command> {
+    let drain = Command::kubectl("drain").args([&step.node]).args(&step.drain_flags);
     let mut lines = Vec::from_iter(
-        is_replaced.then(|| "# add its replacement, and wait until that is Ready".to_owned()),
+        is_replaced.then(|| Command::comment("add its replacement, and wait until that is Ready")),
     );
     let with_move = step.first.iter().filter(|stuck| !stuck.commands.is_empty()).count();
     if step.data.iter().filter(|copy| copy.lost).count() > with_move {
-        lines.push("# to move all that only this node holds:".to_owned());
-        lines.push(format!("kubectl voltopo move --from-node {node}"));
+        lines.push(Command::comment("to move all that only this node holds:"));
+        lines.push(Command::voltopo("move").args(["--from-node", &step.node]));
     }
     let is_in_use = |copy: &OnlyCopy| {
         step.first.iter().any(|stuck| stuck.by.as_ref().is_some_and(|it| it.name == copy.volume))
@@ -62,10 +60,12 @@ fn commands(step: &Departure, is_replaced: bool) -> Vec<String> {
     let idle =
         step.data.iter().filter(|it| !it.lost && !it.object.namespace.is_empty() && !is_in_use(it));
     lines.extend(
-        idle.map(|it| format!("# {}", kubectl("voltopo move", &it.object, &["--to-zone", "ZONE"]))),
+        idle.map(|it| {
+            Command::voltopo("move").on(&it.object).args(["--to-zone", "ZONE"]).commented()
+        }),
     );
     match step.has_to_wait() {
-        true => lines.extend(["# only then:".to_owned(), format!("# {drain}")]),
+        true => lines.extend([Command::comment("only then:"), drain.commented()]),
         false => lines.push(drain),
     }
     lines

@@ -9,11 +9,9 @@ use jiff::Timestamp;
 use super::scope::ExpandedScope;
 use super::{Finding, FindingKey, Options, Report, Summary, agents};
 use crate::Gap;
-use crate::diagnose::finding::Safety;
 use crate::diagnose::{evidence, rules};
 use crate::model::cluster::Cluster;
 use crate::model::placement::Model;
-use crate::objects::kubectl;
 use crate::objects::{Kind, Pod, Ref, Resource};
 
 /// How many lines of evidence a finding may grow to by merging.
@@ -53,7 +51,6 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// A ledger that no annotation can silence.
     pub fn ignoring_annotations(self) -> Self {
         Self { obeys_annotations: false, ..self }
     }
@@ -138,10 +135,7 @@ impl<'a> Ledger<'a> {
 /// Whether an object, its namespace or a pod's workload asks for a rule to be ignored.
 pub(crate) fn is_annotated(cluster: &Cluster<'_>, object: &Ref, rule: &str) -> bool {
     let objects = cluster.objects;
-    let pod = objects
-        .pods
-        .get(&object.namespace, &object.name)
-        .filter(|_| object.kind == Kind::Pod.name());
+    let pod = objects.pods.find(object).filter(|_| object.kind == Kind::Pod.name());
     let found = objects.get(object);
     let workload = pod.and_then(|pod| cluster.workload_of(pod)).map(Resource::meta);
     let namespace = objects.namespaces.named(&object.namespace).map(Resource::meta);
@@ -173,10 +167,8 @@ pub(crate) fn finish(mut finding: Finding) -> Finding {
     finding.affects.dedup();
     finding.blocks.sort();
     finding.blocks.dedup();
-    if finding.fix.plan.is_some() {
-        let mut flags = vec!["--rule", finding.rule];
-        flags.extend((finding.fix.safety == Safety::Disruptive).then_some("--disruptive"));
-        finding.fix.commands.insert(0, kubectl("voltopo fix", &finding.object, &flags));
+    if let Some(command) = finding.fix_command() {
+        finding.fix.commands.insert(0, command);
     }
     finding
 }

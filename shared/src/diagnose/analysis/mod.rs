@@ -27,14 +27,11 @@ use crate::model::placement::{Binding, Model, Placement};
 use crate::objects::{Kind, PodState, Resource};
 use crate::{Gap, Text};
 
-/// What the user asked to see.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     /// How long a new node, pod or claim may settle before it is reported.
     pub grace: SignedDuration,
-    /// The part of the cluster to report on.
     pub scope: Scope,
-    /// The rules to suppress.
     pub ignore: Vec<Text>,
 }
 

@@ -12,29 +12,22 @@ use crate::{Gap, Version};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
-    /// One for each cause.
     pub findings: Vec<Finding>,
     /// Never to be taken for healthy.
     pub not_checked: Vec<Gap>,
-    /// The counts.
     pub summary: Summary,
 }
 
-/// A report in numbers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
-    /// Findings of severity error.
     pub errors: usize,
-    /// Findings of severity warning.
     pub warnings: usize,
-    /// Findings of severity info.
     pub infos: usize,
     /// Findings that `--ignore` or the annotation suppressed.
     pub ignored: usize,
     /// Findings that are younger than the grace.
     pub settling: usize,
-    /// Entries in `notChecked`.
     pub not_checked: usize,
     /// Errors and warnings that have a safe fix.
     pub safe_fixes: usize,
@@ -42,18 +35,13 @@ pub struct Summary {
     pub disruptive_fixes: usize,
     /// Pods that are stuck now.
     pub blocked_pods: usize,
-    /// Nodes in the cluster.
     pub nodes: usize,
-    /// Claims in scope.
     pub claims: usize,
-    /// Unfinished pods in scope.
     pub pods: usize,
-    /// The release whose behaviour was modelled.
     pub kube_version: Version,
 }
 
 impl Report {
-    /// The severity of the worst finding.
     pub fn worst(&self) -> Option<Severity> {
         self.findings.first().map(|finding| finding.severity)
     }

@@ -10,14 +10,11 @@ use crate::{Gap, Text};
 /// A namespace and a label selector. Without either, the whole cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Scope {
-    /// Only objects in this namespace.
     pub namespace: Option<Text>,
-    /// Only objects with these labels.
     pub selector: Option<LabelSelector>,
 }
 
 impl Scope {
-    /// Whether an object is in the namespace and has the labels.
     pub fn contains(&self, meta: &Meta) -> bool {
         self.namespace.as_ref().is_none_or(|namespace| *namespace == meta.namespace)
             && self.selector.as_ref().is_none_or(|selector| selector.matches(&meta.labels))
@@ -36,9 +33,8 @@ impl Scope {
 
     /// Whether a claim or one of its pods is in scope. Labels are more often on the pod.
     pub fn contains_claim(&self, cluster: &Cluster<'_>, claim: &Claim) -> bool {
-        let users = || cluster.users_of(claim.namespace(), claim.name()).iter();
         self.contains(&claim.metadata)
-            || users().any(|it| self.contains(&cluster.pod(*it).metadata))
+            || cluster.pods_of_claim(claim).any(|pod| self.contains(&pod.metadata))
     }
 
     pub(super) fn claims<'a>(&self, cluster: &Cluster<'a>) -> impl Iterator<Item = &'a Claim> {

@@ -3,12 +3,12 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::failure;
+use crate::diagnose::finding::Finding;
 use crate::model::cluster::{Cluster, NodeSet};
 use crate::model::placement::{Binding, Check, Model, Mount, Placement, Source};
 use crate::objects::{Claim, Class, Pod, PodState, Ref, Resource, StoragePhase, Volume};
 use crate::{Text, words};
 
-/// The cluster and its model.
 pub(crate) struct Context<'a> {
     pub cluster: &'a Cluster<'a>,
     pub model: &'a Model<'a>,
@@ -32,7 +32,6 @@ impl<'a> Context<'a> {
         nodes.filter(|node| has_settled(born(node), self.cluster.snapshot.taken, self.grace))
     }
 
-    /// The names of some nodes, for a message.
     pub fn names(&self, nodes: &NodeSet) -> String {
         self.cluster.list_nodes(nodes)
     }
@@ -52,9 +51,19 @@ impl<'a> Context<'a> {
             .filter(|claim| !claim.is_bound() && !claim.metadata.is_terminating())
     }
 
-    /// The classes that make volumes.
     pub fn provisioning_classes(&self) -> impl Iterator<Item = &'a Class> + use<'a> {
         self.cluster.objects.classes.iter().filter(|class| class.provisions())
+    }
+
+    /// Asks a rule about each class that makes volumes.
+    pub fn of_classes(&self, judge: fn(&Self, &'a Class) -> Option<Finding>) -> Vec<Finding> {
+        self.provisioning_classes().filter_map(|class| judge(self, class)).collect()
+    }
+
+    /// Asks a rule about each stranded volume. What it finds affects the volume's dependants.
+    pub fn of_stranded(&self, judge: fn(&Self, &Volume) -> Option<Finding>) -> Vec<Finding> {
+        let finding = |volume| Some(judge(self, volume)?.affecting(self.dependants(volume)));
+        self.stranded_volumes().filter_map(finding).collect()
     }
 
     /// The volumes that a pod uses or could come to use.
@@ -74,13 +83,8 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// A claim and its pods.
     pub fn claim_and_pods(&self, claim: &Claim) -> Vec<Ref> {
-        let pods = self
-            .cluster
-            .users_of(claim.namespace(), claim.name())
-            .iter()
-            .map(|pod| self.cluster.pod(*pod).reference());
+        let pods = self.cluster.pods_of_claim(claim).map(Resource::reference);
         pods.chain([claim.reference()]).collect()
     }
 
@@ -125,7 +129,6 @@ impl<'a> Case<'a> {
         failure::is_mounting(cluster, self.pod).then_some(&self.pod.spec.node_name)
     }
 
-    /// What stands behind each of the pod's volumes.
     pub fn bindings(&self) -> Vec<Binding<'a>> {
         self.placement.mounts.iter().map(|mount| mount.binding).collect()
     }

@@ -8,7 +8,6 @@ use crate::model::expand::DAEMON_TOLERATES;
 use crate::objects::{Pod, PodState, Resource, Taint, Workload};
 use crate::{keys, words};
 
-/// What keeps one DaemonSet off one node.
 pub struct Exclusion<'a> {
     pub plugin: &'a Workload,
     pub template: &'a Pod,
@@ -77,7 +76,7 @@ pub fn absence<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> 
             let taints = taints.iter().map(|taint| format!("it does not tolerate {taint}"));
             format!(
                 "{} stays off {name}: {}",
-                plugin.reference().short(),
+                plugin.short(),
                 by_labels.into_iter().chain(taints).join(", and ")
             )
         }

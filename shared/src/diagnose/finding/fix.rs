@@ -5,10 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::objects::kubectl;
-use crate::objects::{Kind, Ref};
+use super::Words;
+use crate::objects::{Command, Kind, Ref, kubectl};
 
-/// How much a fix can disturb.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Safety {
@@ -16,44 +15,33 @@ pub enum Safety {
     Safe,
     /// Recreates an object, restarts a pod, or rests on the user's judgement.
     Disruptive,
-    /// Needs a decision or the cloud's API.
     Manual,
 }
 
-/// The way out of a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Fix {
-    /// How much it can disturb.
     pub safety: Safety,
-    /// What it does, in one line.
-    pub summary: String,
-    /// The next step as lines for a shell: one command each, or a comment.
-    pub commands: Vec<String>,
+    pub summary: Words,
+    pub commands: Vec<Command>,
     /// The changes, unless the fix is manual or rests on something that only the user can state.
     #[serde(skip)]
     pub plan: Option<Plan>,
 }
 
-/// The changes of one fix.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan {
     /// To be made in this order.
     pub steps: Vec<Step>,
-    /// What the user should know before agreeing.
     pub caveats: Vec<String>,
     /// Whether it is applied only when the user names its object or rule.
     pub only_when_named: bool,
 }
 
-/// One change to one object.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
-    /// What it does, in one line.
     pub summary: String,
-    /// What it changes.
     pub object: Ref,
-    /// How.
     pub action: Action,
     /// What a controller is expected to do in response.
     pub assumes: Vec<Effect>,
@@ -63,7 +51,6 @@ pub struct Step {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Action {
-    /// Patch it in place.
     Patch(Value),
     /// Patch it in place, in a way that cannot be taken back.
     PatchForGood(Value),
@@ -82,15 +69,14 @@ pub enum Action {
 pub enum Effect {
     /// The object comes to look as if it had this merge patch.
     Changed(Ref, Value),
-    /// The object goes away.
     Gone(Ref),
 }
 
 impl Fix {
     /// A fix that only a person can make.
     pub(crate) fn manual(
-        summary: impl Into<String>,
-        commands: impl IntoIterator<Item = String>,
+        summary: impl Into<Words>,
+        commands: impl IntoIterator<Item = Command>,
     ) -> Self {
         Self {
             safety: Safety::Manual,
@@ -100,7 +86,12 @@ impl Fix {
         }
     }
 
-    pub(crate) fn safe(summary: impl Into<String>, plan: impl Into<Plan>) -> Self {
+    /// A manual fix whose one step is to describe an object.
+    pub(crate) fn look_at(summary: impl Into<Words>, object: impl Into<Ref>) -> Self {
+        Self::manual(summary, [kubectl("describe", object, &[])])
+    }
+
+    pub(crate) fn safe(summary: impl Into<Words>, plan: impl Into<Plan>) -> Self {
         Self {
             safety: Safety::Safe,
             summary: summary.into(),
@@ -109,7 +100,7 @@ impl Fix {
         }
     }
 
-    pub(crate) fn disruptive(summary: impl Into<String>, plan: impl Into<Plan>) -> Self {
+    pub(crate) fn disruptive(summary: impl Into<Words>, plan: impl Into<Plan>) -> Self {
         Self { safety: Safety::Disruptive, ..Self::safe(summary, plan) }
     }
 }
@@ -145,8 +136,8 @@ impl FromIterator<Step> for Plan {
 }
 
 impl Step {
-    pub(crate) fn new(object: Ref, action: Action, summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), object, action, assumes: Vec::new() }
+    pub(crate) fn new(object: impl Into<Ref>, action: Action, summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), object: object.into(), action, assumes: Vec::new() }
     }
 
     pub(crate) fn assuming(mut self, effects: impl IntoIterator<Item = Effect>) -> Self {
@@ -162,7 +153,7 @@ impl Step {
     }
 
     /// The command with which a person makes it, or begins to.
-    pub fn by_hand(&self) -> String {
+    pub fn by_hand(&self) -> Command {
         match &self.action {
             Action::Patch(patch) | Action::PatchForGood(patch) => {
                 let how = if is_strategic(patch) { "--type=strategic" } else { "--type=merge" };
@@ -189,7 +180,6 @@ impl Action {
         }
     }
 
-    /// Whether `undo` can take it back.
     pub fn is_reversible(&self) -> bool {
         !matches!(self, Self::PatchForGood(_) | Self::RestartPod)
     }
@@ -206,10 +196,6 @@ pub fn is_strategic(patch: &Value) -> bool {
 
 impl fmt::Display for Safety {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Safe => "safe",
-            Self::Disruptive => "disruptive",
-            Self::Manual => "manual",
-        })
+        self.serialize(f)
     }
 }

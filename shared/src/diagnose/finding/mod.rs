@@ -11,9 +11,11 @@ use serde::Serialize;
 
 pub use self::fix::is_strategic;
 pub use self::fix::{Action, Effect, Fix, Plan, Safety, Step};
-use crate::objects::{Ref, Resource};
+use crate::objects::{Command, Ref, Resource};
 
-/// What makes a finding the same one in another report.
+/// A phrase. One that is borrowed was written in the source, and so names nobody's objects.
+pub type Words = Cow<'static, str>;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FindingKey {
     pub rule: &'static str,
@@ -21,11 +23,9 @@ pub struct FindingKey {
     pub object: Option<Ref>,
 }
 
-/// How urgent a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
-    /// Worth knowing.
     Info,
     /// Something will be stuck at the next restart, drain or new claim.
     Warning,
@@ -33,26 +33,19 @@ pub enum Severity {
     Error,
 }
 
-/// One cause, with everything that it hurts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Finding {
-    /// The rule's name.
     pub rule: &'static str,
-    /// How urgent it is.
     pub severity: Severity,
-    /// The thing at fault.
     pub object: Ref,
     /// Every other object that it hurts or will hurt.
     pub affects: Vec<Ref>,
     /// The pods among those that are stuck now.
     pub blocks: Vec<Blocked>,
-    /// The cause, in a sentence or two.
     pub message: String,
     /// The values wanted and found.
     pub evidence: Vec<String>,
-    /// What it means for the data.
     pub data: Data,
-    /// The way out.
     pub fix: Fix,
     /// The fix that the proof has replaced by a manual one.
     #[serde(skip)]
@@ -65,10 +58,8 @@ pub struct Finding {
     pub(crate) cluster_wide: bool,
 }
 
-/// A pod that is stuck.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Blocked {
-    /// The pod.
     #[serde(flatten)]
     pub pod: Ref,
     /// When it began to wait.
@@ -79,22 +70,20 @@ pub struct Blocked {
     pub status: &'static str,
 }
 
-/// What a finding means for stored data.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Data {
     /// Whether data is lost, or can be by doing nothing or the obvious thing.
     pub at_risk: bool,
-    /// The same in words.
-    pub note: String,
+    pub note: Words,
 }
 
 impl Data {
-    pub(crate) fn safe(note: impl Into<String>) -> Self {
+    pub(crate) fn safe(note: impl Into<Words>) -> Self {
         Self { at_risk: false, note: note.into() }
     }
 
-    pub(crate) fn at_risk(note: impl Into<String>) -> Self {
+    pub(crate) fn at_risk(note: impl Into<Words>) -> Self {
         Self { at_risk: true, note: note.into() }
     }
 
@@ -123,11 +112,16 @@ impl Data {
 
 impl Finding {
     /// A finding about an object. The analysis adds the rule, the severity and the blocked pod.
-    pub(crate) fn new(object: Ref, message: impl Into<String>, data: Data, fix: Fix) -> Self {
+    pub(crate) fn new(
+        object: impl Into<Ref>,
+        message: impl Into<String>,
+        data: Data,
+        fix: Fix,
+    ) -> Self {
         Self {
             rule: "",
             severity: Severity::Error,
-            object,
+            object: object.into(),
             affects: Vec::new(),
             blocks: Vec::new(),
             message: message.into(),
@@ -150,7 +144,6 @@ impl Finding {
         self
     }
 
-    /// Adds a pod that is stuck now.
     pub(crate) fn blocking(
         mut self,
         pod: Ref,
@@ -192,6 +185,13 @@ impl Finding {
         FindingKey { rule: self.rule, object: (!self.cluster_wide).then(|| self.object.clone()) }
     }
 
+    /// The command that makes its fix, if that has a plan.
+    pub(crate) fn fix_command(&self) -> Option<Command> {
+        let command = Command::voltopo("fix").on(&self.object).args(["--rule", self.rule]);
+        let consent = (self.fix.safety == Safety::Disruptive).then_some("--disruptive");
+        self.fix.plan.as_ref().map(|_| command.args(consent))
+    }
+
     /// With the fix that was planned, even if the proof has made it manual. Never show this one.
     pub fn as_planned(&self) -> Cow<'_, Self> {
         match &self.withheld {
@@ -200,7 +200,6 @@ impl Finding {
         }
     }
 
-    /// The object at fault, then those affected.
     pub fn objects(&self) -> impl Iterator<Item = &Ref> {
         [&self.object].into_iter().chain(&self.affects)
     }
@@ -215,7 +214,6 @@ impl Finding {
         self.since
     }
 
-    /// Whether it keeps this pod waiting now.
     pub fn stops(&self, pod: &Ref) -> bool {
         self.blocked(pod).is_some()
     }
@@ -241,10 +239,6 @@ impl Finding {
 
 impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Info => "info",
-            Self::Warning => "warning",
-            Self::Error => "error",
-        })
+        self.serialize(f)
     }
 }

@@ -9,26 +9,19 @@ use crate::model::cluster::{Cluster, NodeId};
 use crate::objects::{Health, Kind, Labels, Node, ReportStatus, Resource};
 use crate::{Text, keys};
 
-/// The agent on one node.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Agent {
-    /// Whether its report can be believed.
     pub state: AgentState,
-    /// When it last wrote.
     pub heartbeat: Option<Timestamp>,
-    /// Its version.
     pub version: Option<Text>,
     /// The provider that the machine's firmware names, by a fresh report.
     pub provider: Option<Text>,
 }
 
-/// Whether a node has a report that can be believed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AgentState {
-    /// It has no report.
     None,
-    /// Its report is current.
     Fresh,
     /// Its agent has stopped writing, so the report is evidence for nothing.
     Stale,
@@ -36,7 +29,6 @@ pub enum AgentState {
     Unknown,
 }
 
-/// One driver as the agent sees it on its node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AgentView {
@@ -44,9 +36,7 @@ pub struct AgentView {
     pub health: Health,
     /// The folder that it registers in, if that is not the one that the kubelet watches.
     pub unwatched_dir: Option<Text>,
-    /// The vendor's version.
     pub version: Text,
-    /// What went wrong.
     pub error: Text,
     /// Where it says that the node is.
     pub topology: Labels,
@@ -55,12 +45,10 @@ pub struct AgentView {
 }
 
 impl Agent {
-    /// Whether the agent's DaemonSet is meant for a node.
     pub fn can_run_on(node: &Node) -> bool {
         node.label(keys::OS).is_none_or(|os| os == "linux") && !node.is_virtual()
     }
 
-    /// The agent on a node.
     pub fn of(cluster: &Cluster<'_>, node: NodeId) -> Self {
         let (name, fresh) = (cluster.node(node).name(), cluster.report(node));
         let report = cluster.objects.reports.named(name).map(|report| &report.status);
@@ -102,12 +90,7 @@ impl AgentView {
 
 impl fmt::Display for AgentState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::None => "none",
-            Self::Fresh => "fresh",
-            Self::Stale => "stale",
-            Self::Unknown => "unknown",
-        })
+        self.serialize(f)
     }
 }
 

@@ -1,58 +1,48 @@
 //! Commands that manual fixes offer.
 
-use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::steps;
 use crate::diagnose::evidence::Case;
 use crate::diagnose::finding::Fix;
+use crate::keys;
 use crate::model::placement::{Binding, Check, Mount};
-use crate::objects::kubectl;
-use crate::objects::{Node, Pod, Ref, Resource, Taint, Volume};
+use crate::objects::{Command, Node, Pod, Ref, Resource, Taint, Volume, kubectl};
 use crate::words::quoted;
-use crate::{Text, keys};
 
-pub fn comment(text: impl std::fmt::Display) -> String {
-    format!("# {text}")
+pub fn comment(text: impl Into<String>) -> Command {
+    Command::comment(text)
 }
 
-pub fn describe(object: &Ref) -> String {
+pub fn describe(object: impl Into<Ref>) -> Command {
     kubectl("describe", object, &[])
 }
 
-pub fn show(object: &Ref) -> String {
+pub fn show(object: impl Into<Ref>) -> Command {
     kubectl("get", object, &["-o", "yaml"])
 }
 
 /// The log of a pod, or of the last run of a container that keeps crashing.
-pub fn logs(pod: &Pod) -> String {
+pub fn logs(pod: &Pod) -> Command {
     let crashed = pod
         .failing_container()
         .filter(|(name, why)| !name.is_empty() && *why == "CrashLoopBackOff");
     match crashed {
-        Some((name, _)) => {
-            kubectl("logs", &pod.reference(), &["-c", name, "--previous", "--tail=50"])
-        }
-        None => kubectl("logs", &pod.reference(), &["--all-containers", "--tail=50"]),
+        Some((name, _)) => kubectl("logs", pod, &["-c", name, "--previous", "--tail=50"]),
+        None => kubectl("logs", pod, &["--all-containers", "--tail=50"]),
     }
 }
 
 /// Where to find what the kubelet says of a pod, which is more than it puts in events.
-pub fn kubelet_log(pod: &Pod) -> String {
+pub fn kubelet_log(pod: &Pod) -> Command {
     let name = quoted(pod.name());
     comment(format!("on {}: journalctl -u kubelet | grep -F {name}", pod.spec.node_name))
 }
 
-/// A verb such as `taint` or `uncordon`, which wants a node's kind and name apart, or no kind.
-pub fn on_node(verb: &str, node: &Text, arguments: &[&str]) -> String {
-    let words = [node.as_str()].into_iter().chain(arguments.iter().copied());
-    format!("kubectl {verb} {}", words.map(quoted).format(" "))
-}
-
 /// Has a pod made again, so that it is scheduled anew. Nothing makes one that has no controller.
-pub fn restart(pod: &Pod) -> String {
+pub fn restart(pod: &Pod) -> Command {
     match pod.metadata.controller() {
-        Some(_) => kubectl("delete", &pod.reference(), &[]),
+        Some(_) => kubectl("delete", pod, &[]),
         None => {
             comment(format!("delete {} and create it again from its manifest", pod.reference()))
         }
@@ -60,35 +50,34 @@ pub fn restart(pod: &Pod) -> String {
 }
 
 /// Has a pod made again while its node is closed to it.
-pub fn restart_elsewhere(pod: &Pod) -> [String; 4] {
+pub fn restart_elsewhere(pod: &Pod) -> [Command; 4] {
     let node = &pod.spec.node_name;
     [
-        on_node("cordon", node, &[]),
+        Command::kubectl("cordon").args([node]),
         restart(pod),
         comment("once the pod has another node:"),
-        comment(on_node("uncordon", node, &[])),
+        Command::kubectl("uncordon").args([node]).commented(),
     ]
 }
 
 /// Marks a node as out of service, which frees its pods and volumes. Pasting it runs nothing harmful.
-pub fn fence(node: &Node) -> [String; 4] {
+pub fn fence(node: &Node) -> [Command; 4] {
     let taint = Taint::out_of_service().to_string();
     [
-        describe(&node.reference()),
+        describe(node),
         comment("make sure that the machine is OFF. If it still runs, this can corrupt its disks:"),
-        comment(on_node("taint nodes", node.name(), &[&taint])),
+        Command::kubectl("taint nodes").args([node.name().as_str(), &taint]).commented(),
         comment("remove that taint before the node is used again"),
     ]
 }
 
-pub fn patch(object: &Ref, patch: &Value) -> String {
+pub fn patch(object: impl Into<Ref>, patch: &Value) -> Command {
     kubectl("patch", object, &["--type=merge", "-p", &patch.to_string()])
 }
 
 /// Keeps a volume's disk from being destroyed with its claim, unless it is kept already.
-pub fn retain(volume: &Volume) -> Vec<String> {
-    let keep =
-        patch(&volume.reference(), &json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}));
+pub fn retain(volume: &Volume) -> Vec<Command> {
+    let keep = patch(volume, &json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}));
     if volume.deletes_its_disk() {
         vec![comment("first keep the disk, whatever happens to the claim"), keep]
     } else {
@@ -100,7 +89,7 @@ pub fn retain(volume: &Volume) -> Vec<String> {
 pub fn choose_again(case: &Case<'_>) -> Option<Fix> {
     let release = |mount: &Mount<'_>| match mount.binding {
         Binding::Delayed { claim, selected: Some(_), .. } => {
-            Some(patch(&claim.reference(), &steps::annotation(keys::SELECTED_NODE, None)))
+            Some(patch(claim, &steps::annotation(keys::SELECTED_NODE, None)))
         }
         _ => None,
     };

@@ -5,10 +5,8 @@ use crate::Text;
 use crate::diagnose::evidence::plugin;
 use crate::diagnose::finding::Fix;
 use crate::model::cluster::{Cluster, Controller, Sidecar};
-use crate::objects::kubectl;
-use crate::objects::{Kind, PodState, Ref, Resource};
+use crate::objects::{Command, Kind, PodState, Ref, Resource, kubectl};
 
-/// A controller that does not work.
 pub struct Outage {
     /// Its pod, or its workload if it has none.
     pub object: Ref,
@@ -18,7 +16,7 @@ pub struct Outage {
 }
 
 /// The command that shows a controller's log, if its pod is known.
-pub fn log(cluster: &Cluster<'_>, driver: &Text, sidecar: Sidecar) -> Option<String> {
+pub fn log(cluster: &Cluster<'_>, driver: &Text, sidecar: Sidecar) -> Option<Command> {
     match cluster.controller(driver, sidecar)? {
         Controller::Running(pod) | Controller::Failing(pod) => Some(commands::logs(pod)),
         Controller::NoPods(_) => None,
@@ -37,10 +35,7 @@ pub fn outage(cluster: &Cluster<'_>, driver: &Text, sidecar: Sidecar) -> Option<
                     (an IAM role, a token or a secret), or cannot reach its backend";
                 Fix::manual(summary, [commands::logs(pod)])
             } else {
-                Fix::manual(
-                    "see what keeps that pod from starting",
-                    [commands::describe(&pod.reference())],
-                )
+                Fix::look_at("see what keeps that pod from starting", pod)
             };
             (cluster.owner_of(pod), format!("{} {}", pod.reference(), plugin::state(pod)), fix)
         }
@@ -55,10 +50,7 @@ pub fn outage(cluster: &Cluster<'_>, driver: &Text, sidecar: Sidecar) -> Option<
                     )
                 }
                 _ if !cluster.sees(Kind::Pod) => return None,
-                _ => (
-                    "has no pod",
-                    Fix::manual("see what refuses its pods", [commands::describe(&name)]),
-                ),
+                _ => ("has no pod", Fix::look_at("see what refuses its pods", &name)),
             };
             (name.clone(), format!("{name} {state}"), fix)
         }

@@ -11,7 +11,6 @@ use crate::keys;
 use crate::model::cluster::Cluster;
 use crate::objects::{Kind, Pod, Ref, Resource};
 
-/// Pods by the workload that a user would edit.
 pub fn by_owner<'a, T>(
     cluster: &Cluster<'a>,
     pods: impl Iterator<Item = (&'a Pod, T)>,
@@ -36,9 +35,9 @@ pub fn annotate(cluster: &Cluster<'_>, pods: &[&Pod]) -> Plan {
     let patch = annotation(keys::SAFE_TO_EVICT_VOLUMES, Some(&value));
     let summary =
         |object: &Ref| format!("set safe-to-evict-local-volumes to {value:?} in {object}");
-    let on_pods = pods.iter().map(|pod| {
-        Step::new(pod.reference(), Action::Patch(patch.clone()), summary(&pod.reference()))
-    });
+    let on_pods = pods
+        .iter()
+        .map(|pod| Step::new(*pod, Action::Patch(patch.clone()), summary(&pod.reference())));
     let lost =
         "The autoscaler may then evict these pods, and what they keep in those volumes is lost.";
 
@@ -49,7 +48,7 @@ pub fn annotate(cluster: &Cluster<'_>, pods: &[&Pod]) -> Plan {
         return on_pods.collect::<Plan>().caveat(lost);
     };
     let template = Step::new(
-        workload.reference(),
+        workload,
         Action::Patch(json!({"spec": {"template": patch}})),
         summary(&workload.reference()),
     );

@@ -6,11 +6,11 @@ use serde_json::json;
 use super::commands;
 use crate::diagnose::evidence::Context;
 use crate::diagnose::evidence::plugin::{self, Exclusion, cannot_run, closest};
-use crate::diagnose::finding::{Action, Effect, Fix, Plan, Step};
+use crate::diagnose::finding::{Action, Effect, Fix, Plan, Step, Words};
 use crate::model::cluster::{Cluster, Driver, NodeId};
 use crate::model::placement::Mount;
 use crate::model::places;
-use crate::objects::{Kind, Pod, PodState, Ref, Registration, Resource, Toleration};
+use crate::objects::{Command, Kind, Pod, PodState, Ref, Registration, Resource, Toleration};
 use crate::{Text, drivers, words};
 
 /// A manual fix that begins with a look at the driver's plugin.
@@ -18,16 +18,16 @@ pub fn look<'a>(
     cx: &Context<'a>,
     driver: &Driver<'a>,
     node: NodeId,
-    summary: impl Into<String>,
+    summary: impl Into<Words>,
 ) -> Fix {
     Fix::manual(summary, inspect(cx.cluster, driver, node))
 }
 
 /// Commands that show the state of a driver's plugin for a node.
-pub fn inspect<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Vec<String> {
+pub fn inspect<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Vec<Command> {
     match (cluster.plugin_pod(driver, node), closest(cluster, driver, node)) {
         (Some(pod), _) => vec![commands::logs(pod)],
-        (None, Some(Exclusion { plugin, .. })) => vec![commands::describe(&plugin.reference())],
+        (None, Some(Exclusion { plugin, .. })) => vec![commands::describe(plugin)],
         (None, None) => {
             vec![commands::show(&Ref::cluster_scoped(Kind::CSINode, cluster.node(node).name()))]
         }
@@ -44,11 +44,10 @@ pub fn mend<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Opt
 fn label<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Option<Fix> {
     let lacking = plugin::lacking_labels(cluster, driver, node)?;
     let labeller = driver.profile.required_labels.as_ref()?.labeller;
-    let labels = lacking.iter().map(|key| format!("{key}=VALUE")).collect_vec();
-    let labels = labels.iter().map(String::as_str).collect_vec();
+    let labels = lacking.iter().map(|key| format!("{key}=VALUE"));
     let steps = [
         commands::comment("for each node, with its true place for VALUE:"),
-        commands::comment(commands::on_node("label nodes", cluster.node(node).name(), &labels)),
+        Command::kubectl("label nodes").args([cluster.node(node).name()]).args(labels).commented(),
     ];
     let summary = format!("label the nodes with {}, or run {labeller}", words::listed(lacking));
     Some(Fix::manual(summary, inspect(cluster, driver, node).into_iter().chain(steps)))
@@ -64,7 +63,7 @@ fn register_again<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) 
          if none appears, restart the kubelet on {}, or replace the node",
         cluster.node(node).name()
     );
-    restart(cluster, driver, node, &summary, None)
+    restart(cluster, driver, node, summary, None)
 }
 
 /// Gives the DaemonSet a toleration, where taints alone keep it off a node.
@@ -81,8 +80,8 @@ pub fn tolerate<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) ->
     });
     let tolerations = template.spec.tolerations.iter().cloned().chain(added).collect_vec();
     let patch = json!({"spec": {"template": {"spec": {"tolerations": tolerations}}}});
-    let summary = format!("let {} tolerate {}", plugin.reference().short(), words::listed(&taints));
-    let step = Step::new(plugin.reference(), Action::Patch(patch), &summary)
+    let summary = format!("let {} tolerate {}", plugin.short(), words::listed(&taints));
+    let step = Step::new(plugin, Action::Patch(patch), &summary)
         .assuming(registration(cluster, driver, node));
     Some(Fix::disruptive(
         summary,
@@ -95,14 +94,13 @@ pub fn restart<'a>(
     cluster: &Cluster<'a>,
     driver: &Driver<'a>,
     node: NodeId,
-    summary: &str,
+    summary: impl Into<Words>,
     also: Option<Effect>,
 ) -> Option<Fix> {
     let pod = cluster.plugin_pod(driver, node)?;
     let cut_off = served_by(cluster, driver, pod).map(Resource::reference).collect_vec();
     if cut_off.is_empty() {
-        let step =
-            Step::new(pod.reference(), Action::RestartPod, format!("restart {}", pod.reference()));
+        let step = Step::new(pod, Action::RestartPod, format!("restart {}", pod.reference()));
         return Some(Fix::disruptive(
             summary,
             step.assuming(registration(cluster, driver, node)).assuming(also),
@@ -116,9 +114,9 @@ pub fn restart<'a>(
     let steps = [
         commands::logs(pod),
         commands::comment("when those pods may stop, in this order:"),
-        commands::comment(commands::on_node("drain", name, &["--ignore-daemonsets"])),
-        commands::comment(commands::restart(pod)),
-        commands::comment(commands::on_node("uncordon", name, &[])),
+        Command::kubectl("drain").args([name, "--ignore-daemonsets"]).commented(),
+        commands::restart(pod).commented(),
+        Command::kubectl("uncordon").args([name]).commented(),
     ];
     Some(Fix::manual(summary, steps))
 }
@@ -141,7 +139,7 @@ fn served_by<'a>(
         .map(|(_, pod)| pod)
         .filter(|pod| pod.spec.node_name == plugin.spec.node_name);
     here.filter(move |pod| {
-        pod.state() == PodState::Running && Mount::all(cluster, pod, false).any(needs_it)
+        pod.state() == PodState::Running && Mount::all(cluster, pod).any(needs_it)
     })
 }
 

@@ -4,25 +4,21 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::commands::{self, comment};
-use crate::diagnose::evidence::{Case, Context};
+use crate::diagnose::evidence::Context;
 use crate::diagnose::finding::{Action, Effect, Fix, Plan, Step};
 use crate::model::cluster::{Cluster, NodeSet};
 use crate::model::placement::{Obstacle, Placement, Source};
-use crate::objects::kubectl;
-use crate::objects::{Kind, Node, Pod, Resource, Taint, Toleration};
+use crate::objects::{Command, Kind, Node, Pod, Resource, Taint, Toleration, kubectl};
 use crate::{Text, keys};
 
 pub fn uncordon(node: &Node) -> Fix {
     if let Some(sign) = maintenance(node) {
-        return Fix::manual(
-            format!("wait for {}: {sign}", node.name()),
-            [commands::describe(&node.reference())],
-        );
+        return Fix::look_at(format!("wait for {}: {sign}", node.name()), node);
     }
     let summary = format!("uncordon {}", node.name());
     let patch = json!({"spec": {"unschedulable": null}});
     let untainted = without_taint(node, &Taint::unschedulable().key);
-    let step = Step::new(node.reference(), Action::Patch(patch), summary)
+    let step = Step::new(node, Action::Patch(patch), summary)
         .assuming([Effect::Changed(node.reference(), untainted)]);
     let caveat =
         "Other pods may then go there too. Whoever cordoned it may be about to restart it.";
@@ -54,11 +50,8 @@ pub fn is_cordon(source: &Source<'_>) -> bool {
 /// To put the taint back on a machine that runs would endanger its disks, so this is for good.
 pub fn return_to_service(node: &Node) -> Fix {
     let summary = format!("remove the out-of-service taint from {}", node.name());
-    let step = Step::new(
-        node.reference(),
-        Action::PatchForGood(without_taint(node, keys::OUT_OF_SERVICE)),
-        &summary,
-    );
+    let step =
+        Step::new(node, Action::PatchForGood(without_taint(node, keys::OUT_OF_SERVICE)), &summary);
     let caveat = "First make sure that the machine was restarted, and has none of its old mounts.";
     Fix::disruptive(summary, Plan::from(step).caveat(caveat))
 }
@@ -68,14 +61,10 @@ fn without_taint(node: &Node, key: &str) -> serde_json::Value {
 }
 
 /// The steps by hand against the obstacle on the most promising of some nodes.
-pub fn steps<'a>(cx: &Context<'a>, case: &Case<'a>, nodes: &NodeSet) -> Vec<String> {
-    against(cx, case.placement, nodes)
-}
-
-fn against<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> Vec<String> {
+pub fn steps<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> Vec<Command> {
     let (cluster, pod) = (cx.cluster, placement.pod);
     let Some(Obstacle { source, nodes, .. }) = cx.model.obstacles(placement, nodes).pop() else {
-        return vec![format!("kubectl get nodes -L {}", keys::ZONE)];
+        return vec![Command::kubectl("get nodes -L").args([keys::ZONE])];
     };
     let node = nodes.first().map(|it| cluster.node(it));
     match (source, node) {
@@ -94,11 +83,11 @@ fn against<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> 
                         cx.names(&next.nodes),
                         next.reason
                     ));
-                    [lead].into_iter().chain(against(cx, &uncordoned, &next.nodes)).collect()
+                    [lead].into_iter().chain(steps(cx, &uncordoned, &next.nodes)).collect()
                 }
                 None => vec![
                     comment("once its maintenance is over:"),
-                    commands::on_node("uncordon", node.name(), &[]),
+                    Command::kubectl("uncordon").args([node.name()]),
                 ],
             }
         }
@@ -108,20 +97,17 @@ fn against<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> 
                     "{} has {taint} for as long as it is in that state. See why, or add a node:",
                     node.name()
                 )),
-                commands::describe(&node.reference()),
+                commands::describe(node),
             ]
         }
         (Source::Taint(taint), Some(node)) => {
-            let lift = commands::on_node(
-                "taint nodes",
-                node.name(),
-                &[&format!("{}:{}-", taint.key, taint.effect)],
-            );
-            let others = [comment("or, if the taint is there by mistake:"), comment(lift)];
+            let lift = Command::kubectl("taint nodes")
+                .args([node.name().as_str(), &format!("{}:{}-", taint.key, taint.effect)]);
+            let others = [comment("or, if the taint is there by mistake:"), lift.commented()];
             tolerate(cluster, pod, taint).into_iter().chain(others).collect()
         }
         (Source::Resource(..) | Source::Mount(..) | Source::Port(_), Some(node)) => {
-            vec![comment("see what is on it:"), commands::describe(&node.reference())]
+            vec![comment("see what is on it:"), commands::describe(node)]
         }
         (Source::NodeSelector | Source::NodeAffinity, _) => {
             edit(cluster, pod, "widen its nodeSelector or node affinity")
@@ -145,7 +131,7 @@ fn against<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -> 
 }
 
 /// Opens what a pod is made from, after a line that says what to change there.
-pub fn edit(cluster: &Cluster<'_>, pod: &Pod, what: &str) -> Vec<String> {
+pub fn edit(cluster: &Cluster<'_>, pod: &Pod, what: &str) -> Vec<Command> {
     let owner = cluster.owner_of(pod);
     match owner.known_kind() {
         Some(Kind::Deployment | Kind::DaemonSet) => {
@@ -159,22 +145,19 @@ pub fn edit(cluster: &Cluster<'_>, pod: &Pod, what: &str) -> Vec<String> {
             comment(format!("in its manifest, {what}, and create it again:")),
             commands::show(&owner),
         ],
-        _ => vec![
-            comment(format!("in {}, {what}:", owner.short())),
-            commands::show(&pod.reference()),
-        ],
+        _ => vec![comment(format!("in {}, {what}:", owner.short())), commands::show(pod)],
     }
 }
 
 /// A StatefulSet does not replace a pod that is stuck.
-fn after_edit(pod: &Pod) -> Vec<String> {
+fn after_edit(pod: &Pod) -> Vec<Command> {
     match pod.is_ready() {
         true => Vec::new(),
-        false => vec![comment("once that is changed:"), comment(commands::restart(pod))],
+        false => vec![comment("once that is changed:"), commands::restart(pod).commented()],
     }
 }
 
-fn tolerate(cluster: &Cluster<'_>, pod: &Pod, taint: &Taint) -> Vec<String> {
+fn tolerate(cluster: &Cluster<'_>, pod: &Pod, taint: &Taint) -> Vec<Command> {
     let workload = cluster
         .workload_of(pod)
         .filter(|it| matches!(it.kind, Kind::Deployment | Kind::StatefulSet));
@@ -190,7 +173,7 @@ fn tolerate(cluster: &Cluster<'_>, pod: &Pod, taint: &Taint) -> Vec<String> {
     let patch = json!({"spec": {"template": {"spec": {"tolerations": tolerations}}}});
     let lines = [
         comment(format!("if it may run there, let it tolerate {taint}; this restarts its pods:")),
-        commands::patch(&workload.reference(), &patch),
+        commands::patch(workload, &patch),
     ];
     let more = (workload.kind == Kind::StatefulSet).then(|| after_edit(pod));
     lines.into_iter().chain(more.into_iter().flatten()).collect()

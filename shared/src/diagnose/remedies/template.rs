@@ -7,8 +7,8 @@ use super::rescheduling;
 use crate::diagnose::finding::{Action, Effect, Plan, Step, is_strategic};
 use crate::model::cluster::Cluster;
 use crate::model::expand;
-use crate::objects::{Container, Kind, Pod, PodVolume, Resource, Workload};
-use crate::{Text, keys, words};
+use crate::objects::{Command, Container, Kind, Pod, PodVolume, Resource, Workload};
+use crate::{Text, keys};
 
 /// The labels that go on naming a workload's pods after a rollout or an upgrade.
 const STEADY_LABELS: [&str; 6] = [
@@ -100,7 +100,7 @@ pub fn keep_beside(cluster: &Cluster<'_>, pod: &Pod, holder: &Pod) -> Option<Pla
         let required =
             json!({"requiredDuringSchedulingIgnoredDuringExecution": terms.collect_vec()});
         let patch = json!({"affinity": {"podAffinity": required}});
-        let what = format!("run beside {}", holder.reference().short());
+        let what = format!("run beside {}", holder.short());
         Edit { what, result: patch.clone(), patch, needs_old_pod_gone: false }
     };
     let owner = cluster.workload_of(pod)?;
@@ -123,26 +123,15 @@ pub fn keep_beside(cluster: &Cluster<'_>, pod: &Pod, holder: &Pod) -> Option<Pla
                 Action::RestartPod,
                 format!("delete {job}, whose template cannot be changed"),
             );
-            let now = run_now(&name.namespace, &name.name);
+            let now = Command::kubectl("create job")
+                .args([format!("{:.50}-again", name.name), format!("--from=cronjob/{}", name.name)])
+                .args(["-n", &name.namespace]);
             Plan::from_iter([change, end.assuming([job, pod.reference()].map(Effect::Gone))])
                 .caveat(format!("The stuck run is given up. To make it up at once: {now}"))
         }
         _ => edit(owner.spec.template.as_deref()?).plan(cluster, pod)?,
     };
-    Some(plan.caveat(format!(
-        "Its pods then wait whenever {} does not run.",
-        holder.reference().short()
-    )))
-}
-
-fn run_now(namespace: &Text, cron_job: &Text) -> String {
-    let words = [
-        format!("{cron_job:.50}-again"),
-        format!("--from=cronjob/{cron_job}"),
-        "-n".to_owned(),
-        namespace.to_string(),
-    ];
-    format!("kubectl create job {}", words.iter().map(|it| words::quoted(it)).format(" "))
+    Some(plan.caveat(format!("Its pods then wait whenever {} does not run.", holder.short())))
 }
 
 fn workload<'a>(cluster: &Cluster<'a>, pod: &Pod) -> Option<&'a Workload> {
@@ -153,7 +142,7 @@ fn workload<'a>(cluster: &Cluster<'a>, pod: &Pod) -> Option<&'a Workload> {
 impl Edit {
     fn plan(self, cluster: &Cluster<'_>, pod: &Pod) -> Option<Plan> {
         let workload = workload(cluster, pod)?;
-        let summary = format!("change {} to {}", workload.reference().short(), self.what);
+        let summary = format!("change {} to {}", workload.short(), self.what);
         let mut patch = json!({"spec": {"template": {"spec": self.patch}}});
         let mut caveats = vec!["The workload's pods are replaced in a rollout.".to_owned()];
 
@@ -174,7 +163,7 @@ impl Edit {
         }
 
         let action = if is_strategic(&patch) { Action::PatchForGood } else { Action::Patch };
-        let change = Step::new(workload.reference(), action(patch), summary);
+        let change = Step::new(workload, action(patch), summary);
         let result = Effect::Changed(pod.reference(), json!({"spec": self.result}));
         let steps = match workload.kind {
             // Its rollout waits for the stuck pod to be ready.

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::objects::{NodeReport, Ref};
+use crate::objects::NodeReport;
 
 pub(super) const RULE: Rule = Rule {
     name: "agent-report-stale",
@@ -29,10 +29,10 @@ fn finding(report: &NodeReport) -> Finding {
         .map_or_else(|| "has never written".to_owned(), |at| format!("last wrote at {at:.0}"));
     let fix = Fix::manual(
         "see why the agent does not run there",
-        ["kubectl voltopo agent status".to_owned()],
+        [Command::voltopo("agent").args(["status"])],
     );
     Finding::new(
-        report.reference(),
+        report,
         "The agent has stopped reporting, so drivers and mounts there are not checked.",
         Data::safe("nothing is at risk"),
         fix,

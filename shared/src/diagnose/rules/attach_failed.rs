@@ -1,14 +1,9 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::diagnose::evidence::failure::{self, Failure};
+use crate::diagnose::evidence::failure::Failure;
 use crate::diagnose::remedies::controller::{self, Outage};
 use crate::diagnose::remedies::rescheduling;
 use crate::drivers::errors::Cause;
 use crate::model::cluster::Sidecar;
-use crate::model::places;
-use crate::objects::{Node, NodeSelector, Requirement, Volume};
-use crate::{Text, keys};
 
 pub(super) const RULE: Rule = Rule {
     name: "attach-failed",
@@ -131,17 +126,13 @@ fn wrong_zone(
             "retain the disk, make {} again with affinity for {zone}, and restart the pod",
             volume.reference()
         );
-        let steps =
-            commands::retain(volume).into_iter().chain([commands::show(&volume.reference())]);
+        let steps = commands::retain(volume).into_iter().chain([commands::show(volume)]);
         return Some((message, Fix::manual(summary, steps)));
     }
     let affinity = NodeSelector::all_of(vec![Requirement::one_of(key, [zone.clone()])]);
     let pin = Action::PatchForGood(steps::affinity_patch(&affinity));
-    let pin = Step::new(
-        volume.reference(),
-        pin,
-        format!("give {} affinity for {affinity}", volume.reference()),
-    );
+    let pin =
+        Step::new(volume, pin, format!("give {} affinity for {affinity}", volume.reference()));
     let summary = format!(
         "give the volume affinity for {zone}, which cannot be changed later, and restart the pod"
     );
@@ -174,7 +165,7 @@ fn wrong_machine(
     let summary = format!(
         "keep the pod off {machine} machines with a nodeSelector, or move the data to a class whose disks they take"
     );
-    let list = format!("kubectl get nodes -L {}", keys::INSTANCE_TYPE);
+    let list = Command::kubectl("get nodes -L").args([keys::INSTANCE_TYPE]);
     let steps = [list]
         .into_iter()
         .chain(hint)

@@ -1,7 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::whereabouts;
-use crate::diagnose::remedies::obstacles;
-use crate::model::growth;
 
 pub(super) const RULE: Rule = Rule {
     name: "cannot-reschedule",
@@ -58,7 +55,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
             whereabouts::data(case),
             Fix::manual(
                 "lift the obstacle, or add a node that reaches the volume, before it restarts",
-                obstacles::steps(cx, case, &asked),
+                obstacles::steps(cx, case.placement, &asked),
             ),
         ),
     };
@@ -67,7 +64,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
         case.pod.spec.node_name
     );
     Some(
-        Finding::new(case.pod.reference(), message, data, fix)
+        Finding::new(case.pod, message, data, fix)
             .because(whereabouts::of_volumes(cx, case))
             .because(cx.obstacles(case, &asked))
             .because(growth::refusals(cx.model, case.placement)),

@@ -1,9 +1,6 @@
-use serde_json::json;
-
 use super::prelude::*;
-use crate::Text;
-use crate::diagnose::evidence::{failure, quota};
-use crate::objects::{ClaimSpec, Event, Pod, PodState, Ref, Workload};
+use crate::diagnose::evidence::quota;
+use crate::objects::{ClaimSpec, Workload};
 
 pub(super) const RULE: Rule = Rule {
     name: "claim-refused",
@@ -30,7 +27,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let waiting = unread.into_iter().flatten().filter(|(_, pod)| pod.state() == PodState::Waiting);
     let of_pods = waiting.filter_map(|(_, pod)| {
         let refused =
-            Mount::all(cluster, pod, false).find(|it| failure::is_refused_unseen(cluster, it))?;
+            Mount::all(cluster, pod).find(|it| failure::is_refused_unseen(cluster, it))?;
         let finding = of_ephemeral(cx, pod, &refused)?;
         Some(finding.blocking(pod.reference(), "Pending", pod.waiting_since()))
     });
@@ -117,17 +114,12 @@ fn finding(
         }
         Some(quota) => {
             let summary = format!("raise quota {}, or free storage in the namespace", quota.name);
-            (
-                format!("ResourceQuota {}", quota.name),
-                Fix::manual(summary, [commands::describe(&quota)]),
-            )
+            (format!("ResourceQuota {}", quota.name), Fix::look_at(summary, &quota))
         }
         None => {
             let summary = "change the claim's template, or the rule that the error names";
-            let list = format!(
-                "kubectl describe limitranges,resourcequotas -n {}",
-                words::quoted(&claim.namespace)
-            );
+            let list =
+                Command::kubectl("describe limitranges,resourcequotas -n").args([&claim.namespace]);
             ("The API server".to_owned(), Fix::manual(summary, [list]))
         }
     };

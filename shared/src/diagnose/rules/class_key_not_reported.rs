@@ -1,11 +1,5 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::Text;
-use crate::diagnose::remedies::restriction;
-use crate::model::cluster::{Cluster, Driver, NodeSet};
-use crate::model::places;
-use crate::objects::{Class, TopologyRequirement, TopologyTerm};
+use crate::objects::{TopologyRequirement, TopologyTerm};
 
 pub(super) const RULE: Rule = Rule {
     name: "class-key-not-reported",
@@ -21,12 +15,7 @@ pub(super) const RULE: Rule = Rule {
     ],
     needs: &[Kind::Node, Kind::CSINode],
     diagnosis: Some(Diagnosis::Mount(Stage::Class, diagnose)),
-    scan: Some(|cx| {
-        cx.provisioning_classes()
-            .filter(|class| class.is_delayed())
-            .filter_map(|class| finding(cx, class))
-            .collect()
-    }),
+    scan: Some(|cx| cx.of_classes(|cx, class| class.is_delayed().then(|| finding(cx, class))?)),
     ..Rule::BLANK
 };
 
@@ -63,7 +52,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         Some(terms) => rewrite(class, terms),
         None => Fix::manual(
             "use only the driver's keys in the class, and a nodeSelector in the pods for the rest",
-            [kubectl("edit", &class.reference(), &[])],
+            [kubectl("edit", class, &[])],
         ),
     };
     let message = format!(
@@ -77,7 +66,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     let evidence =
         format!("the class allows {topology}; the driver reports {}", words::listed(reported));
     Some(
-        Finding::new(class.reference(), message, Data::no_volume_yet(), fix)
+        Finding::new(class, message, Data::no_volume_yet(), fix)
             .because([evidence])
             .once_settled(class),
     )
@@ -96,7 +85,7 @@ fn rewrite(class: &Class, terms: Vec<TopologyTerm>) -> Fix {
             .collect_vec()
     };
     let step = Step::new(
-        class.reference(),
+        class,
         Action::Patch(serde_json::json!({"allowedTopologies": terms})),
         format!("let {} allow {selector}", class.reference()),
     );

@@ -1,8 +1,5 @@
 use super::prelude::*;
-use crate::diagnose::evidence::failure;
 use crate::model::cluster::Sidecar;
-use crate::objects::Node;
-use crate::objects::Ref;
 
 pub(super) const RULE: Rule = Rule {
     name: "csi-driver-object-missing",
@@ -38,7 +35,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         "create CSIDriver {name} again from the driver's manifests, with attachRequired: false; then restart the pod"
     );
     let steps = [
-        "kubectl get csidrivers".to_owned(),
+        Command::kubectl("get csidrivers"),
         comment("once it is there:"),
         commands::restart(case.pod),
     ];

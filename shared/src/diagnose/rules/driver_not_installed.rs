@@ -1,8 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::plugin;
-use crate::diagnose::remedies::node_plugin;
-use crate::model::cluster::Driver;
-use crate::objects::Ref;
 
 pub(crate) const RULE: Rule = Rule {
     name: "driver-not-installed",
@@ -99,11 +95,11 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, has_volumes: bool) -> Find
             format!(
                 "these nodes serve {other}: create a class with that provisioner, and make the unbound claims again with it"
             ),
-            ["kubectl get csidrivers,storageclasses".to_owned()],
+            [Command::kubectl("get csidrivers,storageclasses")],
         ),
         (None, _) => Fix::manual(
             format!("install {}", driver.name),
-            ["kubectl get csidrivers,csinodes".to_owned()],
+            [Command::kubectl("get csidrivers,csinodes")],
         ),
     };
     let data = if has_volumes { Data::intact() } else { Data::no_volume_yet() };

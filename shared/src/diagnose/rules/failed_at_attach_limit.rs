@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::objects::{Pod, PodPhase, PodState};
+use crate::objects::PodPhase;
 
 const REASON: &str = "VolumeAttachmentLimitExceeded";
 
@@ -45,7 +45,7 @@ fn finding<'a>(cx: &Context<'a>, pod: &'a Pod) -> Finding {
             let owner = cx.cluster.owner_of(pod);
             let summary =
                 format!("see why {} makes no other pod; a Job may have given up", owner.short());
-            ("No pod has taken its place.", Fix::manual(summary, [commands::describe(&owner)]))
+            ("No pod has taken its place.", Fix::look_at(summary, &owner))
         }
         None => (
             "It has no controller, so nothing makes it again.",
@@ -53,7 +53,7 @@ fn finding<'a>(cx: &Context<'a>, pod: &'a Pod) -> Finding {
         ),
     };
     let message = format!("It failed as {REASON}: {node} could attach no more volumes. {outlook}");
-    let claims = Mount::all(cx.cluster, pod, false).filter_map(|mount| mount.claim_ref());
+    let claims = Mount::all(cx.cluster, pod).filter_map(|mount| mount.claim_ref());
     let since = pod.status.start_time.or(pod.metadata.creation_timestamp);
     let finding = Finding::new(name.clone(), message, Data::intact(), fix).affecting(claims);
     finding.blocking(name, "Failed", since).not_before(since)

@@ -1,7 +1,4 @@
 use super::prelude::*;
-use crate::keys;
-use crate::model::pin;
-use crate::objects::{Requirement, Volume};
 
 pub(super) const RULE: Rule = Rule {
     name: "local-volume-on-other-node",
@@ -12,21 +9,12 @@ pub(super) const RULE: Rule = Rule {
         data that is intact.",
     remedy: "Disruptive: replace the volume object by one that names the new node. The folder is \
         not touched.",
-    messages: &[
-        "node(s) had volume node affinity conflict",
-        "node(s) didn't match PersistentVolume's node affinity",
-    ],
+    messages: AFFINITY_CONFLICT,
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Mount(Stage::Volume, |cx, _, mount| finding(cx, mount.volume()?))),
-    scan: Some(scan),
+    scan: Some(|cx| cx.of_stranded(finding)),
     ..Rule::BLANK
 };
-
-fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    cx.stranded_volumes()
-        .filter_map(|volume| Some(finding(cx, volume)?.affecting(cx.dependants(volume))))
-        .collect()
-}
 
 fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let cluster = cx.cluster;
@@ -50,10 +38,7 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
             ));
             Fix::disruptive(format!("replace the volume object by one that wants {affinity}"), plan)
         }
-        None => Fix::manual(
-            format!("give {} its hostname label", node.name()),
-            [commands::describe(&node.reference())],
-        ),
+        None => Fix::look_at(format!("give {} its hostname label", node.name()), node),
     };
     let message = format!(
         "Its node {} is gone, but its folder is on {}, which may be the same machine renamed.",
@@ -64,8 +49,5 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
         "the agent finds {path} on {}, on no other node, and no other volume there uses it",
         node.name()
     );
-    Some(
-        Finding::new(volume.reference(), message, Data::intact_on(node.name()), fix)
-            .because([evidence]),
-    )
+    Some(Finding::new(volume, message, Data::intact_on(node.name()), fix).because([evidence]))
 }

@@ -1,9 +1,6 @@
 use super::prelude::*;
-use crate::diagnose::evidence::failure::{self, Failure};
-use crate::diagnose::evidence::plugin;
-use crate::diagnose::remedies::node_plugin;
+use crate::diagnose::evidence::failure::Failure;
 use crate::drivers::errors::Operation;
-use crate::objects::{Event, Pod, Ref};
 
 pub(super) const RULE: Rule = Rule {
     name: "mount-failed",
@@ -48,8 +45,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
         let about = &event.involved_object;
         let pod = cluster.objects.pods.get(&about.namespace, &about.name)?;
         let volume = failure::volume_in(event).filter(|_| failure::is_mounting(cluster, pod))?;
-        let is_modelled =
-            Mount::all(cluster, pod, false).any(|mount| mount.volume_name() == volume);
+        let is_modelled = Mount::all(cluster, pod).any(|mount| mount.volume_name() == volume);
         if is_modelled || !about.uid.is_empty() && about.uid != pod.metadata.uid {
             return None;
         }
@@ -61,13 +57,11 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
     events.filter_map(of_event).collect()
 }
 
-fn finding(object: Ref, pod: &Pod, failure: Failure<'_>, logs: Vec<String>) -> Finding {
+fn finding(object: Ref, pod: &Pod, failure: Failure<'_>, logs: Vec<Command>) -> Finding {
     let subject = if object == pod.reference() { "Its volume" } else { "It" };
     let message =
         format!("{subject} cannot be mounted on {}: {}.", pod.spec.node_name, failure.meaning.says);
-    let fix = Fix::manual(
-        failure.meaning.remedy,
-        [commands::describe(&pod.reference())].into_iter().chain(logs),
-    );
+    let fix =
+        Fix::manual(failure.meaning.remedy, [commands::describe(pod)].into_iter().chain(logs));
     Finding::new(object, message, failure.data(), fix).because([failure.quote()])
 }

@@ -1,8 +1,5 @@
 use super::prelude::*;
-use crate::diagnose::evidence::agent;
 use crate::diagnose::finding::Safety;
-use crate::model::cluster::{NodeId, NodeSet};
-use crate::objects::{Node, Pod, PodState, Volume};
 
 pub(crate) const RULE: Rule = Rule {
     name: "node-unreachable",
@@ -57,7 +54,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let holds_volumes =
         |(_, pod): &(NodeId, &Pod)| pod.needs_storage() && !is_controlled_by(pod, Kind::DaemonSet);
     let of_pod = |(node, pod): (NodeId, &Pod)| {
-        let mounts: Vec<_> = Mount::all(cluster, pod, false).collect();
+        let mounts: Vec<_> = Mount::all(cluster, pod).collect();
         let volumes = mounts.iter().filter_map(Mount::volume).map(Resource::reference);
         let claims = mounts.iter().filter_map(Mount::claim_ref);
         let mut finding = finding(cx, node).affecting(claims.chain(volumes));
@@ -106,28 +103,29 @@ fn finding(cx: &Context<'_>, id: NodeId) -> Finding {
             ));
             Fix::manual(
                 "get its kubelet running, or switch the machine off",
-                [commands::describe(&node.reference()), kubelet],
+                [commands::describe(node), kubelet],
             )
         }
         None => fix(node),
     };
-    Finding::new(node.reference(), message, data, fix)
-        .because(alive)
-        .not_before(node.readiness_changed())
+    Finding::new(node, message, data, fix).because(alive).not_before(node.readiness_changed())
 }
 
 fn fix(node: &Node) -> Fix {
     if node.is_out_of_service() {
         let summary = "it has the out-of-service taint already; if its pods stay, see whether they \
             tolerate that taint or have finalizers, and that kube-controller-manager runs";
-        return Fix::manual(summary, [commands::describe(&node.reference())]);
+        return Fix::look_at(summary, node);
     }
     let summary =
         "bring the node back, or once it is known to be off, add the out-of-service taint";
-    let fence =
-        kubectl("voltopo fix", &node.reference(), &["--disruptive", "--powered-off", node.name()]);
+    let fence = Command::voltopo("fix").on(&node.reference()).args([
+        "--disruptive",
+        "--powered-off",
+        node.name(),
+    ]);
     let [look, warning, by_hand, afterwards] = commands::fence(node);
-    let steps = [look, warning, comment(fence), comment("or by hand:"), by_hand, afterwards];
+    let steps = [look, warning, fence.commented(), comment("or by hand:"), by_hand, afterwards];
     // It has no plan, so that nothing makes it without the user's word.
     Fix { safety: Safety::Disruptive, ..Fix::manual(summary, steps) }
 }

@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::remedies::node_plugin;
-use crate::objects::{Pod, PodState};
 
 pub(super) const RULE: Rule = Rule {
     name: "pod-stuck-terminating",
@@ -28,7 +26,7 @@ fn finding<'a>(cx: &Context<'a>, pod: &'a Pod) -> Option<Finding> {
     {
         return None;
     }
-    let mounts: Vec<_> = Mount::all(cluster, pod, false).collect();
+    let mounts: Vec<_> = Mount::all(cluster, pod).collect();
     let volumes = words::listed(mounts.iter().map(Mount::title));
     let cause = match node.map(|node| cluster.node(node)) {
         None => format!("{name} may be down, which needs permission to list nodes to tell"),
@@ -45,10 +43,10 @@ fn finding<'a>(cx: &Context<'a>, pod: &'a Pod) -> Option<Finding> {
     let plugin = node.zip(mounts.iter().find_map(|mount| mount.driver(cluster)));
     let logs =
         plugin.into_iter().flat_map(|(node, driver)| node_plugin::inspect(cluster, driver, node));
-    let steps = logs.chain([commands::describe(&pod.reference()), commands::kubelet_log(pod)]);
+    let steps = logs.chain([commands::describe(pod), commands::kubelet_log(pod)]);
     let fix = Fix::manual("read the logs of the node plugin and the kubelet on that node", steps);
     let data = Data::safe("intact; deleting the pod by force could let two pods write to one disk");
-    let finding = Finding::new(pod.reference(), message, data, fix);
+    let finding = Finding::new(pod, message, data, fix);
     Some(finding.affecting(mounts.iter().filter_map(Mount::claim_ref)).blocking(
         pod.reference(),
         "Terminating",

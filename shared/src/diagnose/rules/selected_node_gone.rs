@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::Text;
-use crate::objects::Claim;
 
 pub(super) const RULE: Rule = Rule {
     name: "selected-node-gone",
@@ -38,14 +36,14 @@ fn orphaned<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<(&'a Claim, &'
 fn finding(claim: &Claim, node: &Text, plan: Plan) -> Finding {
     let fix = Fix::safe("clear the selected node, so that the scheduler chooses again", plan);
     Finding::new(
-        claim.reference(),
+        claim,
         format!("Waiting on {node}, which no longer exists."),
         Data::no_volume_yet(),
         fix,
     )
     .because([format!(
         "its annotation {} is {node}, and the scheduler accepts no other node",
-        crate::keys::SELECTED_NODE
+        keys::SELECTED_NODE
     )])
     .once_settled(claim)
 }

@@ -23,7 +23,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     let (data, fix) = if there.is_empty() {
         let data = Data::at_risk(format!("its only replica is on {home}, which is gone"));
         let summary = format!("bring {home} back with its disk, or restore a backup in Longhorn");
-        (data, Fix::manual(summary, ["kubectl get backups.longhorn.io -A".to_owned()]))
+        (data, Fix::manual(summary, [Command::kubectl("get backups.longhorn.io -A")]))
     } else {
         let summary = format!(
             "let the pod run on {home} and keep it there with a nodeSelector, or set another \
@@ -31,10 +31,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         );
         (
             Data::intact_on(home),
-            Fix::manual(
-                summary,
-                there.first().map(|it| commands::describe(&cluster.node(it).reference())),
-            ),
+            Fix::manual(summary, there.first().map(|it| commands::describe(cluster.node(it)))),
         )
     };
     let pod = match case.is_starting() {
@@ -44,5 +41,5 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     let message =
         format!("It is a strict-local Longhorn volume, which attaches only on {home}. {pod}");
     let obstacles = if case.is_starting() { Vec::new() } else { cx.obstacles(case, &there) };
-    Some(Finding::new(volume.reference(), message, data, fix).because(obstacles))
+    Some(Finding::new(volume, message, data, fix).because(obstacles))
 }

@@ -1,10 +1,4 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::Text;
-use crate::diagnose::remedies::node_plugin;
-use crate::model::cluster::{Driver, NodeId};
-use crate::objects::{Node, NodeSelector};
 
 pub(super) const RULE: Rule = Rule {
     name: "topology-label-missing",
@@ -114,10 +108,8 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Finding {
     ) {
         Some(fix) => fix,
         None => {
-            let pods = format!(
-                "kubectl get pods -A --field-selector {}",
-                words::quoted(&format!("spec.nodeName={}", node.name()))
-            );
+            let pods = Command::kubectl("get pods -A --field-selector")
+                .args([&format!("spec.nodeName={}", node.name())]);
             Fix::manual(
                 "restart the driver's pod on that node, so that the kubelet restores the label",
                 [pods],
@@ -133,7 +125,7 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Finding {
     let evidence =
         "without it no volume is made for the node, and none that needs the label matches it"
             .to_owned();
-    Finding::new(node.reference(), message, Data::safe("nothing is at risk"), fix)
+    Finding::new(node, message, Data::safe("nothing is at risk"), fix)
         .because([evidence])
         .once_settled(node)
 }

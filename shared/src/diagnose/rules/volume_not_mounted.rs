@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::objects::{MountState, Pod, PodPhase, ReportStatus, VolumeMode};
+use crate::objects::{MountState, PodPhase, ReportStatus, VolumeMode};
 
 pub(super) const RULE: Rule = Rule {
     name: "volume-not-mounted",
@@ -28,7 +28,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
         .filter(|(pod, _)| pod.status.phase == PodPhase::Running && !pod.metadata.is_terminating());
     running
         .flat_map(|(pod, report)| {
-            Mount::all(cluster, pod, false).filter_map(move |mount| finding(pod, &mount, report))
+            Mount::all(cluster, pod).filter_map(move |mount| finding(pod, &mount, report))
         })
         .collect()
 }
@@ -47,7 +47,7 @@ fn finding(pod: &Pod, mount: &Mount<'_>, report: &ReportStatus) -> Option<Findin
     );
     let steps = [
         comment("do not delete or restart the pod before its data is copied out"),
-        kubectl("exec", &pod.reference(), &["--", "df", "-h"]),
+        kubectl("exec", pod, &["--", "df", "-h"]),
     ];
     let fix =
         Fix::manual("copy the data out, mend the plugin's mounts, then restart the pod", steps);
@@ -57,7 +57,7 @@ fn finding(pod: &Pod, mount: &Mount<'_>, report: &ReportStatus) -> Option<Findin
         pod.spec.node_name
     );
     let finding = Finding::new(
-        pod.reference(),
+        pod,
         message,
         Data::at_risk("what the pod has written is not on the volume, and goes when the pod does"),
         fix,

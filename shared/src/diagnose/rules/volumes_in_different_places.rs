@@ -1,7 +1,4 @@
-use itertools::Itertools;
-
 use super::prelude::*;
-use crate::diagnose::evidence::{restore, whereabouts};
 
 pub(crate) const RULE: Rule = Rule {
     name: "volumes-in-different-places",
@@ -10,10 +7,7 @@ pub(crate) const RULE: Rule = Rule {
     harm: "Volumes that were made apart, by an Immediate class or for different pods, can be in \
         different zones. No pod can ever mount them together.",
     remedy: "Manual: restore one volume's data into a new volume beside the other.",
-    messages: &[
-        "node(s) had volume node affinity conflict",
-        "node(s) didn't match PersistentVolume's node affinity",
-    ],
+    messages: AFFINITY_CONFLICT,
     needs: &[Kind::Node],
     diagnosis: Some(Diagnosis::Pod(diagnose)),
     cures: &[Cure::Move],
@@ -29,8 +23,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     if reaches.iter().any(|(_, reach)| reach.is_empty()) {
         return None;
     }
-    let look =
-        mounts.iter().filter_map(Mount::volume).map(|it| commands::describe(&it.reference()));
+    let look = mounts.iter().filter_map(Mount::volume).map(|it| commands::describe(it));
     // A driver makes a copy beside its source, whichever node the scheduler chose.
     let copy = reaches.iter().find_map(|(mount, reach)| {
         let claim = mount.claim()?;
@@ -62,6 +55,6 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
         }
     };
     let fix = commands::choose_again(case).unwrap_or(fix);
-    let finding = Finding::new(case.pod.reference(), message, whereabouts::data(case), fix);
+    let finding = Finding::new(case.pod, message, whereabouts::data(case), fix);
     Some(finding.because(whereabouts::of_volumes(cx, case)))
 }

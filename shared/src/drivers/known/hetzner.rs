@@ -17,32 +17,8 @@ pub(super) const PROFILE: Profile = Profile {
     ..Profile::UNKNOWN
 };
 
-const ERRORS: &[Wording] = &[
-    Wording {
-        during: &[Provision],
-        phrases: &["resource_limit_exceeded"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the account is at its limit for volumes",
-            remedy: "have the limit raised, or delete volumes",
-        },
-    },
-    Wording {
-        during: &[Attach],
-        phrases: &["max number of attachments per server"],
-        meaning: Meaning {
-            cause: AttachLimit,
-            says: "the machine can attach no more disks",
-            remedy: "move the pod to another node",
-        },
-    },
-    Wording {
-        during: &[Attach, Detach],
-        phrases: &["server is locked"],
-        meaning: Meaning {
-            cause: Other,
-            says: "another action on the machine has not ended",
-            remedy: "look at the machine's actions at the provider",
-        },
-    },
+const ERRORS: &[Meaning] = &[
+    Meaning { phrases: &["resource_limit_exceeded"], ..ACCOUNT_IS_FULL },
+    Meaning { phrases: &["max number of attachments per server"], ..NODE_IS_FULL },
+    Meaning { phrases: &["server is locked"], ..MACHINE_IS_BUSY },
 ];

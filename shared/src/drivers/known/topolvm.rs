@@ -20,23 +20,16 @@ pub(super) const PROFILE: Profile = Profile {
     ..Profile::UNKNOWN
 };
 
-const ERRORS: &[Wording] = &[
-    Wording {
-        during: &[Provision],
+const ERRORS: &[Meaning] = &[
+    Meaning {
         phrases: &["no enough space left on VG", "can not find enough volume space"],
-        meaning: Meaning {
-            cause: Other,
-            says: "the node's volume group is missing or full",
-            remedy: "create or extend the volume group, or free space in it",
-        },
+        ..GROUP_IS_FULL
     },
-    Wording {
+    Meaning {
         during: &[Provision],
         phrases: &["device-class not found"],
-        meaning: Meaning {
-            cause: Setup,
-            says: "the class's device class is not set up on the node",
-            remedy: "add it to lvmd's configuration",
-        },
+        cause: Setup,
+        says: "the class's device class is not set up on the node",
+        remedy: "add it to lvmd's configuration",
     },
 ];

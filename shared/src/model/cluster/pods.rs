@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Cluster;
 use crate::Text;
-use crate::objects::{Claim, Container, Kind, Objects, Pod, PodState, Resource};
+use crate::objects::{Claim, Container, Kind, Objects, Pod, PodState, Ref, Resource};
 
 /// A pod's place in its [`Cluster`], where pods are in order of namespace and name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,13 +63,13 @@ impl<'a> PodIndex<'a> {
 }
 
 impl<'a> Cluster<'a> {
-    /// The pods that have not finished.
+    /// Only those that have not finished.
     pub fn pods(&self) -> impl ExactSizeIterator<Item = (PodId, &'a Pod)> {
         self.pods.all.iter().enumerate().map(|(id, pod)| (PodId(id), *pod))
     }
 
-    /// Those of them that have a claim, or an inline volume of a driver.
-    pub fn pods_with_storage(&self) -> impl Iterator<Item = (PodId, &'a Pod)> {
+    /// The unfinished pods that have a claim, or an inline volume of a driver.
+    pub(crate) fn pods_with_storage(&self) -> impl Iterator<Item = (PodId, &'a Pod)> {
         self.pods.with_storage.iter().map(|id| (*id, self.pod(*id)))
     }
 
@@ -78,18 +78,21 @@ impl<'a> Cluster<'a> {
         self.pods.terminating.iter().copied()
     }
 
-    /// One of this cluster's pods.
     pub fn pod(&self, id: PodId) -> &'a Pod {
         self.pods.all[id.0]
     }
 
     /// The unfinished pod with this name.
-    pub fn pod_id(&self, namespace: &Text, name: &Text) -> Option<PodId> {
+    pub(crate) fn pod_id(&self, namespace: &Text, name: &Text) -> Option<PodId> {
         self.pods
             .all
             .binary_search_by_key(&(namespace, name), |pod| (pod.namespace(), pod.name()))
             .ok()
             .map(PodId)
+    }
+
+    pub(crate) fn find_pod(&self, pod: &Ref) -> Option<PodId> {
+        self.pod_id(&pod.namespace, &pod.name)
     }
 
     /// The pods of one namespace, which are next to each other.
@@ -102,7 +105,10 @@ impl<'a> Cluster<'a> {
         self.pods.claim_users.get(&(namespace, claim.clone())).map_or(&[], Vec::as_slice)
     }
 
-    /// The claims that several pods name.
+    pub(crate) fn pods_of_claim(&self, claim: &'a Claim) -> impl Iterator<Item = &'a Pod> {
+        self.users_of(claim.namespace(), claim.name()).iter().map(|id| self.pod(*id))
+    }
+
     pub(crate) fn shared_claims(&self) -> impl Iterator<Item = &'a Claim> {
         let shared = self.pods.claim_users.iter().filter(|(_, users)| users.len() > 1);
         shared.filter_map(|((namespace, name), _)| self.claim(namespace, name))
@@ -113,7 +119,6 @@ impl<'a> Cluster<'a> {
         self.pods.infrastructure.iter().copied()
     }
 
-    /// The DaemonSets' pods on a node.
     pub(crate) fn daemons_on(&self, node: &Text) -> &[&'a Pod] {
         self.pods.daemons.get(node).map_or(&[], Vec::as_slice)
     }

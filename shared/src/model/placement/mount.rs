@@ -4,60 +4,81 @@ use crate::model::cluster::{Cluster, Driver};
 use crate::objects::{Claim, Class, Kind, Pod, PodVolume, Ref, Resource, Volume};
 use crate::{Text, keys};
 
-/// One of a pod's volumes that needs storage.
 #[derive(Clone, Copy)]
 pub struct Mount<'a> {
-    /// Its place among the pod's mounts.
     pub index: usize,
-    /// The pod.
     pub pod: &'a Pod,
-    /// The entry in the pod's spec.
     pub source: &'a PodVolume,
-    /// What stands behind it.
     pub binding: Binding<'a>,
 }
 
 /// What stands behind a mount, in the scheduler's terms.
 #[derive(Clone, Copy)]
-#[expect(missing_docs, reason = "the variants describe their fields")]
 pub enum Binding<'a> {
     /// The volume is written into the pod.
     Inline,
     /// A link of the chain could not be read, or is yet to be made.
-    Unknown { claim: Option<&'a Claim> },
-    /// The claim does not exist.
+    Unknown {
+        claim: Option<&'a Claim>,
+    },
     Missing,
-    /// The claim is being deleted.
-    Terminating { claim: &'a Claim },
+    Terminating {
+        claim: &'a Claim,
+    },
     /// The ephemeral claim's name is taken by a claim that was not made for this pod.
-    Foreign { claim: &'a Claim },
-    /// The claim's volume does not exist.
-    Lost { claim: &'a Claim },
-    /// The claim has its volume.
-    Bound { claim: &'a Claim, volume: &'a Volume },
+    Foreign {
+        claim: &'a Claim,
+    },
+    Lost {
+        claim: &'a Claim,
+    },
+    Bound {
+        claim: &'a Claim,
+        volume: &'a Volume,
+    },
     /// The claim binds once a node is chosen, which may have happened.
-    Delayed { claim: &'a Claim, class: &'a Class, selected: Option<&'a Text> },
+    Delayed {
+        claim: &'a Claim,
+        class: &'a Class,
+        selected: Option<&'a Text>,
+    },
     /// The claim must bind before the pod can be scheduled.
-    Immediate { claim: &'a Claim, class: Option<&'a Class> },
+    Immediate {
+        claim: &'a Claim,
+        class: Option<&'a Class>,
+    },
 }
 
 impl<'a> Mount<'a> {
-    /// A pod's mounts. A `replacement` of the pod gets new ephemeral claims.
-    pub fn all(
-        cluster: &Cluster<'a>,
-        pod: &'a Pod,
-        replacement: bool,
-    ) -> impl Iterator<Item = Self> {
+    pub fn all(cluster: &Cluster<'a>, pod: &'a Pod) -> impl Iterator<Item = Self> {
         let sources = pod.spec.volumes.iter().filter(|source| source.needs_storage());
         sources.enumerate().map(move |(index, source)| Self {
             index,
             pod,
             source,
-            binding: Binding::of_source(cluster, pod, source, replacement),
+            binding: Binding::of_source(cluster, pod, source),
         })
     }
 
-    /// Its claim, if that exists.
+    /// The mounts of a pod's replacement, which gets new ephemeral claims.
+    pub(crate) fn of_replacement(
+        cluster: &Cluster<'a>,
+        pod: &'a Pod,
+    ) -> impl Iterator<Item = Self> {
+        Self::all(cluster, pod).map(|mount| {
+            let Some(claim) = mount.source.ephemeral.as_ref().and(mount.claim()) else {
+                return mount;
+            };
+            let binding = match cluster.class_of(claim) {
+                Some(class) if class.is_delayed() && class.provisions() => {
+                    Binding::Delayed { claim, class, selected: None }
+                }
+                _ => Binding::Unknown { claim: None },
+            };
+            Self { binding, ..mount }
+        })
+    }
+
     pub fn claim(&self) -> Option<&'a Claim> {
         use Binding::{Bound, Delayed, Foreign, Immediate, Lost, Terminating};
         match self.binding {
@@ -74,7 +95,6 @@ impl<'a> Mount<'a> {
         Some(Ref::new(Kind::PersistentVolumeClaim, self.pod.namespace(), &name))
     }
 
-    /// Its volume, once the claim is bound.
     pub fn volume(&self) -> Option<&'a Volume> {
         match self.binding {
             Binding::Bound { volume, .. } => Some(volume),
@@ -87,7 +107,6 @@ impl<'a> Mount<'a> {
         self.claim().map_or(&self.source.name, |claim| &claim.spec.volume_name)
     }
 
-    /// The driver that it needs on the pod's node.
     pub fn driver<'c>(&self, cluster: &'c Cluster<'a>) -> Option<&'c Driver<'a>> {
         match self.binding {
             Binding::Inline => cluster.driver_of_inline(self.source),
@@ -103,7 +122,6 @@ impl<'a> Mount<'a> {
 }
 
 impl<'a> Binding<'a> {
-    /// What stands behind a claim.
     pub fn of_claim(cluster: &Cluster<'a>, claim: &'a Claim) -> Self {
         let unknown = Self::Unknown { claim: Some(claim) };
         let volume_name = &claim.spec.volume_name;
@@ -142,7 +160,7 @@ impl<'a> Binding<'a> {
         }
     }
 
-    fn of_source(cluster: &Cluster<'a>, pod: &Pod, source: &PodVolume, replacement: bool) -> Self {
+    fn of_source(cluster: &Cluster<'a>, pod: &Pod, source: &PodVolume) -> Self {
         let Some(name) = pod.claim_name(source) else { return Self::Inline };
         let ephemeral = source.ephemeral.is_some();
         let owned = |claim: &Claim| {
@@ -153,12 +171,6 @@ impl<'a> Binding<'a> {
                 Self::Missing
             }
             None => Self::Unknown { claim: None },
-            Some(claim) if ephemeral && replacement => match cluster.class_of(claim) {
-                Some(class) if class.is_delayed() && class.provisions() => {
-                    Self::Delayed { claim, class, selected: None }
-                }
-                _ => Self::Unknown { claim: None },
-            },
             Some(claim) if claim.metadata.is_terminating() && !claim.is_lost() => {
                 Self::Terminating { claim }
             }
@@ -168,7 +180,7 @@ impl<'a> Binding<'a> {
     }
 
     /// The claim, if it is to get a new volume, now or once it has a pod.
-    pub fn to_be_provisioned(&self) -> Option<&'a Claim> {
+    pub(crate) fn to_be_provisioned(&self) -> Option<&'a Claim> {
         let claim = match *self {
             Self::Delayed { claim, class, .. } => class.provisions().then_some(claim),
             Self::Immediate { claim, class } => {
@@ -181,7 +193,7 @@ impl<'a> Binding<'a> {
     }
 
     /// The claim, once a provisioner has been asked for its volume, and until it has one.
-    pub fn awaiting_provisioner(&self) -> Option<&'a Claim> {
+    pub(crate) fn awaiting_provisioner(&self) -> Option<&'a Claim> {
         let asked = |claim: &Claim| claim.metadata.annotations.contains(keys::STORAGE_PROVISIONER);
         let claim = match *self {
             Self::Delayed { claim, class, selected } => {
@@ -215,7 +227,7 @@ impl<'a> Binding<'a> {
     }
 
     /// Whether the scheduler refuses the pod before it looks at any node.
-    pub fn blocks_scheduling(&self) -> bool {
+    pub(crate) fn blocks_scheduling(&self) -> bool {
         match self {
             Self::Inline | Self::Unknown { .. } | Self::Delayed { .. } => false,
             Self::Bound { claim, .. } => claim.is_lost(),

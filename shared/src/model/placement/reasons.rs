@@ -10,11 +10,9 @@ use crate::{Text, keys};
 
 /// Some nodes, and the first thing that keeps a pod off each of them.
 pub struct Obstacle<'a> {
-    /// The constraint's source.
     pub source: Source<'a>,
     /// The nodes that it is the first to rule out.
     pub nodes: NodeSet,
-    /// What is wrong with those nodes.
     pub reason: String,
 }
 
@@ -22,7 +20,11 @@ impl<'a> Model<'a> {
     /// Groups the unusable nodes among `nodes` by what rules them out.
     ///
     /// Where the volumes are comes first, since nothing else matters on a node that cannot reach them.
-    pub fn obstacles(&self, placement: &Placement<'a>, nodes: &NodeSet) -> Vec<Obstacle<'a>> {
+    pub(crate) fn obstacles(
+        &self,
+        placement: &Placement<'a>,
+        nodes: &NodeSet,
+    ) -> Vec<Obstacle<'a>> {
         let mut open = nodes & &placement.candidates;
         let rank = |source: &Source<'_>| match source.check() {
             Some(Check::Claim) => 0,
@@ -144,9 +146,9 @@ impl<'a> Model<'a> {
     ) -> String {
         let (cluster, title) = (self.cluster, mount.title());
         let driver = mount.driver(cluster).map_or("the volume's driver", |driver| &driver.name);
-        let volume = mount.volume().map(|volume| volume.reference().short()).unwrap_or_default();
+        let volume = mount.volume().map(|volume| volume.short()).unwrap_or_default();
         let class = mount.binding.awaiting_class().map(|(_, class)| class);
-        let class_title = class.map(|class| class.reference().short()).unwrap_or_default();
+        let class_title = class.map(|class| class.short()).unwrap_or_default();
         let holders = || {
             let users = mount.claim().map(|claim| self.sharers_on(claim, cluster.all_nodes()));
             let others = users.into_iter().flatten().filter(|user| *user != placement.id);

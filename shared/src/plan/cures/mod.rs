@@ -4,7 +4,7 @@
 mod elsewhere;
 mod room;
 
-use super::moves::advice;
+use super::moves::advice::{self, Setting};
 use crate::diagnose::analysis::{self, Basis, Finding, Options, Report};
 use crate::diagnose::finding::Safety;
 use crate::diagnose::rules::{self, Cure};
@@ -17,8 +17,15 @@ const SEARCHES: usize = 64;
 
 /// Runs every rule, and adds the fixes that are searched for. None of them is proved yet.
 pub(crate) fn analyse(model: &mut Model<'_>, options: &Options) -> Report {
+    analysis::analyse(model, options, Basis::Observation, &mut searcher(options))
+}
+
+/// Adds to the findings of one pod after another, until it has made its share of searches.
+pub(super) fn searcher<'a>(
+    options: &Options,
+) -> impl FnMut(&mut Model<'a>, &Placement<'a>, &mut [Finding]) {
     let mut searches = SEARCHES;
-    analysis::analyse(model, options, Basis::Observation, &mut |model, placement, findings| {
+    move |model, placement, findings| {
         advise_moves(model, placement, findings);
         if let [only] = findings
             && searches > 0
@@ -26,7 +33,7 @@ pub(crate) fn analyse(model: &mut Model<'_>, options: &Options) -> Report {
         {
             searches -= usize::from(search(model, placement.id, only));
         }
-    })
+    }
 }
 
 /// The findings that follow from the objects alone, for comparing a cluster with a changed copy.
@@ -54,7 +61,7 @@ pub(super) fn advise_moves<'a>(
         let may_move = finding.fix.safety != Safety::Safe
             && steps.all(|step| step.object.known_kind() == Some(Kind::Node));
         if may_move && allows(finding, Cure::Move) {
-            finding.fix.commands.extend(advice::lines(model, placement, false));
+            finding.fix.commands.extend(advice::lines(model, placement, Setting::AsItStands));
         }
         if finding.fix.plan.is_none() && allows(finding, Cure::OtherClass) {
             let claims = placement.mounts.iter().filter_map(Mount::claim);

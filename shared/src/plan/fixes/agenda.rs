@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::batch::Batch;
+use super::bisection::Bisection;
 use super::proof::Analysed;
 use super::trial::Trial;
 use super::{Action, FixSettings, ProvedFix, Reason, Step, Withheld};
@@ -10,7 +11,6 @@ use crate::diagnose::analysis::{Finding, FindingKey, Severity};
 use crate::objects::{Kind, Ref};
 use crate::{Snapshot, Text};
 
-/// The findings that the user asks to have fixed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selection {
     /// Only those that concern one of these objects, if there are any.
@@ -19,7 +19,6 @@ pub struct Selection {
     pub rules: Vec<Text>,
 }
 
-/// What can be done about a selection, and what cannot.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Agenda {
     /// To be applied in this order.
@@ -52,7 +51,6 @@ impl Selection {
 }
 
 impl Agenda {
-    /// The steps of all its proposals, in order.
     pub fn steps(&self) -> Vec<&Step> {
         self.proposals.iter().flat_map(ProvedFix::steps).collect()
     }
@@ -114,26 +112,23 @@ fn first_that_holds(
     }
     let holds = |trial: &Trial| trial.verdicts.iter().all(Result::is_ok);
     for batch in world.batches(open) {
-        let (mut stack, mut held, mut first) = (vec![batch], Vec::new(), None);
-        while let Some(part) = stack.pop() {
-            match Trial::run(world, &part, settings) {
-                Some(trial) if holds(&trial) => {
-                    held.extend(part.members);
-                    first.get_or_insert(trial);
-                }
-                // What holds is tried again without the others, which will not be made.
-                Some(trial) => {
-                    let mut rest = Vec::new();
-                    for (member, verdict) in part.members.into_iter().zip(trial.verdicts) {
-                        match verdict {
-                            Ok(_) => rest.push(member),
-                            Err(why) => drop(withheld.insert(member.index, *why)),
-                        }
-                    }
-                    stack.extend((!rest.is_empty()).then(|| Batch::from_iter(rest)));
-                }
-                None => stack.extend(part.halves().into_iter().rev()),
+        let (mut held, mut first) = (Vec::new(), None);
+        let mut bisection = Bisection::new(world, settings, vec![batch]);
+        while let Some((part, trial)) = bisection.next() {
+            if holds(&trial) {
+                held.extend(part.members);
+                first.get_or_insert(trial);
+                continue;
             }
+            // What holds is tried again without the others, which will not be made.
+            let mut rest = Vec::new();
+            for (member, verdict) in part.members.into_iter().zip(trial.verdicts) {
+                match verdict {
+                    Ok(_) => rest.push(member),
+                    Err(why) => drop(withheld.insert(member.index, *why)),
+                }
+            }
+            bisection.retry(Batch::from_iter(rest));
         }
         // The parts that hold are put together again, or each would cost a round of its own.
         if let Some(first) = first {

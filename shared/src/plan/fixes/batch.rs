@@ -63,11 +63,6 @@ impl<'f> Batch<'f> {
         self.members.len()
     }
 
-    pub fn halves(&self) -> [Self; 2] {
-        let (first, second) = self.members.split_at(self.len() / 2);
-        [first, second].map(|half| half.iter().cloned().collect())
-    }
-
     /// The one member whose plan can change an object.
     pub fn owner(&self, object: &Ref) -> Option<usize> {
         if self.len() == 1 { Some(0) } else { self.owners.get(object).copied() }
@@ -133,9 +128,7 @@ fn claim_of(cluster: &Cluster<'_>, step: &Step) -> Option<Ref> {
             let keeps_claim = patch.pointer("/spec/claimRef").is_none_or(|it| {
                 it.is_object() && it.get("name").is_none() && it.get("namespace").is_none()
             });
-            let claim = cluster.volume(&step.object.name)?.spec.claim_ref.as_ref()?;
-            keeps_claim
-                .then(|| Ref::new(Kind::PersistentVolumeClaim, &claim.namespace, &claim.name))
+            cluster.volume(&step.object.name)?.claim().filter(|_| keeps_claim)
         }
         _ => None,
     }

@@ -15,22 +15,16 @@ use crate::{Snapshot, Text, words};
 /// A finding is gone, and what it held up has moved on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Expectation {
-    /// The finding's rule.
     pub rule: Text,
-    /// The finding's object.
     pub object: Ref,
-    /// The pods that get a node.
     pub pods: Vec<Ref>,
-    /// The claims that bind.
     pub claims: Vec<Ref>,
     /// What the fix leaves as it is, though one might hope otherwise.
     pub remarks: Vec<String>,
 }
 
-/// How far an expectation is met.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Observation {
-    /// What has happened.
     pub seen: Vec<String>,
     /// What has yet to. The expectation is met when this is empty.
     pub awaited: Vec<String>,
@@ -38,7 +32,6 @@ pub struct Observation {
     pub overlooked: Vec<Ref>,
 }
 
-/// Compares a snapshot with each expectation.
 pub fn observe(
     snapshot: &Snapshot,
     options: &Options,
@@ -72,7 +65,7 @@ pub fn observe(
 
 impl Observation {
     fn of_claim(&mut self, cluster: &Cluster<'_>, name: &Ref) {
-        match cluster.objects.claims.get(&name.namespace, &name.name) {
+        match cluster.objects.claims.find(name) {
             Some(claim) if claim.is_bound() && !claim.is_lost() => {
                 self.seen.push(format!("{name} is bound to pv/{}", claim.spec.volume_name));
             }
@@ -104,8 +97,7 @@ impl Observation {
             .attachments_to(name)
             .iter()
             .filter_map(|it| cluster.volume(&it.spec.source.persistent_volume_name));
-        let attached = volumes
-            .filter(|it| !cluster.users_of_volume(it).iter().any(|pod| stays(cluster.pod(*pod))));
+        let attached = volumes.filter(|it| !cluster.pods_of_volume(it).any(stays));
         match attached.map(Resource::reference).collect_vec().as_slice() {
             [] => self.seen.push(format!("the volumes are detached from {name}")),
             left => self.awaited.push(format!("{name} still has {} attached", words::listed(left))),
@@ -152,7 +144,7 @@ impl Observation {
 
     fn of_pod(&mut self, model: &mut Model<'_>, name: &Ref) {
         let cluster = model.cluster;
-        let Some(id) = cluster.pod_id(&name.namespace, &name.name) else {
+        let Some(id) = cluster.find_pod(name) else {
             return self.of_successors(model, name);
         };
         let (pod, placement) = (cluster.pod(id), model.assess(id));

@@ -12,8 +12,7 @@ use crate::diagnose::remedies::rescheduling;
 use crate::diagnose::rules;
 use crate::model::cluster::Cluster;
 use crate::model::placement::Model;
-use crate::objects::kubectl;
-use crate::objects::{Kind, Node, Pod, Ref, Resource, Taint};
+use crate::objects::{Kind, Node, Pod, Ref, Resource, Taint, kubectl};
 use crate::{Snapshot, Text, keys, words};
 
 const RULE: &str = rules::node_unreachable::RULE.name;
@@ -45,8 +44,8 @@ pub fn fence(snapshot: &Snapshot, name: &Text) -> Result<ProvedFix, String> {
     let patch = json!({"spec": {"taints": node.spec.taints.iter().chain([&taint]).collect_vec()}});
     let summary =
         format!("mark {name} as out of service, which deletes its pods and detaches their volumes");
-    let step = Step::new(node.reference(), Action::PatchForGood(patch), &summary)
-        .assuming(fates.chain(detached));
+    let step =
+        Step::new(node, Action::PatchForGood(patch), &summary).assuming(fates.chain(detached));
 
     let mut expected = snapshot.clone();
     let changes = change::write(&mut expected, std::slice::from_ref(&step))?;
@@ -76,11 +75,10 @@ pub fn fence(snapshot: &Snapshot, name: &Text) -> Result<ProvedFix, String> {
         claims: Vec::new(),
         remarks,
     };
-    (finding.fix.summary, finding.fix.plan) = (summary, Some(Plan::from(step)));
+    (finding.fix.summary, finding.fix.plan) = (summary.into(), Some(Plan::from(step)));
     Ok(ProvedFix { finding, changes, caveats, expectation })
 }
 
-/// Whether a step gives a node the out-of-service taint.
 pub fn is_fence(step: &Step) -> bool {
     let taints = step.action.patch().and_then(|it| it["spec"]["taints"].as_array());
     taints.is_some_and(|all| all.iter().any(|it| it["key"] == keys::OUT_OF_SERVICE))
@@ -103,7 +101,7 @@ fn placed(snapshot: &Snapshot, pods: impl Iterator<Item = Ref>) -> (Vec<Ref>, Ve
     let mut model = Model::new(&cluster);
     let (mut freed, mut held) = (Vec::new(), Vec::new());
     for pod in pods {
-        let Some(id) = cluster.pod_id(&pod.namespace, &pod.name) else { continue };
+        let Some(id) = cluster.find_pod(&pod) else { continue };
         match (model.assess(id).usable() - cluster.unreachable_nodes()).first() {
             Some(node) => {
                 model.assign(id, node);

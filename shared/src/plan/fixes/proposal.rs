@@ -9,56 +9,44 @@ use super::{Change, Expectation, Step};
 use crate::diagnose::analysis::{Finding, Options};
 use crate::diagnose::remedies::commands::comment;
 use crate::model::cluster::Manager;
-use crate::objects::Ref;
+use crate::objects::{Command, Ref};
 use crate::words::listed;
 
-/// What the user sees and allows.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FixSettings {
     /// Decides which findings are fixed. It never limits the search for harm.
     pub options: Options,
-    /// Whether disruptive fixes are allowed.
     pub disruptive: bool,
-    /// Whether objects that a tool reconciles may be changed.
     pub force_managed: bool,
     /// The managers that only the full objects give away.
     pub managers: BTreeMap<Ref, Manager>,
 }
 
-/// A fix that holds on the model.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ProvedFix {
-    /// What it repairs.
     pub finding: Finding,
     /// To be made in this order.
     pub changes: Vec<Change>,
-    /// What the user should know before agreeing.
     pub caveats: Vec<String>,
     /// What must be seen afterwards, such as the pods that it unblocks.
     pub expectation: Expectation,
 }
 
-/// A fix that is not offered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Withheld {
-    /// What stays as it is.
     pub finding: Finding,
-    /// Why.
     pub reason: Reason,
     /// What the fix would have changed, where that is known.
     pub changes: Vec<Change>,
 }
 
-/// Why a fix is not offered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
     /// Only a person can make it.
     Manual,
-    /// It is disruptive, and that was not allowed.
     Disruptive,
     /// It is made only when its object or rule is named.
     Unnamed,
-    /// A tool would revert the change to this object.
     Managed(Ref, Manager),
     /// It does not hold on the model, or the model lacks something.
     Unproved(String),
@@ -72,7 +60,6 @@ impl FixSettings {
 }
 
 impl ProvedFix {
-    /// Its steps, in order.
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.changes.iter().map(|change| &change.step)
     }
@@ -98,17 +85,15 @@ impl Withheld {
         Box::new(Self { finding: finding.clone(), reason, changes: Vec::new() })
     }
 
-    /// The way forward, as lines for a shell.
-    pub fn commands(&self) -> Vec<String> {
+    pub fn commands(&self) -> Vec<Command> {
         let fix = &self.finding.fix;
         match (&self.reason, &fix.plan) {
             (Reason::Managed(..), _) => as_patch(&fix.commands),
             (Reason::Unproved(_), Some(plan)) => plan
                 .steps
                 .iter()
-                .flat_map(|it| [it.summary.clone(), it.by_hand()])
                 // Pasted in haste, they would do what the proof has refused.
-                .map(comment)
+                .flat_map(|it| [comment(&it.summary), it.by_hand().commented()])
                 .collect(),
             _ => fix.commands.clone(),
         }
@@ -133,7 +118,7 @@ impl fmt::Display for Reason {
 }
 
 /// A planned fix's commands, with the first printing its patch. Any others are alternatives.
-pub(super) fn as_patch(commands: &[String]) -> Vec<String> {
-    let own = commands.iter().take(1).map(|command| format!("{command} -o patch"));
+pub(super) fn as_patch(commands: &[Command]) -> Vec<Command> {
+    let own = commands.iter().take(1).map(|command| command.clone().args(["-o", "patch"]));
     own.chain(commands.iter().skip(1).cloned()).collect()
 }

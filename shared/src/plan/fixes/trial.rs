@@ -21,9 +21,7 @@ use crate::objects::{Ref, Resource};
 /// How many plans one merged finding may need.
 const ROUNDS: usize = 8;
 
-/// What came of trying a batch.
 pub(super) struct Trial {
-    /// One for each member.
     pub verdicts: Vec<Verdict>,
     /// The objects after every member's writes.
     written: Snapshot,
@@ -69,7 +67,9 @@ impl Trial {
         let (mut loss, mut claims) = (None, vec![Vec::new(); batch.len()]);
         if drafts.iter().any(Result::is_ok) {
             loss = harm::losses(&mut Model::new(&earlier), &mut outlook.model).into_iter().next();
-            (loss.is_none() || batch.len() == 1).then_some(())?;
+            if loss.is_some() && batch.len() > 1 {
+                return None;
+            }
             for claim in newly_bound(&earlier, &later) {
                 claims.get_mut(batch.owner(&claim)?)?.push(claim);
             }
@@ -136,10 +136,8 @@ fn complete(
             match draft.extended(member.finding, rest) {
                 Ok(None) => {}
                 Ok(Some(_)) if is_last => *result = Err("the finding would remain".to_owned()),
-                Ok(Some(longer)) => {
-                    batch.admits(cluster, place, &longer).then_some(())?;
-                    (*plan, has_grown) = (longer, true);
-                }
+                Ok(Some(longer)) if !batch.admits(cluster, place, &longer) => return None,
+                Ok(Some(longer)) => (*plan, has_grown) = (longer, true),
                 Err(why) => *result = Err(why),
             }
         }
@@ -210,8 +208,7 @@ impl Outlook<'_> {
                 aftermath::ensure_evicted_pods_fit(model, &steps, finding).map(|()| pods)
             });
         // No other member may depend on where these happen to go.
-        let blocked =
-            finding.blocks.iter().filter_map(|it| later.pod_id(&it.pod.namespace, &it.pod.name));
+        let blocked = finding.blocks.iter().filter_map(|it| later.find_pod(&it.pod));
         blocked.for_each(|pod| model.restore(pod));
 
         let remarks = steps.iter().filter_map(|it| aftermath::unmoved(later, it, self.findings));

@@ -5,12 +5,11 @@ use itertools::Itertools;
 use super::choice::{self, Choice};
 use super::ways::Search;
 use super::{By, Obstacle, Preferences, cloudnative_pg};
-use crate::Text;
 use crate::diagnose::remedies::commands::comment;
 use crate::model::placement::{Model, Placement};
-use crate::objects::kubectl;
-use crate::objects::{Claim, PodState, Resource};
-use crate::words;
+use crate::objects::{Claim, Command, PodState, Resource};
+use crate::whatif::provisioner::place_of;
+use crate::{Text, words};
 
 /// The command that makes a claim again with a class that would serve its pod: the one whose name
 /// it nearly has, or the default, or the only one. It is not for a claim that is to find data.
@@ -18,7 +17,7 @@ pub(crate) fn other_class<'a>(
     model: &Model<'a>,
     placement: &Placement<'a>,
     claim: &Claim,
-) -> Vec<String> {
+) -> Vec<Command> {
     let (cluster, spec) = (model.cluster, &claim.spec);
     let expects_data =
         !spec.volume_name.is_empty() || spec.selector.is_some() || claim.source().is_some();
@@ -44,22 +43,32 @@ pub(crate) fn other_class<'a>(
     let lines = likely.unique().find(serves).map(|class| {
         let what = format!(
             "or, if it is meant to start empty, make {} again with class {class}",
-            claim.reference().short()
+            claim.short()
         );
-        vec![comment(what), kubectl("voltopo move", &claim.reference(), &["--class", class])]
+        vec![
+            comment(what),
+            Command::voltopo("move").on(&claim.reference()).args(["--class", class]),
+        ]
     });
     lines.unwrap_or_default()
 }
 
+/// What the model that is asked stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Setting {
+    AsItStands,
+    /// `move` will not see what is simulated, so the command must name its destination.
+    Simulated,
+}
+
 /// Lines for a shell. There are none where moving is no cure.
-///
-/// The command names its destination if the model is not the cluster as it stands.
 pub(crate) fn lines<'a>(
     model: &Model<'a>,
     placement: &Placement<'a>,
-    is_simulated: bool,
-) -> Vec<String> {
+    setting: Setting,
+) -> Vec<Command> {
     let (cluster, pod) = (model.cluster, placement.pod);
+    let is_simulated = setting == Setting::Simulated;
     let (nodes, needs) = choice::needs_of(placement);
     let can_stop = pod.state() == PodState::Waiting
         || pod.metadata.controller().is_some_and(|it| it.kind != "Job");
@@ -74,34 +83,31 @@ pub(crate) fn lines<'a>(
     let command = |choice: Option<&Choice<'a>>, flags: &[&str]| {
         let to = choice.filter(|_| is_simulated).and_then(|choice| destination(model, choice));
         let to = to.iter().flatten().map(String::as_str);
-        kubectl("voltopo move", &pod.reference(), &Vec::from_iter(to.chain(flags.iter().copied())))
+        Command::voltopo("move").on(&pod.reference()).args(to.chain(flags.iter().copied()))
     };
     let lead = if is_simulated { "first" } else { "or" };
     match choose(None) {
         Ok(choice) if choice.ways.is_empty() => Vec::new(),
         Ok(choice) => {
-            let each = choice
-                .ways
-                .iter()
-                .map(|it| format!("{} {}", it.claim.reference().short(), it.method));
+            let each = choice.ways.iter().map(|it| format!("{} {}", it.claim.short(), it.method));
             let what = format!("move {}; the old disk is kept", words::listed(each));
             let (node, command) = (&pod.spec.node_name, command(Some(&choice), &[]));
             match cluster.node_id(node).is_some_and(|it| cluster.node(it).is_unreachable()) {
                 true => vec![
                     comment(format!("once {node} is out of service, {what}")),
-                    comment(command),
+                    command.commented(),
                 ],
                 false => vec![comment(format!("{lead} {what}")), command],
             }
         }
         Err(Obstacle::Unreachable(claim)) if cloudnative_pg::manages(pod) => vec![
             comment("or, only if another instance is the primary, have a new replica join:"),
-            comment(cloudnative_pg::replacement(&claim, &[pod])),
+            cloudnative_pg::replacement(&claim, &[pod]).commented(),
         ],
         Err(Obstacle::Unreachable(_)) => match choose(Some(By::Empty)) {
             Ok(choice) => vec![
                 comment("or, only if its peers can fill it again, start it on an EMPTY volume:"),
-                comment(command(Some(&choice), &["--by", "empty"])),
+                command(Some(&choice), &["--by", "empty"]).commented(),
             ],
             Err(_) => Vec::new(),
         },
@@ -113,7 +119,7 @@ pub(crate) fn lines<'a>(
             | Obstacle::Windows { .. }
             | Obstacle::NotServed { .. }),
         ) if cluster.objects.classes.iter().any(|class| class.provisions()) => {
-            vec![comment(format!("to move the data: {obstacle}")), comment(command(None, &[]))]
+            vec![comment(format!("to move the data: {obstacle}")), command(None, &[]).commented()]
         }
         Err(_) => Vec::new(),
     }
@@ -124,7 +130,7 @@ fn destination(model: &Model<'_>, choice: &Choice<'_>) -> Option<[String; 2]> {
     let (cluster, node) = (model.cluster, choice.nodes.first()?);
     let class = choice.ways.first()?.class;
     let zone = cluster.node(node).zone();
-    Some(match choice::place_of(cluster, class, node) {
+    Some(match place_of(cluster, class, node) {
         // The zone must leave out the nodes that are going, or the disk is there already.
         Some((key, value))
             if zone == Some(value)

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::ProvedMove;
 use crate::model::cluster::{Cluster, NodeSet};
-use crate::model::growth::imagined::{equip, renamed};
 use crate::model::growth::shape::{self, Shape};
 use crate::model::growth::{self, Demand, Pools, selectors_of};
 use crate::model::placement::{Model, Placement};
 use crate::objects::{Node, NodePool, NodeSelector, Object, Quantity, Requirement, Resource};
+use crate::whatif::nodes::{equip, renamed};
 use crate::{Snapshot, Text, keys};
 
 /// For replicas that each need a node of their own.
@@ -112,7 +112,7 @@ fn add(cluster: &Cluster<'_>, grown: &mut Snapshot, pool: &NodePool, zone: &Text
         let is_zone = shape::standard(key) == keys::ZONE || Some(value) == old.zone();
         (key.clone(), if is_zone { zone } else { value }.clone())
     });
-    let stated = template.metadata.labels.iter().map(|(key, value)| (key.clone(), value.clone()));
+    let stated = template.metadata.labels.cloned();
     let stated = stated.chain([(keys::NODE_POOL.into(), pool.name().clone())]);
     node.metadata.labels = stated.chain(moved).unique_by(|(key, _)| key.clone()).collect();
     node.spec.taints.clone_from(&template.spec.taints);

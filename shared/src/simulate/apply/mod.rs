@@ -40,7 +40,6 @@ use crate::{Gap, Snapshot};
 /// since the nodes drift away with no further step by anyone.
 const POOL_DROPS_ZONE: &str = rules::node_pool_drops_zone::RULE.name;
 
-/// What a change would do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Applied {
@@ -54,14 +53,12 @@ pub struct Applied {
     pub left: Vec<Left>,
     /// The other findings that the change brings about or makes worse.
     pub broken: Vec<Finding>,
-    /// The findings that it ends.
     pub mended: Vec<Finding>,
     /// Never to be taken for safe.
     pub not_checked: Vec<Gap>,
 }
 
 impl Applied {
-    /// The worst that the change does or can do.
     pub fn severity(&self) -> Option<Severity> {
         let stuck = !self.stranded.is_empty() || !self.blocked.is_empty();
         let doubtful =
@@ -198,9 +195,9 @@ fn delete(before: &Cluster<'_>, objects: &mut Objects, pod: &Pod) {
 }
 
 /// A finding's rule and object. A pod stands for its workload, since a rollout renames it.
-type Cause = (&'static str, Ref);
+type Identity = (&'static str, Ref);
 
-fn findings(model: &mut Model<'_>, options: &Options) -> BTreeMap<Cause, Finding> {
+fn findings(model: &mut Model<'_>, options: &Options) -> BTreeMap<Identity, Finding> {
     let cluster = model.cluster;
     let all = cures::predict(model, options).into_iter();
     let real =
@@ -215,11 +212,7 @@ fn is_ignored(cluster: &Cluster<'_>, finding: &Finding, options: &Options) -> bo
 }
 
 fn subject(cluster: &Cluster<'_>, object: &Ref) -> Ref {
-    let pod = cluster
-        .objects
-        .pods
-        .get(&object.namespace, &object.name)
-        .filter(|_| object.kind == Kind::Pod.name());
+    let pod = cluster.objects.pods.find(object).filter(|_| object.kind == Kind::Pod.name());
     pod.map_or_else(|| object.clone(), |pod| owner_of(cluster, pod))
 }
 
@@ -227,8 +220,8 @@ impl Applied {
     fn compare(
         &mut self,
         after: &Cluster<'_>,
-        mut was: BTreeMap<Cause, Finding>,
-        is: BTreeMap<Cause, Finding>,
+        mut was: BTreeMap<Identity, Finding>,
+        is: BTreeMap<Identity, Finding>,
     ) {
         let stuck = self.stranded.iter().chain(&self.blocked).map(|it| &it.object);
         let stuck: BTreeSet<&Ref> = stuck.chain(self.left.iter().map(|it| &it.pod)).collect();
