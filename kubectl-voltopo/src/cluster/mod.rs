@@ -2,3 +2,6 @@
 
 pub mod connection;
 pub mod live;
+mod pages;
+
+pub use self::pages::Pages;

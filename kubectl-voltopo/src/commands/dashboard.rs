@@ -40,7 +40,9 @@ impl Args {
         let source = globals.open().await?;
         let snapshot = match source.origin {
             Origin::Live(_) => None,
-            Origin::Files | Origin::Demo => Some(source.read(None).await?),
+            Origin::Files | Origin::Demo => {
+                Some(source.read(None).await.inspect(crate::view::note_a_newer_release)?)
+            }
         };
         let start =
             Start { source, snapshot, options: globals.options(), is_read_only: self.readonly };

@@ -6,11 +6,11 @@ use jiff::SignedDuration;
 use voltopo::diagnose::analysis::{Options, Scope, Severity};
 use voltopo::objects::{Kind, Resource};
 use voltopo::{Gap, Snapshot, Text, words};
+use voltopo_input::files::Trace;
 
 use super::status::{Status, Threshold};
 use super::values::{duration, rule_name, suggestion, text};
 use crate::engine::journal;
-use crate::source::files::Trace;
 use crate::source::{Origin, Source, SourceArgs};
 use crate::view;
 
@@ -92,6 +92,7 @@ impl Globals {
     pub async fn read_traced(&self, locate: bool) -> anyhow::Result<(Source, Snapshot, Trace)> {
         let source = self.open().await?;
         let (mut snapshot, trace) = source.read_traced(self.namespace(), locate).await?;
+        view::note_a_newer_release(&snapshot);
         trace.noise.iter().for_each(|line| view::note(line));
         if matches!(source.origin, Origin::Live(_)) {
             journal::add_own_entries(&mut snapshot);

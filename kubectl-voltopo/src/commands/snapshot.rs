@@ -9,9 +9,9 @@ use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::{Claim, Node, Pod, PodState, Resource};
 use voltopo::words::count;
+use voltopo_input::files::Destination;
 
 use super::{Globals, Status};
-use crate::source::files::Destination;
 use crate::view;
 
 const EXAMPLES: &str = "\

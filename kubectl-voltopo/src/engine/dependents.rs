@@ -9,7 +9,7 @@ use voltopo::objects::Ref;
 
 use super::Error;
 use super::api::Api;
-use super::pages::Pages;
+use crate::cluster::Pages;
 use crate::cluster::connection::group_path;
 
 /// Events own no data, and even a Secret's metadata can hold its contents.
@@ -55,7 +55,7 @@ async fn first_in(
     collection: &Request,
     owner: &str,
 ) -> Result<Option<Ref>, Error> {
-    let mut pages = Pages::of_metadata(api, collection);
+    let mut pages = Pages::of_metadata(&api.connection, collection);
     while let Some(page) = pages.next::<PartialObjectMeta>().await? {
         let owned = page.iter().find(|it| it.owner_references().iter().any(|it| it.uid == owner));
         if let Some(it) = owned {

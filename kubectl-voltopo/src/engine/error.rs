@@ -142,7 +142,7 @@ impl Error {
     /// Whether the same request may succeed in a while.
     pub(super) fn is_transient(&self) -> bool {
         self.leaves_doubt()
-            || matches!(self, Self::Read(live::Error::Malformed { .. }) | Self::Budget(..))
+            || matches!(self, Self::Budget(..))
             || matches!(self, Self::Copy(copy::Error::Broken { .. }))
             || matches!(
                 self.status(),

@@ -18,7 +18,6 @@ mod lease;
 mod limits;
 mod moves;
 mod outcome;
-mod pages;
 mod permissions;
 mod preflight;
 mod proof;

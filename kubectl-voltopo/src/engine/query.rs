@@ -13,7 +13,7 @@ use voltopo::procedure::{Query, Seen, Unread, raw};
 
 use super::Error;
 use super::api::{self, Api};
-use super::pages::Pages;
+use crate::cluster::Pages;
 use crate::cluster::connection::{collection, group_path};
 
 /// So many objects of one kind and namespace are listed, and not asked for one by one.
@@ -126,7 +126,7 @@ impl Api {
         };
         let all = collection(kind, Some(&first.namespace));
         let is_wanted = |it: &Value| group.binary_search(&&named(it)).is_ok();
-        let listed = Pages::of_metadata(self, &all).filter(is_wanted).await?;
+        let listed = Pages::of_metadata(&self.connection, &all).filter(is_wanted).await?;
         Ok(listed.into_iter().map(|it| (named(&it), it)).collect())
     }
 
@@ -151,7 +151,9 @@ impl Api {
         field_selector: Option<String>,
         is_wanted: impl Fn(&Value) -> bool,
     ) -> Result<Vec<Value>, Error> {
-        Pages::of_objects(self, collection, field_selector).filter(is_wanted).await
+        Ok(Pages::of_objects(&self.connection, collection, field_selector)
+            .filter(is_wanted)
+            .await?)
     }
 
     /// A dry run of the very claim passes every other check that the claim once passed.

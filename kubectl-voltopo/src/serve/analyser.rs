@@ -102,7 +102,7 @@ impl Analyser {
         mut debounce: Debounce,
     ) -> Analysis {
         let snapshot = self.source.as_asked(snapshot);
-        self.source.note_a_newer_release(&snapshot);
+        crate::view::note_a_newer_release(&snapshot);
         let (report, notices, paths) = {
             let cluster = Cluster::new(&snapshot);
             let mut model = Model::new(&cluster);

@@ -1,20 +1,18 @@
 //! Where objects come from: a live cluster, files, or the example.
 
-pub mod files;
-pub mod json;
+mod manifests;
 
 use std::path::PathBuf;
-use std::sync::Once;
 
 use anyhow::ensure;
 use jiff::{SignedDuration, Timestamp};
 use tokio::task::spawn_blocking;
 use voltopo::{Snapshot, Text, Version, words};
+use voltopo_input::files::{self, Trace};
 
-use self::files::Trace;
+pub use self::manifests::read_manifests;
 use crate::cluster::connection::{Connection, ConnectionArgs};
 use crate::cluster::live;
-use crate::view::note;
 
 const JOURNAL_NAMESPACE: &str = "kube-system";
 const DEMO: &[u8] = include_bytes!("demo.yaml");
@@ -105,23 +103,7 @@ impl Source {
             }
             Origin::Demo => untraced(files::parse("the example cluster", DEMO, DEMO_TIME)?),
         };
-        let snapshot = self.as_asked(snapshot);
-        self.note_a_newer_release(&snapshot);
-        Ok((snapshot, trace))
-    }
-
-    /// Says, once, that the cluster may schedule by rules that are not modelled.
-    pub fn note_a_newer_release(&self, snapshot: &Snapshot) {
-        static NOTED: Once = Once::new();
-        let version = Version::of(snapshot);
-        if version.is_newer_than_known() {
-            NOTED.call_once(|| {
-                note(&format!(
-                    "note: Kubernetes {version} is newer than this voltopo, which judges it as {}",
-                    Version::NEWEST
-                ));
-            });
-        }
+        Ok((self.as_asked(snapshot), trace))
     }
 
     /// The name of the kubeconfig's context.
@@ -163,35 +145,35 @@ impl Source {
     }
 
     pub fn flags(&self) -> Flags {
-        let joined = |words: Vec<String>| {
-            words
-                .iter()
-                .map(|word| format!(" {}", words::quoted(&voltopo::printable(word))))
-                .collect::<String>()
-        };
-        let flags = match self.origin {
+        let mut own =
+            Vec::from_iter(self.args.kube_version.map(|it| format!("--kube-version={it}")));
+        let mut kubectl = Vec::new();
+        match self.origin {
             Origin::Live(_) => {
-                let flags = joined(self.args.connection.naming_the_cluster());
-                let journal = Some(self.journal_namespace()).filter(|it| *it != JOURNAL_NAMESPACE);
-                let journal = journal.map(|name| format!("--journal-namespace={name}"));
-                let voltopo = joined(journal.into_iter().collect()) + &flags;
-                Flags { kubectl: flags, voltopo, ..Flags::default() }
+                if self.journal_namespace() != JOURNAL_NAMESPACE {
+                    own.push(format!("--journal-namespace={}", self.journal_namespace()));
+                }
+                kubectl = self.args.connection.naming_the_cluster();
             }
             Origin::Files => {
-                let files = self
-                    .args
-                    .files
-                    .iter()
-                    .flat_map(|path| ["-f".to_owned(), path.display().to_string()]);
-                Flags { voltopo: joined(files.collect()), is_files: true, ..Flags::default() }
+                for path in &self.args.files {
+                    own.extend(["-f".to_owned(), path.display().to_string()]);
+                }
             }
-            Origin::Demo => Flags { voltopo: " --demo".to_owned(), ..Flags::default() },
-        };
+            Origin::Demo => own.push("--demo".to_owned()),
+        }
         let grace = self.grace.map(|grace| format!("--grace={}s", grace.as_secs()));
-        let version = self.args.kube_version.map(|version| format!("--kube-version={version}"));
-        let voltopo = joined(version.into_iter().collect()) + &flags.voltopo;
-        Flags { fix: joined(grace.into_iter().collect()) + &voltopo, voltopo, ..flags }
+        Flags {
+            kubectl: joined(&kubectl),
+            voltopo: joined(own.iter().chain(&kubectl)),
+            fix: joined(grace.iter().chain(&own).chain(&kubectl)),
+            is_files: matches!(self.origin, Origin::Files),
+        }
     }
+}
+
+fn joined<'a>(flags: impl IntoIterator<Item = &'a String>) -> String {
+    flags.into_iter().map(|flag| format!(" {}", words::quoted(&voltopo::printable(flag)))).collect()
 }
 
 fn namespace_name(given: &str) -> Result<Text, &'static str> {

@@ -75,6 +75,19 @@ pub fn note(line: &str) {
     let _ = writeln!(anstream::stderr(), "{}", voltopo::printable(line));
 }
 
+/// Says, once, that the cluster may schedule by rules that are not modelled.
+pub fn note_a_newer_release(snapshot: &voltopo::Snapshot) {
+    static NOTED: std::sync::Once = std::sync::Once::new();
+    let version = voltopo::Version::of(snapshot);
+    if version.is_newer_than_known() {
+        let newest = voltopo::Version::NEWEST;
+        let line = format!(
+            "note: Kubernetes {version} is newer than this voltopo, which judges it as {newest}"
+        );
+        NOTED.call_once(|| note(&line));
+    }
+}
+
 pub fn json(out: &mut impl Write, data: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut *out, data)?;
     writeln!(out)

@@ -6,10 +6,10 @@ use voltopo::Gap;
 use voltopo::diagnose::analysis::{Finding, Report, Severity};
 use voltopo::objects::Ref;
 use voltopo::simulate::{Moved, Reason, Review, Stuck};
+use voltopo_input::files::{Place, Places};
 
 use super::{junit, plain, sarif};
 use crate::source::Flags;
-use crate::source::files::{Place, Places};
 
 const NO_NODE: &str = "no-node";
 const NO_ROOM: &str = "no-room";

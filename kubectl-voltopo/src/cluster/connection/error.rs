@@ -54,8 +54,20 @@ pub enum Error {
     )]
     Silent { server: Text, waited: Duration },
 
+    #[error(
+        "{server} does not answer like a Kubernetes API server: {cause}. \
+         Check the address, and any proxy or login page in between"
+    )]
+    Malformed { server: Text, cause: Text },
+
     #[error("{server} answered {}: {message}. {}", status.as_u16(), advice_on_status(*status))]
     Refused { server: Text, status: StatusCode, message: Text },
+}
+
+impl From<kube::core::request::Error> for Error {
+    fn from(error: kube::core::request::Error) -> Self {
+        Self::setting(error.to_string())
+    }
 }
 
 impl Error {

@@ -10,7 +10,6 @@ mod login;
 mod paths;
 mod proxy;
 mod request;
-pub mod wire;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -25,7 +24,7 @@ pub use self::error::Error;
 use self::kubeconfig::Profile;
 use self::login::{Login, Prompts};
 pub use self::paths::{Built, collection, group_path};
-pub use self::request::Reply;
+pub(super) use self::request::{JSON, Reply};
 
 /// One cluster and one user. Clones share their sockets and their login.
 #[derive(Clone)]
@@ -83,6 +82,11 @@ impl Connection {
     /// For what takes more than a request and its reply.
     pub async fn client(&self) -> Result<kube::Client, Error> {
         Ok(self.login().await?.client.clone())
+    }
+
+    /// The error for a reply that no API server would give.
+    pub(super) fn malformed(&self, cause: impl Into<Text>) -> Error {
+        Error::Malformed { server: self.server().clone(), cause: cause.into() }
     }
 
     async fn login(&self) -> Result<Arc<Login>, Error> {

@@ -9,15 +9,17 @@ use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode};
 use http_body_util::BodyExt;
 use kube::client::Body;
+use kube::core::request::Error::BuildRequest;
 use serde::Deserialize;
 use tokio::time::{Instant, sleep, timeout};
 use voltopo::Text;
+use voltopo_input::api::protobuf;
 
 use super::config::CONNECT;
 use super::error::root_cause;
-use super::{Built, Connection, Error, wire};
+use super::{Built, Connection, Error};
 
-const JSON: &str = "application/json";
+pub const JSON: &str = "application/json";
 /// How long a server may say nothing, unless `--request-timeout` is given. It may queue a request
 /// for 15 seconds, and one that is known to be there has the minute that it allows itself.
 const FIRST_SILENCE: Duration = Duration::from_secs(18);
@@ -43,15 +45,16 @@ pub struct Reply {
 impl Connection {
     /// Reads a path as JSON.
     pub async fn get(&self, path: &str) -> Result<Bytes, Error> {
-        let request = Request::get(path).body(Vec::new());
-        self.read(request.map_err(kube::core::request::Error::BuildRequest), JSON)
-            .await?
-            .bytes()
-            .await
+        let request = Request::get(path).body(Vec::new()).map_err(BuildRequest);
+        self.read(request, JSON).await?.bytes().await
     }
 
     /// Starts to read in one of the media types in `accept`.
-    pub async fn read(&self, request: Built, accept: &'static str) -> Result<Reply, Error> {
+    pub(in crate::cluster) async fn read(
+        &self,
+        request: Built,
+        accept: &'static str,
+    ) -> Result<Reply, Error> {
         self.send(with_header(request, ACCEPT, accept)?).await
     }
 
@@ -111,14 +114,11 @@ impl Connection {
             Some(limit) => (limit, sent.elapsed()),
         };
         let outcome = timeout(limit.saturating_sub(spent), step).await;
-        outcome.map_err(|_| Error::Silent { server: self.route(), waited: limit })?.map_err(
-            |error| match root_cause(&error) {
-                cause if cause == "deadline has elapsed" => {
-                    Error::Silent { server: self.route(), waited: CONNECT }
-                }
-                cause => self.unreachable(cause),
-            },
-        )
+        let silent = |waited| Error::Silent { server: self.route(), waited };
+        outcome.map_err(|_| silent(limit))?.map_err(|error| match root_cause(&error) {
+            cause if cause == "deadline has elapsed" => silent(CONNECT),
+            cause => self.unreachable(cause),
+        })
     }
 
     fn unreachable(&self, cause: Text) -> Error {
@@ -128,7 +128,7 @@ impl Connection {
 
 impl Reply {
     /// The media type of the body.
-    pub fn content_type(&self) -> &str {
+    pub(in crate::cluster) fn content_type(&self) -> &str {
         self.header(&CONTENT_TYPE).unwrap_or_default()
     }
 
@@ -192,7 +192,7 @@ fn with_header(
     name: HeaderName,
     value: &'static str,
 ) -> Result<Request<Vec<u8>>, Error> {
-    let mut request = request.map_err(|cause| Error::setting(cause.to_string()))?;
+    let mut request = request?;
     request.headers_mut().insert(name, HeaderValue::from_static(value));
     Ok(request)
 }
@@ -208,11 +208,9 @@ fn message_in(body: &[u8]) -> String {
         message: String,
     }
 
-    const MESSAGE: u64 = 3;
-    let in_protobuf = wire::open_envelope(body).and_then(|status| status.bytes(MESSAGE));
-    match (serde_json::from_slice(body), in_protobuf) {
-        (Ok(Status { message }), _) => message,
-        (_, Ok(message)) => String::from_utf8_lossy(message).into_owned(),
-        _ => format!("{:.200}", String::from_utf8_lossy(body)),
+    match serde_json::from_slice(body) {
+        Ok(Status { message }) => message,
+        Err(_) => protobuf::message(body)
+            .unwrap_or_else(|| format!("{:.200}", String::from_utf8_lossy(body))),
     }
 }

@@ -14,12 +14,11 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc::Sender;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use voltopo::objects::{Kind, Ref};
+use voltopo_input::api::{Identity, Item, item_from_json};
 
 use super::Error;
 use super::list::{Lister, Listing, Position};
-use super::page::{Item, item_from_json};
 use crate::cluster::connection::Reply;
-use crate::source::json::Identity;
 
 /// How often a kind that is absent, forbidden or not watchable is listed again.
 const RECHECK: Duration = Duration::from_secs(20);
@@ -157,7 +156,7 @@ impl<'a> Follower<'a> {
             self.tell(News::Current(until)).await;
         }
         match timeout(limit, self.read(reply, position, until)).await {
-            Ok(end) => end.map_err(|cause| Error::malformed(&self.lister.connection, cause)),
+            Ok(end) => end.map_err(|cause| self.lister.connection.malformed(cause).into()),
             Err(_) => Err(self.stalled()),
         }
     }

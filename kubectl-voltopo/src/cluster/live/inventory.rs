@@ -30,7 +30,7 @@ impl Inventory {
             let server = lister.connection.server().clone();
             return Err(match listings.get(&Kind::Pod).and_then(|pods| pods.refusal.clone()) {
                 Some(refusal) => Error::NothingReadable { server, refusal },
-                None => Error::malformed(&lister.connection, "it serves no pods"),
+                None => lister.connection.malformed("it serves no pods").into(),
             });
         }
         Ok(Self { version, listings })
@@ -92,6 +92,6 @@ pub async fn server_version(connection: &Connection) -> Result<Option<Version>, 
         },
     };
     let Info { git_version } = serde_json::from_slice(&body)
-        .map_err(|_| Error::malformed(connection, "/version names no version"))?;
+        .map_err(|_| connection.malformed("/version names no version"))?;
     Ok(git_version.parse().ok())
 }

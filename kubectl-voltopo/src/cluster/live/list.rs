@@ -8,11 +8,11 @@ use serde::Deserialize;
 use tokio::sync::Semaphore;
 use voltopo::objects::{ConfigMap, Kind, Object, Objects, Ref, Resource};
 use voltopo::{Gap, Text};
+use voltopo_input::api::{Item, Page};
 
-use super::page::{Item, Page};
 use super::scope::Scope;
-use super::{Error, fetch};
-use crate::cluster::connection::{self, Connection, collection, group_path};
+use crate::cluster::Pages;
+use crate::cluster::connection::{Connection, Error, collection, group_path};
 
 const CONCURRENT_LISTS: usize = 4;
 /// How often a list may expire between its pages and be started again.
@@ -122,11 +122,9 @@ impl Lister {
             return Ok(self.config_maps(count).await);
         }
         let listing = match self.all_pages(Scope { kind, namespace: None }, &count).await {
-            Err(Error::Connection(connection::Error::Refused {
-                status: StatusCode::FORBIDDEN,
-                message,
-                ..
-            })) => self.what_is_permitted(kind, message, &count).await,
+            Err(Error::Refused { status: StatusCode::FORBIDDEN, message, .. }) => {
+                self.what_is_permitted(kind, message, &count).await
+            }
             Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => Ok(not_served(kind)),
             outcome => outcome,
         };
@@ -192,37 +190,41 @@ impl Lister {
     }
 
     async fn all_pages(&self, scope: Scope, count: impl Fn(usize)) -> Result<Listing, Error> {
-        let (mut listing, mut next, mut restarts) = (Listing::default(), Text::EMPTY, 0..RESTARTS);
-        let mut witness = None;
-        loop {
-            let Page { items, cursor } = match fetch::page(&self.connection, &scope, &next).await {
+        for _ in 0..RESTARTS {
+            match self.pages_of_one_moment(&scope, &count).await {
                 // Pages of different moments could miss an object or hold a deleted one.
-                Err(error)
-                    if error.status() == Some(StatusCode::GONE) && restarts.next().is_some() =>
-                {
-                    (listing, next) = (Listing::default(), Text::EMPTY);
-                    continue;
-                }
-                page => page?,
-            };
+                Err(error) if error.status() == Some(StatusCode::GONE) => {}
+                outcome => return outcome,
+            }
+        }
+        self.pages_of_one_moment(&scope, count).await
+    }
+
+    async fn pages_of_one_moment(
+        &self,
+        scope: &Scope,
+        count: impl Fn(usize),
+    ) -> Result<Listing, Error> {
+        let collection = scope.collection();
+        let mut pages = Pages::new(&self.connection, &collection, scope.first_page());
+        let mut listing = Listing::default();
+        let mut witness = None;
+        let mut resource_version = Text::EMPTY;
+        while let Some(Page { items, cursor }) = pages.next_pruned(scope.kind).await? {
             count(items.len());
             witness = items.iter().flatten().next().map(Resource::reference).or(witness);
+            resource_version = cursor.resource_version;
             for item in items {
-                let shared = |new: Object| {
-                    self.known.get(&new.reference()).filter(|old| *old == new).unwrap_or(new)
-                };
-                listing.put(item.map(shared));
+                listing.put(item.map(|object| self.shared(object)));
             }
-            if cursor.r#continue.is_empty() {
-                let resource_version = cursor.resource_version;
-                let position = Position { scope, resource_version, witness, is_partial: false };
-                return Ok(Listing { position: Some(position), ..listing });
-            }
-            if cursor.r#continue == next {
-                return Err(Error::malformed(&self.connection, "a list repeats the same page"));
-            }
-            next = cursor.r#continue;
         }
+        let position =
+            Position { scope: scope.clone(), resource_version, witness, is_partial: false };
+        Ok(Listing { position: Some(position), ..listing })
+    }
+
+    fn shared(&self, new: Object) -> Object {
+        self.known.get(&new.reference()).filter(|old| *old == new).unwrap_or(new)
     }
 }
 

@@ -1,17 +1,14 @@
 //! A live cluster as a source: once with [`read`], or continuously with [`watch`].
 //!
 //! ```text
-//! fetch (a page) -> list (one kind) -> inventory (every kind) -> Snapshot
-//!                   follow (its changes) ----^---> freshness -> State
+//! list (one kind) -> inventory (every kind) -> Snapshot
+//! follow (its changes) ----^---> freshness -> State
 //! ```
 
-mod fetch;
 mod follow;
 mod freshness;
 mod inventory;
 mod list;
-mod page;
-mod protobuf;
 mod scope;
 #[cfg(test)]
 mod tests;
@@ -27,19 +24,13 @@ use voltopo::{Snapshot, Text};
 use self::inventory::Inventory;
 pub use self::list::Lister;
 pub use self::watch::{State, View, watch};
-use crate::cluster::connection::{self, Connection};
+use crate::cluster::connection;
 
 /// Why a cluster could not be read at all, or a kind can no longer be followed.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
     Connection(#[from] connection::Error),
-
-    #[error(
-        "{server} does not answer like a Kubernetes API server: {cause}. \
-         Check the address, and any proxy or login page in between"
-    )]
-    Malformed { server: Text, cause: Text },
 
     #[error(
         "nothing can be read on {server}: {refusal}. Check that this is the right user, name a \
@@ -62,19 +53,6 @@ pub enum Error {
 
     #[error("{} can no longer be read: {}", .0.plural(), .1)]
     Unreadable(Kind, Text),
-}
-
-impl Error {
-    fn malformed(connection: &Connection, cause: impl ToString) -> Self {
-        Self::Malformed { server: connection.server().clone(), cause: cause.to_string().into() }
-    }
-
-    fn status(&self) -> Option<http::StatusCode> {
-        match self {
-            Self::Connection(error) => error.status(),
-            _ => None,
-        }
-    }
 }
 
 /// Reads the whole cluster, as far as the user may. A terminal shows the progress.

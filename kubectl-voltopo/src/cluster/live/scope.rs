@@ -1,13 +1,12 @@
 //! The requests that list and watch a kind.
 
 use kube::api::{ListParams, WatchParams};
+use kube::core::Request;
 use voltopo::objects::{Kind, Ref};
 use voltopo::{Text, keys};
 
 use crate::cluster::connection::{Built, collection};
-
-/// As in kubectl.
-const PAGE_SIZE: u32 = 500;
+use crate::cluster::pages::PRUNED;
 
 /// The commonest events, none of which is about volumes.
 ///
@@ -38,15 +37,13 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// One page. The token is empty for the first.
-    pub fn list(&self, token: &str) -> Built {
-        let parameters = ListParams {
-            field_selector: self.fields(),
-            label_selector: self.labels(),
-            continue_token: Some(token.to_owned()),
-            ..ListParams::default().limit(PAGE_SIZE)
-        };
-        collection(self.kind, self.namespace.as_deref()).list(&parameters)
+    pub fn collection(&self) -> Request {
+        collection(self.kind, self.namespace.as_deref())
+    }
+
+    pub fn first_page(&self) -> ListParams {
+        let page = ListParams::default().limit(PRUNED);
+        ListParams { field_selector: self.fields(), label_selector: self.labels(), ..page }
     }
 
     /// The changes after a version, for so many seconds.
@@ -56,7 +53,7 @@ impl Scope {
             label_selector: self.labels(),
             ..WatchParams::default().timeout(seconds)
         };
-        collection(self.kind, self.namespace.as_deref()).watch(&parameters, version)
+        self.collection().watch(&parameters, version)
     }
 
     /// A brief watch that begins with one object as the server's cache has it.
@@ -93,7 +90,7 @@ mod tests {
     fn names_and_tokens_stay_in_their_place() {
         let scope = Scope { kind: Kind::Job, namespace: Some("a/b?".into()) };
         assert_eq!(
-            scope.list("x+y=&").unwrap().uri(),
+            scope.collection().list(&scope.first_page().continue_token("x+y=&")).unwrap().uri(),
             "/apis/batch/v1/namespaces/a%2Fb%3F/jobs?&limit=500&continue=x%2By%3D%26"
         );
     }

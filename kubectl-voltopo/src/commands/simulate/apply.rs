@@ -7,7 +7,7 @@ use voltopo::Text;
 
 use crate::commands::reporting::{Form, Reporting};
 use crate::commands::{Globals, Status};
-use crate::source::files;
+use crate::source::read_manifests;
 use crate::view::{self, Output, Page, Results};
 
 const EXAMPLES: &str = "\
@@ -42,9 +42,10 @@ impl Args {
         // The namespace need not exist yet.
         let namespace = globals.namespace().or(source.namespace()).cloned();
         let namespace = namespace.unwrap_or_else(|| Text::from("default"));
-        let (manifests, trace) = files::read_manifests(&self.manifests, &namespace)?;
+        let (manifests, trace) = read_manifests(&self.manifests, &namespace)?;
         trace.noise.iter().for_each(|line| view::note(line));
         let snapshot = source.read(globals.namespace()).await?;
+        view::note_a_newer_release(&snapshot);
 
         let review = manifests.apply(&snapshot, &globals.options());
         let (mut out, flags) = (Output::stdout(), source.flags());

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::{anyhow, ensure};
 use voltopo::model::cluster::Cluster;
 use voltopo::{Snapshot, Text, simulate};
+use voltopo_input::files;
 
 use crate::commands::node_choice;
 use crate::commands::selection::Selection;
-use crate::source::files;
 
 #[derive(clap::Args)]
 pub struct Nodes {

@@ -10,12 +10,12 @@ use k8s_openapi::api::core::v1::Event;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use kube::api::{ListParams, Patch, PatchParams, PostParams};
-use kube::core::ObjectList;
 use serde_json::json;
 use voltopo::diagnose::analysis::Notice;
 use voltopo::objects::Kind;
 
 use super::writer::{Writer, has_status, send};
+use crate::cluster::Pages;
 use crate::cluster::connection::{Connection, collection};
 use crate::serve::Analysis;
 
@@ -48,20 +48,17 @@ impl Events {
     }
 
     async fn read_own(&mut self, connection: &Connection) -> anyhow::Result<()> {
-        let mut page = ListParams::default().fields(&format!("reason={REASON}")).limit(PAGE);
-        loop {
-            let reply = connection.send(collection(Kind::Event, None).list(&page)?).await?;
-            let list: ObjectList<Event> = serde_json::from_slice(&reply.bytes().await?)?;
-            self.written.extend(list.iter().filter_map(|event| {
+        let events = collection(Kind::Event, None);
+        let own = ListParams::default().fields(&format!("reason={REASON}")).limit(PAGE);
+        let mut pages = Pages::new(connection, &events, own);
+        while let Some(page) = pages.next::<Event>().await? {
+            self.written.extend(page.iter().filter_map(|event| {
                 let at = event.last_timestamp.as_ref()?.0.min(Timestamp::now());
                 let (gist, count) = (event.message.as_deref().map(gist), event.count?);
                 Some((event.name_any(), Written { at, gist, count }))
             }));
-            match list.metadata.continue_.filter(|token| !token.is_empty()) {
-                Some(token) => page = page.continue_token(&token),
-                None => return Ok(()),
-            }
         }
+        Ok(())
     }
 }
 

@@ -4,10 +4,9 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde_json::json;
 use voltopo::objects::Kind;
+use voltopo_input::api::{Page, protobuf};
 use voltopo_tests::{ControlPlane, fixture};
 
-use super::super::page::Page;
-use super::super::protobuf;
 use super::super::scope::Scope;
 use super::{Client, pod};
 
@@ -21,10 +20,10 @@ fn protobuf_and_json_agree_on_every_field() -> Result<()> {
 
     for kind in Kind::ALL.iter().copied().filter(|kind| protobuf::knows(*kind)) {
         let scope = Scope { kind, namespace: None };
+        let list = || scope.collection().list(&scope.first_page());
         let (binary, text) = runtime.block_on(async {
-            let binary =
-                connection.read(scope.list(""), protobuf::MEDIA_TYPE).await?.bytes().await?;
-            anyhow::Ok((binary, connection.send(scope.list("")?).await?.bytes().await?))
+            let binary = connection.read(list(), protobuf::MEDIA_TYPE).await?.bytes().await?;
+            anyhow::Ok((binary, connection.send(list()?).await?.bytes().await?))
         })?;
         let expected = Page::from_json(kind, &text)?.items;
         assert!(!expected.is_empty() && expected.iter().all(Result::is_ok), "{kind}");
@@ -34,10 +33,10 @@ fn protobuf_and_json_agree_on_every_field() -> Result<()> {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..100 {
             let (at, mut damaged) = (random.usize(..binary.len()), binary.to_vec());
-            let cut = protobuf::page(kind, &damaged[..at]);
+            let cut = protobuf::page(kind, &damaged[..at]).ok();
             assert!(cut.is_none_or(|page| page.items == expected), "{kind} cut at {at}");
             damaged[at] = random.u8(..);
-            protobuf::page(kind, &damaged);
+            protobuf::page(kind, &damaged).ok();
         }
     }
     Ok(())

@@ -167,13 +167,20 @@ fn silence_is_given_up_on() -> Result<()> {
 }
 
 #[test]
-fn broken_protobuf_is_asked_for_again_as_json() -> Result<()> {
+fn a_server_without_protobuf_is_asked_for_json() -> Result<()> {
+    let replies = vec![(PODS, reply("406 Not Acceptable", "")), (PODS, page("a", ""))];
+    assert_eq!(pod_names(&Script::play(replies, &[])?.client.read(None)?), ["a"]);
+    Ok(())
+}
+
+#[test]
+fn broken_protobuf_is_an_error() -> Result<()> {
     let broken =
         reply("200 OK\r\ncontent-type: application/vnd.kubernetes.protobuf", "k8s\0\x12\x09");
-    for fault in [broken, reply("406 Not Acceptable", "")] {
-        let script = Script::play(vec![(PODS, fault), (PODS, page("a", ""))], &[])?;
-        assert_eq!(pod_names(&script.client.read(None)?), ["a"]);
-    }
+    let script = Script::play(vec![(PODS, broken), (PODS, page("a", ""))], &[])?;
+    let error = script.client.read(None).unwrap_err().to_string();
+    assert!(error.contains("its list of pods is broken (malformed protobuf)"), "{error}");
+    assert_eq!(script.count(PODS), 1);
     Ok(())
 }
 

@@ -4,10 +4,10 @@ use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 use voltopo::objects::Kind;
+use voltopo_input::files::{self, Destination};
 use voltopo_tests::{ControlPlane, fixture};
 
 use super::{Client, NODE_POOLS};
-use crate::source::files::{self, Destination};
 
 #[test]
 #[ignore = "needs a control plane: use tests/run"]

@@ -1,0 +1,156 @@
+//! Objects from files, folders, archives and standard input.
+//!
+//! ```text
+//! input -> [folder, archive] -> stream (gzip, UTF-16) -> [yaml, as JSON] -> split -> decode -> collection
+//!          '----------------------- reader, on the calling thread ----------------'  '--- workers ---'
+//! ```
+//!
+//! No stage holds more than a few objects' text, so memory follows what is kept, not what is read.
+
+mod archive;
+mod bundle;
+mod collection;
+mod damage;
+mod decode;
+mod destination;
+mod error;
+mod file;
+mod folder;
+mod input;
+mod limits;
+mod list;
+mod manifests;
+mod pages;
+mod pasted;
+mod piece;
+mod pool;
+mod purpose;
+mod reader;
+mod scan;
+mod snapshot;
+mod sniff;
+mod split;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod trace;
+mod window;
+mod yaml;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde_json::Value;
+use voltopo::objects::{Objects, Ref};
+use voltopo::{Gap, Snapshot, Text};
+
+use self::bundle::Bundle;
+use self::collection::Collection;
+pub use self::destination::Destination;
+pub use self::error::Error;
+use self::error::{Fault, Problem};
+use self::input::Input;
+use self::purpose::Purpose;
+use self::reader::Reader;
+use self::trace::Extent;
+pub use self::trace::{Place, Places, Trace};
+
+/// What is yet to be applied.
+pub struct Deploy {
+    /// What to call all its files in a message.
+    pub name: Text,
+    pub objects: Objects,
+    /// The manifests of other kinds, and the idle ones.
+    pub others: BTreeMap<Ref, Value>,
+    /// The manifests that cannot be used.
+    pub gaps: Vec<Gap>,
+    pub trace: Trace,
+}
+
+/// Reads a cluster from files, folders and archives, and from standard input for `-`.
+pub fn read(paths: &[PathBuf], now: Timestamp, locate: bool) -> Result<(Snapshot, Trace), Error> {
+    read_cluster(&Input::all(paths), now, locate)
+}
+
+/// Reads a cluster from a file that is already in memory.
+pub fn parse(name: &str, bytes: &[u8], now: Timestamp) -> Result<Snapshot, Error> {
+    Ok(read_cluster(&[Input::Memory { name, bytes }], now, false)?.0)
+}
+
+/// Objects that name no namespace go into `namespace`. `is_idle` tells those that are not created.
+pub fn read_deploy(
+    paths: &[PathBuf],
+    namespace: &Text,
+    is_idle: fn(&Value) -> bool,
+) -> Result<Deploy, Error> {
+    let inputs = Input::all(paths);
+    manifests::refuse_sources(paths)?;
+    let (contents, _, noise) = load(&inputs, Purpose::Manifests { namespace, is_idle })?;
+    let gaps = contents.gaps();
+    let Collection { objects, others, places, .. } = contents;
+    if objects.iter().next().is_none() && others.is_empty() && gaps.is_empty() {
+        return Err(fault_of_all(&inputs, Problem::NoObjects));
+    }
+    let trace = Trace { places, noise, ..Trace::default() };
+    Ok(Deploy { name: name_of_all(&inputs), objects, others, gaps, trace })
+}
+
+fn read_cluster(
+    inputs: &[Input],
+    now: Timestamp,
+    locate: bool,
+) -> Result<(Snapshot, Trace), Error> {
+    let (contents, bundle, noise) = load(inputs, Purpose::Cluster { locate })?;
+    let mut gaps = contents.gaps();
+    let Collection { objects, places, capture, has_snapshot_api, .. } = contents;
+    if bundle.is_insights(&objects) {
+        return Err(fault_of_all(inputs, Problem::Insights));
+    }
+    if capture.is_none() && objects.iter().next().is_none() {
+        let first_bad = gaps.first().map(|gap| Problem::OnlyBadObjects(gap.reason.clone()));
+        return Err(fault_of_all(inputs, first_bad.unwrap_or(Problem::NoObjects)));
+    }
+
+    // Only a snapshot says all that it lacks. Of other files, the best informed account counts.
+    let inferred = capture.is_none().then(|| Gap::left_out_of_files(&objects));
+    let subject = |gap: &Gap| (gap.kind, gap.object.clone());
+    let mut told: HashSet<_> = gaps.iter().map(subject).collect();
+    let found = bundle.gaps(&objects, inferred.unwrap_or_default());
+    gaps.extend(found.filter(|gap| told.insert(subject(gap))));
+
+    let extent = match capture {
+        Some(_) => Extent::Whole,
+        None => bundle.extent(),
+    };
+    let (taken, version) = capture.unwrap_or_else(|| bundle.capture(&objects, now));
+    Ok((
+        Snapshot { objects, gaps, version, has_snapshot_api, taken },
+        Trace { places, noise, extent },
+    ))
+}
+
+/// The objects, what bundles say of themselves, and a line about the files that held nothing.
+fn load(inputs: &[Input], purpose: Purpose) -> Result<(Collection, Bundle, Option<String>), Error> {
+    let (mut bundle, mut noise) = (Bundle::default(), None);
+    let contents = pool::decode_all(purpose, |feed| {
+        let mut reader = Reader::new(feed, purpose, &mut bundle);
+        // An empty pipe means that the command before it failed, whatever else was read.
+        let may_be_empty = |input: &Input| inputs.len() > 1 && !matches!(input, Input::Stdin);
+        inputs.iter().try_for_each(|input| reader.input(input, may_be_empty(input)))?;
+        noise = reader.noise();
+        Ok(())
+    })?;
+    Ok((contents, bundle, noise))
+}
+
+fn fault_of_all(inputs: &[Input], problem: Problem) -> Error {
+    Fault::from(problem).in_file(&name_of_all(inputs))
+}
+
+fn name_of_all(inputs: &[Input]) -> Text {
+    match inputs {
+        [only] => only.name(),
+        _ => format!("{} files", inputs.len()).into(),
+    }
+}
