@@ -100,19 +100,15 @@ impl FromStr for Listen {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let on = |host| Some((host, text.rsplit_once(':')?.1.parse().ok()?).into());
-        let addresses = match text.rsplit_once(':') {
+        let wrong = "expected an address such as :9847 or 127.0.0.1:9847";
+        let (host, port) = text.rsplit_once(':').ok_or(wrong)?;
+        let port: u16 = port.parse().or(Err(wrong))?;
+        Ok(Self(match host {
             // IPv6 takes IPv4 connections too, but a host can have it switched off.
-            Some(("", _)) => [Ipv6Addr::UNSPECIFIED.into(), Ipv4Addr::UNSPECIFIED.into()]
-                .into_iter()
-                .map(on)
-                .collect(),
-            Some(("localhost", _)) => {
-                on(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST)).map(|it| vec![it])
-            }
-            _ => text.parse().ok().map(|address| vec![address]),
-        };
-        addresses.map(Self).ok_or("expected an address such as :9847 or 127.0.0.1:9847")
+            "" => vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()],
+            "localhost" => vec![(Ipv4Addr::LOCALHOST, port).into()],
+            _ => vec![text.parse().or(Err(wrong))?],
+        }))
     }
 }
 

@@ -47,7 +47,8 @@ pub struct Writes {
 
 impl Writes {
     pub fn count(&mut self, succeeded: bool) {
-        *if succeeded { &mut self.succeeded } else { &mut self.failed } += 1;
+        self.succeeded += u64::from(succeeded);
+        self.failed += u64::from(!succeeded);
         self.last_succeeded = succeeded;
     }
 }

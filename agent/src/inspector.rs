@@ -34,7 +34,6 @@ pub struct Inspector {
 
 impl Inspector {
     pub fn new(host: Host, given_dir: Option<PathBuf>, call_policy: CallPolicy) -> Self {
-        let (monitors, mounts) = Default::default();
         Self {
             host,
             given_dir,
@@ -43,8 +42,8 @@ impl Inspector {
             next_search: Instant::now(),
             dmi: None,
             kubelet: None,
-            monitors,
-            mounts,
+            monitors: BTreeMap::new(),
+            mounts: Mounts::default(),
         }
     }
 

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Response};
 use tokio::net::UnixListener;
+use voltopo_agent::Connection;
 use voltopo_fuzz::NODE;
-use voltopo_fuzz::csi::grpc::Connection;
 
 static SOCKET: LazyLock<UnixListener> =
     LazyLock::new(|| UnixListener::bind(NODE.root.path().join("csi.sock")).unwrap());

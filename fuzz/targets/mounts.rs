@@ -4,8 +4,8 @@
 use std::fs;
 
 use voltopo::objects::MountState;
+use voltopo_agent::Mounts;
 use voltopo_fuzz::NODE;
-use voltopo_fuzz::host::Mounts;
 
 const MOUNT_POINT: &str = "/a/volumes/kubernetes.io~csi/disk/mount";
 

@@ -16,11 +16,12 @@ use voltopo::Text;
 use voltopo::objects::Health;
 
 pub use self::call_policy::CallPolicy;
+pub use self::grpc::Connection;
 pub use self::monitor::{Monitor, Round};
 
 /// Why a socket gave no good answer.
 #[derive(Clone, Debug)]
-struct Fault {
+pub struct Fault {
     health: Health,
     detail: Text,
 }
