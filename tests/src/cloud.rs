@@ -4,8 +4,7 @@
 //! that it has, so one that is empty, half filled or out of date shows as soon as a pod starts on it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
+use std::sync::MutexGuard;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -14,6 +13,7 @@ use serde_json::{Value, json};
 use crate::api::Api;
 use crate::control_plane::ControlPlane;
 use crate::fixtures::{definition, qualified_name};
+use crate::stand_in::{PodProgress, StandIn, play_kubelets};
 
 const ROUND: Duration = Duration::from_millis(80);
 const CLAIM: &str = "PersistentVolumeClaim";
@@ -22,7 +22,7 @@ const SNAPSHOT: &str = "VolumeSnapshot";
 const ZONE: &str = "topology.kubernetes.io/zone";
 
 /// It runs until it is dropped.
-pub struct Cloud(Arc<Mutex<Disks>>);
+pub struct Cloud(StandIn<Disks>);
 
 /// What the cloud has, and how it behaves.
 #[derive(Default)]
@@ -60,17 +60,7 @@ impl Cloud {
         });
         plane.load(&[definition(SNAPSHOT, group, "v1"), classes, driver])?;
         zones.iter().try_for_each(|zone| plane.load(&Self::node(zone)))?;
-
-        let (api, disks) = (Api::connect(plane.kubeconfig())?, Arc::<Mutex<Disks>>::default());
-        let theirs = Arc::downgrade(&disks);
-        thread::spawn(move || {
-            while let Some(disks) = theirs.upgrade() {
-                // It races the controllers as any sidecar does, and tries again.
-                Self(disks).disks().serve(&api).ok();
-                thread::sleep(ROUND);
-            }
-        });
-        Ok(Self(disks))
+        StandIn::start(plane, ROUND, Disks::serve).map(Self)
     }
 
     /// The Node and CSINode of a zone.
@@ -92,13 +82,13 @@ impl Cloud {
 
     /// Holds the cloud still.
     pub fn disks(&self) -> MutexGuard<'_, Disks> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.state()
     }
 }
 
 impl Disks {
     fn serve(&mut self, api: &Api) -> Result<()> {
-        api.list("Pod")?.iter().try_for_each(|pod| self.run(api, pod))?;
+        play_kubelets(api, &api.list("Pod")?, |pod| self.run(api, pod))?;
         api.list(SNAPSHOT)?.iter().try_for_each(|snapshot| self.cut(api, snapshot))?;
         api.list(CLAIM)?.iter().try_for_each(|claim| self.provision(api, claim))?;
         for volume in api.list(VOLUME)? {
@@ -112,7 +102,7 @@ impl Disks {
     }
 
     /// A pod that is told to stop gets one more write in.
-    fn run(&mut self, api: &Api, pod: &Value) -> Result<()> {
+    fn run(&mut self, api: &Api, pod: &Value) -> Result<PodProgress> {
         if pod["status"]["phase"] == "Running" && pod["metadata"]["ownerReferences"].is_array() {
             let claim =
                 beside(pod, &pod["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"]);
@@ -123,18 +113,7 @@ impl Disks {
             }
             *written += 1;
         }
-        let is_placed = pod["spec"]["nodeName"].is_string() && pod["status"]["phase"] == "Pending";
-        if pod["metadata"]["deletionTimestamp"].is_string() {
-            if !self.is_slow_to_stop {
-                api.patch_status("Pod", &name(pod), &json!({"phase": "Succeeded"}))?;
-                api.delete("Pod", &name(pod))?;
-            }
-        } else if is_placed && !self.fails_to_mount {
-            let ready =
-                json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
-            api.patch_status("Pod", &name(pod), &ready)?;
-        }
-        Ok(())
+        Ok(PodProgress { mounts: !self.fails_to_mount, stops: !self.is_slow_to_stop, goes: true })
     }
 
     fn cut(&mut self, api: &Api, snapshot: &Value) -> Result<()> {

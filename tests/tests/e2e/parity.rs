@@ -67,7 +67,7 @@ fn agrees_on(seed: u64) -> Result<bool> {
     let version = plane.version()?;
     let mut objects = random_cluster(seed, &version)?;
     plane.load(&objects)?;
-    // A server drops the fields whose gates are off, and so must the file.
+    // A server drops the fields whose proxies are off, and so must the file.
     for driver in objects.iter_mut().filter(|object| object["kind"] == "CSIDriver") {
         driver["spec"] =
             plane.get("CSIDriver", &qualified_name(&driver["metadata"]))?["spec"].take();

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use voltopo_tests::{ControlPlane, Process, Program, fixture, wait_for, wait_until};
 
-use crate::gate::{Fault, Gate};
+use crate::fault_proxy::{Fault, FaultProxy};
 
 pub struct Server {
     process: Process,
@@ -132,10 +132,13 @@ fn each_way_of_going_blind_is_told_for_its_kind_and_keeps_the_errors() -> Result
     const ONE_ERROR: &str = r#"voltopo_findings_by_severity{severity="error"} 1"#;
     let plane = ControlPlane::start()?;
     plane.load_file(fixture("cases/selected-node-deleted.yaml"))?;
-    let serve =
-        |gate: &Gate| Server::start(Program::plugin()?.args(["--grace=0s", "--server", &gate.url]));
-    let gates = [Gate::start(&plane)?, Gate::start(&plane)?, Gate::start(&plane)?];
-    let [blinded, throttled, healthy] = [serve(&gates[0])?, serve(&gates[1])?, serve(&gates[2])?];
+    let serve = |proxy: &FaultProxy| {
+        Server::start(Program::plugin()?.args(["--grace=0s", "--server", &proxy.url]))
+    };
+    let proxies =
+        [FaultProxy::start(&plane)?, FaultProxy::start(&plane)?, FaultProxy::start(&plane)?];
+    let [blinded, throttled, healthy] =
+        [serve(&proxies[0])?, serve(&proxies[1])?, serve(&proxies[2])?];
     blinded.wait_for(ONE_ERROR)?;
 
     let faults = [
@@ -146,8 +149,8 @@ fn each_way_of_going_blind_is_told_for_its_kind_and_keeps_the_errors() -> Result
         ("PersistentVolumeClaim", "/persistentvolumeclaims?", Fault::Status(403)),
         ("Pod", "/pods?", Fault::Status(403)),
     ];
-    faults.iter().for_each(|(_, words, fault)| gates[0].fail(words, *fault));
-    gates[1].fail("/api", Fault::Status(429));
+    faults.iter().for_each(|(_, words, fault)| proxies[0].fail(words, *fault));
+    proxies[1].fail("/api", Fault::Status(429));
 
     // The healthy one goes through the same ends of watches and probes meanwhile.
     let wait_for_stale = |server: &Server, kind: &str, lasts: &dyn Fn(&str) -> bool| {
@@ -166,11 +169,11 @@ fn each_way_of_going_blind_is_told_for_its_kind_and_keeps_the_errors() -> Result
     }
     // By now the forbidden kinds have been listed again.
     let relisted =
-        || Ok(gates[0].refusals("/pods?&limit") > 0 && gates[0].refusals("claims?&limit") > 0);
+        || Ok(proxies[0].refusals("/pods?&limit") > 0 && proxies[0].refusals("claims?&limit") > 0);
     wait_until("another list", relisted)?;
     wait_for_stale(&blinded, "Pod", &|text| text.contains("voltopo_not_checked 0"))?;
 
-    gates.iter().for_each(Gate::heal);
+    proxies.iter().for_each(FaultProxy::heal);
     for server in [blinded, throttled] {
         assert!(server.wait_for("voltopo_stale 0")?.contains(ONE_ERROR));
         server.stop()?;

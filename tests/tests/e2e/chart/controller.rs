@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use voltopo_tests::{Api, ControlPlane, Program, VOLUME_CONTROLLERS, fixture, wait_until};
 
 use super::helm;
+use crate::fault_proxy::{Fault, FaultProxy, Moment};
 use crate::fix::assert_says;
-use crate::gate::{Fault, Gate, Moment};
 use crate::serve::Server;
 
 const ACCOUNT: &str = "ops/voltopo-controller";
@@ -18,17 +18,17 @@ const CLASS: &str = "hcloud-volumes";
 fn the_controller_tells_fixes_and_hands_over_with_the_charts_rights() -> Result<()> {
     let mut plane = ControlPlane::start()?;
     plane.load_file(fixture("cases/hetzner-robot-node.yaml"))?;
-    let release = Release { gate: Gate::start(&plane)?, plane: &plane };
+    let release = Release { proxy: FaultProxy::start(&plane)?, plane: &plane };
     release.deploy(&["admissionWarnings.enabled=true"])?;
     release.tells_pods_and_agents()?;
     release.warns_of_traps()?;
     release.deploy(&["controller.fix=safe", "controller.fixNamespaces={app}"])?;
     release.is_idle_while_stale()?;
 
-    let gate = release.gate;
+    let proxy = release.proxy;
     plane.start_scheduler()?;
     plane.start_controllers(VOLUME_CONTROLLERS)?;
-    let release = Release { gate, plane: &plane };
+    let release = Release { proxy, plane: &plane };
     let leader = release.finishes_a_killed_leaders_fix()?;
     release.leaves_what_was_undone(&leader)?;
     release.writes_no_config_map_but_the_journals()?;
@@ -44,7 +44,7 @@ fn the_controller_tells_fixes_and_hands_over_with_the_charts_rights() -> Result<
 
 struct Release<'a> {
     plane: &'a ControlPlane,
-    gate: Gate,
+    proxy: FaultProxy,
 }
 
 impl Release<'_> {
@@ -176,29 +176,29 @@ impl Release<'_> {
 
     /// A new leader finds the Events and the paths as it would write them, and a fix that is due.
     fn is_idle_while_stale(&self) -> Result<()> {
-        self.gate.fail("/csinodes?&watch", Fault::Status(403));
-        let server = Server::once_ready(self.replica(&["--server", &self.gate.url])?.spawn()?)?;
+        self.proxy.fail("/csinodes?&watch", Fault::Status(403));
+        let server = Server::once_ready(self.replica(&["--server", &self.proxy.url])?.spawn()?)?;
         server.wait_for(r#"voltopo_fixes_withheld{reason="stale"} 1"#)?;
         let mut writes = Vec::new();
         wait_until("a renewal", || {
-            writes.extend(self.gate.writes());
+            writes.extend(self.proxy.writes());
             Ok(writes.len() > 1)
         })?;
         server.stop()?;
-        writes.extend(self.gate.writes());
+        writes.extend(self.proxy.writes());
         assert!(writes.iter().all(|it| it.contains("/leases/voltopo-controller")), "{writes:#?}");
-        self.gate.heal();
+        self.proxy.heal();
         Ok(())
     }
 
     /// The class is restricted, and the leader dies as it releases the claim.
     fn finishes_a_killed_leaders_fix(&self) -> Result<Server> {
-        let start = || self.replica(&["--server", &self.gate.url])?.spawn();
-        let first = self.gate.hold(2, Moment::Before, start)?;
+        let start = || self.replica(&["--server", &self.proxy.url])?.spawn();
+        let first = self.proxy.hold(2, Moment::Before, start)?;
         let second = self.with_token(&[])?;
         second.wait_for("voltopo_leader 0")?;
         drop(first);
-        self.gate.release(false);
+        self.proxy.release(false);
 
         let metrics = second.wait_for(r#"voltopo_fixes_total{result="fixed"} 1"#)?;
         assert!(metrics.contains("voltopo_fixes_total{result=\"failed\"} 0\n"), "{metrics}");

@@ -1,12 +1,12 @@
 //! What a person does after a run was killed stays as they left it.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 use voltopo_tests::{Outcome, wait_until};
 
 use super::{CLAIM, CLASS, FIX, Lab, POLICY, VOLUME, assert_says, content};
-use crate::gate::Fault;
-use crate::gate::Moment::{After, Before};
+use crate::fault_proxy::Fault;
+use crate::fault_proxy::Moment::{After, Before};
 
 const CLASS_CASE: &str = "immediate-binding-anti-affinity";
 
@@ -22,14 +22,8 @@ impl Lab {
 
 #[test]
 #[ignore = "needs a control plane"]
-fn recovery_touches_only_what_is_its_own() -> Result<()> {
-    let lab = Lab::start()?;
-    leaves_a_volume(&lab).context("a volume")?;
-    leaves_a_class(&lab).context("a class")?;
-    leaves_the_volume_of_a_deleted_claim(&lab).context("a deleted claim")
-}
-
-fn leaves_a_volume(lab: &Lab) -> Result<()> {
+fn leaves_a_volume() -> Result<()> {
+    let lab = &Lab::start()?;
     let mut by_hand = content(lab.misnamed()?);
     lab.kill(FIX, 4, Before)?;
     by_hand["spec"][POLICY] = json!("Retain");
@@ -61,7 +55,10 @@ fn leaves_a_volume(lab: &Lab) -> Result<()> {
     lab.same_disk(&old, "Delete", "Bound").map(drop)
 }
 
-fn leaves_a_class(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn leaves_a_class() -> Result<()> {
+    let lab = &Lab::start()?;
     let gone = || wait_until("the class to go", || Ok(lab.find(CLASS, "fast")?.is_none()));
     // Our deletion never arrived, or our successor did.
     for (step, moment) in [(1, Before), (2, After)] {
@@ -85,16 +82,19 @@ fn leaves_a_class(lab: &Lab) -> Result<()> {
     lab.case(CLASS_CASE)?;
     lab.kill(FIX, 1, After)?;
     gone()?;
-    lab.gate.fail("name%3Dfast", Fault::Status(410));
+    lab.proxy.fail("name%3Dfast", Fault::Status(410));
     assert_says(&lab.watch_until("may have deleted it on purpose")?, &["--forget"]);
     assert_eq!(lab.find(CLASS, "fast")?, None);
     lab.run("fix --yes", 0)?;
-    lab.gate.heal();
+    lab.proxy.heal();
     assert_eq!(lab.get(CLASS, "fast")?["volumeBindingMode"], "WaitForFirstConsumer");
     Ok(())
 }
 
-fn leaves_the_volume_of_a_deleted_claim(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn leaves_the_volume_of_a_deleted_claim() -> Result<()> {
+    let lab = &Lab::start()?;
     lab.misnamed()?;
     lab.kill(FIX, 4, Before)?;
     lab.delete_claim()?;

@@ -8,7 +8,7 @@ use voltopo::Version;
 use voltopo_tests::{Outcome, Program, fixture, read_json};
 
 use super::{CLAIM, CLASS, KINDS, Lab, POLICY, VOLUME, assert_says, content};
-use crate::gate::is_step;
+use crate::fault_proxy::is_step;
 
 type Test = fn(&Lab, &str) -> Result<()>;
 
@@ -53,14 +53,14 @@ fn each_fix_works_and_settles_and_its_dry_run_writes_nothing() -> Result<()> {
     for (case, test) in CASES {
         test(&lab, case).and_then(|()| lab.assert_settled()).with_context(|| case)?;
     }
-    restarts_the_plugin(&lab)
+    Ok(())
 }
 
 /// A dry run, and then the real one, while `controllers` stands in for those that are not running.
 fn fix(lab: &Lab, flags: &str, controllers: Option<&dyn Fn() -> Result<()>>) -> Result<Outcome> {
     let before = traces(lab)?;
     assert_says(&lab.run(&format!("fix --dry-run{flags}"), 0)?, &["valid[", "Nothing was changed"]);
-    assert_eq!((lab.gate.writes(), traces(lab)?), (Vec::new(), before));
+    assert_eq!((lab.proxy.writes(), traces(lab)?), (Vec::new(), before));
     assert!(!lab.state().exists());
 
     let mut process = lab.program(&format!("fix --yes --timeout=60s{flags}"))?.spawn()?;
@@ -70,7 +70,7 @@ fn fix(lab: &Lab, flags: &str, controllers: Option<&dyn Fn() -> Result<()>>) -> 
     }
     let outcome = process.finish()?.expect_code(0)?;
     let (steps, others): (Vec<_>, Vec<_>) =
-        lab.gate.writes().into_iter().partition(|it| is_step(it));
+        lab.proxy.writes().into_iter().partition(|it| is_step(it));
     for step in &steps {
         let is_guarded = step.contains(r#""uid":"#) && step.contains(r#""resourceVersion":"#);
         assert!(step.starts_with("POST") || is_guarded, "{step}");
@@ -170,7 +170,7 @@ fn recreates_the_class(lab: &Lab, case: &str) -> Result<()> {
     })?;
     let (original, volumes) = (content(lab.get(CLASS, "fast")?), lab.list(VOLUME)?);
     assert_says(&lab.run("fix --yes", 0)?, &["needs --disruptive"]);
-    assert_eq!(lab.gate.writes(), Vec::<String>::new());
+    assert_eq!(lab.proxy.writes(), Vec::<String>::new());
 
     let outcome = fix(lab, " --disruptive", None)?;
     assert_says(&outcome, &["2 existing volumes did not move; still stuck: pod/etcd-1 -n app"]);
@@ -194,7 +194,7 @@ fn replaces_the_volume_where_that_helps(lab: &Lab, case: &str) -> Result<()> {
     lab.case(case)?;
     let outcome = lab.run("fix pv/pv-data --yes --disruptive", 1)?;
     assert_says(&outcome, &["it fails its proof", "looks it up as a node's name"]);
-    assert_eq!((lab.gate.writes(), lab.node_of_pod()?), (Vec::new(), Value::Null));
+    assert_eq!((lab.proxy.writes(), lab.node_of_pod()?), (Vec::new(), Value::Null));
     Ok(())
 }
 
@@ -265,7 +265,10 @@ fn waits_for_the_old_pod(lab: &Lab, case: &str) -> Result<()> {
     Ok(())
 }
 
-fn restarts_the_plugin(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn restarts_the_plugin() -> Result<()> {
+    let lab = &Lab::start()?;
     lab.case("plugin-does-not-tolerate-taint")?;
     lab.patch(
         "Node",

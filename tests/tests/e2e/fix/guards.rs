@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use voltopo_tests::{Program, read_json, wait_until};
 
 use super::{CLASS, HCLOUD, HETZNER, Lab, POLICY, VOLUME, assert_says, attachment, content};
-use crate::gate::{Moment::Before, is_step};
+use crate::fault_proxy::{Moment::Before, is_step};
 
 fn only_in(location: &str) -> Value {
     let term = json!({"key": "topology.kubernetes.io/region", "values": [location]});
@@ -23,7 +23,7 @@ fn nothing_is_written_without_consent_rights_and_a_journal() -> Result<()> {
     assert_says(&lab.run("fix", 2)?, &["fix[", "nothing was changed", "--yes"]);
     assert_eq!(lab.run("fix -o json", 2)?.json()?["fixes"][1]["unblocks"][0]["name"], "db-0");
 
-    assert_eq!(lab.gate.writes(), Vec::<String>::new());
+    assert_eq!(lab.proxy.writes(), Vec::<String>::new());
 
     let rule = |resources: &[&str], verbs: &[&str]| json!({"apiGroups": ["*"], "resources": resources, "verbs": verbs});
     let as_user = |name: &str, rules: Value| {
@@ -50,24 +50,20 @@ fn nothing_is_written_without_consent_rights_and_a_journal() -> Result<()> {
         &["no fix can be proved safe", "pods"],
     );
     assert_eq!(lab.get(CLASS, HCLOUD)?["allowedTopologies"], Value::Null);
-
-    leaves_managed_objects_alone(&lab).context("managed objects")?;
-    tells_the_managed_among_many(&lab).context("a backlog")?;
-    never_overwrites(&lab).context("conflicts")?;
-    undo_looks_again_after_asking(&lab).context("a slow answer")?;
-    survives_refusals(&lab).context("refusals")?;
-    gives_up_on_what_is_reverted(&lab).context("--watch")?;
-    gives_up_on_what_is_undone(&lab).context("--watch and undo")
+    Ok(())
 }
 
-fn leaves_managed_objects_alone(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn leaves_managed_objects_alone() -> Result<()> {
+    let lab = &Lab::start()?;
     // Only managedFields give this manager away.
     lab.case(HETZNER)?;
     let path = format!("{}?fieldManager=argocd-controller", lab.path(CLASS, HCLOUD)?);
     lab.request("PATCH", &path, Some(&json!({"allowVolumeExpansion": true})))?;
     let outcome = lab.run("fix pvc/data -n app --yes", 1)?;
     assert_says(&outcome, &["Argo CD manages storageclass/hcloud-volumes", "+ allowedTopologies:"]);
-    assert_eq!(lab.gate.writes(), Vec::<String>::new());
+    assert_eq!(lab.proxy.writes(), Vec::<String>::new());
     assert_says(&lab.run("fix --yes --force-managed", 0)?, &["make this change in its source too"]);
 
     // A tool that made a claim does not own its selected node.
@@ -80,7 +76,10 @@ fn leaves_managed_objects_alone(lab: &Lab) -> Result<()> {
 }
 
 /// So many objects are listed, where a few are read one by one.
-fn tells_the_managed_among_many(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn tells_the_managed_among_many() -> Result<()> {
+    let lab = &Lab::start()?;
     lab.case("beta-key-in-affinity")?;
     let spec = &lab.get(VOLUME, "pv-data")?["spec"];
     for index in 0..40 {
@@ -101,12 +100,15 @@ fn tells_the_managed_among_many(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-fn never_overwrites(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn never_overwrites() -> Result<()> {
+    let lab = &Lab::start()?;
     let meddle = |patch: &Value| {
         lab.case(HETZNER)?;
-        let process = lab.gate.hold(1, Before, || lab.program("fix --yes")?.spawn())?;
+        let process = lab.proxy.hold(1, Before, || lab.program("fix --yes")?.spawn())?;
         lab.patch(CLASS, HCLOUD, patch)?;
-        lab.gate.release(true);
+        lab.proxy.release(true);
         process.finish()
     };
     assert_says(
@@ -127,7 +129,7 @@ fn never_overwrites(lab: &Lab) -> Result<()> {
 
     let ours = json!({"allowedTopologies": lab.get(CLASS, HCLOUD)?["allowedTopologies"]});
     lab.patch(CLASS, HCLOUD, &only_in("nbg1"))?;
-    lab.gate.writes();
+    lab.proxy.writes();
     assert_says(&lab.run("undo --yes", 2)?, &["has since been changed"]);
     lab.patch(CLASS, HCLOUD, &ours)?;
     assert_says(&lab.run("undo", 2)?, &["- allowedTopologies:", "nothing was changed"]);
@@ -135,7 +137,7 @@ fn never_overwrites(lab: &Lab) -> Result<()> {
     assert_eq!(asked["undone"], false);
     assert_eq!(asked["steps"][0]["object"]["name"], HCLOUD);
     lab.run("undo --dry-run", 0)?;
-    assert_eq!(lab.gate.writes(), Vec::<String>::new());
+    assert_eq!(lab.proxy.writes(), Vec::<String>::new());
     assert_says(&lab.run("undo --yes", 0)?, &["stays   clear the selected node", "is undone"]);
     let class = lab.get(CLASS, HCLOUD)?;
     assert_eq!(
@@ -147,16 +149,19 @@ fn never_overwrites(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-fn undo_looks_again_after_asking(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn undo_looks_again_after_asking() -> Result<()> {
+    let lab = &Lab::start()?;
     lab.misnamed()?;
     lab.run("fix --yes --disruptive", 0)?;
-    lab.gate.writes();
+    lab.proxy.writes();
     let mut terminal = lab.program("undo")?.in_terminal(200, 50)?;
     terminal.see("[y/N]")?;
     lab.create(&attachment())?;
     terminal.press("y\r")?;
     terminal.see("pv/pv-data is attached to vm-1")?;
-    assert_eq!((terminal.finish()?, lab.gate.writes()), (2, Vec::new()));
+    assert_eq!((terminal.finish()?, lab.proxy.writes()), (2, Vec::new()));
     Ok(())
 }
 
@@ -180,17 +185,20 @@ fn admit_volumes(lab: &Lab, expression: &str) -> Result<()> {
     wait_until("the policy to apply", || Ok(lab.request("POST", &path, Some(&probe)).is_err()))
 }
 
-fn survives_refusals(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn survives_refusals() -> Result<()> {
+    let lab = &Lab::start()?;
     // The refusal begins only once the old object is gone, so the original is put back.
     let old = lab.misnamed()?;
     let process = lab
-        .gate
+        .proxy
         .hold(4, Before, || lab.program("fix --yes --disruptive --request-timeout=0")?.spawn())?;
     admit_volumes(
         lab,
         "object.spec.nodeAffinity.required.nodeSelectorTerms[0].matchExpressions[0].values == ['vm-1']",
     )?;
-    lab.gate.release(true);
+    lab.proxy.release(true);
     assert_says(
         &process.finish()?.expect_code(1)?,
         &["not by our rules", "putting back what was there"],
@@ -203,23 +211,26 @@ fn survives_refusals(lab: &Lab) -> Result<()> {
     assert_eq!(content(restored), content(old));
 
     // From then on the rehearsal finds it before anything is deleted.
-    lab.gate.writes();
+    lab.proxy.writes();
     assert_says(&lab.run("fix --dry-run --disruptive", 1)?, &["failed[", "not by our rules"]);
     assert_says(
         &lab.run("fix --yes --disruptive", 1)?,
         &["not by our rules", "Nothing was changed"],
     );
-    assert_eq!(lab.gate.writes().into_iter().find(|it| is_step(it)), None);
+    assert_eq!(lab.proxy.writes().into_iter().find(|it| is_step(it)), None);
     Ok(())
 }
 
-fn gives_up_on_what_is_reverted(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn gives_up_on_what_is_reverted() -> Result<()> {
+    let lab = &Lab::start()?;
     const DEFAULT: &str = "storageclass.kubernetes.io/is-default-class";
     let is_default = |class: &Value| class["metadata"]["annotations"][DEFAULT] == "true";
     lab.case("two-default-classes")?;
     let nohup = Program::at("nohup")?.arg(Program::plugin()?.path());
     let flags = ["fix", "--watch", "--yes", "--interval=0s", "--grace=0s", "--server"];
-    let mut watch = nohup.args(flags).arg(&lab.gate.url).spawn()?;
+    let mut watch = nohup.args(flags).arg(&lab.proxy.url).spawn()?;
     for round in 1..=3 {
         wait_until("a fix", || Ok(watch.stdout()?.matches("fixed[").count() == round))?;
         watch.signal("HUP")?;
@@ -234,7 +245,10 @@ fn gives_up_on_what_is_reverted(lab: &Lab) -> Result<()> {
     watch.finish()?.expect_code(0).map(drop)
 }
 
-fn gives_up_on_what_is_undone(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn gives_up_on_what_is_undone() -> Result<()> {
+    let lab = &Lab::start()?;
     lab.case("two-default-classes")?;
     let mut watch = lab.program("fix --watch --yes --interval=0s")?.spawn()?;
     watch.wait_for_output("fixed[")?;

@@ -7,20 +7,20 @@ use serde_json::{Value, json};
 use voltopo_tests::{Process, wait_until};
 
 use super::{CLAIM, CLASS, FIX, Lab, POLICY, UNDO, VOLUME, assert_says, content, wanted_labels};
-use crate::gate::Fault;
-use crate::gate::Moment::{self, After, Before};
+use crate::fault_proxy::Fault;
+use crate::fault_proxy::Moment::{self, After, Before};
 
 /// Retain, delete, lift the protection, create, restore the policy.
 const REPLACEMENT: usize = 5;
 
 impl Lab {
     pub(super) fn held(&self, line: &str, step: usize, moment: Moment) -> Result<Process> {
-        self.gate.hold(step, moment, || self.program(line)?.spawn())
+        self.proxy.hold(step, moment, || self.program(line)?.spawn())
     }
 
     pub(super) fn kill(&self, line: &str, step: usize, moment: Moment) -> Result<()> {
         drop(self.held(line, step, moment)?);
-        self.gate.release(false);
+        self.proxy.release(false);
         Ok(())
     }
 
@@ -140,7 +140,7 @@ fn a_claim_that_is_deleted_at_any_step_of_a_replacement_leaves_its_disk_retained
                         if step < REPLACEMENT { Before } else { After },
                     )?;
                     lab.delete_claim()?;
-                    lab.gate.release(true);
+                    lab.proxy.release(true);
                     process.finish()?
                 };
                 let disk =
@@ -254,7 +254,7 @@ fn a_replacement_outlasts_faults_and_rivals() -> Result<()> {
     let mut process = lab.held(FIX, 3, After)?;
     process.signal("INT")?;
     process.wait_for_output("Stopping at the next safe point")?;
-    lab.gate.release(true);
+    lab.proxy.release(true);
     assert_says(&process.finish()?, &["done  replace pv/pv-data"]);
     lab.get(VOLUME, "pv-data")?;
     lab.run(FIX, 0)?;
@@ -264,31 +264,31 @@ fn a_replacement_outlasts_faults_and_rivals() -> Result<()> {
     let old = lab.misnamed()?;
     let process = lab.held(FIX, 1, After)?;
     fs::remove_dir_all(lab.state())?;
-    lab.gate.fail("/configmaps", Fault::Status(403));
-    lab.gate.release(true);
+    lab.proxy.fail("/configmaps", Fault::Status(403));
+    lab.proxy.release(true);
     assert_says(&process.finish()?.expect_code(1)?, &["cannot use the journal"]);
-    lab.gate.heal();
+    lab.proxy.heal();
     assert_says(&lab.run("fix --resume --yes", 0)?, &["interrupted"]);
     assert_eq!(lab.same_disk(&old, "Delete", "Bound")?["metadata"]["uid"], old["metadata"]["uid"]);
 
     // One reply is lost.
     let old = lab.misnamed()?;
     let process = lab.held(FIX, 2, After)?;
-    lab.gate.release(false);
+    lab.proxy.release(false);
     process.finish()?.expect_code(0)?;
     lab.same_disk(&old, "Delete", "Bound")?;
 
     // The server is lost for longer than the timeout while the volume is missing.
     let old = lab.misnamed()?;
     let process = lab.held("fix --yes --disruptive --timeout=2s", 4, Before)?;
-    lab.gate.fail("", Fault::Cut);
-    lab.gate.release(false);
+    lab.proxy.fail("", Fault::Cut);
+    lab.proxy.release(false);
     let outcome = process.finish()?.expect_code(1)?;
     assert_says(
         &outcome,
         &["its claim Lost. The disk is retained", "`kubectl voltopo fix --resume", "finishes it"],
     );
-    lab.gate.heal();
+    lab.proxy.heal();
     assert_says(&lab.run("fix", 2)?, &["interrupted", "nothing was changed"]);
     assert_eq!(lab.find(VOLUME, "pv-data")?, None);
     let resumed = lab.run("fix --yes -o json", 0)?.json()?;
@@ -301,7 +301,7 @@ fn a_replacement_outlasts_faults_and_rivals() -> Result<()> {
         let process = lab.held(FIX, 2, Before)?;
         lab.fixer("rival", &[])?.args(FIX.split(' ')).run()?.expect_code(0)?;
         let theirs = lab.get(VOLUME, "pv-data")?;
-        lab.gate.release(true);
+        lab.proxy.release(true);
         process.finish()?.expect_code(0)?;
         assert_eq!(
             lab.same_disk(&old, "Delete", "Bound")?["metadata"]["uid"],
@@ -315,7 +315,7 @@ fn a_replacement_outlasts_faults_and_rivals() -> Result<()> {
     let first = lab.held(FIX, 1, After)?;
     let mut second = lab.program(FIX)?.spawn()?;
     second.wait_for_output("for another fix of yours to end")?;
-    lab.gate.release(true);
+    lab.proxy.release(true);
     first.finish()?.expect_code(0)?;
     assert_says(&second.finish()?.expect_code(0)?, &["unneeded["]);
     lab.same_disk(&old, "Delete", "Bound").map(drop)

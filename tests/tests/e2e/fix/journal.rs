@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use voltopo_tests::{Outcome, Program};
 
 use super::{CLASS, FIX, HCLOUD, HETZNER, Lab, POLICY, UNDO, VOLUME, assert_says, content, role};
-use crate::gate::Moment::{After, Before};
+use crate::fault_proxy::Moment::{After, Before};
 
 impl Lab {
     /// The plugin on a machine that has no journal of its own.
@@ -40,16 +40,8 @@ fn errors(check: Outcome) -> Result<Vec<String>> {
 
 #[test]
 #[ignore = "needs a control plane"]
-fn anyone_with_the_same_rights_finishes_or_undoes_a_run() -> Result<()> {
-    let lab = Lab::start()?;
-    is_finished_elsewhere(&lab).context("another machine")?;
-    takes_turns(&lab).context("turns")?;
-    works_without_the_journals_rights(&lab).context("fewer rights")?;
-    reads_version_1(&lab).context("version 1")?;
-    keeps_only_the_latest_runs(&lab).context("pruning")
-}
-
-fn is_finished_elsewhere(lab: &Lab) -> Result<()> {
+fn a_run_is_finished_elsewhere() -> Result<()> {
+    let lab = &Lab::start()?;
     let old = lab.misnamed()?;
     lab.without_destroying_a_disk(|| {
         lab.kill(FIX, 4, Before)?;
@@ -87,13 +79,16 @@ fn is_finished_elsewhere(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-fn takes_turns(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn takes_turns() -> Result<()> {
+    let lab = &Lab::start()?;
     let old = lab.misnamed()?;
     let first = lab.held(FIX, 1, After)?;
     let mut second = lab.elsewhere(FIX)?.spawn()?;
     second.wait_for_output("for the repair by")?;
     second.wait_for_output("plan    disruptive")?;
-    lab.gate.release(true);
+    lab.proxy.release(true);
     first.finish()?.expect_code(0)?;
     let outcome = second.finish()?.expect_code(0)?;
     assert_says(&outcome, &["unneeded["]);
@@ -104,7 +99,7 @@ fn takes_turns(lab: &Lab) -> Result<()> {
     let old = lab.misnamed()?;
     let mut frozen = lab.held(FIX, 1, After)?;
     frozen.signal("STOP")?;
-    lab.gate.release(true);
+    lab.proxy.release(true);
     lab.elsewhere(UNDO)?.run()?.expect_code(0)?;
     frozen.signal("CONT")?;
     assert_says(&frozen.finish()?.expect_code(1)?, &["another has taken over"]);
@@ -112,7 +107,10 @@ fn takes_turns(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-fn works_without_the_journals_rights(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn works_without_the_journals_rights() -> Result<()> {
+    let lab = &Lab::start()?;
     let old = lab.misnamed()?;
     let outcome = lab.fixer("plain", &[])?.args(FIX.split(' ')).run()?.expect_code(0)?;
     let place = |text| outcome.stdout.find(text).with_context(|| format!("{text}: {outcome:?}"));
@@ -128,13 +126,17 @@ fn works_without_the_journals_rights(lab: &Lab) -> Result<()> {
 
     // With neither journal, nothing is written.
     let old = lab.misnamed()?;
+    fs::write(lab.file("not-a-folder"), "")?;
     let homeless = lab.fixer("homeless", &[])?.env("XDG_STATE_HOME", lab.file("not-a-folder"));
     assert_says(&homeless.args(FIX.split(' ')).run()?.expect_code(2)?, &["cannot use the journal"]);
     assert_eq!(lab.get(VOLUME, "pv-data")?, old);
     Ok(())
 }
 
-fn reads_version_1(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn reads_version_1() -> Result<()> {
+    let lab = &Lab::start()?;
     const SAMPLE: &str =
         include_str!("../../../../kubectl-voltopo/src/engine/journal/samples/journal-v1.json");
     let stages = [("begun", 1, After), ("deleting", 4, Before), ("created", 4, After)];
@@ -165,7 +167,10 @@ fn reads_version_1(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-fn keeps_only_the_latest_runs(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn keeps_only_the_latest_runs() -> Result<()> {
+    let lab = &Lab::start()?;
     lab.misnamed()?;
     let map = |name: String, state: &str, run: &str| {
         let labels = json!({"voltopo.dev/journal": state, "voltopo.dev/run": run});

@@ -13,17 +13,13 @@ mod random;
 mod ways_out;
 
 use std::fs;
-use std::ops::Deref;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use voltopo_tests::{
-    ControlPlane, Outcome, Program, VOLUME_CONTROLLERS, fixture, qualified_name, read_objects,
-    wait_until,
-};
+use voltopo_tests::{Outcome, fixture, qualified_name, read_objects, wait_until};
 
-use crate::gate::Gate;
+use crate::lab::Lab;
 
 const FIX: &str = "fix --yes --disruptive --timeout=60s";
 const UNDO: &str = "undo --yes --timeout=60s";
@@ -50,27 +46,15 @@ const KINDS: [&str; 11] = [
     "Node",
 ];
 
-/// One control plane that takes one case after another.
-struct Lab {
-    gate: Gate,
-    plane: ControlPlane,
-}
-
 impl Lab {
     fn start() -> Result<Self> {
         let mut lab = Self::without_controllers()?;
         lab.start_collector().map(|()| lab)
     }
 
-    fn without_controllers() -> Result<Self> {
-        let mut plane = ControlPlane::start()?;
-        plane.start_scheduler()?;
-        Ok(Self { gate: Gate::start(&plane)?, plane })
-    }
-
     /// Starts the volume controllers with the garbage collector.
     fn start_collector(&mut self) -> Result<()> {
-        self.plane.start_controllers(&[VOLUME_CONTROLLERS, &["garbagecollector"]].concat())?;
+        self.start_controllers(&["garbagecollector"])?;
         self.await_collector()
     }
 
@@ -112,7 +96,7 @@ impl Lab {
             self.patch(CLAIM, &name, &json!({"metadata": {"annotations": {"loaded": "yes"}}}))?;
             self.wait(CLAIM, &name, |claim| claim["status"]["phase"] == "Bound")?;
         }
-        self.gate.writes();
+        self.proxy.writes();
         Ok(())
     }
 
@@ -146,20 +130,6 @@ impl Lab {
         files.flatten().map(|it| it.path()).find(|it| it.extension().is_some()).context("no entry")
     }
 
-    fn state(&self) -> PathBuf {
-        self.file("state")
-    }
-
-    /// The plugin, through the gate, with the words of `line` as its arguments.
-    fn program(&self, line: &str) -> Result<Program> {
-        let program = Program::plugin()?.env("XDG_STATE_HOME", self.state());
-        Ok(program.args(["--server", &self.gate.url, "--grace=0s"]).args(line.split(' ')))
-    }
-
-    fn run(&self, line: &str, code: i32) -> Result<Outcome> {
-        self.program(line)?.run()?.expect_code(code)
-    }
-
     /// The state of each journal entry, oldest first.
     fn journal(&self) -> Result<Vec<String>> {
         let listing = self.run("undo --list -o json", 0)?.json()?;
@@ -177,18 +147,10 @@ impl Lab {
 
     /// Asserts that another run finds nothing to do, and writes nothing.
     fn assert_settled(&self) -> Result<()> {
-        self.gate.writes();
+        self.proxy.writes();
         let again = self.run("fix --yes --disruptive -o json", 0)?.json()?;
-        assert_eq!((&again["fixes"], self.gate.writes()), (&json!([]), Vec::new()));
+        assert_eq!((&again["fixes"], self.proxy.writes()), (&json!([]), Vec::new()));
         Ok(())
-    }
-}
-
-impl Deref for Lab {
-    type Target = ControlPlane;
-
-    fn deref(&self) -> &ControlPlane {
-        &self.plane
     }
 }
 

@@ -3,30 +3,24 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 use voltopo_tests::wait_until;
 
 use super::{CLASS, FIX, Lab, POLICY, SELECTED_NODE, VOLUME, assert_says, attachment};
-use crate::gate::Fault;
-use crate::gate::Moment::{After, Before};
+use crate::fault_proxy::Fault;
+use crate::fault_proxy::Moment::{After, Before};
 
 #[test]
 #[ignore = "needs a control plane"]
-fn an_outage_is_outlasted_and_no_write_rests_on_a_watch() -> Result<()> {
-    let lab = Lab::start()?;
-    outlasts_outages(&lab).context("outages")?;
-    sees_a_late_attachment(&lab).context("a late attachment")?;
-    sees_a_node_that_has_just_joined(&lab).context("a new node")
-}
-
-fn outlasts_outages(lab: &Lab) -> Result<()> {
+fn outlasts_outages() -> Result<()> {
+    let lab = &Lab::start()?;
     let outage = |step, fault, seconds| {
         let process = lab.held("fix --yes --disruptive --timeout=40s", step, After)?;
-        lab.gate.fail("", fault);
-        lab.gate.release(true);
+        lab.proxy.fail("", fault);
+        lab.proxy.release(true);
         sleep(Duration::from_secs(seconds));
-        lab.gate.heal();
+        lab.proxy.heal();
         process.finish()?.expect_code(0)
     };
     let old = lab.misnamed()?;
@@ -48,7 +42,10 @@ fn outlasts_outages(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-fn sees_a_late_attachment(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn sees_a_late_attachment() -> Result<()> {
+    let lab = &Lab::start()?;
     let untouched = |old: &Value| {
         let now = lab.same_disk(old, "Delete", "Bound")?;
         assert_eq!(
@@ -59,7 +56,7 @@ fn sees_a_late_attachment(lab: &Lab) -> Result<()> {
     };
     for fault in [Fault::Status(403), Fault::Stall] {
         let old = lab.misnamed()?;
-        lab.gate.fail("volumeattachments?&watch", fault);
+        lab.proxy.fail("volumeattachments?&watch", fault);
         let mut terminal = lab.program("fix --disruptive")?.in_terminal(200, 80)?;
         terminal.see("[y/N]")?;
         lab.create(&attachment())?;
@@ -67,23 +64,26 @@ fn sees_a_late_attachment(lab: &Lab) -> Result<()> {
         terminal.see("pv/pv-data is attached to vm-1")?;
         assert_eq!(terminal.finish()?, 1);
         untouched(&old)?;
-        lab.gate.heal();
+        lab.proxy.heal();
     }
 
     // It is attached after the proof, while the volume is being retained.
     let old = lab.misnamed()?;
     let process = lab.held(FIX, 1, Before)?;
     lab.create(&attachment())?;
-    lab.gate.release(true);
+    lab.proxy.release(true);
     assert_says(&process.finish()?.expect_code(1)?, &["is attached to vm-1", "back to Delete"]);
     assert_eq!(lab.get(VOLUME, "pv-data")?["spec"][POLICY], "Delete");
     untouched(&old)
 }
 
-fn sees_a_node_that_has_just_joined(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn sees_a_node_that_has_just_joined() -> Result<()> {
+    let lab = &Lab::start()?;
     for fault in [Fault::Status(403), Fault::Stall] {
         lab.case("selected-node-deleted")?;
-        lab.gate.fail("/nodes?&watch", fault);
+        lab.proxy.fail("/nodes?&watch", fault);
         let mut watch = lab.program("fix --watch --yes --interval=0s")?.spawn()?;
         watch.wait_for_output("fixed[selected-node-gone]")?;
 
@@ -107,7 +107,7 @@ fn sees_a_node_that_has_just_joined(lab: &Lab) -> Result<()> {
         let output = watch.finish()?.stdout;
         assert_eq!(lab.selected_node()?, "node-new", "{output}");
         assert_eq!(output.matches("done  clear the selected node").count(), 1, "{output}");
-        lab.gate.heal();
+        lab.proxy.heal();
     }
     Ok(())
 }

@@ -1,13 +1,13 @@
-//! One database through one outage after another, with the real workload, attach and pod controllers.
+//! A database in each common outage, with the real workload, attach and pod controllers.
 
-use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use voltopo_tests::{Api, VOLUME_CONTROLLERS, qualified_name, wait_for, wait_until};
+use voltopo_tests::{
+    Api, PodProgress, StandIn, play_kubelets, qualified_name, wait_for, wait_until,
+};
 
 use super::{FIX, Lab, assert_says};
 
@@ -91,22 +91,28 @@ spec:
           volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
 ";
 
-#[test]
-#[ignore = "needs a control plane"]
-fn each_outage_ends_with_the_pod_scheduled() -> Result<()> {
+/// No nodes yet. The kubelets play for as long as the second value is kept.
+fn empty_cluster() -> Result<(Lab, StandIn<()>)> {
     let mut lab = Lab::without_controllers()?;
-    lab.plane.start_controllers(&[VOLUME_CONTROLLERS, &CONTROLLERS].concat())?;
-    let _kubelets = play_kubelets(Api::connect(lab.kubeconfig())?);
-    makes_room(&lab)?;
-    uncordons(&lab)?;
-    lists_the_claim_once(&lab)?;
-    skips_the_ownership_walk(&lab)?;
-    keeps_the_backup_beside_it(&lab)?;
-    fences_a_dead_node(&lab)?;
-    takes_the_pod_off_a_driverless_node(&lab)
+    lab.start_controllers(&CONTROLLERS)?;
+    let kubelets = StandIn::start(&lab, Duration::from_millis(200), |(), api| play_round(api))?;
+    Ok((lab, kubelets))
 }
 
-fn makes_room(lab: &Lab) -> Result<()> {
+/// The database runs on a1, the only node of its zone.
+fn running_database() -> Result<(Lab, StandIn<()>)> {
+    let (lab, kubelets) = empty_cluster()?;
+    add_node(&lab, "a1", "2")?;
+    add_node(&lab, "b1", "8")?;
+    lab.load_yaml(DATABASE)?;
+    runs_on(&lab, "a1")?;
+    Ok((lab, kubelets))
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn makes_room() -> Result<()> {
+    let (lab, _kubelets) = &empty_cluster()?;
     add_node(lab, "a1", "2")?;
     lab.load_yaml(WEB)?;
     let budget = |test: fn(&Value) -> bool| {
@@ -120,21 +126,27 @@ fn makes_room(lab: &Lab) -> Result<()> {
 
     lab.patch("PodDisruptionBudget", "app/web", &json!({"spec": {"maxUnavailable": 1}}))?;
     budget(|status| status["disruptionsAllowed"] == 1)?;
-    lab.gate.writes();
+    lab.proxy.writes();
     assert_says(&lab.run(FIX, 0)?, &["make room on a1: evict pod/web-", "fixed["]);
-    assert_eq!(lab.gate.writes().iter().filter(|it| it.contains("/eviction")).count(), 1);
+    assert_eq!(lab.proxy.writes().iter().filter(|it| it.contains("/eviction")).count(), 1);
     budget(|status| status["currentHealthy"] == 3)?;
     runs_on(lab, "a1")
 }
 
-fn uncordons(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn uncordons() -> Result<()> {
+    let (lab, _kubelets) = &running_database()?;
     cordon(lab, "a1", true)?;
     restart(lab)?;
     mend(lab, "volume-nodes-excluded", "uncordon a1")?;
     runs_on(lab, "a1")
 }
 
-fn lists_the_claim_once(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn lists_the_claim_once() -> Result<()> {
+    let (lab, _kubelets) = &running_database()?;
     let template =
         || anyhow::Ok(lab.get("StatefulSet", "app/db")?["spec"]["template"]["spec"].take());
     let mut spec = template()?;
@@ -157,7 +169,10 @@ fn lists_the_claim_once(lab: &Lab) -> Result<()> {
     runs_on(lab, "a1")
 }
 
-fn skips_the_ownership_walk(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn skips_the_ownership_walk() -> Result<()> {
+    let (lab, _kubelets) = &running_database()?;
     change_template(lab, &json!({"securityContext": {"fsGroup": 1000}}))?;
     let pod = await_mounting(lab, |spec| spec["securityContext"]["fsGroup"] == 1000)?;
     let uid = pod["metadata"]["uid"].as_str().unwrap();
@@ -172,7 +187,10 @@ fn skips_the_ownership_walk(lab: &Lab) -> Result<()> {
     runs_on(lab, "a1")
 }
 
-fn keeps_the_backup_beside_it(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn keeps_the_backup_beside_it() -> Result<()> {
+    let (lab, _kubelets) = &running_database()?;
     // The scheduler prefers the emptier node.
     add_node(lab, "a2", "64")?;
     lab.load_yaml(BACKUP)?;
@@ -194,7 +212,11 @@ fn keeps_the_backup_beside_it(lab: &Lab) -> Result<()> {
     wait_until("the backup to go", || Ok(!json!(lab.list("Pod")?).to_string().contains("job-name")))
 }
 
-fn fences_a_dead_node(lab: &Lab) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn fences_a_dead_node() -> Result<()> {
+    let (lab, _kubelets) = &running_database()?;
+    add_node(lab, "a2", "64")?;
     let fence = format!("{FIX} --powered-off a1");
     // The node controller adds and removes its own taints.
     let taints = |count: usize| {
@@ -245,8 +267,11 @@ fn fences_a_dead_node(lab: &Lab) -> Result<()> {
     taints(0).map(drop)
 }
 
-fn takes_the_pod_off_a_driverless_node(lab: &Lab) -> Result<()> {
-    lab.patch("Deployment", "app/web", &json!({"spec": {"replicas": 0}}))?;
+#[test]
+#[ignore = "needs a control plane"]
+fn takes_the_pod_off_a_driverless_node() -> Result<()> {
+    let (lab, _kubelets) = &running_database()?;
+    add_node(lab, "a2", "64")?;
     add_node(lab, "a3-bare", "8")?;
     ["a1", "a2"].iter().try_for_each(|node| cordon(lab, node, true))?;
     restart(lab)?;
@@ -325,23 +350,9 @@ fn add_node(lab: &Lab, name: &str, cpu: &str) -> Result<()> {
     ])
 }
 
-/// Plays the kubelets of Ready nodes and the attacher, for as long as the result is kept.
-fn play_kubelets(api: Api) -> Arc<()> {
-    let running = Arc::new(());
-    let theirs = Arc::downgrade(&running);
-    thread::spawn(move || {
-        while theirs.strong_count() > 0 {
-            // It races the controllers, and tries again.
-            play_round(&api).ok();
-            thread::sleep(Duration::from_millis(200));
-        }
-    });
-    running
-}
-
+/// Plays the attacher and the kubelets.
 fn play_round(api: &Api) -> Result<()> {
-    let (nodes, pods, attachments) =
-        (api.list("Node")?, api.list("Pod")?, api.list("VolumeAttachment")?);
+    let (pods, attachments) = (api.list("Pod")?, api.list("VolumeAttachment")?);
     for attachment in attachments.iter().filter(|it| it["status"] == json!({"attached": false})) {
         // Left unanswered, an attach holds up every other of its volume for two minutes.
         let status = match attachment["spec"]["nodeName"].as_str().filter(|it| it.ends_with("bare"))
@@ -361,44 +372,20 @@ fn play_round(api: &Api) -> Result<()> {
             && pod["spec"]["nodeName"].is_string()
             && pod["metadata"]["deletionTimestamp"].is_null()
     };
-    for pod in &pods {
-        let (uid, spec) = (&pod["metadata"]["uid"], &pod["spec"]);
-        let path = api.path("Pod", &qualified_name(&pod["metadata"]))?;
-        // A StatefulSet's next pod has the same name.
-        let set_status = |status: Value| {
-            let patch = json!({"metadata": {"uid": uid}, "status": status});
-            api.request("PATCH", &format!("{path}/status"), Some(&patch))
-        };
-        let is_here = |it: &Value| {
+    play_kubelets(api, &pods, |pod| {
+        let (spec, context) = (&pod["spec"], &pod["spec"]["securityContext"]);
+        let is_attached = attachments.iter().any(|it| {
             it["spec"]["nodeName"] == spec["nodeName"] && it["status"]["attached"] == true
-        };
-        let node = nodes.iter().find(|it| it["metadata"]["name"] == spec["nodeName"]);
-        if node.is_none_or(|it| it["status"]["conditions"][0]["status"] != "True") {
-            continue;
-        } else if pod["metadata"]["deletionTimestamp"].is_string() {
+        });
+        let can_mount = is_attached
+            && spec["volumes"][1].is_null()
+            && context["fsGroup"].is_null() == context["fsGroupChangePolicy"].is_null();
+        Ok(PodProgress {
+            mounts: is_web(pod) || can_mount,
             // A real pod takes longer to stop than its successor to be scheduled.
-            if is_web(pod) && pods.iter().filter(placed).count() == 2 {
-                continue;
-            }
-            set_status(json!({"phase": "Failed"}))?;
+            stops: !is_web(pod) || pods.iter().filter(placed).count() != 2,
             // Or the successor would start on an attachment that is about to be detached.
-            if pod["metadata"]["name"] != "db-0" || !attachments.iter().any(is_here) {
-                let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": uid}});
-                api.request("DELETE", &path, Some(&options))?;
-            }
-        } else if pod["status"]["phase"] == "Pending" {
-            let context = &spec["securityContext"];
-            let is_mounted = attachments.iter().any(is_here)
-                && spec["volumes"][1].is_null()
-                && context["fsGroup"].is_null() == context["fsGroupChangePolicy"].is_null();
-            let status = match is_web(pod) || is_mounted {
-                true => {
-                    json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]})
-                }
-                false => json!({"startTime": pod["metadata"]["creationTimestamp"]}),
-            };
-            set_status(status)?;
-        }
-    }
-    Ok(())
+            goes: pod["metadata"]["name"] != "db-0" || !is_attached,
+        })
+    })
 }

@@ -10,9 +10,9 @@ use crate::fix::assert_says;
 #[test]
 #[ignore = "needs a control plane"]
 fn a_pod_that_cannot_mount_is_no_success_and_its_old_disk_is_not_pruned() -> Result<()> {
-    let lab = Lab::start(&["db"])?;
+    let lab = Lab::with_workloads(&["db"])?;
     let old = lab.volume()?;
-    lab.cloud.disks().fails_to_mount = true;
+    lab.disks().fails_to_mount = true;
     let moved = lab.run(&format!("{MOVE} --timeout 5s"), 1)?;
     assert_says(&moved, &["unverified", "has not mounted it", "is kept until `move --prune`"]);
     assert_eq!(
@@ -26,16 +26,16 @@ fn a_pod_that_cannot_mount_is_no_success_and_its_old_disk_is_not_pruned() -> Res
 
     assert_says(&lab.run("move --prune --yes --force", 0)?, &["1 disk and 1 snapshot"]);
     wait_until("the old disk to go", || Ok(lab.find(VOLUME, &old)?.is_none()))?;
-    lab.cloud.disks().fails_to_mount = false;
+    lab.disks().fails_to_mount = false;
     lab.assert_tidy()
 }
 
 #[test]
 #[ignore = "needs a control plane"]
 fn a_hold_that_was_lifted_ends_the_move_and_no_pod_is_evicted_again() -> Result<()> {
-    let lab = Lab::start(&["db"])?;
+    let lab = Lab::with_workloads(&["db"])?;
     let (old, evicted) = (lab.volume()?, lab.uid_of("db-0")?);
-    lab.kill(lab.move_until("/eviction", "")?)?;
+    lab.kill_move(lab.move_until("/eviction", "")?)?;
     let binding = lab.list(HOLDS[1])?[0]["metadata"]["name"].take();
     lab.delete(HOLDS[1], binding.as_str().unwrap())?;
     let is_back =
@@ -50,7 +50,7 @@ fn a_hold_that_was_lifted_ends_the_move_and_no_pod_is_evicted_again() -> Result<
 #[test]
 #[ignore = "needs a control plane"]
 fn a_backup_that_fails_meanwhile_is_named_and_the_pod_comes_back() -> Result<()> {
-    let lab = Lab::start(&["db"])?;
+    let lab = Lab::with_workloads(&["db"])?;
     let (old, process) = (lab.volume()?, lab.move_until("/eviction", "")?);
     lab.create(&json!({
         "apiVersion": "snapshot.storage.k8s.io/v1", "kind": "VolumeSnapshot",
@@ -61,7 +61,7 @@ fn a_backup_that_fails_meanwhile_is_named_and_the_pod_comes_back() -> Result<()>
     let finalizers =
         ["kubernetes.io/pvc-protection", "snapshot.storage.kubernetes.io/pvc-as-source-protection"];
     lab.patch(CLAIM, "app/data-db-0", &json!({"metadata": {"finalizers": finalizers}}))?;
-    lab.gate.release(true);
+    lab.proxy.release(true);
     assert_says(&process.finish()?.expect_code(1)?, &["volumesnapshot/nightly", "rolled back"]);
     lab.delete("VolumeSnapshot", "app/nightly")?;
     assert_eq!(lab.volume()?, old);
@@ -71,8 +71,8 @@ fn a_backup_that_fails_meanwhile_is_named_and_the_pod_comes_back() -> Result<()>
 #[test]
 #[ignore = "needs a control plane"]
 fn a_pod_that_is_deleted_by_force_is_given_its_grace_period() -> Result<()> {
-    let lab = Lab::start(&["db"])?;
-    lab.cloud.disks().is_slow_to_stop = true;
+    let lab = Lab::with_workloads(&["db"])?;
+    lab.disks().is_slow_to_stop = true;
     let mut process = lab.program(MOVE)?.spawn()?;
     lab.wait("Pod", "app/db-0", |pod| pod["metadata"]["deletionTimestamp"].is_string())?;
     lab.delete("Pod", "app/db-0")?;
@@ -87,7 +87,7 @@ fn a_pod_that_is_deleted_by_force_is_given_its_grace_period() -> Result<()> {
 #[test]
 #[ignore = "needs a control plane"]
 fn a_zone_that_only_a_node_pool_has_gets_a_node_which_is_kept() -> Result<()> {
-    let lab = Lab::start(&["db"])?;
+    let lab = Lab::with_workloads(&["db"])?;
     let zones = json!({"key": "topology.kubernetes.io/zone", "operator": "In", "values": ["c"]});
     lab.load(&[
         definition("NodePool", "karpenter.sh", "v1"),
@@ -96,7 +96,7 @@ fn a_zone_that_only_a_node_pool_has_gets_a_node_which_is_kept() -> Result<()> {
             "spec": {"template": {"spec": {"requirements": [zones]}}},
         }),
     ])?;
-    let process = lab.gate.hold_at("/eviction", || {
+    let process = lab.proxy.hold_at("/eviction", || {
         let mut process = lab.program("move pod/db-0 -n app --to-zone c --yes")?.spawn()?;
         process.wait_for_output("to get a node in c")?;
         let [mut node, drivers] = Cloud::node("c");
@@ -105,7 +105,7 @@ fn a_zone_that_only_a_node_pool_has_gets_a_node_which_is_kept() -> Result<()> {
     })?;
     let annotations = || anyhow::Ok(lab.get("Node", "c")?["metadata"]["annotations"].take());
     assert_eq!(annotations()?["karpenter.sh/do-not-disrupt"], "true");
-    lab.gate.release(true);
+    lab.proxy.release(true);
     process.finish()?.expect_code(0)?;
     assert_eq!((lab.node_of("db-0")?, annotations()?), (json!("c"), Value::Null));
     lab.assert_tidy()
@@ -114,7 +114,7 @@ fn a_zone_that_only_a_node_pool_has_gets_a_node_which_is_kept() -> Result<()> {
 #[test]
 #[ignore = "needs a control plane"]
 fn helpers_fit_a_namespaces_limits() -> Result<()> {
-    let lab = Lab::start(&["db"])?;
+    let lab = Lab::with_workloads(&["db"])?;
     lab.load_yaml(
         "
 apiVersion: v1

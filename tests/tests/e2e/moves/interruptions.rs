@@ -4,15 +4,15 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::Lab;
-use crate::gate::Moment::{After, Before};
-use crate::gate::{Moment, is_step};
+use crate::fault_proxy::Moment::{After, Before};
+use crate::fault_proxy::{Moment, is_step};
 
 /// Moves `db-0` to the other zone, kills that at each write, and has `recover` take over.
 fn at_every_write(moment: Moment, recover: impl Fn(&Lab, &str, &str) -> Result<()>) -> Result<()> {
-    let lab = Lab::start(&["db"])?;
+    let lab = Lab::with_workloads(&["db"])?;
     let sibling = lab.uid_of("db-1")?;
     lab.run("move pod/db-0 -n app --to-zone b --yes", 0)?;
-    let mut writes = lab.gate.writes();
+    let mut writes = lab.proxy.writes();
     // One that lost a race is repeated, and need not be next time.
     writes.retain(|write| is_step(write));
     writes.dedup_by_key(|write| write.split_once(" HTTP").map(|it| it.0.to_owned()));
@@ -23,10 +23,10 @@ fn at_every_write(moment: Moment, recover: impl Fn(&Lab, &str, &str) -> Result<(
             lab.await_replicas("db")?;
             let (old, to) = (lab.volume()?, if lab.node_of("db-0")? == "a" { "b" } else { "a" });
             let line = format!("move pod/db-0 -n app --to-zone {to} --yes");
-            lab.kill(lab.gate.hold(step, moment, || lab.program(&line)?.spawn())?)?;
+            lab.kill_move(lab.proxy.hold(step, moment, || lab.program(&line)?.spawn())?)?;
             recover(&lab, &line, &old)?;
             lab.assert_tidy()?;
-            assert!(lab.cloud.disks().contents.contains_key(&old), "the old disk is lost");
+            assert!(lab.disks().contents.contains_key(&old), "the old disk is lost");
             assert_eq!(lab.uid_of("db-1")?, sibling);
             anyhow::Ok(())
         };

@@ -11,7 +11,7 @@ const DATA: &str = "app/data-db-0";
 #[test]
 #[ignore = "needs a control plane"]
 fn a_volume_keeps_its_file_system_policy_options_and_annotations() -> Result<()> {
-    let lab = Lab::start(&[])?;
+    let lab = Lab::with_workloads(&[])?;
     lab.delete("StorageClass", "slow")?;
     lab.delete("StorageClass", "fast")?;
     lab.delete("VolumeSnapshotClass", "snapshots")?;
@@ -37,7 +37,7 @@ fn a_volume_keeps_its_file_system_policy_options_and_annotations() -> Result<()>
         ]),
         json!(["xfs", "fast", ["noatime"], "Retain"])
     );
-    let (staging, parameters) = lab.cloud.disks().requests.pop().unwrap();
+    let (staging, parameters) = lab.disks().requests.pop().unwrap();
     assert_eq!(staging["metadata"]["annotations"]["team"], "storage");
     assert_eq!(parameters["tags"], "claim=data-db-0");
     assert!(staging["metadata"]["labels"]["app"].is_null());
@@ -48,7 +48,7 @@ fn a_volume_keeps_its_file_system_policy_options_and_annotations() -> Result<()>
 #[test]
 #[ignore = "needs a control plane"]
 fn a_claim_keeps_its_field_managers_and_what_was_done_to_it_meanwhile() -> Result<()> {
-    let lab = Lab::start(&["db"])?;
+    let lab = Lab::with_workloads(&["db"])?;
     let apply = |version: &str| {
         let metadata =
             json!({"namespace": "app", "name": "data-db-0", "labels": {"chart": version}});
@@ -60,7 +60,7 @@ fn a_claim_keeps_its_field_managers_and_what_was_done_to_it_meanwhile() -> Resul
     apply("1")?;
     let process = lab.move_until("/eviction", "")?;
     lab.patch(CLAIM, DATA, &json!({"metadata": {"labels": {"tier": "gold"}}}))?;
-    lab.gate.release(true);
+    lab.proxy.release(true);
     process.finish()?.expect_code(0)?;
     assert_eq!(lab.get(CLAIM, DATA)?["metadata"]["labels"]["tier"], "gold");
     apply("2")?;
@@ -70,11 +70,11 @@ fn a_claim_keeps_its_field_managers_and_what_was_done_to_it_meanwhile() -> Resul
 #[test]
 #[ignore = "needs a control plane"]
 fn a_claim_outlives_a_stateful_set_that_is_made_again_while_it_is_gone() -> Result<()> {
-    let lab = Lab::start(&["db"])?;
+    let lab = Lab::with_workloads(&["db"])?;
     let policy = json!({"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}});
     lab.patch("StatefulSet", "app/db", &json!({"spec": policy}))?;
     lab.wait(CLAIM, DATA, |claim| claim["metadata"]["ownerReferences"].is_array())?;
-    lab.kill(
+    lab.kill_move(
         lab.move_until("DELETE /api/v1/namespaces/app/persistentvolumeclaims/data-db-0", "")?,
     )?;
 

@@ -10,7 +10,7 @@ use crate::fix::{assert_says, role};
 #[test]
 #[ignore = "needs a control plane"]
 fn a_stranded_pod_gets_its_data_and_the_old_disk_is_kept_until_it_is_pruned() -> Result<()> {
-    let lab = Lab::start(&["db"])?;
+    let lab = Lab::with_workloads(&["db"])?;
     let (old, claim) = (lab.volume()?, lab.get(CLAIM, "app/data-db-0")?);
     lab.cordon("a", true)?;
     lab.delete("Pod", "app/db-0")?;
@@ -25,7 +25,7 @@ fn a_stranded_pod_gets_its_data_and_the_old_disk_is_kept_until_it_is_pruned() ->
     let reader = lab.voltopo()?.kubeconfig(lab.kubeconfig_with_rules("reader", &json!(rules))?);
     let refused = reader.args(line.split(' ')).arg("--yes").run()?.expect_code(2)?;
     assert_says(&refused, &["validatingadmissionpolicies", "volumesnapshots"]);
-    assert_eq!((lab.gate.writes(), lab.volume()?), (Vec::new(), old.clone()));
+    assert_eq!((lab.proxy.writes(), lab.volume()?), (Vec::new(), old.clone()));
 
     rules.extend(role("move-role.yaml")?);
     let mover = lab.voltopo()?.kubeconfig(lab.kubeconfig_with_rules("mover", &json!(rules))?);
@@ -54,7 +54,7 @@ fn a_stranded_pod_gets_its_data_and_the_old_disk_is_kept_until_it_is_pruned() ->
 #[test]
 #[ignore = "needs a control plane"]
 fn a_claim_that_never_bound_is_made_again() -> Result<()> {
-    let lab = Lab::start(&[])?;
+    let lab = Lab::with_workloads(&[])?;
     let mistaken = WORKLOAD.replace("NAME", "db").replace("slow", "typo").replace("Once", "Many");
     lab.load_yaml(&mistaken)?;
     lab.wait("Pod", "app/db-0", |pod| pod["status"]["conditions"][0]["status"] == "False")?;
@@ -72,7 +72,7 @@ fn a_claim_that_never_bound_is_made_again() -> Result<()> {
 #[test]
 #[ignore = "needs a control plane"]
 fn many_move_at_once_and_replicas_take_turns() -> Result<()> {
-    let lab = Lab::start(&["db", "queue"])?;
+    let lab = Lab::with_workloads(&["db", "queue"])?;
     let columns = "jsonpath={.metadata.name}={.status.currentHealthy};";
     let mut budgets =
         lab.kubectl()?.args(["get", "pdb", "-n", "app", "--watch", "-o", columns]).spawn()?;
@@ -113,7 +113,7 @@ fn many_move_at_once_and_replicas_take_turns() -> Result<()> {
 #[test]
 #[ignore = "needs a control plane"]
 fn the_dashboard_moves_a_volume_and_takes_that_back() -> Result<()> {
-    let lab = Lab::start(&["db"])?;
+    let lab = Lab::with_workloads(&["db"])?;
     let old = lab.volume()?;
     lab.cordon("a", true)?;
     lab.delete("Pod", "app/db-0")?;

@@ -13,16 +13,16 @@ fn blocked(report: &Value) -> Vec<&str> {
         .collect()
 }
 
-#[test]
-#[ignore = "needs a control plane"]
-fn the_server_refuses_the_predicted_evictions_and_changes() -> Result<()> {
+fn hetzner_cluster() -> Result<ControlPlane> {
     let plane = ControlPlane::start()?;
     plane.load_file(fixture("live/hetzner-cluster.yaml"))?;
-    evictions(&plane)?;
-    changes(&plane)
+    Ok(plane)
 }
 
-fn evictions(plane: &ControlPlane) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn the_server_refuses_the_predicted_evictions() -> Result<()> {
+    let plane = hetzner_cluster()?;
     // A pod's name, phase and readiness; then its budgets' number, policy, allowance and health.
     let cases = [
         ("allowed", "Running", "True", 1, "IfHealthyBudget", 1, 3),
@@ -67,7 +67,10 @@ fn evictions(plane: &ControlPlane) -> Result<()> {
     Ok(())
 }
 
-fn changes(plane: &ControlPlane) -> Result<()> {
+#[test]
+#[ignore = "needs a control plane"]
+fn the_server_refuses_the_predicted_changes() -> Result<()> {
+    let plane = hetzner_cluster()?;
     let objects = read_objects(fixture("live/shop.yaml"))?;
     plane.load(&objects)?;
     let apply = |manifest: &Value| {

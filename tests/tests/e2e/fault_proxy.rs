@@ -1,4 +1,4 @@
-//! A forwarder between the real program and the real server, which can hold one write and
+//! A proxy between the real program and the real server, which can hold one write and
 //! spoil chosen requests.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -32,7 +32,7 @@ pub enum Fault {
     Swallow,
 }
 
-pub struct Gate {
+pub struct FaultProxy {
     pub url: String,
     shared: Arc<Shared>,
     _plain_http: Process,
@@ -59,11 +59,11 @@ struct State {
     spoilt: Vec<String>,
 }
 
-impl Gate {
+impl FaultProxy {
     pub fn start(plane: &ControlPlane) -> Result<Self> {
-        let mut proxy = plane.kubectl()?.args(["proxy", "--port=0"]).spawn()?;
-        proxy.wait_for_output("Starting to serve on ")?;
-        let server = proxy.stdout()?.split_whitespace().last().context("no address")?.to_owned();
+        let mut kubectl = plane.kubectl()?.args(["proxy", "--port=0"]).spawn()?;
+        kubectl.wait_for_output("Starting to serve on ")?;
+        let server = kubectl.stdout()?.split_whitespace().last().context("no address")?.to_owned();
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let (url, shared) =
             (format!("http://{}", listener.local_addr()?), Arc::<Shared>::default());
@@ -74,7 +74,7 @@ impl Gate {
                 thread::spawn(move || forward(&client, &server, &shared));
             }
         });
-        Ok(Self { url, shared, _plain_http: proxy })
+        Ok(Self { url, shared, _plain_http: kubectl })
     }
 
     /// The writes since the last call.
