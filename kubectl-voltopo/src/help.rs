@@ -1,6 +1,9 @@
-//! Every command accepts the common flags, and its help shows only those that it uses.
+//! A command's help shows only the common flags that it uses. It accepts the others too, unless
+//! they would seem to narrow it.
 
-use clap::{Arg, Command};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Command};
 use itertools::Itertools;
 
 /// The common flags that a command has no use for, by their IDs.
@@ -24,6 +27,25 @@ fn unused(command: &str, flag: &str) -> bool {
         "install" | "uninstall" => is_fail_on || of_files,
         _ => false,
     }
+}
+
+/// Whoever gives `undo -n` expects other namespaces to be spared.
+pub fn refuse_unused(root: &mut Command, mut matches: &ArgMatches) -> Result<(), clap::Error> {
+    while let Some((name, inner)) = matches.subcommand() {
+        let reads_a_cluster = !matches!(name, "rules" | "completion" | "version");
+        let is_given = |flag| inner.value_source(flag) == Some(ValueSource::CommandLine);
+        for (flag, what) in [
+            ("namespace", "a namespace; leave out -n"),
+            ("ignore", "some rules; leave out --ignore"),
+        ] {
+            if reads_a_cluster && unused(name, flag) && is_given(flag) {
+                let message = format!("`{name}` cannot be narrowed to {what}");
+                return Err(root.error(ErrorKind::ArgumentConflict, message));
+            }
+        }
+        matches = inner;
+    }
+    Ok(())
 }
 
 pub fn hide_unused(root: Command) -> Command {

@@ -53,6 +53,7 @@ pub fn main() -> ExitCode {
 fn parse() -> Result<Cli, clap::Error> {
     let mut command = help::hide_unused(Cli::command());
     let matches = command.try_get_matches_from_mut(std::env::args_os())?;
+    help::refuse_unused(&mut command, &matches)?;
     Cli::from_arg_matches(&matches).map_err(|error| error.format(&mut command))
 }
 

@@ -311,3 +311,17 @@ fn a_newer_release_gets_one_line_and_the_same_result() -> Result<()> {
     assert_eq!(newer.stdout.replace("1.38", "1.37"), known.stdout);
     Ok(())
 }
+
+#[test]
+fn a_flag_that_would_seem_to_narrow_a_command_is_refused() -> Result<()> {
+    for line in [
+        "undo -n app",
+        "-n app undo --list",
+        "nodes --demo -n app",
+        "move --demo --ignore volume-lost",
+    ] {
+        let refused = run(line)?.expect_code(2)?;
+        assert!(refused.stderr.contains("cannot be narrowed"), "{line}: {}", refused.stderr);
+    }
+    run("nodes --demo -A --grace 0s")?.expect_code(0).map(drop)
+}

@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::{Obstacle, cloudnative_pg};
 use crate::model::cluster::Cluster;
-use crate::objects::{Budget, Pod, PodPhase, PodState, Ref, Resource};
+use crate::objects::{Budget, Kind, Pod, PodPhase, PodState, Ref, Resource};
+use crate::words;
 
 /// What stopping some pods rests on.
 pub(super) struct Stop {
@@ -49,8 +50,25 @@ pub(super) fn review(
             (true, false) => {}
         }
     }
+    stop.caveats.extend(evicted.iter().find_map(|pod| held_up_siblings(cluster, pod, pods)));
     stop.caveats.extend(budgets(cluster, &evicted)?);
     Ok(stop)
+}
+
+/// Under `OrderedReady`, a StatefulSet makes no pod while one before it is not ready.
+fn held_up_siblings(cluster: &Cluster<'_>, pod: &Pod, own: &[&Pod]) -> Option<String> {
+    let set = cluster.workload_of(pod).filter(|it| it.kind == Kind::StatefulSet)?;
+    let ordinal = |pod: &Pod| pod.name().rsplit('-').next()?.parse::<u32>().ok();
+    let mut later = siblings(cluster, pod, own);
+    later.retain(|sibling| ordinal(sibling) > ordinal(pod));
+    (set.spec.pod_management_policy != "Parallel" && !later.is_empty()).then(|| {
+        format!(
+            "{} is OrderedReady: while {} is down, it would not replace {}.",
+            set.short(),
+            pod.short(),
+            words::listed(later.iter().map(|sibling| sibling.short()))
+        )
+    })
 }
 
 /// The unfinished pods of the same owner that are none of `own`.

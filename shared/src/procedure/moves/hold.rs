@@ -1,7 +1,7 @@
 //! Keeps every pod off the claims, and scales nothing.
 //!
-//! An admission policy refuses new pods that mount a claim, a node for those that wait already, and
-//! any claim of the same name but ours. Siblings are untouched, so nothing has anything to revert.
+//! An admission policy refuses a node for the pods that are known by name, any other pod that
+//! mounts a claim, and any claim of the same name but ours. Siblings are untouched, and can recover.
 
 use serde_json::Value;
 
@@ -37,6 +37,28 @@ impl<'a> MoveView<'a> {
         for (object, _) in manifests::hold(self.record) {
             if self.seen.get(&object)?.is_none() {
                 return fail(Failure::HoldLifted);
+            }
+        }
+        Ok(())
+    }
+
+    /// The scheduler backs off from a pod that it could not place, for up to ten seconds. A
+    /// StatefulSet makes a new one in far less.
+    pub(super) fn renew_waiting_pods(self) -> Flow {
+        let created = |object: &'a Value| raw::text(&object["metadata"]["creationTimestamp"]);
+        let Some(part) = self.parts().next() else { return Ok(()) };
+        let Some(claim) = self.seen.get(part.name())? else { return Ok(()) };
+        for pod in self.users()? {
+            let mut owners = raw::items(&pod["metadata"]["ownerReferences"]);
+            let is_waiting = !has_node(pod) && !raw::is_terminating(pod);
+            if is_waiting
+                && created(pod) < created(claim)
+                && owners.any(|it| it["kind"] == "StatefulSet")
+            {
+                let name = raw::reference(Kind::Pod, pod);
+                let summary =
+                    format!("have the waiting {name} made again, so that it is scheduled at once");
+                return write(&name, Request::Evict(ObjectVersion::of(pod)), summary);
             }
         }
         Ok(())

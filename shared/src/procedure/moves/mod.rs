@@ -176,6 +176,7 @@ impl<'a> MoveView<'a> {
                     self.ensure_unused()?;
                 }
                 self.each(Part::swap)?;
+                self.renew_waiting_pods()?;
                 self.enter(Stage::Releasing)
             }
             Stage::Releasing => {

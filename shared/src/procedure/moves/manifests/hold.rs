@@ -18,10 +18,12 @@ pub fn hold(record: &Move) -> [(Ref, Value); 2] {
     // A JSON list of strings is also a CEL one, so no name can be anything but a string there.
     let claims = json!(record.claims.iter().map(|it| &it.transfer.claim.name).collect_vec());
     let pods = json!(record.pods.iter().map(|pod| &pod.name).collect_vec());
+    // A StatefulSet makes no other pod while one is refused, so its own may be made, and only waits.
     let is_held = format!(
         "request.kind.kind == 'Binding' ? object.metadata.name in {pods} : \
          request.kind.kind == 'Pod' ? has(object.spec.volumes) && object.spec.volumes.exists(v, \
-         has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName in {claims}) : \
+         has(v.persistentVolumeClaim) && v.persistentVolumeClaim.claimName in {claims}) && \
+         (has(object.spec.nodeName) || !has(object.metadata.name) || !(object.metadata.name in {pods})) : \
          has(object.metadata.name) && object.metadata.name in {claims}"
     );
     let is_ours = format!(
