@@ -2,6 +2,7 @@
 //!
 //! Every kind is listed once, and then has a follower of its own. The last data always stays.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::pin::pin;
 use std::time::Duration;
@@ -22,6 +23,8 @@ use crate::cluster::connection::{self, Connection};
 
 /// How long changes are gathered before they are published together.
 const BURST: Duration = Duration::from_millis(50);
+/// How long the first view waits for the watches to open, so that a refused one is not called fresh.
+const OPENING: Duration = Duration::from_secs(1);
 /// The server is asked something this often, which shows its loss sooner than the watches do.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// How late its answer may be before the data counts as stale.
@@ -92,7 +95,10 @@ async fn follow(lister: &Lister, views: &watch::Sender<View>) -> Result<Infallib
         .map(|(kind, listing)| Follower::new(lister, *kind, listing.position.clone(), &sender));
     let followers = join_all(followers.map(Follower::run).collect::<Vec<_>>());
     let mut workers = pin!(futures::future::join(followers, beat(&lister.connection, pulse)));
-    let (mut clock, mut due) = (interval(Duration::from_secs(1)), Some(Instant::now()));
+    let mut clock = interval(Duration::from_secs(1));
+    let mut due = Some(Instant::now() + OPENING);
+    let watched = inventory.listings.iter().filter(|(_, listing)| listing.position.is_some());
+    let mut unheard: BTreeSet<Kind> = watched.map(|(kind, _)| *kind).collect();
     let publish = |inventory: &Inventory, freshness: &Freshness, wakes: bool| {
         let snapshot = Some(inventory.snapshot(freshness.contact));
         views.send_if_modified(|view| {
@@ -113,6 +119,9 @@ async fn follow(lister: &Lister, views: &watch::Sender<View>) -> Result<Infallib
                 before != (inventory.version, freshness.lost.is_some())
             }
             Some((kind, news)) = news.recv() => {
+                if unheard.remove(&kind) && unheard.is_empty() {
+                    due = Some(Instant::now());
+                }
                 freshness.note(kind, &news) | apply(&mut inventory, kind, news)
             }
             _ = clock.tick() => freshness.expire(Instant::now()),

@@ -108,6 +108,16 @@ fn a_server_that_falls_silent_makes_the_data_stale() -> Result<()> {
 }
 
 #[test]
+fn a_kind_that_may_not_be_watched_is_never_called_fresh() -> Result<()> {
+    // The read is sent again after a pause, so the refusal comes later than the other watches open.
+    let replies = [HANG_UP.to_owned(), reply("403 Forbidden", "")];
+    let script = Script::play(replies.map(|reply| ("/pods?&watch", reply)).into(), &[])?;
+    let first = woken(&mut script.client.watch(), |view| view.snapshot.is_some())?;
+    assert!(matches!(first.state, State::Stale { .. }), "{:?}", first.state);
+    Ok(())
+}
+
+#[test]
 fn a_busy_server_is_asked_again_but_not_for_ever() -> Result<()> {
     let script = Script::play(vec![(PODS, busy(0)), (PODS, busy(0)), (PODS, page("a", ""))], &[])?;
     assert_eq!(pod_names(&script.client.read(None)?), ["a"]);
