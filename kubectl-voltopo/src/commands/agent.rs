@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Result, bail, ensure};
 use voltopo::diagnose::analysis::Severity;
 use voltopo::model::cluster::Cluster;
-use voltopo::objects::Kind;
+use voltopo::objects::{Command, Kind};
 
 use super::{Globals, Status};
 use crate::agent::manifests::{self, DEFAULT_IMAGE, DEFAULT_NAMESPACE};
@@ -111,7 +111,7 @@ async fn install(
     }
     installation.install(dry_run, |step| show(out, &step, dry_run)).await?;
     if !dry_run {
-        let next = source.flags().complete("kubectl voltopo agent status");
+        let next = source.flags().complete(&Command::voltopo("agent status"));
         writeln!(out, "\nSee the agents in {} start with `{next}`.", installation.namespace)?;
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use voltopo::keys;
+use voltopo::objects::Command;
 use voltopo::procedure::Goal;
 
 use super::console::{Console, WriteArgs};
@@ -13,7 +14,6 @@ use crate::source::{Origin, Source};
 use crate::view::journal::Listing;
 use crate::view::{self, Document, Format};
 
-const LIST: &str = "kubectl voltopo undo --list";
 const EXAMPLES: &str = "\
 Examples:
   kubectl voltopo undo --list
@@ -84,12 +84,12 @@ impl Args {
         let is_lasting = !was_open && entry.relocation.is_none() && !entry.can_be_undone();
         ensure!(!is_lasting, "nothing that {id} did can be undone");
         let planned = console.prepare(Intent::Undo(id)).await?;
-        console.carry_out(&planned, "").await?;
+        console.carry_out(&planned).await?;
         console.end(&planned.plan)
     }
 
     fn choose(&self, entries: Vec<Entry>, console: &Console) -> Result<Entry> {
-        let list = console.command(LIST);
+        let list = console.command(&Command::voltopo("undo --list"));
         let half_undone =
             entries.iter().rev().filter(|it| it.is_open()).find_map(|it| it.undoes.clone());
         let mut fixes = entries.into_iter().rev().filter(|entry| entry.undoes.is_none());
@@ -136,7 +136,10 @@ impl Args {
         let id = self.id.as_deref().unwrap_or_default();
         let entry = console.interrupted(|entry| entry.id == id).await?.pop();
         let entry = entry.with_context(|| {
-            format!("{id:?} is no interrupted run; see {}", console.command(LIST))
+            format!(
+                "{id:?} is no interrupted run; see {}",
+                console.command(&Command::voltopo("undo --list"))
+            )
         })?;
         console.show(|page| page.interrupted(&entry))?;
         if !console.confirm("Leave it so for good?")? {
@@ -144,7 +147,12 @@ impl Args {
         }
         if entry.unfinished_move().is_some() {
             let objects = "validatingadmissionpolicybindings,validatingadmissionpolicies,pods,pvc";
-            let find = console.command(&format!("kubectl get {objects} -A -l {}={id}", keys::MOVE));
+            let find = console.command(&Command::kubectl("get").args([
+                objects,
+                "-A",
+                "-l",
+                &format!("{}={id}", keys::MOVE),
+            ]));
             console.say(format!("Its hold and its other objects are yours to delete: {find}"))?;
         }
         let place = console.engine.clone().abandon(&entry, &mut |it| console.progress(it)).await?;

@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use voltopo::diagnose::analysis::Options;
 use voltopo::model::cluster::Cluster;
-use voltopo::objects::{Kind, Ref, Resource};
+use voltopo::objects::{Command, Kind, Ref, Resource};
 use voltopo::plan::fixes::{FixSettings, Reason};
 use voltopo::plan::moves;
 
@@ -54,7 +54,7 @@ impl Repairs {
             };
             let applied = this.engine.apply(&prepared, tell).await;
             let receipt = this.blank().with(|page| match &applied {
-                Ok(receipt) => page.receipt(receipt, "kubectl voltopo"),
+                Ok(receipt) => page.receipt(receipt, &Command::voltopo("dashboard")),
                 Err(error) => page.say(format!("Nothing was changed: {error}.")),
             });
             let succeeded = applied.is_ok_and(|receipt| receipt.succeeded());

@@ -10,15 +10,14 @@ use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{MissedTickBehavior, interval};
-use voltopo::Snapshot;
 use voltopo::diagnose::analysis::Options;
+use voltopo::{Snapshot, objects};
 
 use super::app::{App, Command, Event, Freshness, News, Setting};
 use super::repairs::Repairs;
 use super::terminal::{self, Screen};
 use super::worker::{Request, Worker};
 use crate::cluster::live::{State, View};
-use crate::engine::journal::Entry;
 use crate::engine::{Deadline, Engine};
 use crate::signals::Signals;
 use crate::source::{Origin, Source};
@@ -183,12 +182,13 @@ impl Session {
             writeln!(io::stderr(), "Stopping the fix at the next safe point. Ctrl-C stops it now.")
                 .ok();
         }
+        let resume = |name| objects::Command::voltopo(name).args(["--resume"]);
         for fix in self.fixes.drain(..) {
             tokio::select! {
                 biased;
                 receipt = fix => out.print(&receipt?)?,
                 () = signals.next() => {
-                    let [fix, r#move] = [Entry::RESUME_FIX, Entry::RESUME_MOVE].map(|it| source.flags().complete(it));
+                    let [fix, r#move] = ["fix", "move"].map(|it| source.flags().complete(&resume(it)));
                     bail!("a step may be half made; `{fix}` finishes a fix, and `{move}` a move")
                 }
             }

@@ -17,7 +17,6 @@ mod lease;
 mod live_cluster;
 mod operations;
 mod outcome;
-mod pages;
 mod permissions;
 mod preflight;
 mod proof;

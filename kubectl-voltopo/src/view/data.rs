@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 use voltopo::Text;
-use voltopo::objects::Ref;
+use voltopo::objects::{Command, Ref};
 use voltopo::plan::fixes::{Change, ProvedFix, Reason, Safety, Step, Withheld};
 use voltopo::plan::moves::{ProvedMove, Refusal};
 
@@ -71,7 +71,7 @@ struct WithheldView<'a> {
     object: &'a Ref,
     reason: &'static str,
     message: String,
-    commands: Vec<voltopo::objects::Command>,
+    commands: Vec<Command>,
 }
 
 #[derive(Serialize)]

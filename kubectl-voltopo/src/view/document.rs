@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use textwrap::core::display_width;
 use voltopo::Text;
 use voltopo::diagnose::analysis::FindingKey;
-use voltopo::objects::Ref;
+use voltopo::objects::{Command, Ref};
 
 use super::{Phrase, Tone};
-use crate::source::{Flags, ShellLine};
+use crate::source::Flags;
 
 /// The space between two columns, as kubectl leaves it.
 const GAP: usize = 3;
@@ -128,17 +128,11 @@ impl Document {
         objects.into_iter().for_each(|object| self.add(Form::Item(label.into()), object));
     }
 
-    pub fn commands(&mut self, lines: &[impl ShellLine]) {
-        for line in lines {
-            let line = self.flags.complete(line);
-            let tone = if line.starts_with('#') { Tone::Faint } else { Tone::Command };
-            self.add(Form::Code, tone.of(line));
+    pub fn commands(&mut self, commands: &[Command]) {
+        for command in commands {
+            let tone = if command.is_commented() { Tone::Faint } else { Tone::Command };
+            self.add(Form::Code, tone.of(self.flags.complete(command)));
         }
-    }
-
-    /// A command for a sentence, in backquotes.
-    pub fn command(&self, command: &(impl ShellLine + ?Sized)) -> String {
-        format!("`{}`", self.flags.complete(command))
     }
 
     /// Columns on which awk and grep work.

@@ -1,6 +1,6 @@
 //! The text of `agent status`.
 
-use voltopo::objects::kubectl;
+use voltopo::objects::{Command, kubectl};
 use voltopo::{Text, words};
 
 use super::{Document, Phrase};
@@ -9,7 +9,8 @@ use crate::agent::Fleet;
 impl Document {
     pub fn fleet(&mut self, fleet: &Fleet) {
         if fleet.is_absent() {
-            let install = self.command("kubectl voltopo agent install --image IMAGE");
+            let install =
+                self.flags.quote(&Command::voltopo("agent install").args(["--image", "IMAGE"]));
             return self.say(format!("The agent is not installed. Run {install}."));
         }
         let now = self.now;
@@ -29,11 +30,11 @@ impl Document {
         match (&fleet.daemon_set, &fleet.silent_pod) {
             (None, _) => self.say("No DaemonSet of the agent was found."),
             (_, Some(pod)) => {
-                let logs = self.command(&kubectl("logs", pod, &[]));
+                let logs = self.flags.quote(&kubectl("logs", pod, &[]));
                 self.say(format!("If a pod runs and does not report, see its log: {logs}."));
             }
             (Some(daemon_set), None) if !fleet.is_complete() => {
-                let events = self.command(&kubectl("describe", daemon_set, &[]));
+                let events = self.flags.quote(&kubectl("describe", daemon_set, &[]));
                 self.say(format!("For why a node has no pod, see {events}."));
             }
             (Some(_), None) => {}

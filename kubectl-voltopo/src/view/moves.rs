@@ -55,7 +55,7 @@ impl Document {
     pub fn kept(&mut self, Pruning { unfinished, kept, snapshots, .. }: &Pruning) {
         for entry in unfinished {
             self.half_made("unfinished", entry);
-            self.commands(&[entry.resume_command().to_owned()]);
+            self.commands(&[entry.resume_command()]);
             self.blank();
         }
         if !snapshots.is_empty() {

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, bail};
 use itertools::Itertools;
 use serde_json::{Value, json};
-use voltopo::objects::Ref;
+use voltopo::objects::{Command, Ref};
 use voltopo::plan::fixes::{Action, Agenda, Step};
 
 use crate::source::Flags;
@@ -23,9 +23,9 @@ struct Patch<'a> {
 pub struct Commands {
     pub flags: Flags,
     /// Makes what is left after a sync.
-    pub rest: String,
+    pub rest: Command,
     /// Makes what a sync cannot.
-    pub forced: String,
+    pub forced: Command,
 }
 
 /// One stream of YAML documents.
@@ -77,7 +77,7 @@ fn remarks(out: &mut impl Write, agenda: &Agenda, commands: &Commands) -> io::Re
         for (index, step) in steps.filter(|(_, step)| !step.is_declared()) {
             // A patch that follows rests on this step, and `fix` does not make half a plan.
             let (when, command) = match last_declared.is_some_and(|last| index < last) {
-                true => ("BEFORE", step.by_hand().to_string()),
+                true => ("BEFORE", step.by_hand()),
                 false => ("after", commands.rest.clone()),
             };
             writeln!(out, "# In no manifest, so do this {when} the sync: {}", step.summary)?;

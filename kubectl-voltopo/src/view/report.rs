@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 use voltopo::diagnose::analysis::{Report, Severity, Summary};
-use voltopo::objects::Kind;
+use voltopo::objects::{Command, Kind};
 use voltopo::words::count;
 
 use super::{Document, Phrase, Tone};
 
 impl Document {
     /// `fix` is the command for all of the report's findings and no others, if there is one.
-    pub fn report(&mut self, report: &Report, with_info: bool, fix: Option<&str>) {
+    pub fn report(&mut self, report: &Report, with_info: bool, fix: Option<&Command>) {
         self.findings(report, with_info);
         self.say(summary(report, with_info));
         if let Some(advice) = fix.and_then(|fix| self.next_step(&report.summary, fix)) {
@@ -29,22 +29,20 @@ impl Document {
         self.not_checked(&report.not_checked);
     }
 
-    fn next_step(&self, summary: &Summary, command: &str) -> Option<String> {
-        let fix = |flag: &str| self.command(&format!("{command}{flag}"));
+    fn next_step(&self, summary: &Summary, command: &Command) -> Option<String> {
+        let safe_only = self.flags.quote(command);
+        let all = self.flags.quote(&command.clone().args(["--disruptive"]));
         let verb = if self.flags.is_files { "plan" } else { "repair" };
         let findings = |number| count(number, "finding");
         let advice = match (summary.safe_fixes, summary.disruptive_fixes) {
             (0, 0) => return None,
-            (safe, 0) => format!("{} to {verb} up to {}", fix(""), findings(safe)),
-            (0, disruptive) => {
-                format!("{} to {verb} up to {}", fix(" --disruptive"), findings(disruptive))
-            }
+            (safe, 0) => format!("{safe_only} to {verb} up to {}", findings(safe)),
+            (0, disruptive) => format!("{all} to {verb} up to {}", findings(disruptive)),
             (safe, more) => {
+                let total = safe + more;
                 format!(
-                    "{} to {verb} up to {}, or {} with --disruptive",
-                    fix(""),
-                    findings(safe),
-                    safe + more
+                    "{safe_only} to {verb} up to {}, or {total} with --disruptive",
+                    findings(safe)
                 )
             }
         };

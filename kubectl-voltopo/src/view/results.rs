@@ -6,9 +6,9 @@ use voltopo::Gap;
 use voltopo::diagnose::analysis::{Finding, Report, Severity};
 use voltopo::objects::Ref;
 use voltopo::simulate::{Moved, Reason, Review, Stuck};
+use voltopo_input::files::{Place, Places};
 
 use super::{Document, junit, sarif};
-use crate::source::files::{Place, Places};
 
 const NO_NODE: &str = "no-node";
 const NO_ROOM: &str = "no-room";

@@ -59,7 +59,7 @@ impl Command {
         Self { is_commented: true, ..self }
     }
 
-    pub(crate) fn is_commented(&self) -> bool {
+    pub fn is_commented(&self) -> bool {
         self.is_commented
     }
 

@@ -103,7 +103,8 @@ impl FixCommand<'_> {
             planned => planned?,
         };
         let is_waiting = self.note_settling(&snapshot)?;
-        self.console.carry_out(&planned, &self.args.again(self.globals)).await?;
+        self.console.again = self.args.again(self.globals);
+        self.console.carry_out(&planned).await?;
         let mut is_denied = false;
         if let Plan::Fixes(Fixes { agenda, .. }) = &*planned.plan {
             self.say_what_is_left(agenda, &snapshot).await?;

@@ -46,7 +46,7 @@ impl Reversal {
         let entry = cluster.journal().await?.entry(id).await?;
         let refuse = |why: &str| Err(Error::Inapplicable(format!("{id} {why}").into()));
         if entry.is_open() {
-            let undo = cluster.source.flags().complete(&format!("kubectl voltopo undo {id}"));
+            let undo = cluster.source.flags().complete(&entry.undo_command());
             return refuse(&format!("is running, or was interrupted; `{undo}` then takes it back"));
         } else if !entry.stands() {
             return refuse("has been undone already");

@@ -92,7 +92,7 @@ impl Unattended {
         for entry in engine.interrupted(is_ours, &mut |it| tell(News::Progress(it))).await? {
             let obstacle = match self.mandate {
                 Mandate::Watch { is_narrowed: true } => {
-                    let resume = engine.live()?.source.flags().complete(entry.resume_command());
+                    let resume = engine.live()?.source.flags().complete(&entry.resume_command());
                     Some(format!("{} is half made, and left to `{resume}`", entry.id))
                 }
                 _ => resume::doubt(engine.live()?, &entry, consent).await?,

@@ -1,6 +1,6 @@
 //! `simulate drain --each` and `simulate remove --each`.
 
-use itertools::Itertools;
+use voltopo::objects::Command;
 use voltopo::simulate::{Action, Loss, Survey, Unit};
 use voltopo::{Text, words};
 
@@ -21,8 +21,8 @@ impl Document {
             Action::Remove => ("remove", "No single point of failure", "Single points of failure"),
         };
         let (noun, flag) = match survey.each {
-            Unit::Zone => ("zone", "--zone "),
-            Unit::Node => ("node", ""),
+            Unit::Zone => ("zone", Some("--zone")),
+            Unit::Node => ("node", None),
         };
         let (all, harmful) =
             (&survey.scenarios, survey.scenarios.iter().filter(|it| it.is_harmful()).count());
@@ -50,14 +50,8 @@ impl Document {
             return self.say(clear.plain(format!(", among {total}.")));
         };
         let found = format!("{bad_news}: {harmful} of {total}.");
-        let command = self.command(&format!(
-            "kubectl voltopo simulate {verb} {flag}{}",
-            [worst.name.as_str()]
-                .into_iter()
-                .chain(assumed.iter().map(String::as_str))
-                .map(words::quoted)
-                .format(" ")
-        ));
+        let command = Command::voltopo("simulate").args([verb]).args(flag).args([&worst.name]);
+        let command = self.flags.quote(&command.args(assumed));
         self.say(Tone::Error.of(found).plain(format!(" Run {command} for the causes.")));
     }
 }

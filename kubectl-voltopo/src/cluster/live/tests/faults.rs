@@ -108,6 +108,16 @@ fn a_server_that_falls_silent_makes_the_data_stale() -> Result<()> {
 }
 
 #[test]
+fn a_kind_that_may_not_be_watched_is_never_called_fresh() -> Result<()> {
+    // The read is sent again after a pause, so the refusal comes later than the other watches open.
+    let replies = [HANG_UP.to_owned(), reply("403 Forbidden", "")];
+    let script = Script::play(replies.map(|reply| ("/pods?&watch", reply)).into(), &[])?;
+    let first = woken(&mut script.client.watch(), |view| view.snapshot.is_some())?;
+    assert!(matches!(first.state, State::Stale { .. }), "{:?}", first.state);
+    Ok(())
+}
+
+#[test]
 fn a_busy_server_is_asked_again_but_not_for_ever() -> Result<()> {
     let script = Script::play(vec![(PODS, busy(0)), (PODS, busy(0)), (PODS, page("a", ""))], &[])?;
     assert_eq!(pod_names(&script.client.read(None)?), ["a"]);
@@ -167,13 +177,20 @@ fn silence_is_given_up_on() -> Result<()> {
 }
 
 #[test]
-fn broken_protobuf_is_asked_for_again_as_json() -> Result<()> {
+fn a_server_without_protobuf_is_asked_for_json() -> Result<()> {
+    let replies = vec![(PODS, reply("406 Not Acceptable", "")), (PODS, page("a", ""))];
+    assert_eq!(pod_names(&Script::play(replies, &[])?.client.read(None)?), ["a"]);
+    Ok(())
+}
+
+#[test]
+fn broken_protobuf_is_an_error() -> Result<()> {
     let broken =
         reply("200 OK\r\ncontent-type: application/vnd.kubernetes.protobuf", "k8s\0\x12\x09");
-    for fault in [broken, reply("406 Not Acceptable", "")] {
-        let script = Script::play(vec![(PODS, fault), (PODS, page("a", ""))], &[])?;
-        assert_eq!(pod_names(&script.client.read(None)?), ["a"]);
-    }
+    let script = Script::play(vec![(PODS, broken), (PODS, page("a", ""))], &[])?;
+    let error = script.client.read(None).unwrap_err().to_string();
+    assert!(error.contains("its list of pods is broken (malformed protobuf)"), "{error}");
+    assert_eq!(script.count(PODS), 1);
     Ok(())
 }
 
