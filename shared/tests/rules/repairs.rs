@@ -359,3 +359,22 @@ fn harm_that_shows_at_one_fix_is_not_blamed_on_it_if_another_does_it() {
     assert_eq!(planned, ["pvc/cc"]);
     assert!(refusals(&agenda).contains("zonal-volume-without-affinity on pv/pb"));
 }
+
+#[test]
+fn a_report_finds_the_one_fix_that_fails_among_more_than_it_can_try_alone() {
+    let mut snapshot = case("immediate-binding-anti-affinity", json!({}));
+    let is_of_a_class = |it: &Finding| it.rule == "immediate-binding-across-zones";
+    let original = findings(&snapshot).into_iter().find(is_of_a_class).unwrap().object.name;
+    for number in 0..40 {
+        let finalizers = Vec::from_iter((number == 27).then_some("example.com/hold"));
+        let metadata = json!({"name": format!("copy-{number}"), "annotations": null, "finalizers": finalizers});
+        let class =
+            copy(&snapshot, Kind::StorageClass, "", &original, json!({"metadata": metadata}));
+        snapshot.objects.insert(Kind::StorageClass.decode(class).unwrap());
+    }
+    let report = plan::check(&mut Model::new(&Cluster::new(&snapshot)), &Options::default());
+    let (manual, planned): (Vec<_>, Vec<_>) =
+        report.findings.into_iter().filter(is_of_a_class).partition(|it| it.fix.plan.is_none());
+    assert_eq!(manual.iter().map(|it| it.object.name.as_str()).collect_vec(), ["copy-27"]);
+    assert_eq!(planned.len(), 40);
+}

@@ -47,7 +47,7 @@ fn a_batch_accepts_and_withholds_what_single_proofs_do() -> Result<()> {
         }
         let left = plan::check(&mut Model::new(&Cluster::new(&snapshot)), &settings.options);
         for withheld in withheld.iter().filter(|it| it.reason != Reason::Unnamed) {
-            let is_it = |it: &&Finding| **it == withheld.finding;
+            let is_it = |it: &&Finding| *it.as_planned() == withheld.finding;
             let finding = left.findings.iter().find(is_it).context("it is not left")?;
             let alone = fixes::prove(&snapshot, finding, &settings).err();
             assert_eq!(alone.as_deref(), Some(withheld), "seed {seed}");
