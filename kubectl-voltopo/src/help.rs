@@ -30,22 +30,15 @@ fn unused(command: &str, flag: &str) -> bool {
 }
 
 /// Whoever gives `undo -n` expects other namespaces to be spared.
-pub fn refuse_unused(root: &mut Command, mut matches: &ArgMatches) -> Result<(), clap::Error> {
-    while let Some((name, inner)) = matches.subcommand() {
-        let reads_a_cluster = !matches!(name, "rules" | "completion" | "version");
-        let is_given = |flag| inner.value_source(flag) == Some(ValueSource::CommandLine);
-        for (flag, what) in [
-            ("namespace", "a namespace; leave out -n"),
-            ("ignore", "some rules; leave out --ignore"),
-        ] {
-            if reads_a_cluster && unused(name, flag) && is_given(flag) {
-                let message = format!("`{name}` cannot be narrowed to {what}");
-                return Err(root.error(ErrorKind::ArgumentConflict, message));
-            }
-        }
-        matches = inner;
-    }
-    Ok(())
+pub fn refuse_unused(root: &mut Command, matches: &ArgMatches) -> Result<(), clap::Error> {
+    let Some((name, matches)) = matches.subcommand() else { return Ok(()) };
+    let is_given = |flag| matches.value_source(flag) == Some(ValueSource::CommandLine);
+    let what = match name {
+        "undo" | "nodes" if is_given("namespace") => "a namespace; leave out -n",
+        "undo" | "move" if is_given("ignore") => "some rules; leave out --ignore",
+        _ => return Ok(()),
+    };
+    Err(root.error(ErrorKind::ArgumentConflict, format!("`{name}` cannot be narrowed to {what}")))
 }
 
 pub fn hide_unused(root: Command) -> Command {

@@ -61,8 +61,8 @@ impl Repairs {
             let verdict = match prepared.plan() {
                 _ if !succeeded => Tone::Error.marked("It did not end well."),
                 Plan::Fixes(_) => Tone::Good.marked("Fixed."),
-                Plan::Moves(_) => Tone::Good.marked("Moved."),
-                Plan::Undo(_) | Plan::Prune(_) => Tone::Good.marked("Done."),
+                plan if !plan.moves().is_empty() => Tone::Good.marked("Moved."),
+                _ => Tone::Good.marked("Done."),
             };
             let shown = receipt.clone().with(|page| page.say(verdict));
             this.news.send(News::Ended { receipt: shown, succeeded }).ok();

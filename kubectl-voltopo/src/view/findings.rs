@@ -45,12 +45,12 @@ impl Document {
         if has_few_pods {
             self.blocked(finding);
         }
+        self.data(data);
         self.field("fix", way_out);
         // A key does what the command of an automatic fix would.
         if fix.plan.is_none() {
             self.commands(&fix.commands);
         }
-        self.data(data);
         self.field("why", evidence);
         if !has_few_pods {
             self.blocked(finding);

@@ -318,7 +318,7 @@ fn a_flag_that_would_seem_to_narrow_a_command_is_refused() -> Result<()> {
         "undo -n app",
         "-n app undo --list",
         "nodes --demo -n app",
-        "move --demo --ignore volume-lost",
+        "move --demo --list --ignore volume-lost",
     ] {
         let refused = run(line)?.expect_code(2)?;
         assert!(refused.stderr.contains("cannot be narrowed"), "{line}: {}", refused.stderr);

@@ -101,7 +101,7 @@ fn applies_nothing_while_stale_and_reports_a_fix_that_quitting_cuts_short() -> R
     assert_eq!(plane.get("StorageClass", "hcloud-volumes")?["allowedTopologies"], json!(null));
 
     terminal.press("y")?;
-    terminal.see("waiting for the cluster")?;
+    terminal.see("wait  for the cluster")?;
     terminal.press("q")?;
     terminal.see("A fix is under way")?;
     terminal.press("q")?;

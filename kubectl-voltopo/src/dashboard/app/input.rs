@@ -82,7 +82,7 @@ impl App {
                 return self
                     .propose(task, "To undo, select a run in a live cluster's Journal view, 6.");
             }
-            Action::Help => self.overlay = Some(Overlay::Help(Pager::new(keys::help()))),
+            Action::Help => self.overlay = Some(Overlay::Help(Pager::new(keys::help()).into())),
             Action::Namespace => {
                 let picker = Picker::new(self.namespaces.clone(), self.namespace.as_ref());
                 self.overlay = Some(Overlay::Namespaces(picker));
@@ -186,9 +186,8 @@ impl App {
         let lines = motion.lines(layout::dialog_text_size(areas.body).height);
         let dialog = self.fix.as_mut().filter(|fix| !fix.is_hidden);
         match (dialog, &mut self.overlay, self.pages.last_mut(), motion) {
-            (Some(Dialog { pager, .. }), ..) | (_, Some(Overlay::Help(pager)), ..) => {
-                pager.scroll(lines)
-            }
+            (Some(dialog), ..) => dialog.pager.scroll(lines),
+            (_, Some(Overlay::Help(help)), ..) => help.scroll(lines),
             (_, Some(Overlay::Namespaces(picker)), ..) => picker.step(lines),
             (.., Some((_, page)), Motion::Lines(direction @ (-1 | 1))) => page.step(direction),
             (.., Some((_, page)), _) => page.scroll(lines),

@@ -68,7 +68,7 @@ pub struct Setting {
 pub enum Overlay {
     Filter,
     Namespaces(Picker),
-    Help(Pager),
+    Help(Box<Pager>),
 }
 
 pub struct App {

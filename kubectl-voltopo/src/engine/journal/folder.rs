@@ -70,8 +70,9 @@ impl Folder {
         let mut folder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        let created = folder.recursive(true).create(path);
-        created.and_then(|()| LocalLocks::read(path)).and_then(work).map_err(failed(path))
+        let locks = path.join("locks");
+        let created = folder.recursive(true).create(&locks);
+        created.and_then(|()| LocalLocks::read(&locks)).and_then(work).map_err(failed(path))
     }
 
     pub fn exists(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Flow, Move, MoveView, Part, wait};
+use super::{Flow, Move, MoveView, Part, manifests, wait};
 use crate::objects::{Kind, Object, Pod, PodPhase, PodState, Resource};
 use crate::plan::moves::Method;
 use crate::procedure::{Goal, Next, Notice, Query, Seen, Unread, Wait, raw};
@@ -74,7 +74,7 @@ impl Move {
             placed += usize::from(pod.state() != PodState::Waiting);
             mounted += usize::from(is_done || pod.state() == PodState::Running);
             ready += usize::from(is_done || pod.is_ready());
-            states.push(describe(&pod, found, seen)?);
+            states.push(describe(&pod, found, seen, &manifests::name(self, ""))?);
         }
         let is_met = mounted >= self.expected.mounted && ready >= self.expected.ready;
         let words = match states.len() {
@@ -89,11 +89,15 @@ impl Move {
     }
 }
 
-fn describe(pod: &Pod, found: &Value, seen: &Seen) -> Result<String, Unread> {
+fn describe(pod: &Pod, found: &Value, seen: &Seen, hold: &str) -> Result<String, Unread> {
     let (name, node) = (pod.reference(), &pod.spec.node_name);
     let reason = |said: Option<&Text>| said.map(|said| format!(": {said}")).unwrap_or_default();
     Ok(match pod.state() {
-        PodState::Waiting => format!("{name} is not scheduled{}", reason(pod.scheduler_message())),
+        PodState::Waiting => {
+            // The hold has been lifted since.
+            let said = pod.scheduler_message().filter(|message| !message.contains(hold));
+            format!("{name} is not scheduled{}", reason(said))
+        }
         PodState::Starting => {
             let said = seen.last_failure(&name, found)?;
             format!("{name} is on {node}, and has not mounted it{}", reason(said.as_ref()))

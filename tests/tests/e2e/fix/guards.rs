@@ -161,7 +161,10 @@ fn undo_looks_again_after_asking() -> Result<()> {
     lab.create(&attachment())?;
     terminal.press("y\r")?;
     terminal.see("pv/pv-data is attached to vm-1")?;
-    assert_eq!((terminal.finish()?, lab.proxy.writes()), (2, Vec::new()));
+    assert_eq!(terminal.finish()?, 2);
+    // It looks with the volume locked.
+    let writes = lab.proxy.writes();
+    assert!(writes.iter().all(|write| write.contains("/leases/")), "{writes:#?}");
     Ok(())
 }
 

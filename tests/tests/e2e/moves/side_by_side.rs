@@ -39,15 +39,19 @@ fn a_fix_and_another_move_do_not_wait_for_a_move() -> Result<()> {
 #[ignore = "needs a control plane"]
 fn a_killed_move_is_resumed_while_another_runs() -> Result<()> {
     let lab = Lab::with_workloads(&["db", "queue"])?;
-    let killed = lab.move_until("/eviction", "")?;
-    drop(killed);
+    let allow = |pods: u8| {
+        lab.patch("PodDisruptionBudget", "app/queue", &json!({"spec": {"maxUnavailable": pods}}))
+    };
+    allow(0)?;
+    let mut running = lab.voltopo()?.args(move_of("queue-0").split(' ')).spawn()?;
+    running.wait_for_output("may not be evicted now")?;
+    drop(lab.move_until("/eviction", "")?);
     lab.proxy.release(true);
-    let running = lab.proxy.hold_at("/eviction", || lab.program(&move_of("queue-0"))?.spawn())?;
 
     let resumed = lab.voltopo()?.args(["move", "--resume", "--yes"]).run()?.expect_code(0)?;
     assert_says(&resumed, &["moved  pvc/data-db-0"]);
     assert!(!resumed.stdout.contains("queue"), "{}", resumed.stdout);
-    lab.proxy.release(true);
+    allow(1)?;
     running.finish()?.expect_code(0)?;
     assert_eq!((lab.node_of("db-0")?, lab.node_of("queue-0")?), (json!("b"), json!("b")));
     lab.assert_tidy()
