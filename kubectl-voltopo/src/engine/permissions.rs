@@ -10,16 +10,13 @@ use k8s_openapi::api::authorization::v1::{
 use kube::Resource;
 use voltopo::objects::{Kind, Ref};
 use voltopo::plan::fixes::{Action, Step};
-use voltopo::plan::moves::{Method, ProvedMove, Transfer};
+use voltopo::plan::moves::ProvedMove;
+use voltopo::procedure::moves::rights;
 use voltopo::procedure::{raw, volume};
 use voltopo::{Text, words};
 
 use super::Error;
 use super::api::{self, Api};
-
-const ADMISSION: &str = "admissionregistration.k8s.io";
-const STORAGE: &str = "storage.k8s.io";
-const SNAPSHOTS: &str = "snapshot.storage.k8s.io";
 
 /// One thing that a user may or may not do.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,8 +54,12 @@ pub async fn for_steps(api: &Api, steps: &[&Step]) -> Result<(), Error> {
 
 /// The same for moves.
 pub async fn for_moves(api: &Api, moves: &[ProvedMove]) -> Result<(), Error> {
-    let transfers = moves.iter().flat_map(|it| it.claims.iter().map(move |claim| (it, claim)));
-    require(api, transfers.flat_map(|(it, claim)| of_move(it, claim)).collect()).await
+    let needed = moves.iter().flat_map(|it| it.claims.iter().flat_map(|claim| rights(it, claim)));
+    let each = needed.flat_map(|(group, resource, namespace, verbs)| {
+        let permission = Permission { verb: "", group, resource, namespace, name: Text::EMPTY };
+        verbs.iter().map(move |verb| Permission { verb, ..permission.clone() })
+    });
+    require(api, each.collect()).await
 }
 
 /// One question about a whole resource can answer those about many objects.
@@ -96,65 +97,6 @@ fn of_step(step: &Step) -> impl Iterator<Item = Permission> {
     };
     let event = Ref::new(Kind::Event, &api::event_namespace(&step.object), &Text::EMPTY);
     verbs.iter().filter_map(|verb| on(&step.object, verb)).chain(on(&event, "create"))
-}
-
-fn of_move(proposal: &ProvedMove, transfer: &Transfer) -> BTreeSet<Permission> {
-    let (here, anywhere) = (&transfer.claim.namespace, &Text::EMPTY);
-    let default = &Text::from("default");
-    let mut needed: Vec<(&str, &str, &Text, &[&'static str])> = vec![
-        (ADMISSION, "validatingadmissionpolicies", anywhere, &["get", "create", "delete"]),
-        (ADMISSION, "validatingadmissionpolicybindings", anywhere, &["get", "create", "delete"]),
-        ("", "persistentvolumeclaims", here, &["get", "create", "patch", "delete"]),
-        ("", "persistentvolumes", anywhere, &["get", "patch"]),
-        ("", "nodes", anywhere, &["get"]),
-        ("", "pods", here, &["get"]),
-        ("", "events", here, &["create"]),
-        ("", "events", default, &["create"]),
-    ];
-    if !proposal.pods.is_empty() {
-        needed.push(("", "pods/eviction", here, &["create"]));
-    }
-    if proposal.guard.is_some() {
-        needed.push(("", "nodes", anywhere, &["patch"]));
-    }
-    if proposal.new_node.is_some() {
-        needed.push(("", "pods", here, &["create", "delete"]));
-        needed.push((STORAGE, "csinodes", anywhere, &["get"]));
-    }
-    if transfer.recipe.has_own_class {
-        needed.push((STORAGE, "storageclasses", anywhere, &["get", "create", "delete"]));
-    }
-    if transfer.recipe.tries_attaching && !proposal.evicts.is_empty() {
-        needed.push((STORAGE, "volumeattachments", anywhere, &["create", "delete"]));
-    }
-    if transfer.recipe.twin.is_some() {
-        needed.push(("", "persistentvolumes", anywhere, &["create", "delete"]));
-    }
-    if transfer.method == (Method::Snapshot { snapshot_class: None }) {
-        needed.push((SNAPSHOTS, "volumesnapshotclasses", anywhere, &["get", "create", "delete"]));
-    }
-    match transfer.method {
-        Method::Snapshot { .. } => needed.extend([
-            (SNAPSHOTS, "volumesnapshots", here, &["get", "create", "patch", "delete"][..]),
-            (SNAPSHOTS, "volumesnapshotcontents", anywhere, &["get", "patch"]),
-            (STORAGE, "volumeattachments", anywhere, &["get"]),
-        ]),
-        Method::Copy { .. } => needed.extend([
-            ("", "pods", here, &["create", "delete"][..]),
-            ("", "pods/exec", here, &["get", "create"]),
-        ]),
-        Method::Empty | Method::Back => {}
-    }
-    let each = needed.into_iter().flat_map(|(group, resource, namespace, verbs)| {
-        verbs.iter().map(move |verb| Permission {
-            verb,
-            group,
-            resource,
-            namespace: namespace.clone(),
-            name: Text::EMPTY,
-        })
-    });
-    each.collect()
 }
 
 pub(super) fn on(object: &Ref, verb: &'static str) -> Option<Permission> {

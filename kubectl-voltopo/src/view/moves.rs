@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use voltopo::objects::{Quantity, Ref};
-use voltopo::plan::moves::{Method, Plan, ProvedMove, Refusal, Transfer};
+use voltopo::plan::moves::{Plan, ProvedMove, Refusal, Transfer};
 use voltopo::words::{count, listed};
 
 use super::{Document, Form, Phrase, Tone};
@@ -108,20 +108,10 @@ impl Document {
     }
 }
 
-fn transfer(Transfer { claim, size, method, class, target, volume, .. }: &Transfer) -> String {
-    let how = match method {
-        Method::Copy { source_node } => format!("by copy from {source_node}"),
-        Method::Snapshot { snapshot_class: Some(class) } => {
-            format!("by snapshot with VolumeSnapshotClass {class}")
-        }
-        Method::Snapshot { snapshot_class: None } => {
-            "by snapshot with a VolumeSnapshotClass of its own".to_owned()
-        }
-        Method::Empty if volume.is_none() => "made again".to_owned(),
-        Method::Empty | Method::Back => method.to_string(),
-    };
+fn transfer(transfer: &Transfer) -> String {
+    let Transfer { claim, size, class, target, .. } = transfer;
     let into = target
         .as_ref()
         .map_or(format!("a new volume of class {class}"), |name| format!("pv/{name}"));
-    format!("{} ({size}), {how}, onto {into}", claim.short())
+    format!("{} ({size}), {}, onto {into}", claim.short(), transfer.how())
 }

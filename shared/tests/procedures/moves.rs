@@ -5,7 +5,7 @@ use itertools::iproduct;
 use serde_json::json;
 use voltopo::keys;
 use voltopo::objects::AccessMode;
-use voltopo::plan::moves::{Method, Recipe, Transfer};
+use voltopo::plan::moves::{ByCopy, BySnapshot, Method, Recipe, Transfer};
 use voltopo::procedure::moves::manifests::{BINDING, POLICY};
 use voltopo::procedure::moves::{ClaimMove, Disk, Expected, Failure, Move, Rehearsal, Stage};
 use voltopo::procedure::{Goal, Next, Procedure, Request, Write, raw, volume};
@@ -56,7 +56,7 @@ impl Trial {
         };
         let original = world.cluster.get(&claim()).unwrap().clone();
         let mut moved = ClaimMove::new(transfer, original, world.cluster.get(&old).map(Disk::of));
-        if matches!(method, Method::Snapshot { .. }) {
+        if matches!(method, Method::Snapshot(_)) {
             moved.rehearsal = Rehearsal::Due;
         }
         let mut record = Move {
@@ -144,8 +144,8 @@ impl Trial {
 
 fn methods() -> [Method; 3] {
     [
-        Method::Snapshot { snapshot_class: None },
-        Method::Copy { source_node: "old".into() },
+        Method::Snapshot(BySnapshot { snapshot_class: None }),
+        Method::Copy(ByCopy { source_node: "old".into() }),
         Method::Empty,
     ]
 }

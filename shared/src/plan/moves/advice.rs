@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::choice::{self, Choice};
-use super::ways::Search;
+use super::search::Search;
 use super::{By, Obstacle, Preferences, cloudnative_pg};
 use crate::diagnose::remedies::commands::comment;
 use crate::model::placement::{Model, Placement};

@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
-use super::ways::{Search, Way};
-use super::{By, Method, Obstacle};
+use super::search::{Candidate, Search};
+use super::ways::Carries;
+use super::{By, Obstacle};
 use crate::model::cluster::{Cluster, NodeSet};
 use crate::model::placement::{Check, Placement, Source};
 use crate::objects::{Claim, Quantity, Resource};
@@ -25,7 +26,7 @@ pub(super) struct Need<'a> {
 /// Some claims to move, and the nodes on which the pod can then run.
 #[derive(Clone)]
 pub(super) struct Choice<'a> {
-    pub ways: Vec<Way<'a>>,
+    pub ways: Vec<Candidate<'a>>,
     pub nodes: NodeSet,
     /// The bytes of claims that were not selected, then all bytes, then how many are copied.
     cost: (Quantity, Quantity, usize),
@@ -62,7 +63,7 @@ pub(super) fn choose<'a>(
             true => Ok(Vec::new()),
             false => search.ways(need.claim, &elsewhere),
         };
-        let unserved = |way: &Way<'_>| Obstacle::NotServed {
+        let unserved = |way: &Candidate<'_>| Obstacle::NotServed {
             claim: need.claim.reference(),
             class: way.class.name().clone(),
             nodes: cluster.list_nodes(&elsewhere),
@@ -83,7 +84,7 @@ pub(super) fn choose<'a>(
 
 impl<'a> Choice<'a> {
     /// Its nodes, by what one more claim must do to be there.
-    fn split(self, cluster: &Cluster<'a>, need: &Need<'a>, ways: &[Way<'a>]) -> Vec<Self> {
+    fn split(self, cluster: &Cluster<'a>, need: &Need<'a>, ways: &[Candidate<'a>]) -> Vec<Self> {
         let mut left = &self.nodes - &need.stays;
         let mut parts = vec![Self { nodes: &self.nodes & &need.stays, ..self.clone() }];
         for way in ways {
@@ -97,11 +98,7 @@ impl<'a> Choice<'a> {
             left -= &nodes;
             let (unasked, all, copies) = self.cost;
             let unasked = if need.is_selected { unasked } else { unasked + way.size() };
-            let copies = copies
-                + match way.method {
-                    Method::Copy { .. } => 1,
-                    Method::Snapshot { .. } | Method::Empty | Method::Back => 0,
-                };
+            let copies = copies + usize::from(way.method.carries() == Carries::Files);
             // Even a claim of no size must cost something, or moving it would tie with staying.
             let cost = (unasked, all + way.size().max(Quantity::from_units(1)), copies);
             let ways = self.ways.iter().chain([way]).cloned().collect();

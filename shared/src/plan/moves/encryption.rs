@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::Obstacle;
 use super::change::Change;
-use super::{Method, Obstacle};
+use super::ways::Carries;
 use crate::Text;
 use crate::drivers::{self, Reencryption, Settings, settings};
 use crate::objects::{Resource, Volume};
@@ -23,7 +24,7 @@ pub(super) fn is_alike(change: Change<'_, '_>) -> bool {
 /// Refuses to put encrypted data in the clear. `target` is the existing volume that they go to.
 pub(super) fn review(
     change: Change<'_, '_>,
-    method: &Method,
+    carries: Carries,
     target: Option<&Volume>,
     is_forced: bool,
 ) -> Result<Option<String>, Obstacle> {
@@ -35,19 +36,14 @@ pub(super) fn review(
     }
     let (claim, class) = (change.claim.reference(), change.class.name().clone());
     let name = claim.short();
-    match method {
-        Method::Back => Ok(None),
-        Method::Snapshot { .. }
-            if change.profile().snapshots.encryption == Reencryption::OnlyUpwards =>
-        {
-            Ok(Some(format!("{name} stays encrypted, although class {class} does not ask for it.")))
-        }
-        Method::Snapshot { .. } | Method::Copy { .. } | Method::Empty if is_forced => {
-            Ok(Some(format!("{name} is encrypted now, and will NOT be in class {class}.")))
-        }
-        Method::Snapshot { .. } | Method::Copy { .. } | Method::Empty => {
-            Err(Obstacle::Unencrypted { claim, class })
-        }
+    if carries == Carries::Image
+        && change.profile().snapshots.encryption == Reencryption::OnlyUpwards
+    {
+        Ok(Some(format!("{name} stays encrypted, although class {class} does not ask for it.")))
+    } else if is_forced {
+        Ok(Some(format!("{name} is encrypted now, and will NOT be in class {class}.")))
+    } else {
+        Err(Obstacle::Unencrypted { claim, class })
     }
 }
 

@@ -1,12 +1,13 @@
 //! Moves: another volume behind a claim's name, in a place where its pod can run.
 //!
 //! ```text
-//! ways (one claim) -> choice (one pod) -> advice for findings
-//!                           `-> plan -> review -> proof -> ProvedMove
+//! search (one claim) -> choice (one pod) -> advice for findings
+//!                             `-> plan -> review -> proof -> ProvedMove
 //! ```
 //!
-//! A `Change` sets a claim's old volume beside its new class. `snapshots`, `encryption`, `folders`
-//! and `recipe` each answer one question about it, and `stopping` those about its pods.
+//! A `Change` sets a claim's old volume beside its new class. `encryption`, `folders` and
+//! `recipe` each answer one question about it, and `stopping` those about its pods. Each of the `ways`
+//! says where it works, and what speaks against it.
 
 pub(crate) mod advice;
 mod change;
@@ -20,8 +21,8 @@ mod plan;
 mod proof;
 mod recipe;
 mod review;
+mod search;
 mod selection;
-mod snapshots;
 mod stopping;
 mod ways;
 
@@ -34,6 +35,7 @@ pub use self::proof::{going_back, prove_again, simulate};
 pub use self::recipe::Recipe;
 pub use self::review::{ProvedMove, Waivers};
 pub use self::selection::{Origin, Selection};
+pub use self::ways::{ByCopy, BySnapshot, Method};
 use crate::Text;
 use crate::objects::{AccessMode, Quantity, Ref};
 
@@ -54,22 +56,6 @@ pub struct Preferences {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "by", rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Method {
-    Snapshot {
-        /// Without one, the move makes a class for its own use.
-        snapshot_class: Option<Text>,
-    },
-    /// Between a helper pod on this node and one on the new node.
-    Copy {
-        source_node: Text,
-    },
-    Empty,
-    /// It has them already: it is the volume that an earlier move kept.
-    Back,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Transfer {
     pub claim: Ref,
@@ -83,25 +69,4 @@ pub struct Transfer {
     /// The existing volume that it gets, where the class makes none.
     pub target: Option<Text>,
     pub recipe: Recipe,
-}
-
-impl Method {
-    /// Whether the new volume has the old one's last write.
-    pub fn carries_data(&self) -> bool {
-        match self {
-            Self::Snapshot { .. } | Self::Copy { .. } => true,
-            Self::Empty | Self::Back => false,
-        }
-    }
-}
-
-impl std::fmt::Display for Method {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::Snapshot { .. } => "by snapshot",
-            Self::Copy { .. } => "by copy",
-            Self::Empty => "EMPTY",
-            Self::Back => "back to its old disk",
-        })
-    }
 }

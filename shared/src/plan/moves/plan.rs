@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::choice::{self, Need};
 use super::review::{self, review};
-use super::ways::{Search, is_changed};
+use super::search::{Search, is_changed};
 use super::{
     Method, Obstacle, Preferences, ProvedMove, Selection, Transfer, Waivers, new_node, proof,
     stopping,

@@ -6,7 +6,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
-use super::{Method, Obstacle, folders};
+use super::ways::Carries;
+use super::{Obstacle, folders};
 use crate::drivers::Makes;
 use crate::drivers::settings::{self, FS_TYPE, OLD_FS_TYPE, ZONES, with_claim_name};
 use crate::objects::{AccessMode, Resource};
@@ -48,14 +49,10 @@ struct Draft<'c, 'a> {
 /// The recipe for a volume that a class makes or has, and what it cannot keep.
 pub(super) fn new(
     change: Change<'_, '_>,
-    method: &Method,
+    carries: Carries,
     is_forced: bool,
 ) -> Result<(Recipe, Vec<String>), Obstacle> {
-    let is_restored = match method {
-        Method::Snapshot { .. } => true,
-        Method::Copy { .. } | Method::Empty => false,
-        Method::Back => return Ok(Default::default()),
-    };
+    let is_restored = carries == Carries::Image;
     let mut draft = Draft { change, is_restored, recipe: Recipe::default(), caveats: Vec::new() };
     draft.keep_attributes_class();
     draft.recipe.mounts_once = mounts_once(change);

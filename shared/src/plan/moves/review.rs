@@ -4,10 +4,8 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::change::Change;
-use super::{
-    Method, NewNode, Obstacle, Transfer, cloudnative_pg, encryption, new_node, recipe, snapshots,
-    stopping, ways,
-};
+use super::ways::snapshot;
+use super::{NewNode, Obstacle, Transfer, encryption, new_node, recipe, stopping};
 use crate::diagnose::evidence::{failure, quota};
 use crate::drivers::Makes;
 use crate::model::cluster::{Cluster, Manager};
@@ -81,11 +79,9 @@ impl ProvedMove {
 
     pub fn summary(&self) -> String {
         let claims = words::listed(self.claims.iter().map(|transfer| &transfer.claim));
-        match self.claims.first().map(|transfer| &transfer.method) {
-            Some(Method::Back) => format!("move {claims} back to the old disk"),
-            Some(Method::Snapshot { .. } | Method::Copy { .. } | Method::Empty) | None => {
-                format!("move {claims} to {}", self.place)
-            }
+        match self.claims.iter().any(|transfer| transfer.method.is_back()) {
+            true => format!("move {claims} back to the old disk"),
+            false => format!("move {claims} to {}", self.place),
         }
     }
 }
@@ -101,7 +97,7 @@ pub fn review(
     waivers: Waivers,
 ) -> Result<ProvedMove, Obstacle> {
     fixes::unread_required_kinds(cluster.snapshot).map_or(Ok(()), |it| Err(Obstacle::Blind(it)))?;
-    let claims: Vec<&Claim> = transfers.iter_mut().map(|it| refresh(cluster, it)).try_collect()?;
+    let claims: Vec<&Claim> = transfers.iter().map(|it| unchanged(cluster, it)).try_collect()?;
     let users = claims.iter().flat_map(|claim| cluster.users_of(claim.namespace(), claim.name()));
     let pods = users.unique().map(|pod| cluster.pod(*pod)).collect_vec();
     let evicted = pods.iter().filter(|pod| pod.state() != PodState::Waiting);
@@ -109,7 +105,7 @@ pub fn review(
     let stop = stopping::review(cluster, &pods, freed, waivers.force)?;
     let mut caveats = stop.caveats;
     for (transfer, claim) in transfers.iter_mut().zip(&claims) {
-        snapshots::ensure_none_unready(cluster, claim)?;
+        snapshot::ensure_none_unready(cluster, claim)?;
         ensure_replaceable(claim, &pods)?;
         caveats.extend(sources(cluster, transfer, claim, &pods, waivers)?);
         caveats.extend(damage(cluster, claim, &pods));
@@ -179,8 +175,8 @@ fn tell_of_node(node: &Node, new: Option<&NewNode>, guard: Option<&str>) -> Opti
     Some(format!("{name} has {guard} during the move, so that {remover} does not remove it."))
 }
 
-/// The claim, if it is still as planned. A copy reads where the pod is now.
-fn refresh<'a>(cluster: &Cluster<'a>, transfer: &mut Transfer) -> Result<&'a Claim, Obstacle> {
+/// The claim, if it is still as planned.
+fn unchanged<'a>(cluster: &Cluster<'a>, transfer: &Transfer) -> Result<&'a Claim, Obstacle> {
     let Transfer { claim: name, volume, method, target, .. } = transfer;
     let found = cluster.claim(&name.namespace, &name.name);
     let claim = found.ok_or_else(|| Obstacle::Changed(name.clone()))?;
@@ -190,13 +186,9 @@ fn refresh<'a>(cluster: &Cluster<'a>, transfer: &mut Transfer) -> Result<&'a Cla
     }
     if let Some(taken) = target.as_ref().and_then(|it| cluster.volume(it))
         && taken.spec.claim_ref.is_some()
-        && *method != Method::Back
+        && !method.is_back()
     {
         return Err(Obstacle::Changed(taken.reference()));
-    }
-    if let (Method::Copy { source_node }, Some(volume)) = (method, bound) {
-        let node = ways::source_node(cluster, volume).ok_or(Obstacle::Unreachable(name.clone()))?;
-        *source_node = cluster.node(node).name().clone();
     }
     Ok(claim)
 }
@@ -228,7 +220,7 @@ fn sources(
     let modes = (claim.spec.access_modes != transfer.access_modes)
         .then(|| format!("accessModes: {:?}", transfer.access_modes));
     let (fields, name) = (class.into_iter().chain(modes).join(" and "), transfer.claim.short());
-    if fields.is_empty() || transfer.method == Method::Back {
+    if fields.is_empty() || transfer.method.is_back() {
         return Ok(Vec::new());
     }
     let mut workloads = pods.iter().filter_map(|pod| Some((*pod, cluster.workload_of(pod)?)));
@@ -285,7 +277,7 @@ pub(super) fn over_quota<'a, 't>(
     let (mut namespace, mut specs) = (None, Vec::new());
     for Transfer { claim, method, size, class, recipe, .. } in transfers {
         let found = cluster.claim(&claim.namespace, &claim.name)?;
-        if *method == Method::Back || found.spec.volume_name.is_empty() {
+        if method.is_back() || found.spec.volume_name.is_empty() {
             continue;
         }
         specs.push(spec(if recipe.has_own_class { "" } else { class }, *size));
@@ -310,37 +302,27 @@ fn data<'a>(
     pods: &[&Pod],
     Waivers { force, .. }: Waivers,
 ) -> Result<Vec<String>, Obstacle> {
-    let name = transfer.claim.short();
+    let Some(way) = transfer.method.way() else {
+        return Ok(vec![format!(
+            "What was written to {} since the move is lost to the pod. It stays on the newer disk, \
+             which is kept.",
+            claim.short()
+        )]);
+    };
     let volume = |name: &Option<Text>| name.as_ref().and_then(|name| cluster.volume(name));
-    let change = || {
-        let class = cluster.objects.classes.named(&transfer.class);
-        let class = class.ok_or_else(|| Obstacle::NoClass(transfer.claim.clone()))?;
-        Ok(Change { cluster, claim, volume: volume(&transfer.volume), class })
-    };
-    let mut caveats = match &transfer.method {
-        Method::Snapshot { snapshot_class } => {
-            snapshots::review(change()?, snapshot_class.as_ref(), force)?
-        }
-        Method::Copy { .. } => {
-            let change = change()?;
-            let why = snapshots::objection(change).filter(|_| snapshots::are_possible(change));
-            Vec::from_iter(why.map(|why| format!("{name} is copied, since a snapshot {why}.")))
-        }
-        Method::Empty if claim.spec.volume_name.is_empty() => Vec::new(),
-        Method::Empty => vec![refilling(cluster, claim, pods, force)?],
-        Method::Back => {
-            return Ok(vec![format!(
-                "What was written to {name} since the move is lost to the pod. It stays on the \
-                 newer disk, which is kept."
-            )]);
-        }
-    };
-    let change = change()?;
-    caveats.extend(encryption::review(change, &transfer.method, volume(&transfer.target), force)?);
+    let class = cluster.objects.classes.named(&transfer.class);
+    let class = class.ok_or_else(|| Obstacle::NoClass(transfer.claim.clone()))?;
+    let change = Change { cluster, claim, volume: volume(&transfer.volume), class };
+
+    let mut caveats = way.review(change, pods, force)?;
+    caveats.extend(encryption::review(change, way.carries(), volume(&transfer.target), force)?);
     caveats.extend(many_readers(change, &transfer.access_modes));
-    let (recipe, more) = recipe::new(change, &transfer.method, force)?;
-    transfer.recipe = recipe;
+    let (recipe, more) = recipe::new(change, way.carries(), force)?;
     caveats.extend(more);
+    if let Some(method) = way.refreshed(change)? {
+        transfer.method = method;
+    }
+    transfer.recipe = recipe;
     Ok(caveats)
 }
 
@@ -352,26 +334,4 @@ fn many_readers(change: Change<'_, '_>, modes: &[AccessMode]) -> Option<String> 
         let driver = change.provisioner();
         format!("{driver} makes disks, and may refuse {mode:?}; the move is then rolled back.")
     })
-}
-
-/// Who would fill an empty volume.
-fn refilling(
-    cluster: &Cluster<'_>,
-    claim: &Claim,
-    pods: &[&Pod],
-    is_forced: bool,
-) -> Result<String, Obstacle> {
-    let name = claim.reference();
-    if cloudnative_pg::manages(claim) || pods.iter().any(|pod| cloudnative_pg::manages(*pod)) {
-        let command = cloudnative_pg::replacement(&name, pods).into();
-        return Err(Obstacle::NeverFilled { claim: name, command });
-    }
-    let siblings = pods.iter().flat_map(|pod| stopping::siblings(cluster, pod, pods));
-    let siblings = siblings.unique_by(|pod| pod.name()).collect_vec();
-    let ready = siblings.iter().filter(|pod| stopping::is_serving(pod)).count();
-    if ready == 0 && !is_forced {
-        return Err(Obstacle::NoSibling(name));
-    }
-    let all = words::count(siblings.len(), "sibling");
-    Ok(format!("{} starts EMPTY, with {ready} of {all} ready to fill it.", name.short()))
 }

@@ -2,89 +2,20 @@
 
 use serde_json::{Value, json};
 
-use super::manifests::Cut;
-use super::{Disk, Flow, Part, delete, patch, wait};
+use super::{Disk, Flow, Part, delete, patch};
 use crate::keys;
-use crate::objects::{Kind, Ref};
-use crate::plan::moves::Method;
-use crate::procedure::volume::{self, Binding, POLICY, RETAIN};
-use crate::procedure::{Wait, raw};
-
-const RESTORING: &str = "provisioner.storage.kubernetes.io/volumesnapshot-as-source-protection";
-/// How long a deleted staging claim is given to go, in seconds.
-const WITHDRAWAL_TIME: i64 = 20;
+use crate::objects::Kind;
+use crate::procedure::raw;
+use crate::procedure::volume::{self, Binding, POLICY};
 
 impl Part<'_> {
     /// Deletes what only served to make the new volume.
     pub(super) fn delete_scaffolding(self) -> Flow {
-        let (blueprint, recipe) = (self.blueprint(), &self.claim.transfer.recipe);
-        self.delete_snapshot(Cut::First)?;
-        if recipe.twin.is_some() {
-            delete(self.seen, &blueprint.twin_name(Kind::PersistentVolumeClaim), None)?;
-            delete(self.seen, &blueprint.twin_name(Kind::PersistentVolume), None)?;
-        }
-        if recipe.has_own_class {
-            delete(self.seen, &blueprint.own(Kind::StorageClass), None)?;
-        }
-        self.make_deletable(Cut::Last)
-    }
-
-    /// A class of the move's own stays for as long as a snapshot names it.
-    pub(super) fn delete_last_snapshot(self) -> Flow {
-        self.delete_snapshot(Cut::Last)?;
-        if *self.method() == (Method::Snapshot { snapshot_class: None }) {
-            delete(self.seen, &self.blueprint().own(Kind::VolumeSnapshotClass), None)?;
+        self.way().tidy(self)?;
+        if self.claim.transfer.recipe.has_own_class {
+            delete(self.seen, &self.blueprint().own(Kind::StorageClass), None)?;
         }
         Ok(())
-    }
-
-    pub(super) fn delete_snapshot(self, cut: Cut) -> Flow {
-        if !matches!(self.method(), Method::Snapshot { .. }) {
-            return Ok(());
-        }
-        self.make_deletable(cut)?;
-        self.end_restore(cut)?;
-        let which = if cut == Cut::First { "first snapshot" } else { "snapshot" };
-        let summary = format!("delete the {which} of {}", self.name());
-        delete(self.seen, &self.blueprint().snapshot_name(cut), summary).map(drop)
-    }
-
-    /// The provisioner never takes its finalizer off a snapshot whose restore was given up, and
-    /// the snapshot controller puts off a deletion for many minutes if it still sees that claim.
-    fn end_restore(self, cut: Cut) -> Flow {
-        let name = self.blueprint().snapshot_name(cut);
-        let Some(snapshot) = self.seen.get(&name)? else { return Ok(()) };
-        let staging = self.seen.get(&self.staging())?;
-        if staging.is_some_and(raw::is_terminating) && self.view().is_within(WITHDRAWAL_TIME)? {
-            return wait(Wait::Moment(format!("{} to go", self.staging())));
-        }
-        let others: Vec<_> = raw::finalizers(snapshot).filter(|it| *it != RESTORING).collect();
-        if others.len() == raw::finalizers(snapshot).count() {
-            return Ok(());
-        }
-        patch(&name, snapshot, json!({"metadata": {"finalizers": others}}), None)
-    }
-
-    /// A class that retains its snapshots would leave this one in the cloud for good.
-    fn make_deletable(self, cut: Cut) -> Flow {
-        if !matches!(self.method(), Method::Snapshot { .. }) {
-            return Ok(());
-        }
-        let snapshot = self.seen.get(&self.blueprint().snapshot_name(cut))?.unwrap_or(&Value::Null);
-        let Some(content) = snapshot["status"]["boundVolumeSnapshotContentName"].as_str() else {
-            return Ok(());
-        };
-        let content = Ref::cluster_scoped(Kind::VolumeSnapshotContent, &content.into());
-        let is_kept = |found: &&Value| {
-            found["spec"]["deletionPolicy"] == RETAIN
-                && found["spec"]["volumeSnapshotRef"]["uid"] == raw::uid(snapshot)
-        };
-        match self.seen.get(&content)?.filter(is_kept) {
-            Some(found) => {
-                patch(&content, found, json!({"spec": {"deletionPolicy": "Delete"}}), None)
-            }
-            None => Ok(()),
-        }
     }
 
     pub(super) fn settle_new(self) -> Flow {

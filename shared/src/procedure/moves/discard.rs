@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::{CopyState, Disk, Flow, MoveView, Part, delete, manifests, patch, wait};
 use crate::drivers::{self, Makes};
 use crate::keys;
-use crate::plan::moves::Method;
 use crate::procedure::volume::{self, POLICY, RETAIN};
 use crate::procedure::{Notice, Wait, raw};
 
@@ -49,19 +48,13 @@ impl Part<'_> {
         let Some(found) = self.find(disk)?.filter(is_ours) else {
             return delete(self.seen, &staging, None).map(drop);
         };
-        let policy = match self.method() {
-            Method::Back => raw::text(&found["spec"][POLICY]),
-            Method::Snapshot { .. } | Method::Copy { .. } | Method::Empty => {
-                match disk.is_provisioned {
-                    true if self.is_shown_new(found)? => "Delete",
-                    true => RETAIN,
-                    false if self.claim.copy < CopyState::Begun => {
-                        return self.hand_back(disk, found);
-                    }
-                    // It holds part of our copy, and is dealt with as any volume whose claim has gone.
-                    false => &disk.policy,
-                }
-            }
+        let policy = match disk.is_provisioned {
+            _ if self.method().is_back() => raw::text(&found["spec"][POLICY]),
+            true if self.is_shown_new(found)? => "Delete",
+            true => RETAIN,
+            false if self.claim.copy < CopyState::Begun => return self.hand_back(disk, found),
+            // It holds part of our copy, and is dealt with as any volume whose claim has gone.
+            false => &disk.policy,
         };
         let name = disk.reference();
         let released = self.with_real_class(json!({"spec": {"claimRef": disk.claim_ref}}));
@@ -95,14 +88,10 @@ impl Part<'_> {
         if self.claim.found.is_some() || self.overlaps_old(volume)? {
             return Ok(false);
         }
-        let is_vouched_for = match self.method() {
-            // The provisioner keeps no volume unless its driver says that it made it from the snapshot.
-            Method::Snapshot { .. } => true,
-            Method::Copy { .. } => self.claim.copy >= CopyState::Checked,
-            Method::Empty | Method::Back => false,
-        };
         let makes = drivers::profile(&self.claim.transfer.recipe.provisioner).makes;
-        Ok(is_vouched_for || makes != Makes::Unknown || has_a_name_of_its_own(volume))
+        Ok(self.way().vouches(self.claim)
+            || makes != Makes::Unknown
+            || has_a_name_of_its_own(volume))
     }
 
     /// An existing volume that nothing was written to may hold someone's data, and is made Available.

@@ -3,10 +3,8 @@
 use serde_json::{Value, json};
 
 use super::hold::has_node;
-use super::manifests::{self, Cut, Side};
-use super::{Flow, Halt, Move, MoveView, Part};
+use super::{Flow, Halt, Move, MoveView, Part, manifests};
 use crate::objects::{Kind, Ref};
-use crate::plan::moves::Method;
 use crate::procedure::{ObjectVersion, Request, Seen, Unread, Write, volume};
 
 type Writes = Vec<(Ref, Request)>;
@@ -47,27 +45,7 @@ impl MoveView<'_> {
 impl Part<'_> {
     fn objects(self) -> Flow<Vec<(Ref, Value)>> {
         let (blueprint, recipe) = (self.blueprint(), &self.claim.transfer.recipe);
-        let mut made = Vec::new();
-        match self.method() {
-            Method::Snapshot { snapshot_class } => {
-                if snapshot_class.is_none() {
-                    made.push((
-                        blueprint.own(Kind::VolumeSnapshotClass),
-                        blueprint.snapshot_class(),
-                    ));
-                }
-                let manifest = blueprint.snapshot(Cut::Last, snapshot_class.as_ref());
-                made.push((blueprint.snapshot_name(Cut::Last), manifest));
-            }
-            Method::Copy { source_node } => made
-                .extend([Side::Source, Side::Target(1)].map(|side| {
-                    (blueprint.helper_name(side), blueprint.helper(side, source_node))
-                })),
-            Method::Empty | Method::Back => {}
-        }
-        if let Some(handle) = &recipe.twin {
-            made.push((blueprint.twin_name(Kind::PersistentVolume), blueprint.twin_volume(handle)));
-        }
+        let mut made = self.way().objects(self);
         if recipe.has_own_class {
             made.push((blueprint.own(Kind::StorageClass), self.own_class()?));
         }

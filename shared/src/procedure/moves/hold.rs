@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::{Failure, Flow, MoveView, create, delete, fail, manifests, wait, write};
 use crate::objects::{Kind, Ref};
-use crate::plan::moves::Method;
 use crate::procedure::{ObjectVersion, Query, Request, Wait, raw};
 use crate::words;
 
@@ -119,7 +118,7 @@ impl<'a> MoveView<'a> {
 
     /// A pod is gone before its node has unmounted the disk, and a snapshot would miss the last writes.
     pub(super) fn attachments(self) -> Flow<Vec<Ref>> {
-        let snapshotted = self.parts().filter(|it| matches!(it.method(), Method::Snapshot { .. }));
+        let snapshotted = self.parts().filter(|it| it.way().needs_detachment());
         let volumes: Vec<_> =
             snapshotted.filter_map(|it| it.claim.transfer.volume.clone()).collect();
         if volumes.is_empty() {

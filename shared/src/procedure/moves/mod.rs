@@ -12,7 +12,6 @@
 //! back; from then on the only way is forward.
 
 mod cleanup;
-mod copy;
 mod discard;
 mod dry_run;
 mod failure;
@@ -20,20 +19,23 @@ mod hold;
 pub mod manifests;
 mod node;
 mod record;
+mod rights;
 mod settle;
-mod snapshot;
 mod staging;
 mod swap;
+mod ways;
 mod writers;
 
 use serde_json::Value;
 
 pub use self::failure::Failure;
-use self::manifests::{Blueprint, Cut};
+use self::manifests::Blueprint;
 pub use self::record::{
     ClaimMove, CopyState, Disk, Expected, Move, Rehearsal, Stage, Turn, Writer,
 };
+pub use self::rights::rights;
 pub use self::settle::Standing;
+use self::ways::Way;
 use super::{
     Goal, Next, ObjectVersion, Procedure, Reaction, Request, Seen, Setback, Unread, Wait, Write,
     raw,
@@ -129,8 +131,8 @@ impl<'a> MoveView<'a> {
                 self.keep_node()?;
                 self.dismiss_placeholder()?;
                 self.each(Part::retain_old)?;
-                self.each(Part::request_first_snapshot)?;
-                self.each(Part::rehearse)?;
+                self.each(|part| part.way().begin(part))?;
+                self.each(|part| part.way().rehearse(part))?;
                 self.each(Part::ensure_deletable)?;
                 self.await_stand_in()?;
                 self.enter(Stage::Holding)
@@ -154,16 +156,15 @@ impl<'a> MoveView<'a> {
             }
             Stage::Filling => {
                 self.ensure_held()?;
-                // All snapshots are asked for at once, so that they are cut and uploaded together.
-                self.each(|part| part.request_snapshot(Cut::Last))?;
+                self.each(|part| part.way().cut(part))?;
                 self.keep_node()?;
-                self.each(Part::fill)?;
+                self.each(|part| part.way().fill(part))?;
                 self.each(Part::retain_new)?;
                 self.enter(Stage::Reserving)
             }
             Stage::Reserving => {
                 self.ensure_held()?;
-                self.each(Part::stop_helpers)?;
+                self.each(|part| part.way().let_go(part))?;
                 self.each(Part::reserve)?;
                 self.enter(Stage::Swapping)
             }
@@ -187,13 +188,12 @@ impl<'a> MoveView<'a> {
             }
             Stage::Settling => self.settle(goal),
             Stage::RollingBack => {
-                self.each(Part::stop_helpers)?;
+                self.each(|part| part.way().let_go(part))?;
                 self.release()?;
                 self.dismiss_placeholder()?;
-                self.each(|part| part.detach_trial().map(drop))?;
                 self.each(Part::discard_new)?;
                 self.each(Part::delete_scaffolding)?;
-                self.each(Part::delete_last_snapshot)?;
+                self.each(|part| part.way().delete_kept(part))?;
                 self.each(Part::restore_old)?;
                 self.release_node()?;
                 self.await_release()?;
@@ -279,23 +279,12 @@ impl<'a> Part<'a> {
         self.blueprint().own(Kind::PersistentVolumeClaim)
     }
 
-    /// Whatever can fail about a way of moving is tried while the pod still runs.
-    fn rehearse(self) -> Flow {
-        match self.method() {
-            Method::Snapshot { .. } => self.try_restore(),
-            Method::Copy { source_node } => self.try_copy(source_node),
-            Method::Empty => self.fill().and_then(|()| self.retain_new()),
-            Method::Back => self.retain_new(),
-        }
+    fn way(self) -> &'a dyn Way {
+        ways::of(&self.claim.transfer)
     }
 
-    fn fill(self) -> Flow {
-        match self.method() {
-            Method::Snapshot { .. } => self.stage(Some(Cut::Last)),
-            Method::Copy { source_node } => self.copy(source_node),
-            Method::Empty if self.claim.is_staged() => self.stage(None),
-            Method::Empty | Method::Back => Ok(()),
-        }
+    fn is_on_trial(self) -> bool {
+        self.claim.rehearsal != Rehearsal::Over
     }
 
     /// The claim that the move began with, for as long as it exists.

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::ways;
 use crate::objects::{Kind, Ref};
-use crate::plan::moves::{Method, NewNode, Transfer};
+use crate::plan::moves::{NewNode, Transfer};
 use crate::procedure::raw;
 use crate::procedure::volume::{POLICY, RETAIN};
 use crate::{Text, keys};
@@ -242,14 +243,8 @@ impl ClaimMove {
         self.original["spec"]["volumeMode"] == "Block"
     }
 
-    /// Whether its new volume is made under a staging claim. One that never had a volume gets it
-    /// as any new claim does.
-    pub fn is_staged(&self) -> bool {
-        match self.transfer.method {
-            Method::Snapshot { .. } | Method::Copy { .. } => true,
-            Method::Empty => !raw::text(&self.original["spec"]["volumeName"]).is_empty(),
-            Method::Back => false,
-        }
+    pub(super) fn is_staged(&self) -> bool {
+        ways::of(&self.transfer).stages(self)
     }
 
     pub fn changes_class(&self) -> bool {
@@ -260,7 +255,7 @@ impl ClaimMove {
 
     /// The policy of the new volume in the end. Another class can bring Retain, and never ends it.
     pub(super) fn final_policy<'a>(&'a self, new: &'a Disk) -> &'a str {
-        let old = self.old.as_ref().filter(|_| self.transfer.method != Method::Back);
+        let old = self.old.as_ref().filter(|_| !self.transfer.method.is_back());
         match old {
             Some(old) if old.policy == RETAIN => RETAIN,
             Some(old) if new.is_provisioned && !self.changes_class() => &old.policy,

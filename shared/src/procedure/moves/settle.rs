@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::{Flow, Move, MoveView, Part, manifests, wait};
-use crate::objects::{Kind, Object, Pod, PodPhase, PodState, Resource};
-use crate::plan::moves::Method;
+use crate::objects::{Kind, Object, Pod, PodPhase, PodState, Ref, Resource};
 use crate::procedure::{Goal, Next, Notice, Query, Seen, Unread, Wait, raw};
 use crate::{Text, words};
 
@@ -17,7 +16,6 @@ pub struct Standing {
 }
 
 impl MoveView<'_> {
-    /// Some drivers restore lazily, so a snapshot stays until a pod has mounted what came of it.
     pub(super) fn settle(self, goal: Goal) -> Flow<Next<Move>> {
         let (upset, standing) = (self.upset()?, self.record.standing(self.seen)?);
         let is_waiting = upset.is_none() && !standing.is_met && goal == Goal::Make;
@@ -33,13 +31,12 @@ impl MoveView<'_> {
         self.each(Part::delete_scaffolding)?;
         let is_proved = upset.is_none() && standing.is_met && self.record.expected.mounted > 0;
         if is_proved {
-            self.each(Part::delete_last_snapshot)?;
+            self.each(|part| part.way().delete_kept(part))?;
         }
         self.each(Part::settle_new)?;
         self.release_node()?;
-        let snapshotted =
-            self.parts().find(|part| matches!(part.method(), Method::Snapshot { .. }));
-        let kept = snapshotted.filter(|_| !is_proved).map(|part| part.name().clone());
+        let keeper = self.parts().find(|part| !is_proved && part.way().kept(*part).is_some());
+        let kept = keeper.map(|part| part.name().clone());
         Ok(upset.unwrap_or(Next::Done(kept.map(Notice::SnapshotKept))))
     }
 
@@ -60,6 +57,12 @@ impl MoveView<'_> {
 }
 
 impl Move {
+    /// The snapshots that stay if no pod shows that the new volumes work.
+    pub fn kept(&self) -> Vec<Ref> {
+        let view = MoveView { record: self, seen: &Seen::default() };
+        view.parts().filter_map(|part| part.way().kept(part)).collect()
+    }
+
     pub fn standing(&self, seen: &Seen) -> Result<Standing, Unread> {
         let (mut mounted, mut ready, mut placed, mut states) = (0, 0, 0, Vec::new());
         for found in seen.list(Query::Users(self.claim_names()))? {

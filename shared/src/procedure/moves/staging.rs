@@ -3,25 +3,22 @@
 use serde_json::Value;
 
 use super::failure::is_final;
-use super::manifests::Cut;
 use super::{Disk, Failure, Flow, Part, create, fail, patch, wait, write};
 use crate::model::cluster::Cluster;
 use crate::objects::{Kind, Ref};
-use crate::plan::moves::Method;
 use crate::procedure::volume::{self, Binding, RETAIN};
 use crate::procedure::{Request, Wait, raw};
 use crate::{Snapshot, drivers, keys};
 
 impl<'a> Part<'a> {
     /// Holds once the staging claim has a volume that is as planned: empty, or from this snapshot.
-    pub(super) fn stage(self, source: Option<Cut>) -> Flow {
+    pub(super) fn stage(self, snapshot: Option<&Value>) -> Flow {
         if let Some(disk) = &self.claim.new {
             return self.ensure_as_planned(disk);
         }
         let name = self.staging();
         let Some(staging) = self.seen.get(&name)? else {
             self.ensure_class()?;
-            let snapshot = source.map(|cut| self.ready_snapshot(cut)).transpose()?;
             let present = self.old_claim()?.unwrap_or(&self.claim.original);
             let manifest = self.blueprint().staging(present, snapshot);
             let what = if self.is_on_trial() { "a trial" } else { "a new" };
@@ -106,25 +103,19 @@ impl<'a> Part<'a> {
     pub(super) fn retain_new(self) -> Flow {
         let Some(disk) = &self.claim.new else { return Ok(()) };
         let (name, found) = (disk.reference(), self.get(disk)?);
-        let binding = match self.method() {
-            Method::Back => Binding::Firm,
-            Method::Snapshot { .. } | Method::Copy { .. } | Method::Empty => {
-                volume::binding(found, self.seen)?
-            }
-        };
+        let is_back = self.method().is_back();
+        let binding = if is_back { Binding::Firm } else { volume::binding(found, self.seen)? };
         match binding {
             _ if found["spec"]["claimRef"]["uid"] != disk.claim_ref["uid"] => {
                 fail(Failure::Changed(name))
             }
             Binding::Lost => fail(Failure::Changed(name)),
             Binding::Pending => wait(Wait::Binding { volume: name, claim: volume::claim(found) }),
-            Binding::Firm if !volume::is_retained(found) => match self.method() {
-                // Its disk may be on its way out already.
-                Method::Back => fail(Failure::Changed(name)),
-                Method::Snapshot { .. } | Method::Copy { .. } | Method::Empty => {
-                    patch(&name, found, volume::policy(RETAIN), None)
-                }
-            },
+            // Its disk may be on its way out already.
+            Binding::Firm if is_back && !volume::is_retained(found) => fail(Failure::Changed(name)),
+            Binding::Firm if !volume::is_retained(found) => {
+                patch(&name, found, volume::policy(RETAIN), None)
+            }
             Binding::Firm if volume::has_deleter(found) => wait(Wait::Provisioner(name)),
             Binding::Firm => Ok(()),
         }

@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::hold::is_finished;
 use super::{Flow, MoveView, Writer, wait};
 use crate::objects::{Kind, Ref};
-use crate::plan::moves::Method;
 use crate::procedure::{ObjectVersion, Query, Wait, raw};
 
 const DEFAULT_GRACE: i64 = 30;
@@ -40,8 +39,8 @@ impl<'a> MoveView<'a> {
     /// A detachment shows that they have stopped. Where there was none to see, only time does.
     pub(super) fn outwait_vanished_writers(self, detached: &[Ref]) -> Flow {
         let carried = || self.parts().filter(|part| part.method().carries_data());
-        let are_snapshots = carried().all(|part| matches!(part.method(), Method::Snapshot { .. }));
-        if are_snapshots && detached.len() >= carried().count() {
+        let were_detached = carried().all(|part| part.way().needs_detachment());
+        if were_detached && detached.len() >= carried().count() {
             return Ok(());
         }
         for Writer { pod, grace, at, .. } in &self.record.writers {

@@ -9,10 +9,9 @@ use tokio::sync::{Mutex, mpsc};
 use tokio::time::Instant;
 use voltopo::Snapshot;
 use voltopo::objects::{Kind, Ref};
-use voltopo::plan::moves::{self, Method, ProvedMove};
+use voltopo::plan::moves::{self, ProvedMove};
 use voltopo::procedure::Goal;
 use voltopo::procedure::moves::Move;
-use voltopo::procedure::moves::manifests::{Blueprint, Cut};
 
 use super::{MoveSettings, delete_snapshots, preflight, record};
 use crate::engine::journal::{self, Entry, Lock, State};
@@ -203,18 +202,8 @@ async fn mark_undone(run: &mut Run<'_>) -> Result<(), Error> {
     let mut undone = run.lock.journal.entry(id).await?;
     undone.state = State::Undone;
     run.lock.save(&mut undone).await?;
-    let snapshots = undone.relocation.as_ref().map(last_snapshots);
+    let snapshots = undone.relocation.as_ref().map(Move::kept);
     delete_snapshots(run, &snapshots.unwrap_or_default()).await
-}
-
-/// Those that a move keeps if no pod shows that the new volumes work.
-fn last_snapshots(record: &Move) -> Vec<Ref> {
-    let claims = record.claims.iter().enumerate();
-    let snapshotted =
-        claims.filter(|(_, it)| matches!(it.transfer.method, Method::Snapshot { .. }));
-    snapshotted
-        .map(|(index, claim)| Blueprint { record, index, claim }.snapshot_name(Cut::Last))
-        .collect()
 }
 
 impl Task<'_> {

@@ -33,7 +33,7 @@ pub(super) async fn record(
     for transfer in &proposal.claims {
         let mut claim = claim_move(api, transfer).await?;
         // A pod that is down already loses nothing if the restore fails.
-        if matches!(transfer.method, Method::Snapshot { .. }) && !proposal.evicts.is_empty() {
+        if matches!(transfer.method, Method::Snapshot(_)) && !proposal.evicts.is_empty() {
             claim.rehearsal = Rehearsal::Due;
         }
         record.claims.push(claim);
@@ -52,7 +52,7 @@ pub(super) async fn record(
         let node = api.get(&Ref::cluster_scoped(Kind::Node, &proposal.node)).await?;
         record.choose_node(&node);
     }
-    let is_copy = |transfer: &&Transfer| matches!(transfer.method, Method::Copy { .. });
+    let is_copy = |transfer: &&Transfer| matches!(transfer.method, Method::Copy(_));
     let pods = 2 * proposal.claims.iter().filter(is_copy).count();
     if pods > 0 || proposal.new_node.is_some() {
         let ranges = limits_of::<LimitRange>(api, &record).await?;

@@ -4,7 +4,6 @@ use serde_json::{Map, Value, json};
 
 use super::{Blueprint, object};
 use crate::objects::{Kind, Quantity};
-use crate::plan::moves::Method;
 use crate::procedure::raw;
 use crate::procedure::volume::{POLICY, RETAIN};
 use crate::{Text, drivers, keys};
@@ -116,7 +115,7 @@ impl Blueprint<'_> {
         if claim.changes_class() {
             annotations[keys::BETA_CLASS] = Value::Null;
             spec["storageClassName"] = json!(transfer.class);
-            if transfer.recipe.drops_attributes_class || transfer.method == Method::Back {
+            if transfer.recipe.drops_attributes_class || transfer.method.is_back() {
                 let own = volume.map(|volume| &volume["spec"]["volumeAttributesClassName"]);
                 spec["volumeAttributesClassName"] = json!(own);
             }

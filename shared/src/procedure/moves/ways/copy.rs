@@ -6,14 +6,16 @@
 
 use serde_json::{Value, json};
 
-use super::manifests::{Blueprint, Side};
-use super::{
+use super::Way;
+use crate::keys;
+use crate::objects::{Kind, Ref};
+use crate::plan::moves::{ByCopy, Transfer};
+use crate::procedure::moves::manifests::{Blueprint, Side};
+use crate::procedure::moves::rights::Right;
+use crate::procedure::moves::{
     ClaimMove, CopyState, Failure, Flow, Move, Part, Stage, Turn, create, delete, fail, patch,
     wait, write,
 };
-use crate::keys;
-use crate::objects::{Kind, Ref};
-use crate::plan::moves::Method;
 use crate::procedure::{Helpers, Query, Request, Wait, Write, raw};
 
 /// The reasons for which a container waits that do not pass by themselves.
@@ -27,33 +29,63 @@ const START_FAILURES: [&str; 7] = [
     "CrashLoopBackOff",
 ];
 
-impl Part<'_> {
-    pub(super) fn try_copy(self, source_node: &str) -> Flow {
-        if let Some(found) = &self.claim.found {
+impl Way for ByCopy {
+    fn rights(&self, transfer: &Transfer) -> Vec<Right> {
+        let here = || transfer.claim.namespace.clone();
+        vec![
+            ("", "pods", here(), &["create", "delete"]),
+            ("", "pods/exec", here(), &["get", "create"]),
+        ]
+    }
+
+    fn objects(&self, part: Part<'_>) -> Vec<(Ref, Value)> {
+        let blueprint = part.blueprint();
+        let helper =
+            |side| (blueprint.helper_name(side), blueprint.helper(side, &self.source_node));
+        [Side::Source, Side::Target(1)].map(helper).into()
+    }
+
+    fn rehearse(&self, part: Part<'_>) -> Flow {
+        if let Some(found) = &part.claim.found {
             return fail(Failure::NotEmpty(found.clone()));
-        } else if self.claim.copy >= CopyState::Checked {
+        } else if part.claim.copy >= CopyState::Checked {
             return Ok(());
         }
-        let side = if self.claim.transfer.recipe.mounts_once { Side::Scout } else { Side::Source };
-        write(self.name(), Request::Inspect(self.start_helpers(side, source_node)?), None)
+        let side = if part.claim.transfer.recipe.mounts_once { Side::Scout } else { Side::Source };
+        write(part.name(), Request::Inspect(part.start_helpers(side, &self.source_node)?), None)
     }
 
-    pub(super) fn copy(self, source_node: &str) -> Flow {
-        match self.claim.copy {
-            CopyState::Unchecked => self.try_copy(source_node),
-            CopyState::Checked => self.note(|claim| claim.copy = CopyState::Begun),
+    fn fill(&self, part: Part<'_>) -> Flow {
+        match part.claim.copy {
+            CopyState::Unchecked => self.rehearse(part),
+            CopyState::Checked => part.note(|claim| claim.copy = CopyState::Begun),
             CopyState::Begun => {
-                delete(self.seen, &self.blueprint().helper_name(Side::Scout), None)?;
-                let helpers = self.start_helpers(Side::Source, source_node)?;
-                let summary = format!("copy {}, and compare the checksums", self.name());
-                write(self.name(), Request::Copy(helpers), summary)
+                delete(part.seen, &part.blueprint().helper_name(Side::Scout), None)?;
+                let helpers = part.start_helpers(Side::Source, &self.source_node)?;
+                let summary = format!("copy {}, and compare the checksums", part.name());
+                write(part.name(), Request::Copy(helpers), summary)
             }
-            CopyState::Verified => self.stage(None),
+            CopyState::Verified => part.stage(None),
         }
     }
 
+    /// Only once the helpers are gone have their nodes unmounted both volumes.
+    fn let_go(&self, part: Part<'_>) -> Flow {
+        let sources = [Side::Source, Side::Scout].map(|side| part.blueprint().helper_name(side));
+        let leaving = part.stop(sources.into_iter().chain(part.target_helpers()?))?;
+        // A rollback lifts the hold first, even if a helper's node has died.
+        let must_wait = part.record.stage != Stage::RollingBack;
+        leaving.filter(|_| must_wait).map_or(Ok(()), |helper| wait(Wait::Gone(helper)))
+    }
+
+    fn vouches(&self, claim: &ClaimMove) -> bool {
+        claim.copy >= CopyState::Checked
+    }
+}
+
+impl Part<'_> {
     /// A run whose turn another has taken must not even roll back.
-    pub(super) fn ensure_turn(self) -> Flow {
+    pub(in crate::procedure::moves) fn ensure_turn(self) -> Flow {
         let (Turn::Held(own) | Turn::Spent(own)) = self.claim.turn else { return Ok(()) };
         match self.seen.get(&self.staging())?.and_then(turn_of) {
             Some(newest) if newest > own => fail(Failure::Overtaken),
@@ -62,20 +94,8 @@ impl Part<'_> {
     }
 
     /// Whether no turn was taken after the one that verified the copy.
-    pub(super) fn is_untouched(self, staging: &Value) -> bool {
+    pub(in crate::procedure::moves) fn is_untouched(self, staging: &Value) -> bool {
         turn_of(staging) == self.claim.copied_in
-    }
-
-    /// Only once they are gone have their nodes unmounted both volumes.
-    pub(super) fn stop_helpers(self) -> Flow {
-        if !matches!(self.method(), Method::Copy { .. }) {
-            return Ok(());
-        }
-        let sources = [Side::Source, Side::Scout].map(|side| self.blueprint().helper_name(side));
-        let leaving = self.stop(sources.into_iter().chain(self.target_helpers()?))?;
-        // A rollback lifts the hold first, even if a helper's node has died.
-        let must_wait = self.record.stage != Stage::RollingBack;
-        leaving.filter(|_| must_wait).map_or(Ok(()), |helper| wait(Wait::Gone(helper)))
     }
 
     fn start_helpers(self, source: Side, source_node: &str) -> Flow<Helpers> {
@@ -163,7 +183,10 @@ impl Part<'_> {
 
 impl Move {
     /// The claim whose copy a write is part of.
-    pub(super) fn copied_by(&mut self, write: &Write) -> Option<&mut ClaimMove> {
+    pub(in crate::procedure::moves) fn copied_by(
+        &mut self,
+        write: &Write,
+    ) -> Option<&mut ClaimMove> {
         let is_its = |(index, claim): (usize, &ClaimMove)| match &write.request {
             Request::Inspect(_) | Request::Copy(_) => claim.transfer.claim == write.object,
             Request::Patch(_, patch) if turn_of(patch).is_some() => {
@@ -179,7 +202,7 @@ impl Move {
 
 impl ClaimMove {
     /// An inspection's reply is the name of anything that is on the target.
-    pub(super) fn acknowledge(&mut self, request: &Request, reply: &Value) {
+    pub(in crate::procedure::moves) fn acknowledge(&mut self, request: &Request, reply: &Value) {
         match (request, self.turn) {
             (Request::Inspect(_), _) if raw::text(reply).is_empty() => {
                 self.copy = CopyState::Checked
@@ -196,7 +219,7 @@ impl ClaimMove {
         }
     }
 
-    pub(super) fn doubt(&mut self, request: &Request) {
+    pub(in crate::procedure::moves) fn doubt(&mut self, request: &Request) {
         match (request, self.turn) {
             (Request::Copy(_), Turn::Held(turn)) => self.turn = Turn::Spent(turn),
             // The newest turn may now be ours.

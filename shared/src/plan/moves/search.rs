@@ -1,28 +1,29 @@
 //! The ways in which one claim can get a new volume, and the nodes on which each works.
 
 use super::change::Change;
-use super::snapshots::{self, Objection};
-use super::{By, Method, Obstacle, Preferences, Recipe, Transfer, folders, new_node};
+use super::ways::{copy, snapshot};
+use super::{By, Method, Obstacle, Preferences, Recipe, Transfer, folders};
 use crate::Text;
 use crate::diagnose::evidence::beta_keys;
-use crate::drivers::{Makes, Restore};
+use crate::drivers::Makes;
 use crate::model::cluster::{Cluster, NodeId, NodeSet};
 use crate::model::placement::{Binding, Model};
-use crate::objects::{AccessMode, Claim, Class, PodState, Quantity, Resource, Volume, VolumeMode};
+use crate::objects::{AccessMode, Claim, Class, Quantity, Resource, Volume, VolumeMode};
 
 /// So many existing volumes are choice enough.
 const FREE_VOLUMES: usize = 64;
 
+/// One way for one claim.
 #[derive(Clone)]
-pub(super) struct Way<'a> {
+pub(super) struct Candidate<'a> {
     pub claim: &'a Claim,
     pub volume: Option<&'a Volume>,
     pub class: &'a Class,
     pub method: Method,
     pub nodes: NodeSet,
-    access_modes: Vec<AccessMode>,
+    pub access_modes: Vec<AccessMode>,
     /// The volumes that it could take, smallest first, where the class makes none.
-    free: Vec<&'a Volume>,
+    pub free: Vec<&'a Volume>,
 }
 
 /// What a claim's ways are looked for among.
@@ -35,7 +36,7 @@ pub(super) struct Search<'s, 'a> {
 
 impl<'a> Search<'_, 'a> {
     /// Best first, on some of the `wanted` nodes.
-    pub fn ways(&self, claim: &'a Claim, wanted: &NodeSet) -> Result<Vec<Way<'a>>, Obstacle> {
+    pub fn ways(&self, claim: &'a Claim, wanted: &NodeSet) -> Result<Vec<Candidate<'a>>, Obstacle> {
         let (cluster, name) = (self.model.cluster, claim.reference());
         let Preferences { by, class, access_mode, .. } = self.preferences;
         let class = match class {
@@ -45,7 +46,7 @@ impl<'a> Search<'_, 'a> {
         let class = class.ok_or_else(|| Obstacle::NoClass(name.clone()))?;
         let access_modes = access_mode.map_or(claim.spec.access_modes.clone(), |mode| vec![mode]);
         let (method, nodes, free) = (Method::Empty, wanted.clone(), Vec::new());
-        let mut empty = Way { claim, volume: None, class, method, nodes, access_modes, free };
+        let mut empty = Candidate { claim, volume: None, class, method, nodes, access_modes, free };
         match Binding::of_claim(cluster, claim) {
             Binding::Bound { volume, .. } => empty.volume = Some(volume),
             _ if claim.spec.volume_name.is_empty() && is_changed(claim, self.preferences) => {}
@@ -59,8 +60,8 @@ impl<'a> Search<'_, 'a> {
             return Ok(vec![empty]);
         };
 
-        let copy = by_copy(cluster, empty.clone(), volume);
-        match (by, self.by_snapshot(empty, volume, copy.is_ok()), copy) {
+        let copy = copy::offer(cluster, empty.clone());
+        match (by, snapshot::offer(self, empty, volume, copy.is_ok()), copy) {
             (Some(By::Snapshot), snapshot, _) => Ok(vec![snapshot?]),
             (None, Err(other @ Obstacle::OtherDriver { .. }), _) => Err(other),
             (None, Ok(snapshot), copy) => Ok([snapshot].into_iter().chain(copy).collect()),
@@ -82,71 +83,37 @@ impl<'a> Search<'_, 'a> {
         }
     }
 
-    fn by_snapshot(
-        &self,
-        mut way: Way<'a>,
-        volume: &Volume,
-        can_copy: bool,
-    ) -> Result<Way<'a>, Obstacle> {
-        let (cluster, claim) = (self.model.cluster, way.claim.reference());
-        let change = way.change(cluster);
-        if !snapshots::are_possible(change) {
-            return Err(Obstacle::NoSnapshots(claim));
-        }
-        let has_choice = can_copy && self.preferences.by != Some(By::Snapshot);
-        match snapshots::objection(change) {
-            Some(Objection::Fatal(why)) => return Err(Obstacle::UnfitSnapshot { claim, why }),
-            Some(Objection::Lossy(why) | Objection::Partial(why)) if has_choice => {
-                return Err(Obstacle::UnfitSnapshot { claim, why });
-            }
-            _ => {}
-        }
-        let wanted = self.preferences.snapshot_class.as_ref();
-        let snapshot_class = snapshots::class(change, wanted, can_copy)?;
-        let reach = cluster.reach(volume);
-        match change.profile().snapshots.restore {
-            Restore::SamePlace => way.nodes &= &reach,
-            Restore::SamePlaceByDefault if has_choice => way.nodes &= &reach,
-            _ => {}
-        }
-        // Few clouds' snapshots leave their region.
-        if let Some(region) = reach.first().and_then(|node| cluster.node(node).region()) {
-            let is_there = |node| cluster.node(node).region().is_none_or(|it| it == region);
-            way.nodes = way.nodes.filter(is_there);
-        }
-        Ok(Way { method: Method::Snapshot { snapshot_class }, ..way })
-    }
-
-    fn narrow_to_class(&self, way: &mut Way<'a>) {
-        let (cluster, size) = (self.model.cluster, way.size());
-        if way.class.provisions() {
-            let change = way.change(cluster);
+    fn narrow_to_class(&self, candidate: &mut Candidate<'a>) {
+        let (cluster, size) = (self.model.cluster, candidate.size());
+        if candidate.class.provisions() {
+            let change = candidate.change(cluster);
             let suits = |node| {
                 let labels = cluster.node(node).metadata.labels.settings();
                 (change.profile().suits_node)(change.parameters(), labels)
             };
-            way.nodes = (cluster.served_by(way.class) & &way.nodes).filter(suits);
-            if cluster.driver_of_class(way.class).is_some_and(|it| it.tracks_capacity()) {
-                way.nodes &= &cluster.with_room_for(way.class, size);
+            candidate.nodes = (cluster.served_by(candidate.class) & &candidate.nodes).filter(suits);
+            if cluster.driver_of_class(candidate.class).is_some_and(|it| it.tracks_capacity()) {
+                candidate.nodes &= &cluster.with_room_for(candidate.class, size);
             }
             return;
         }
         let fits = |volume: &&Volume| {
             volume.size() >= size
-                && volume.spec.volume_mode == way.claim.spec.volume_mode
-                && way.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
+                && volume.spec.volume_mode == candidate.claim.spec.volume_mode
+                && candidate.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
                 && !volume.metadata.is_terminating()
                 && !self.taken.contains(volume.name())
-                && cluster.reach(volume).intersects(&way.nodes)
+                && cluster.reach(volume).intersects(&candidate.nodes)
         };
-        let unclaimed = self.model.unclaimed_volumes(way.class.name()).iter().copied();
-        way.free = unclaimed.filter(fits).take(FREE_VOLUMES).collect();
-        way.nodes &= &cluster.within_any(way.free.iter().map(|volume| cluster.reach(volume)));
+        let unclaimed = self.model.unclaimed_volumes(candidate.class.name()).iter().copied();
+        candidate.free = unclaimed.filter(fits).take(FREE_VOLUMES).collect();
+        candidate.nodes &=
+            &cluster.within_any(candidate.free.iter().map(|volume| cluster.reach(volume)));
     }
 }
 
-impl<'a> Way<'a> {
-    fn change<'c>(&self, cluster: &'c Cluster<'a>) -> Change<'c, 'a> {
+impl<'a> Candidate<'a> {
+    pub fn change<'c>(&self, cluster: &'c Cluster<'a>) -> Change<'c, 'a> {
         Change { cluster, claim: self.claim, volume: self.volume, class: self.class }
     }
 
@@ -195,41 +162,4 @@ fn ensure_possible(change: Change<'_, '_>, modes: &[AccessMode]) -> Result<(), O
     }
     // A claim that never bound gets what it would have got, and no rollback touches that.
     if claim.spec.volume_name.is_empty() { Ok(()) } else { folders::ensure_unique(change) }
-}
-
-/// The helpers are Linux pods.
-fn by_copy<'a>(
-    cluster: &Cluster<'a>,
-    mut way: Way<'a>,
-    volume: &Volume,
-) -> Result<Way<'a>, Obstacle> {
-    let claim = way.claim.reference();
-    let source =
-        source_node(cluster, volume).ok_or_else(|| Obstacle::Unreachable(claim.clone()))?;
-    let (source, linux) =
-        (cluster.node(source), way.nodes.filter(|node| !cluster.node(node).runs_windows()));
-    if source.runs_windows() || linux.is_empty() && !way.nodes.is_empty() {
-        let has_snapshots = snapshots::are_possible(way.change(cluster));
-        return Err(Obstacle::Windows { claim, has_snapshots });
-    }
-    way.nodes = linux;
-    Ok(Way { method: Method::Copy { source_node: source.name().clone() }, ..way })
-}
-
-/// A node on which a helper pod would see the volume's data.
-pub(super) fn source_node(cluster: &Cluster<'_>, volume: &Volume) -> Option<NodeId> {
-    let users = cluster.pods_of_volume(volume);
-    let mut in_use = users.filter(|pod| pod.state() == PodState::Running);
-    let is_working = |node: &NodeId| cluster.node(*node).is_ready();
-    if let Some(node) = in_use.find_map(|pod| cluster.node_id(&pod.spec.node_name)) {
-        return Some(node).filter(is_working);
-    }
-    let mut reach = cluster.reach(volume);
-    // A folder of that name on the wrong node would be copied without complaint.
-    if volume.local_path().is_some() && reach.iter().nth(1).is_some() {
-        return None;
-    }
-    cluster.driver_of_volume(volume).into_iter().for_each(|driver| reach &= &driver.serves);
-    let real = reach.iter().filter(|node| !new_node::is_new(cluster.node(*node)));
-    real.filter(is_working).min_by_key(|node| cluster.node(*node).runs_windows())
 }

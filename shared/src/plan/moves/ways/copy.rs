@@ -1,0 +1,82 @@
+//! A copy of the files, between a helper pod at the old volume and one on the new node.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Carries, Method, Way, snapshot};
+use crate::Text;
+use crate::model::cluster::{Cluster, NodeId};
+use crate::objects::{Pod, PodState, Resource, Volume};
+use crate::plan::moves::change::Change;
+use crate::plan::moves::search::Candidate;
+use crate::plan::moves::{Obstacle, Transfer, new_node};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ByCopy {
+    pub source_node: Text,
+}
+
+impl Way for ByCopy {
+    fn name(&self) -> &'static str {
+        "by copy"
+    }
+
+    fn describe(&self, _: &Transfer) -> String {
+        format!("by copy from {}", self.source_node)
+    }
+
+    fn carries(&self) -> Carries {
+        Carries::Files
+    }
+
+    fn review(&self, change: Change<'_, '_>, _: &[&Pod], _: bool) -> Result<Vec<String>, Obstacle> {
+        let name = change.claim.short();
+        let why = snapshot::objection(change).filter(|_| snapshot::is_possible(change));
+        Ok(Vec::from_iter(why.map(|why| format!("{name} is copied, since a snapshot {why}."))))
+    }
+
+    /// It reads where the pod is now.
+    fn refreshed(&self, change: Change<'_, '_>) -> Result<Option<Method>, Obstacle> {
+        let source_node = change.cluster.node(source(change)?).name().clone();
+        Ok(Some(Method::Copy(Self { source_node })))
+    }
+}
+
+/// Narrows a candidate to where a copy works. The helpers are Linux pods.
+pub fn offer<'a>(
+    cluster: &Cluster<'a>,
+    candidate: Candidate<'a>,
+) -> Result<Candidate<'a>, Obstacle> {
+    let change = candidate.change(cluster);
+    let source = cluster.node(source(change)?);
+    let linux = candidate.nodes.filter(|node| !cluster.node(node).runs_windows());
+    if source.runs_windows() || linux.is_empty() && !candidate.nodes.is_empty() {
+        let has_snapshots = snapshot::is_possible(change);
+        return Err(Obstacle::Windows { claim: change.claim.reference(), has_snapshots });
+    }
+    let method = Method::Copy(ByCopy { source_node: source.name().clone() });
+    Ok(Candidate { method, nodes: linux, ..candidate })
+}
+
+fn source(change: Change<'_, '_>) -> Result<NodeId, Obstacle> {
+    let node = change.volume.and_then(|volume| source_node(change.cluster, volume));
+    node.ok_or_else(|| Obstacle::Unreachable(change.claim.reference()))
+}
+
+/// A node on which a helper pod would see the volume's data.
+fn source_node(cluster: &Cluster<'_>, volume: &Volume) -> Option<NodeId> {
+    let users = cluster.pods_of_volume(volume);
+    let mut in_use = users.filter(|pod| pod.state() == PodState::Running);
+    let is_working = |node: &NodeId| cluster.node(*node).is_ready();
+    if let Some(node) = in_use.find_map(|pod| cluster.node_id(&pod.spec.node_name)) {
+        return Some(node).filter(is_working);
+    }
+    let mut reach = cluster.reach(volume);
+    // A folder of that name on the wrong node would be copied without complaint.
+    if volume.local_path().is_some() && reach.iter().nth(1).is_some() {
+        return None;
+    }
+    cluster.driver_of_volume(volume).into_iter().for_each(|driver| reach &= &driver.serves);
+    let real = reach.iter().filter(|node| !new_node::is_new(cluster.node(*node)));
+    real.filter(is_working).min_by_key(|node| cluster.node(*node).runs_windows())
+}

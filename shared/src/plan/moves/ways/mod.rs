@@ -1,0 +1,95 @@
+//! The ways in which data get onto a new volume, a file for each.
+
+pub(super) mod copy;
+mod empty;
+pub(super) mod snapshot;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::copy::ByCopy;
+pub use self::snapshot::BySnapshot;
+use super::change::Change;
+use super::{Obstacle, Transfer};
+use crate::objects::Pod;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "by", rename_all = "camelCase")]
+pub enum Method {
+    Snapshot(BySnapshot),
+    Copy(ByCopy),
+    Empty,
+    /// The new volume has them already: it is the one that an earlier move kept.
+    Back,
+}
+
+/// What of the old volume is on the new one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Carries {
+    Nothing,
+    /// Its very bytes, with their file system and encryption.
+    Image,
+    Files,
+}
+
+/// What a plan asks of a way.
+pub(super) trait Way {
+    fn name(&self) -> &'static str;
+
+    /// The same, with what it uses.
+    fn describe(&self, transfer: &Transfer) -> String;
+
+    fn carries(&self) -> Carries;
+
+    /// What is uncertain or given up, unless it is not to be done at all.
+    fn review(
+        &self,
+        change: Change<'_, '_>,
+        pods: &[&Pod],
+        is_forced: bool,
+    ) -> Result<Vec<String>, Obstacle>;
+
+    /// Itself as it would be chosen now, if that can differ.
+    fn refreshed(&self, _: Change<'_, '_>) -> Result<Option<Method>, Obstacle> {
+        Ok(None)
+    }
+}
+
+impl Method {
+    /// A move back takes none.
+    pub(super) fn way(&self) -> Option<&dyn Way> {
+        match self {
+            Self::Snapshot(way) => Some(way),
+            Self::Copy(way) => Some(way),
+            Self::Empty => Some(&empty::Empty),
+            Self::Back => None,
+        }
+    }
+
+    pub(super) fn carries(&self) -> Carries {
+        self.way().map_or(Carries::Nothing, Way::carries)
+    }
+
+    /// Whether the new volume has the old one's last write.
+    pub fn carries_data(&self) -> bool {
+        self.carries() != Carries::Nothing
+    }
+
+    pub fn is_back(&self) -> bool {
+        *self == Self::Back
+    }
+}
+
+impl Transfer {
+    /// Its method, with what that uses.
+    pub fn how(&self) -> String {
+        self.method.way().map_or_else(|| self.method.to_string(), |way| way.describe(self))
+    }
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.way().map_or("back to its old disk", Way::name))
+    }
+}
