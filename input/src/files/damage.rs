@@ -6,7 +6,7 @@ use voltopo::objects::Kind;
 use voltopo::{Gap, Text, words};
 
 use super::bundle::Holds;
-use super::error::Error;
+use super::error::{Error, Problem};
 use super::file::File;
 
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Damage {
             return;
         };
         broken.kinds.extend(kinds);
-        if error.line() < broken.error.line() {
+        if error.fault.line < broken.error.fault.line {
             broken.error = error;
         }
     }
@@ -39,7 +39,7 @@ impl Damage {
     /// A gap for each file, but only one for all the templates of a chart.
     pub fn gaps(&self) -> Vec<Gap> {
         let (templates, others): (Vec<_>, Vec<_>) =
-            self.0.iter().partition(|(_, broken)| broken.error.is_template());
+            self.0.iter().partition(|(_, it)| matches!(it.error.fault.problem, Problem::Template));
         let templates = templates.split_first().map(|((_, first), rest)| match rest.len() {
             0 => first.error.to_string(),
             more => format!("{} (and {})", first.error, words::count(more, "more template")),

@@ -15,7 +15,7 @@ const WAY_OUT: &str = "give the output of `kubectl get ... -o yaml` or `-o json`
 #[derive(Debug)]
 pub struct Error {
     file: Text,
-    fault: Fault,
+    pub(super) fault: Fault,
 }
 
 /// A problem in a file that is yet to be named.
@@ -117,16 +117,6 @@ pub(super) enum Problem {
 impl Problem {
     pub fn at(self, line: usize) -> Fault {
         Fault { line: Some(line), problem: self }
-    }
-}
-
-impl Error {
-    pub(super) fn line(&self) -> Option<usize> {
-        self.fault.line
-    }
-
-    pub(super) fn is_template(&self) -> bool {
-        matches!(self.fault.problem, Problem::Template)
     }
 }
 

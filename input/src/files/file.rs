@@ -14,7 +14,7 @@ use super::trace::Place;
 
 pub struct File {
     pub name: Text,
-    path: Option<Arc<Path>>,
+    pub path: Option<Arc<Path>>,
     /// Whether it merely lay in what the user named.
     pub is_member: bool,
     pub layout: Layout,
@@ -35,10 +35,6 @@ impl File {
 
     pub fn member(path: &Path) -> Self {
         Self { is_member: true, ..Self::named(name_of(path), Some(path)) }
-    }
-
-    pub fn path(&self) -> Option<&Path> {
-        self.path.as_deref()
     }
 
     pub fn place(&self, line: usize) -> Option<Place> {

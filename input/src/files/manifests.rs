@@ -64,7 +64,7 @@ pub fn review(
 ) -> Result<Option<Decoded>, Fault> {
     let Piece { r#type, line, items, .. } = piece;
     if r#type.api_version.starts_with("kustomize.config.k8s.io/") {
-        let folder = file.path().map_or(Path::new("."), folder_of);
+        let folder = file.path.as_deref().map_or(Path::new("."), folder_of);
         return Err(Problem::Kustomization(argument(folder)).into());
     }
     let manifest: Value = serde_json::from_str(text).unwrap_or_default();

@@ -45,14 +45,13 @@ use serde_json::Value;
 use voltopo::objects::{Objects, Ref};
 use voltopo::{Gap, Snapshot, Text};
 
-use self::bundle::Bundle;
 use self::collection::Collection;
 pub use self::destination::Destination;
 pub use self::error::Error;
 use self::error::{Fault, Problem};
 use self::input::Input;
 use self::purpose::Purpose;
-use self::reader::Reader;
+use self::reader::load;
 use self::trace::Extent;
 pub use self::trace::{Place, Places, Trace};
 
@@ -128,20 +127,6 @@ fn read_cluster(
         Snapshot { objects, gaps, version, has_snapshot_api, taken },
         Trace { places, noise, extent },
     ))
-}
-
-/// The objects, what bundles say of themselves, and a line about the files that held nothing.
-fn load(inputs: &[Input], purpose: Purpose) -> Result<(Collection, Bundle, Option<String>), Error> {
-    let (mut bundle, mut noise) = (Bundle::default(), None);
-    let contents = pool::decode_all(purpose, |feed| {
-        let mut reader = Reader::new(feed, purpose, &mut bundle);
-        // An empty pipe means that the command before it failed, whatever else was read.
-        let may_be_empty = |input: &Input| inputs.len() > 1 && !matches!(input, Input::Stdin);
-        inputs.iter().try_for_each(|input| reader.input(input, may_be_empty(input)))?;
-        noise = reader.noise();
-        Ok(())
-    })?;
-    Ok((contents, bundle, noise))
 }
 
 fn fault_of_all(inputs: &[Input], problem: Problem) -> Error {

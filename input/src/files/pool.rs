@@ -33,14 +33,14 @@ pub struct Feed<'a> {
     queue: Option<SyncSender<Batch>>,
     sent: usize,
     results: &'a Mutex<Results>,
-    purpose: Purpose<'a>,
+    pub purpose: Purpose<'a>,
 }
 
 /// Decodes and collects everything that `produce` feeds in.
-pub fn decode_all(
+pub fn decode_all<T>(
     purpose: Purpose,
-    produce: impl FnOnce(&mut Feed) -> Result<(), Error>,
-) -> Result<Collection, Error> {
+    produce: impl FnOnce(&mut Feed) -> Result<T, Error>,
+) -> Result<(Collection, T), Error> {
     let results = Mutex::default();
     let produced = thread::scope(|scope| {
         let results = &results;
@@ -59,8 +59,7 @@ pub fn decode_all(
     });
     let Results { collection, first_error } = mem::take(&mut *lock(&results));
     // A worker's fault lies before the place that the splitter had reached.
-    first_error.map_or(produced, |(_, error)| Err(error))?;
-    Ok(collection)
+    Ok((collection, first_error.map_or(produced, |(_, error)| Err(error))?))
 }
 
 impl Feed<'_> {

@@ -8,24 +8,24 @@ use voltopo::objects::Kind;
 use voltopo::{Text, words};
 
 use super::bundle::{Bundle, Note};
-use super::collection::Decoded;
+use super::collection::{Collection, Decoded};
 use super::error::{Error, Fault, Problem};
 use super::file::{self, File, Member};
 use super::input::{Input, Opened};
 use super::limits::NOTE;
 use super::piece::Sink;
-use super::pool::Feed;
+use super::pool::{self, Feed};
 use super::purpose::Purpose;
 use super::sniff::{Sniffer, Syntax};
 use super::split::Splitter;
 use super::stream::{self, Stream};
 use super::window::Window;
 use super::{archive, folder, pasted, yaml};
+use crate::json::as_text;
 
-pub struct Reader<'a, 'pool> {
+struct Reader<'a, 'pool> {
     feed: &'a mut Feed<'pool>,
-    purpose: Purpose<'a>,
-    bundle: &'a mut Bundle,
+    bundle: Bundle,
     /// How many YAML and JSON files the folders and archives have offered.
     members: usize,
     /// How many of those held no objects, and the first.
@@ -40,20 +40,32 @@ struct Seen {
     kinds: BTreeSet<Kind>,
 }
 
-impl<'a, 'pool> Reader<'a, 'pool> {
-    pub fn new(feed: &'a mut Feed<'pool>, purpose: Purpose<'a>, bundle: &'a mut Bundle) -> Self {
-        Self { feed, purpose, bundle, members: 0, noise: (0, Text::EMPTY) }
-    }
+/// The objects, what bundles say of themselves, and a line about the files that held nothing.
+pub fn load(
+    inputs: &[Input],
+    purpose: Purpose,
+) -> Result<(Collection, Bundle, Option<String>), Error> {
+    let (contents, (noise, bundle)) = pool::decode_all(purpose, |feed| {
+        let mut reader =
+            Reader { feed, bundle: Bundle::default(), members: 0, noise: (0, Text::EMPTY) };
+        // An empty pipe means that the command before it failed, whatever else was read.
+        let may_be_empty = |input: &Input| inputs.len() > 1 && !matches!(input, Input::Stdin);
+        inputs.iter().try_for_each(|input| reader.input(input, may_be_empty(input)))?;
+        Ok((reader.noise(), reader.bundle))
+    })?;
+    Ok((contents, bundle, noise))
+}
 
+impl Reader<'_, '_> {
     /// One line for all the files that were passed over.
-    pub fn noise(&self) -> Option<String> {
+    fn noise(&self) -> Option<String> {
         let (count, first) = &self.noise;
         let files = words::count(*count, "file");
         let example = if *count == 1 { ":" } else { ", such as" };
         (*count > 0).then(|| format!("Passed over {files} without objects{example} {first}"))
     }
 
-    pub fn input(&mut self, input: &Input, may_be_empty: bool) -> Result<(), Error> {
+    fn input(&mut self, input: &Input, may_be_empty: bool) -> Result<(), Error> {
         let (name, members_before) = (input.name(), self.members);
         let named = |fault: Fault| fault.in_file(&name);
         match input.open().map_err(named)? {
@@ -82,7 +94,7 @@ impl<'a, 'pool> Reader<'a, 'pool> {
             None => return Ok(()),
         };
         // A collector that finds nothing writes an empty list, not an empty file.
-        let is_expected = file.layout.holds.is_some() && self.purpose.tolerates(&file);
+        let is_expected = file.layout.holds.is_some() && self.feed.purpose.tolerates(&file);
         match outcome {
             Ok(()) if is_expected && !seen.sniffer.has_content => {
                 self.fail(&file, Problem::Empty.into(), seen)
@@ -112,12 +124,12 @@ impl<'a, 'pool> Reader<'a, 'pool> {
     ) -> Result<Option<Stream<'s>>, Fault> {
         let mut head = Vec::new();
         content.by_ref().take(NOTE).read_to_end(&mut head)?;
-        let is_note = self.bundle.add_note(note, &file.name, &head);
+        let is_note = self.bundle.add_note(note, &file.name, &as_text(&head)).is_some();
         Ok((!is_note).then(|| Box::new(Cursor::new(head).chain(content)) as Stream))
     }
 
     fn fail(&mut self, file: &Arc<File>, fault: Fault, seen: Seen) -> Result<(), Error> {
-        if !self.purpose.tolerates(file) || self.feed.has_failed() {
+        if !self.feed.purpose.tolerates(file) || self.feed.has_failed() {
             return Err(fault.in_file(&file.name));
         }
         self.feed.collect(|collection| collection.add_damage(file, fault, seen.kinds));

@@ -15,7 +15,6 @@ use self::layout::Collector;
 pub use self::layout::{Holds, Layout};
 pub use self::notes::Note;
 use super::trace::Extent;
-use crate::json::as_text;
 
 /// How far a local time can be from UTC, and a collector's run on top.
 const FARTHEST_ZONE: SignedDuration = SignedDuration::from_hours(15);
@@ -52,17 +51,6 @@ impl Bundle {
             self.named = self.named.max(notes::time_in_name(path));
             self.written = self.written.max(modified);
         }
-    }
-
-    /// Returns whether the text was the note that its name promised.
-    pub fn add_note(&mut self, note: Note, file: &Text, text: &[u8]) -> bool {
-        self.has_insights |= matches!(note, Note::Insights);
-        let Some(facts) = note.read(&as_text(text)) else { return false };
-        self.taken = self.taken.max(facts.taken);
-        self.version = self.version.max(facts.version);
-        let gap = |(holds, why): (Holds, Text)| holds.gap(format!("{file} says: {why}"));
-        self.failures.extend(facts.failures.into_iter().map(gap));
-        true
     }
 
     /// Whether an Insights archive is all there is. A must-gather has one inside.

@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use serde::Deserialize;
+use voltopo::Text;
 use voltopo::objects::Kind;
-use voltopo::{Text, Version};
 
+use super::Bundle;
 use super::layout::{Holds, kind_of, troubleshoot_kind};
 
 #[derive(Clone, Copy)]
@@ -26,14 +27,6 @@ pub enum Note {
     Errors(Option<Kind>),
     /// A file that only an Insights archive has.
     Insights,
-}
-
-#[derive(Default)]
-pub struct Facts {
-    pub taken: Option<Timestamp>,
-    pub version: Option<Version>,
-    /// What could not be collected, and the collector's words for why.
-    pub failures: Vec<(Holds, Text)>,
 }
 
 impl Note {
@@ -53,26 +46,36 @@ impl Note {
             _ => return None,
         })
     }
+}
 
-    /// What it says, unless it is another file of the same name.
-    pub fn read(self, text: &str) -> Option<Facts> {
-        let mut facts = Facts::default();
-        match self {
-            Self::Timestamp => facts.taken = Some(go_time(text)?),
-            Self::Metadata => {
+impl Bundle {
+    /// Takes in what a note says. None if it is another file of the same name.
+    pub fn add_note(&mut self, note: Note, file: &Text, text: &str) -> Option<()> {
+        let gap = |(holds, why): (Holds, Text)| holds.gap(format!("{file} says: {why}"));
+        match note {
+            Note::Timestamp => self.taken = self.taken.max(Some(go_time(text)?)),
+            Note::Metadata => {
                 let metadata: Metadata = serde_saphyr::from_str(text).ok()?;
-                facts.taken = Some(metadata.bundlecreatedat);
-                facts.version = metadata.kubernetesversion.parse().ok();
+                self.taken = self.taken.max(Some(metadata.bundlecreatedat));
+                self.version = self.version.max(metadata.kubernetesversion.parse().ok());
             }
-            Self::ErrorLog => facts.failures = text.lines().filter_map(failed_request).collect(),
-            Self::ClusterVersion => {
-                let version: serde_json::Value = serde_json::from_str(text).ok()?;
-                facts.version = version["info"]["gitVersion"].as_str()?.parse().ok();
+            Note::ErrorLog => {
+                self.failures.extend(text.lines().filter_map(failed_request).map(gap))
             }
-            Self::Errors(kind) => facts.failures = errors(kind, serde_json::from_str(text).ok()?),
-            Self::Insights => return None,
+            Note::ClusterVersion => {
+                let reply: serde_json::Value = serde_json::from_str(text).ok()?;
+                self.version = self.version.max(reply["info"]["gitVersion"].as_str()?.parse().ok());
+            }
+            Note::Errors(kind) => {
+                let errors = errors(kind, serde_json::from_str(text).ok()?);
+                self.failures.extend(errors.into_iter().map(gap));
+            }
+            Note::Insights => {
+                self.has_insights = true;
+                return None;
+            }
         }
-        Some(facts)
+        Some(())
     }
 }
 
