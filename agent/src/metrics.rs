@@ -1,5 +1,6 @@
 //! Prometheus metrics. Each scrape makes them anew, so what is gone leaves no series behind.
 
+use std::fmt::Debug;
 use std::time::Duration;
 
 use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry, Result, TextEncoder};
@@ -59,55 +60,39 @@ impl Scrape {
 
     fn drivers(&self, status: &ReportStatus, csi_node: Option<&CsiNode>) -> Result<()> {
         let drivers = || leading_entries(status);
-        let up = drivers()
-            .filter(|it| it.health != Health::Unknown)
-            .map(|it| ([&it.name], (it.health == Health::Healthy).into()));
-        self.gauge("driver_up", "Whether the driver answers and is ready.", ["driver"], up)?;
+        let each = |name, help, value: &dyn Fn(&DriverReport) -> Option<i64>| {
+            let series = drivers().filter_map(|it| Some(([&it.name], value(it)?)));
+            self.gauge(name, help, ["driver"], series)
+        };
+        each("driver_up", "Whether the driver answers and is ready.", &|it| {
+            (it.health != Health::Unknown).then_some((it.health == Health::Healthy).into())
+        })?;
+        each("driver_watched", "Whether it registers where the kubelet looks.", &|it| {
+            Some(it.watched.into())
+        })?;
+        let limit = |driver: &DriverReport| match &driver.node {
+            Some(node) => node.max_volumes.map(i64::from),
+            None => csi_node?.registration(&driver.name)?.allocatable.count?.try_into().ok(),
+        };
+        each("driver_max_volumes", "How many of its volumes the node can have.", &limit)?;
 
-        let watched = drivers().map(|it| ([&it.name], it.watched.into()));
-        self.gauge(
-            "driver_watched",
-            "Whether it registers where the kubelet looks.",
-            ["driver"],
-            watched,
-        )?;
+        let help = "The driver's topology keys whose node label is missing or has another value.";
+        each("driver_topology_mismatches", help, &|it| {
+            let (segments, labels) = (it.node.as_ref()?.topology.iter(), &status.topology_labels);
+            let differing = segments.filter(|(key, value)| !labels.has(key, value));
+            (!labels.is_empty()).then(|| differing.count() as i64)
+        })?;
 
         let states = drivers().map(|it| {
             let [health, registrar] = [it.health, it.registrar].map(|state| format!("{state:?}"));
             ([it.name.to_string(), it.version.to_string(), health, registrar], 1)
         });
-        self.gauge(
-            "driver_info",
-            "The driver's version and state.",
-            ["driver", "version", "health", "registrar"],
-            states,
-        )?;
-
-        let limit = |driver: &DriverReport| match &driver.node {
-            Some(node) => node.max_volumes.map(i64::from),
-            None => csi_node?.registration(&driver.name)?.allocatable.count?.try_into().ok(),
-        };
-        let limits = drivers().filter_map(|it| Some(([&it.name], limit(it)?)));
-        self.gauge(
-            "driver_max_volumes",
-            "How many of its volumes the node can have.",
-            ["driver"],
-            limits,
-        )?;
-
-        let disagreeing =
-            drivers().filter(|_| !status.topology_labels.is_empty()).filter_map(|it| {
-                let segments = it.node.as_ref()?.topology.iter();
-                let differing =
-                    segments.filter(|(key, value)| !status.topology_labels.has(key, value));
-                Some(([&it.name], differing.count() as i64))
-            });
-        let help = "The driver's topology keys whose node label is missing or has another value.";
-        self.gauge("driver_topology_mismatches", help, ["driver"], disagreeing)
+        let labels = ["driver", "version", "health", "registrar"];
+        self.gauge("driver_info", "The driver's version and state.", labels, states)
     }
 
     fn volumes(&self, status: &ReportStatus) -> Result<()> {
-        fn tally<S: PartialEq + std::fmt::Debug>(
+        fn tally<S: PartialEq + Debug>(
             state: S,
             all: impl Iterator<Item = S>,
         ) -> ([String; 1], i64) {
@@ -129,13 +114,11 @@ impl Scrape {
         name: &str,
         help: &str,
         labels: [&str; N],
-        series: impl IntoIterator<Item = ([impl AsRef<str>; N], i64)>,
+        series: impl IntoIterator<Item = ([impl AsRef<str> + Debug; N], i64)>,
     ) -> Result<()> {
         let gauge = IntGaugeVec::new(Opts::new(name, help), &labels)?;
         for (values, value) in series {
-            gauge
-                .get_metric_with_label_values(&values.each_ref().map(AsRef::<str>::as_ref))?
-                .set(value);
+            gauge.get_metric_with_label_values(&values)?.set(value);
         }
         self.0.register(Box::new(gauge))
     }
