@@ -1,6 +1,7 @@
 //! The agent's objects in one cluster. Only those that bear install's mark are changed or deleted.
 
 use std::fmt;
+use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail};
 use futures::future::try_join_all;
@@ -18,6 +19,7 @@ use crate::cluster::connection::{Built, Connection};
 const NAME_LABEL: &str = "app.kubernetes.io/name";
 const MARK: &str = "app.kubernetes.io/managed-by";
 const MANAGER: &str = "kubectl-voltopo";
+const LEFT: &str = "left as it is: `agent install` did not make it";
 
 /// An object's collection, and its name there.
 type Address = (Request, String);
@@ -32,21 +34,6 @@ pub struct Installation {
 struct Part {
     wanted: Value,
     found: Option<Value>,
-}
-
-/// What became of one object.
-pub struct Step {
-    object: String,
-    outcome: Outcome,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Outcome {
-    Created,
-    Configured,
-    Unchanged,
-    Deleted,
-    Left,
 }
 
 impl Installation {
@@ -83,11 +70,7 @@ impl Installation {
     }
 
     /// Has the server try every object first, so that a refusal leaves nothing half made.
-    pub async fn install(
-        &self,
-        dry_run: bool,
-        mut done: impl FnMut(Step) -> Result<()>,
-    ) -> Result<()> {
+    pub async fn install(&self, dry_run: bool, out: &mut impl Write) -> Result<()> {
         if let Some(part) = self.parts.iter().find(|part| part.is_a_namesake()) {
             bail!(
                 "{part} exists and is not the agent's; nothing was changed. Rename or delete it first"
@@ -98,19 +81,20 @@ impl Installation {
             let outcome =
                 tried.with_context(|| format!("{part} was refused, so nothing was changed"))?;
             if dry_run {
-                done(part.step(outcome))?;
+                part.tell(out, outcome, dry_run)?;
             }
         }
         for part in self.parts.iter().filter(|_| !dry_run) {
             let unfinished = || format!("could not apply {part}; install again to finish");
-            done(part.step(self.apply(part, false).await.with_context(unfinished)?))?;
+            part.tell(out, self.apply(part, false).await.with_context(unfinished)?, dry_run)?;
         }
         Ok(())
     }
 
-    async fn apply(&self, part: &Part, dry_run: bool) -> Result<Outcome> {
+    /// Returns what became of the object.
+    async fn apply(&self, part: &Part, dry_run: bool) -> Result<&'static str> {
         if part.found.is_some() && !part.is_marked() {
-            return Ok(Outcome::Left);
+            return Ok(LEFT);
         }
         let mut object = part.wanted.clone();
         object["metadata"]["labels"][MARK] = json!(MANAGER);
@@ -121,23 +105,19 @@ impl Installation {
         let settings =
             |object: &Value| ["spec", "rules", "subjects"].map(|field| object[field].clone());
         Ok(match &part.found {
-            None => Outcome::Created,
-            Some(found) if settings(found) == settings(&applied) => Outcome::Unchanged,
-            Some(_) => Outcome::Configured,
+            None => "created",
+            Some(found) if settings(found) == settings(&applied) => "unchanged",
+            Some(_) => "configured",
         })
     }
 
     /// Deletes in reverse order. The reports go with their definition.
-    pub async fn uninstall(
-        &self,
-        dry_run: bool,
-        mut done: impl FnMut(Step) -> Result<()>,
-    ) -> Result<()> {
+    pub async fn uninstall(&self, dry_run: bool, out: &mut impl Write) -> Result<()> {
         for (part, found) in
             self.parts.iter().rev().filter_map(|part| Some((part, part.found.as_ref()?)))
         {
             if !part.is_marked() {
-                done(part.step(Outcome::Left))?;
+                part.tell(out, LEFT, dry_run)?;
                 continue;
             }
             let (collection, name) = address(&part.wanted)?;
@@ -147,7 +127,7 @@ impl Installation {
             let deleted = self.send(collection.delete(&name, &parameters)).await;
             deleted
                 .with_context(|| format!("could not delete {part}; uninstall again to finish"))?;
-            done(part.step(Outcome::Deleted))?;
+            part.tell(out, "deleted", dry_run)?;
         }
         Ok(())
     }
@@ -157,17 +137,15 @@ impl Installation {
     }
 
     async fn send(&self, request: Built) -> Result<Value> {
-        let reply = self.connection.send(request?).await?;
-        Ok(serde_json::from_slice(&reply.bytes().await?)?)
+        Ok(serde_json::from_slice(&self.connection.fetch(request).await?)?)
     }
 }
 
 async fn get(connection: &Connection, (collection, name): &Address) -> Result<Option<Value>> {
-    match connection.send(collection.get(name, &GetParams::default())?).await {
+    match connection.fetch(collection.get(name, &GetParams::default())).await {
         Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => Ok(None),
         reply => {
-            let object =
-                serde_json::from_slice(&reply?.bytes().await?).ok().filter(Value::is_object);
+            let object = serde_json::from_slice(&reply?).ok().filter(Value::is_object);
             let not_kubernetes =
                 || format!("{} does not answer like a Kubernetes API server", connection.server());
             object.with_context(not_kubernetes).map(Some)
@@ -196,8 +174,10 @@ impl Part {
         self.found.is_some() && !self.has_label(NAME_LABEL, NAME)
     }
 
-    fn step(&self, outcome: Outcome) -> Step {
-        Step { object: self.to_string(), outcome }
+    /// Each line is shown at once, so that an interrupted run has told what it did.
+    fn tell(&self, out: &mut impl Write, outcome: &str, dry_run: bool) -> io::Result<()> {
+        writeln!(out, "{self} {outcome}{}", if dry_run { " (dry run)" } else { "" })?;
+        out.flush()
     }
 }
 
@@ -206,18 +186,5 @@ impl fmt::Display for Part {
         let [kind, name] = [&self.wanted["kind"], &self.wanted["metadata"]["name"]]
             .map(|it| it.as_str().unwrap_or_default());
         write!(f, "{}/{name}", kind.to_lowercase())
-    }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let outcome = match self.outcome {
-            Outcome::Created => "created",
-            Outcome::Configured => "configured",
-            Outcome::Unchanged => "unchanged",
-            Outcome::Deleted => "deleted",
-            Outcome::Left => "left as it is: `agent install` did not make it",
-        };
-        write!(f, "{} {outcome}", self.object)
     }
 }

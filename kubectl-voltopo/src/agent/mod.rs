@@ -5,4 +5,4 @@ mod installation;
 pub mod manifests;
 
 pub use self::fleet::Fleet;
-pub use self::installation::{Installation, Step};
+pub use self::installation::Installation;

@@ -54,8 +54,7 @@ impl<'a> Pages<'a> {
 
     pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<Vec<T>>, Error> {
         let Some(asked) = self.next.take() else { return Ok(None) };
-        let request = (self.list)(self.collection, &asked)?;
-        let body = self.connection.send(request).await?.bytes().await?;
+        let body = self.connection.fetch((self.list)(self.collection, &asked)).await?;
         let Page { metadata, items } = serde_json::from_slice(&body)
             .map_err(|cause| self.connection.malformed(format!("a list is broken ({cause})")))?;
         self.turn(asked, &metadata)?;

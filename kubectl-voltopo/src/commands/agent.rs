@@ -9,7 +9,7 @@ use voltopo::objects::{Command, Kind};
 
 use super::{Globals, Status};
 use crate::agent::manifests::{self, DEFAULT_IMAGE, DEFAULT_NAMESPACE};
-use crate::agent::{Fleet, Installation, Step};
+use crate::agent::{Fleet, Installation};
 use crate::source::{Origin, Source};
 use crate::view::{self, Document, Format, Output};
 
@@ -72,7 +72,7 @@ enum Action {
 
 impl Args {
     pub async fn run(self, globals: &Globals) -> Result<Status> {
-        let (mut out, mut status) = (Output::stdout(), Status::Clean);
+        let mut out = Output::stdout();
         match self.action {
             Action::Manifest { image } => {
                 let namespace = namespace(globals)?.unwrap_or(DEFAULT_NAMESPACE);
@@ -81,17 +81,17 @@ impl Args {
             Action::Install { image, dry_run } => {
                 install(globals, image, dry_run, &mut out).await?
             }
-            Action::Status { output } => status = show_status(globals, output, &mut out).await?,
+            Action::Status { output } => return show_status(globals, output).await,
             Action::Uninstall { dry_run } => {
                 let (_, installation) = find(globals, None).await?;
                 if installation.is_absent() {
                     writeln!(out, "The agent is not installed.")?;
                 }
-                installation.uninstall(dry_run, |step| show(&mut out, &step, dry_run)).await?;
+                installation.uninstall(dry_run, &mut out).await?;
             }
         }
         out.finish()?;
-        Ok(status)
+        Ok(Status::Clean)
     }
 }
 
@@ -109,7 +109,7 @@ async fn install(
         out.print(&Document::default().with(|page| page.say(format!("warning: {warning}"))))?;
         writeln!(out).and_then(|()| out.flush())?;
     }
-    installation.install(dry_run, |step| show(out, &step, dry_run)).await?;
+    installation.install(dry_run, out).await?;
     if !dry_run {
         let next = source.flags().complete(&Command::voltopo("agent status"));
         writeln!(out, "\nSee the agents in {} start with `{next}`.", installation.namespace)?;
@@ -117,7 +117,7 @@ async fn install(
     Ok(())
 }
 
-async fn show_status(globals: &Globals, format: Format, out: &mut Output) -> Result<Status> {
+async fn show_status(globals: &Globals, format: Format) -> Result<Status> {
     let (source, snapshot) = globals.read().await?;
     let is_needed = |kind| matches!(kind, Kind::Node | Kind::NodeReport);
     if let Some(gap) =
@@ -128,10 +128,9 @@ async fn show_status(globals: &Globals, format: Format, out: &mut Output) -> Res
     let fleet = Fleet::of(&Cluster::new(&snapshot));
     // `install` takes neither -f nor --demo.
     let flags = matches!(source.origin, Origin::Live(_)).then(|| source.flags());
-    view::write(out, format, &fleet, || {
-        Document::new(snapshot.taken, flags.unwrap_or_default()).with(|page| page.fleet(&fleet))
-    })?;
-    Ok(globals.status((!fleet.is_complete()).then_some(Severity::Error)))
+    let blank = Document::new(snapshot.taken, flags.unwrap_or_default());
+    view::answer(format, &fleet, blank, |page| page.fleet(&fleet))?;
+    Ok(globals.gate().status((!fleet.is_complete()).then_some(Severity::Error), &[]))
 }
 
 async fn find(globals: &Globals, image: Option<&str>) -> Result<(Source, Installation)> {
@@ -143,12 +142,6 @@ async fn find(globals: &Globals, image: Option<&str>) -> Result<(Source, Install
     };
     let installation = Installation::find(connection, namespace(globals)?, image).await?;
     Ok((source, installation))
-}
-
-/// Each line is shown at once, so that an interrupted run has told what it did.
-fn show(out: &mut Output, step: &Step, dry_run: bool) -> Result<()> {
-    writeln!(out, "{step}{}", if dry_run { " (dry run)" } else { "" })?;
-    Ok(out.flush()?)
 }
 
 fn namespace(globals: &Globals) -> Result<Option<&str>> {

@@ -7,10 +7,10 @@ use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::plan;
 
-use super::reporting::{Form, Reporting};
+use super::reporting::{Choice, Reporting};
 use super::selection::Selection;
 use super::{Globals, Status};
-use crate::view::{self, Document, Output, Results};
+use crate::view::{self, Document, Output, Results, junit, sarif};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,31 +38,31 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
-        let (format, gate) = (self.reporting.format(), self.reporting.gate(globals));
-        let (source, snapshot, trace) = globals.read_traced(matches!(format, Form::Ci(_))).await?;
+        let is_for_ci = matches!(self.reporting.output, Choice::Sarif | Choice::Junit);
+        let (source, snapshot, trace) = globals.read_traced(is_for_ci).await?;
         let cluster = Cluster::new(&snapshot);
         let options =
             Options { scope: self.selection.scope_in(globals, &cluster)?, ..globals.options() };
         let report = plan::check(&mut Model::new(&cluster), &options);
 
-        let (mut out, blank) = (Output::stdout(), Document::new(snapshot.taken, source.flags()));
+        let gate = self.reporting.gate(globals);
         let with_info = self.info || gate.least == Some(Severity::Info);
-        match format {
-            Form::General(format) => view::write(&mut out, format, &report, || {
-                // `fix` takes no selector, and would reach further than this check.
-                let fix = options.scope.selector.is_none().then(|| globals.fix_command([]));
-                blank.with(|page| page.report(&report, with_info, fix.as_ref()))
-            })?,
-            Form::Markdown => {
+        let blank = Document::new(snapshot.taken, source.flags());
+        let results = || Results::of_check(&report, &trace.places, &blank);
+        match self.reporting.output {
+            Choice::Sarif => Output::with(|out| sarif::write(out, &results(), gate))?,
+            Choice::Junit => Output::with(|out| junit::write(out, &results(), gate))?,
+            Choice::Markdown => {
                 let title = format!("voltopo check: {}, {:.0}", source.title(), snapshot.taken);
                 let notes = blank.with(|page| page.notes(&report, with_info));
-                writeln!(out, "{}", notes.markdown(&title))?;
+                Output::with(|out| writeln!(out, "{}", notes.markdown(&title)))?;
             }
-            Form::Ci(format) => {
-                Results::of_check(&report, &trace.places, &blank).write(&mut out, format, gate)?
-            }
+            _ => view::answer(self.reporting.common_format()?, &report, blank, |page| {
+                // `fix` takes no selector, and would reach further than this check.
+                let fix = options.scope.selector.is_none().then(|| globals.fix_command([]));
+                page.report(&report, with_info, fix.as_ref());
+            })?,
         }
-        out.finish()?;
         Ok(gate.status(report.worst(), &report.not_checked))
     }
 }

@@ -71,9 +71,7 @@ impl Args {
                 answer(&root, before, current).join("\n") + "\n"
             }
         };
-        let mut out = Output::stdout();
-        out.write_all(text.as_bytes())?;
-        out.finish()?;
+        Output::with(|out| out.write_all(text.as_bytes()))?;
         Ok(Status::Clean)
     }
 }

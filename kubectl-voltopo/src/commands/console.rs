@@ -221,7 +221,7 @@ impl Console {
         Ok(agreed)
     }
 
-    pub fn end(mut self, plan: &Plan) -> Result<Status> {
+    pub fn end(self, plan: &Plan) -> Result<Status> {
         self.write_data(plan)?;
         let is_whole = self.receipt.succeeded() && !plan.refuses_anything() && !self.is_declined;
         Ok(if is_whole { Status::Clean } else { Status::Findings })
@@ -242,9 +242,9 @@ impl Console {
         Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
     }
 
-    fn write_data(&mut self, plan: &Plan) -> Result<()> {
+    fn write_data(&self, plan: &Plan) -> Result<()> {
         let data = Data::new(self.source.context(), plan, &self.receipt, &self.warnings);
-        view::write(&mut self.out, self.format, &data, Document::default)?;
-        self.out.flush().context(UNWRITABLE)
+        // The text has been shown as it came.
+        view::answer(self.format, &data, Document::default(), |_| {})
     }
 }

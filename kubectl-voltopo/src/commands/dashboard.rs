@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use anyhow::ensure;
 
 use super::{Globals, Status};
-use crate::dashboard::{Session, Start};
+use crate::dashboard::Session;
 use crate::source::Origin;
 
 const EXAMPLES: &str = "\
@@ -44,9 +44,8 @@ impl Args {
                 Some(source.read(None).await.inspect(crate::view::note_a_newer_release)?)
             }
         };
-        let start =
-            Start { source, snapshot, options: globals.options(), is_read_only: self.readonly };
-        Session::new(start)?.run(|snapshot| globals.ensure_scope(snapshot)).await?;
+        let session = Session::new(source, snapshot, globals.options(), self.readonly)?;
+        session.run(|snapshot| globals.ensure_scope(snapshot)).await?;
         Ok(Status::Clean)
     }
 }

@@ -19,7 +19,7 @@ use super::selection::{Selection, no_match};
 use super::target::{self, Lookup, Target};
 use super::{Globals, Status};
 use crate::source::Source;
-use crate::view::{self, Document, Format, Output};
+use crate::view::{self, Document, Format};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -81,31 +81,21 @@ impl Args {
         let users: Vec<Explanation> = users.unique().map(explain).try_collect()?;
         let gaps = gaps_about(&asked, &report, &cluster);
 
-        let mut out = Output::stdout();
-        if self.output == Format::Text {
-            // The fixes that are printed must not wait for the grace either.
-            let newest = asked.iter().flat_map(|it| &it.findings).filter_map(|it| it.since()).max();
-            if newest.is_some_and(|it| snapshot.taken.duration_since(it) < globals.options().grace)
-            {
-                source.grace = Some(SignedDuration::ZERO);
-            }
-            let mut page = Document::new(snapshot.taken, source.flags());
+        let findings = || asked.iter().flat_map(|it| &it.findings);
+        // The fixes that are printed must not wait for the grace either.
+        let newest = findings().filter_map(|it| it.since()).max();
+        if newest.is_some_and(|it| snapshot.taken.duration_since(it) < globals.options().grace) {
+            source.grace = Some(SignedDuration::ZERO);
+        }
+        let blank = Document::new(snapshot.taken, source.flags());
+        view::answer(self.output, &Data::new(&asked, &users, &gaps), blank, |page| {
             match request {
                 Request::WaitingPods => page.waiting_pods(&asked, &gaps),
                 _ => page.explanations(&asked, &gaps),
             }
             page.silenced(report.summary.ignored);
-            out.print(&page)?;
-        } else {
-            view::write(
-                &mut out,
-                self.output,
-                &Data::new(&asked, &users, &gaps),
-                Document::default,
-            )?;
-        }
-        out.finish()?;
-        Ok(globals.status(asked.iter().flat_map(|it| &it.findings).map(|it| it.severity).max()))
+        })?;
+        Ok(globals.gate().status(findings().map(|it| it.severity).max(), &[]))
     }
 
     fn request(&self) -> anyhow::Result<Request> {

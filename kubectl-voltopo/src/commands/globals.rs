@@ -7,19 +7,19 @@ use voltopo::objects::{Command, Kind, Resource};
 use voltopo::{Gap, Snapshot, Text, words};
 use voltopo_input::files::Trace;
 
-use super::status::{Status, Threshold};
-use super::values::{duration, rule_name, suggestion, text};
+use super::status::Threshold;
+use super::values::{duration, rule_name, suggestion};
 use crate::engine::journal;
 use crate::source::{Origin, Source, SourceArgs};
-use crate::view;
+use crate::view::{self, Gate};
 
 const DEFAULT_GRACE: &str = "2m";
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Scope")]
 pub struct Globals {
     /// Report only on this namespace, and look up names in it
-    #[arg(short, long, global = true, value_name = "NAME", value_parser = text)]
+    #[arg(short, long, global = true, value_name = "NAME")]
     namespace: Option<Text>,
 
     /// Report on the whole cluster, as is the default
@@ -54,15 +54,17 @@ impl Globals {
         Options { grace: self.grace, scope, ignore: self.ignore.clone() }
     }
 
-    /// The example cluster is broken on purpose, which is no reason to fail.
-    pub fn threshold(&self) -> Threshold {
-        self.fail_on.unwrap_or(if self.source.demo { Threshold::Never } else { Threshold::Error })
-    }
-
-    /// The status for a run whose worst finding has this severity.
-    pub fn status(&self, worst: Option<Severity>) -> Status {
-        let fails = self.threshold().severity().is_some_and(|least| worst >= Some(least));
-        if fails { Status::Findings } else { Status::Clean }
+    /// What makes this run fail.
+    pub fn gate(&self) -> Gate {
+        let least = match self.fail_on {
+            // The example cluster is broken on purpose, which is no reason to fail.
+            None if self.source.demo => None,
+            None | Some(Threshold::Error) => Some(Severity::Error),
+            Some(Threshold::Warning) => Some(Severity::Warning),
+            Some(Threshold::Info) => Some(Severity::Info),
+            Some(Threshold::Never) => None,
+        };
+        Gate { least, is_strict: false }
     }
 
     /// A `fix` with these arguments that reaches no further than this run did.
@@ -86,6 +88,13 @@ impl Globals {
         Ok((source, snapshot))
     }
 
+    /// The same for a command to which an absent pod means an unused claim or an empty node.
+    pub async fn read_with_doubts(&self) -> anyhow::Result<(Source, Snapshot)> {
+        let (source, mut snapshot, trace) = self.read_traced(false).await?;
+        snapshot.gaps.extend(trace.doubts_about_pods(&snapshot));
+        Ok((source, snapshot))
+    }
+
     /// The same, with what files tell beside their objects. `locate` keeps the line of each.
     pub async fn read_traced(&self, locate: bool) -> anyhow::Result<(Source, Snapshot, Trace)> {
         let source = self.open().await?;
@@ -101,35 +110,31 @@ impl Globals {
         Ok((source, snapshot, trace))
     }
 
-    /// Fails if `-n` names a namespace that the snapshot does not have.
+    /// A mistyped namespace has no findings, and must not pass for a healthy one.
     pub fn ensure_scope(&self, snapshot: &Snapshot) -> anyhow::Result<()> {
-        self.namespace().map_or(Ok(()), |namespace| ensure_exists(namespace, snapshot))
+        let Some(namespace) = self.namespace() else { return Ok(()) };
+        let objects = &snapshot.objects;
+        let declared = objects.namespaces.iter().map(Resource::name);
+        let used = objects
+            .pods
+            .iter()
+            .map(Resource::namespace)
+            .chain(objects.claims.iter().map(Resource::namespace));
+        let left_out = snapshot.gaps.iter().filter_map(Gap::in_namespace).map(|(_, name)| name);
+        let known = declared.chain(used).chain(left_out);
+        // Where no namespace is listed, only pods and claims can show one.
+        let could_show_it = |kind| match kind {
+            Kind::Pod | Kind::PersistentVolumeClaim => objects.namespaces.is_empty(),
+            _ => kind == Kind::Namespace,
+        };
+        let whole_kinds = snapshot.gaps.iter().filter(|gap| gap.object.is_none());
+        let unread = whole_kinds.filter_map(|gap| gap.kind).any(could_show_it);
+        if unread
+            || known.clone().any(|name| name == namespace)
+            || objects.iter().any(|object| object.namespace() == namespace)
+        {
+            return Ok(());
+        }
+        bail!("there is no namespace {namespace}{}", suggestion(words::nearest(namespace, known)))
     }
-}
-
-/// A mistyped namespace has no findings, and must not pass for a healthy one.
-pub fn ensure_exists(namespace: &Text, snapshot: &Snapshot) -> anyhow::Result<()> {
-    let objects = &snapshot.objects;
-    let declared = objects.namespaces.iter().map(Resource::name);
-    let used = objects
-        .pods
-        .iter()
-        .map(Resource::namespace)
-        .chain(objects.claims.iter().map(Resource::namespace));
-    let left_out = snapshot.gaps.iter().filter_map(Gap::in_namespace).map(|(_, name)| name);
-    let known = declared.chain(used).chain(left_out);
-    // Where no namespace is listed, only pods and claims can show one.
-    let could_show_it = |kind| match kind {
-        Kind::Pod | Kind::PersistentVolumeClaim => objects.namespaces.is_empty(),
-        _ => kind == Kind::Namespace,
-    };
-    let whole_kinds = snapshot.gaps.iter().filter(|gap| gap.object.is_none());
-    let unread = whole_kinds.filter_map(|gap| gap.kind).any(could_show_it);
-    if unread
-        || known.clone().any(|name| name == namespace)
-        || objects.iter().any(|object| object.namespace() == namespace)
-    {
-        return Ok(());
-    }
-    bail!("there is no namespace {namespace}{}", suggestion(words::nearest(namespace, known)))
 }

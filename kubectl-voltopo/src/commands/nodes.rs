@@ -8,7 +8,7 @@ use voltopo::model::placement::Model;
 
 use super::selection::Selection;
 use super::{Globals, Status, node_choice};
-use crate::view::{self, Document, Output, TableFormat};
+use crate::view::{self, Document, TableFormat};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,14 +47,11 @@ impl Args {
         let chosen = node_choice::choose(&cluster, &self.names, self.selection.selector())?;
         let overview = Overview::of(&Model::new(&cluster), &chosen);
 
-        let mut out = Output::stdout();
         let data = Data { overview: &overview, not_checked: &snapshot.gaps };
-        view::write(&mut out, self.output.into(), &data, || {
-            Document::new(snapshot.taken, source.flags()).with(|page| {
-                page.nodes(&overview, &snapshot.gaps, self.output == TableFormat::Wide)
-            })
+        let blank = Document::new(snapshot.taken, source.flags());
+        view::answer(self.output.into(), &data, blank, |page| {
+            page.nodes(&overview, &snapshot.gaps, self.output == TableFormat::Wide);
         })?;
-        out.finish()?;
         Ok(Status::Clean)
     }
 }

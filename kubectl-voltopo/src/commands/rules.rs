@@ -36,18 +36,17 @@ enum Format {
 
 impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
-        let (mut out, all) = (Output::stdout(), json!({"rules": rules::ALL}));
-        match (self.output, self.name.and_then(|name| rules::named(&name))) {
+        let all = json!({"rules": rules::ALL});
+        Output::with(|out| match (self.output, self.name.and_then(|name| rules::named(&name))) {
             (Format::Text, None) => out.print(&Document::default().with(Document::rules)),
             (Format::Text, Some(rule)) => out.print(&Document::default().with(|it| it.rule(rule))),
-            (Format::Json, None) => view::json(&mut out, &all),
-            (Format::Json, Some(rule)) => view::json(&mut out, rule),
-            (Format::Yaml, None) => view::yaml(&mut out, &all),
-            (Format::Yaml, Some(rule)) => view::yaml(&mut out, rule),
-            (Format::Markdown, None) => view::rules::page(&mut out),
-            (Format::Markdown, Some(rule)) => view::rules::section(&mut out, rule),
-        }?;
-        out.finish()?;
+            (Format::Json, None) => view::json(out, &all),
+            (Format::Json, Some(rule)) => view::json(out, rule),
+            (Format::Yaml, None) => view::yaml(out, &all),
+            (Format::Yaml, Some(rule)) => view::yaml(out, rule),
+            (Format::Markdown, None) => view::rules::page(out),
+            (Format::Markdown, Some(rule)) => view::rules::section(out, rule),
+        })?;
         Ok(Status::Clean)
     }
 }

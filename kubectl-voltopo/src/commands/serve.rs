@@ -13,13 +13,12 @@ use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 use voltopo::Text;
 
-use super::globals::ensure_exists;
 use super::values::{duration, rule_name};
 use super::{Globals, Status};
 use crate::cluster::live::{State, View};
 use crate::engine::unattended::Bounds;
 use crate::engine::{Deadline, Engine};
-use crate::serve::controller::{Config, Controller};
+use crate::serve::controller::Controller;
 use crate::serve::{self, Analyser, Sources};
 use crate::signals::Signals;
 use crate::source::{Origin, Source};
@@ -104,26 +103,13 @@ impl Args {
         self.events || self.fix == Fix::Safe || self.tell_agents
     }
 
-    fn config(&self, globals: &Globals, source: &Source) -> Config {
+    fn bounds(&self, globals: &Globals) -> Bounds {
         let namespaces = match self.fix_namespaces.as_slice() {
             [] => globals.namespace().into_iter().cloned().collect(),
             given => given.to_vec(),
         };
         let (rules, changes_per_hour) = (self.fix_rules.clone(), self.max_changes_per_hour);
-        Config {
-            event_refresh: self.events.then_some(self.event_refresh.unsigned_abs()),
-            fixes: (self.fix == Fix::Safe).then_some(Bounds {
-                rules,
-                namespaces,
-                changes_per_hour,
-            }),
-            tells_agents: self.tell_agents,
-            lease_namespace: self
-                .lease_namespace
-                .as_ref()
-                .unwrap_or(source.journal_namespace())
-                .clone(),
-        }
+        Bounds { rules, namespaces, changes_per_hour }
     }
 
     async fn serve(&self, globals: &Globals, deadline: &Deadline) -> anyhow::Result<()> {
@@ -133,8 +119,12 @@ impl Args {
         let (views, controller) = match &source.origin {
             Origin::Live(connection) => {
                 let engine = Engine::new(&source, None, namespace, deadline.clone());
+                let lease_namespace = self.lease_namespace.as_ref();
                 let controller = Controller {
-                    config: self.config(globals, &source),
+                    event_refresh: self.events.then_some(self.event_refresh.unsigned_abs()),
+                    fixes: (self.fix == Fix::Safe).then(|| self.bounds(globals)),
+                    tells_agents: self.tell_agents,
+                    lease_namespace: lease_namespace.unwrap_or(source.journal_namespace()).clone(),
                     connection: connection.clone(),
                     engine: engine.for_the_controller(),
                     options: globals.options(),
@@ -166,7 +156,7 @@ impl Args {
             again,
         };
         let judging = async {
-            ensure_scope(views.clone(), namespace).await?;
+            ensure_scope(views.clone(), globals).await?;
             analyser.run(views.clone(), publisher).await
         };
         let stats = controller.is_some().then(|| stats.subscribe());
@@ -180,13 +170,10 @@ impl Args {
 }
 
 /// A mistyped namespace must not be served as healthy, but one may be deleted later on.
-async fn ensure_scope(
-    mut views: watch::Receiver<View>,
-    namespace: Option<&Text>,
-) -> anyhow::Result<()> {
+async fn ensure_scope(mut views: watch::Receiver<View>, globals: &Globals) -> anyhow::Result<()> {
     let first = views.wait_for(|view| !matches!(view.state, State::Loading(_))).await;
     let snapshot = first.ok().and_then(|view| view.snapshot.clone());
-    namespace.zip(snapshot).map_or(Ok(()), |(name, snapshot)| ensure_exists(name, &snapshot))
+    snapshot.map_or(Ok(()), |snapshot| globals.ensure_scope(&snapshot))
 }
 
 fn address(given: &str) -> Result<SocketAddr, &'static str> {

@@ -1,6 +1,9 @@
 //! How a command that ran ends.
 
+use voltopo::Gap;
 use voltopo::diagnose::analysis::Severity;
+
+use crate::view::Gate;
 
 /// Whether a command found what it looks for. Not being able to run is an error instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,13 +21,10 @@ pub enum Threshold {
     Never,
 }
 
-impl Threshold {
-    pub fn severity(self) -> Option<Severity> {
-        match self {
-            Self::Error => Some(Severity::Error),
-            Self::Warning => Some(Severity::Warning),
-            Self::Info => Some(Severity::Info),
-            Self::Never => None,
-        }
+impl Gate {
+    pub fn status(self, worst: Option<Severity>, not_checked: &[Gap]) -> Status {
+        let fails = worst.is_some_and(|worst| self.fails_on(worst))
+            || self.is_strict && !not_checked.is_empty();
+        if fails { Status::Findings } else { Status::Clean }
     }
 }

@@ -55,9 +55,8 @@ impl Args {
         entries.unreadable.iter().for_each(|error| view::note(&format!("warning: {error}")));
         if self.list {
             let runs = Listing::of(&entries);
-            let text = || Document::default().with(|page| page.journal(&runs));
-            view::write(&mut console.out, self.output, &runs, text)?;
-            return console.out.finish().map(|()| Status::Clean);
+            view::answer(self.output, &runs, Document::default(), |page| page.journal(&runs))?;
+            return Ok(Status::Clean);
         }
 
         signals::survive_hangup()?;
@@ -135,12 +134,8 @@ impl Args {
     async fn abandon(&self, mut console: Console) -> Result<Status> {
         let id = self.id.as_deref().unwrap_or_default();
         let entry = console.interrupted(|entry| entry.id == id).await?.pop();
-        let entry = entry.with_context(|| {
-            format!(
-                "{id:?} is no interrupted run; see {}",
-                console.command(&Command::voltopo("undo --list"))
-            )
-        })?;
+        let list = console.command(&Command::voltopo("undo --list"));
+        let entry = entry.with_context(|| format!("{id:?} is no interrupted run; see {list}"))?;
         console.show(|page| page.interrupted(&entry))?;
         if !console.confirm("Leave it so for good?")? {
             return Ok(Status::Findings);

@@ -10,10 +10,6 @@ pub fn suggestion(nearest: Option<impl std::fmt::Display>) -> String {
     nearest.map(|name| format!("; did you mean {name}?")).unwrap_or_default()
 }
 
-pub fn text(given: &str) -> Result<Text, std::convert::Infallible> {
-    Ok(given.into())
-}
-
 /// A duration as Go writes one.
 pub fn duration(given: &str) -> Result<SignedDuration, &'static str> {
     let parsed = if given == "0" { Some(SignedDuration::ZERO) } else { given.parse().ok() };

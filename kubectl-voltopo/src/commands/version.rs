@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Status;
-use crate::view::{self, Document, Format, Output};
+use crate::view::{self, Document, Format};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,12 +23,9 @@ impl Args {
     pub fn run(self) -> anyhow::Result<Status> {
         let version = env!("CARGO_PKG_VERSION");
         let platform = format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH);
-        let (mut out, data) = (Output::stdout(), json!({"version": version, "platform": platform}));
-        view::write(&mut out, self.output, &data, || {
-            Document::default()
-                .with(|page| page.say(format!("kubectl-voltopo {version} ({platform})")))
-        })?;
-        out.finish()?;
+        let data = json!({"version": version, "platform": platform});
+        let line = format!("kubectl-voltopo {version} ({platform})");
+        view::answer(self.output, &data, Document::default(), |page| page.say(line))?;
         Ok(Status::Clean)
     }
 }

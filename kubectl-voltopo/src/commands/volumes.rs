@@ -10,7 +10,7 @@ use voltopo::objects::Kind;
 
 use super::selection::{Selection, no_match};
 use super::{Globals, Status};
-use crate::view::{self, Document, Output, TableFormat};
+use crate::view::{self, Document, TableFormat};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,9 +48,7 @@ struct Data<'a> {
 
 impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
-        let (source, mut snapshot, trace) = globals.read_traced(false).await?;
-        // Without its pod, a claim would look unused.
-        snapshot.gaps.extend(trace.doubts_about_pods(&snapshot));
+        let (source, snapshot) = globals.read_with_doubts().await?;
         let (cluster, scope) = (Cluster::new(&snapshot), self.selection.scope(globals));
         let chosen = snapshot.objects.claims.iter().filter(|it| scope.contains_claim(&cluster, it));
         let claims = chosen.map(|claim| ClaimOverview::of(&cluster, claim)).collect_vec();
@@ -62,13 +60,11 @@ impl Args {
         let gaps = snapshot.gaps.iter().filter(|gap| gap.kind.is_none_or(|it| SHOWN.contains(&it)));
         let gaps = gaps.cloned().collect_vec();
 
-        let mut out = Output::stdout();
         let data = Data { claims: &claims, not_checked: &gaps };
-        view::write(&mut out, self.output.into(), &data, || {
-            Document::new(snapshot.taken, source.flags())
-                .with(|page| page.volumes(&claims, &gaps, self.output == TableFormat::Wide))
+        let blank = Document::new(snapshot.taken, source.flags());
+        view::answer(self.output.into(), &data, blank, |page| {
+            page.volumes(&claims, &gaps, self.output == TableFormat::Wide);
         })?;
-        out.finish()?;
         Ok(Status::Clean)
     }
 }

@@ -16,4 +16,4 @@ mod terminal;
 mod tests;
 mod worker;
 
-pub use self::session::{Session, Start};
+pub use self::session::Session;

@@ -1,7 +1,7 @@
 //! One run of the dashboard: the loop that carries events to the state, and its commands back.
 
 use std::io::{self, Write};
-use std::sync::mpsc::{Sender, channel};
+use std::sync::mpsc::channel;
 use std::thread;
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use tokio::time::{MissedTickBehavior, interval};
 use voltopo::diagnose::analysis::Options;
 use voltopo::{Snapshot, objects};
 
-use super::app::{App, Command, Event, Freshness, News, Setting};
+use super::app::{App, Command, Event, Freshness, News};
 use super::repairs::Repairs;
 use super::terminal::{self, Screen};
 use super::worker::{Request, Worker};
@@ -23,20 +23,10 @@ use crate::signals::Signals;
 use crate::source::{Origin, Source};
 use crate::view::{Document, Output};
 
-/// What a session begins with.
-pub struct Start {
-    pub source: Source,
-    /// What was read from files or the example. A cluster is read behind the first frame.
-    pub snapshot: Option<Snapshot>,
-    pub options: Options,
-    pub is_read_only: bool,
-}
-
 pub struct Session {
     pub(super) app: App,
     options: Options,
     views: watch::Receiver<View>,
-    requests: Sender<Request>,
     results: mpsc::Receiver<Event>,
     repairs: Repairs,
     news: mpsc::UnboundedReceiver<News>,
@@ -45,13 +35,19 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(Start { source, snapshot, options, is_read_only }: Start) -> io::Result<Self> {
+    /// `snapshot` is that of files or the example. A cluster is read behind the first frame.
+    pub fn new(
+        source: Source,
+        snapshot: Option<Snapshot>,
+        options: Options,
+        is_read_only: bool,
+    ) -> io::Result<Self> {
         let namespace = options.scope.namespace.clone();
         let engine =
             Engine::new(&source, snapshot.as_ref(), namespace.as_ref(), Deadline::default());
         let views = engine.views();
         let is_read_only = is_read_only || matches!(source.origin, Origin::Files);
-        let setting = Setting { place: source.title().into(), is_read_only };
+        let app = App::new(source.title().into(), is_read_only, namespace);
         // Each board is large, so a terminal that stalls must not let them pile up.
         let ((requests, inbox), (events, results)) = (channel(), mpsc::channel(2));
         let worker = Worker {
@@ -65,10 +61,8 @@ impl Session {
         };
         thread::Builder::new().name("analysis".to_owned()).spawn(|| worker.run())?;
         let (sender, news) = mpsc::unbounded_channel();
-        let repairs =
-            Repairs { source, engine, is_read_only, requests: requests.clone(), news: sender };
-        let app = App::new(setting, namespace);
-        Ok(Self { app, options, views, requests, results, repairs, news, fixes: Vec::new() })
+        let repairs = Repairs { source, engine, is_read_only, requests, news: sender };
+        Ok(Self { app, options, views, results, repairs, news, fixes: Vec::new() })
     }
 
     /// Runs until the user quits. `accept` may reject the first snapshot of a cluster.
@@ -118,7 +112,7 @@ impl Session {
             tokio::select! {
                 result = self.results.recv() => return result.context("the analysis has stopped"),
                 Some(news) = self.news.recv() => return Ok(Event::Fix(news)),
-                Ok(()) = self.views.changed() => drop(self.requests.send(Request::Changed)),
+                Ok(()) = self.views.changed() => drop(self.repairs.requests.send(Request::Changed)),
                 _ = clock.tick() => {}
             }
             if let State::Failed(error) = &self.views.borrow().state {
@@ -136,10 +130,10 @@ impl Session {
         for command in self.app.update(event) {
             // A worker that has stopped is noticed where its results are read.
             match command {
-                Command::Show(subject) => drop(self.requests.send(Request::Show(subject))),
+                Command::Show(subject) => drop(self.repairs.requests.send(Request::Show(subject))),
                 Command::Scope(namespace) => {
                     self.options.scope.namespace.clone_from(&namespace);
-                    drop(self.requests.send(Request::Scope(namespace)));
+                    drop(self.repairs.requests.send(Request::Scope(namespace)));
                 }
                 Command::Propose(task) => self.repairs.propose(task, self.options.clone()),
                 Command::ReadJournal => self.repairs.read_journal(),

@@ -1,6 +1,5 @@
 //! The thread that analyses, so that keys never wait for it.
 
-use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -38,8 +37,8 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// Works until the dashboard hangs up.
-    pub fn run(mut self) -> ControlFlow<()> {
+    /// Works until the dashboard hangs up, which is what `None` means throughout.
+    pub fn run(mut self) -> Option<()> {
         loop {
             let snapshot = self.views.borrow().snapshot.clone();
             match snapshot {
@@ -50,14 +49,14 @@ impl Worker {
     }
 
     /// Analyses one snapshot, and answers questions about it until the next is due.
-    fn serve(&mut self, snapshot: &Snapshot) -> ControlFlow<()> {
+    fn serve(&mut self, snapshot: &Snapshot) -> Option<()> {
         let began = Instant::now();
         let (options, flags) = (self.options.clone(), self.source.flags());
         let cluster = Cluster::new(snapshot);
         let mut model = Model::new(&cluster);
         let report = plan::check(&mut model, &options);
         let mut survey = Survey::new(&mut model, &report, &options, &flags);
-        self.send(Event::Board(Box::new(survey.board(&self.journal))))?;
+        self.events.blocking_send(Event::Board(Box::new(survey.board(&self.journal)))).ok()?;
 
         let is_live = matches!(self.source.origin, Origin::Live(_));
         let pace = idle_pace(began.elapsed(), report.summary.settling > 0);
@@ -65,7 +64,7 @@ impl Worker {
         while self.options == options {
             if let Some(subject) = self.shown.clone().filter(|_| is_asked) {
                 let pane = survey.pane(&subject, &self.journal);
-                self.send(Event::Pane(subject, pane))?;
+                self.events.blocking_send(Event::Pane(subject, pane)).ok()?;
             }
             let received = self.listen(due)?;
             if received.change {
@@ -76,15 +75,15 @@ impl Worker {
             }
             is_asked = received.question;
         }
-        ControlFlow::Continue(())
+        Some(())
     }
 
     /// Waits for a request or the deadline, and takes all that have come: only the newest matter.
-    fn listen(&mut self, deadline: Option<Instant>) -> ControlFlow<(), Received> {
+    fn listen(&mut self, deadline: Option<Instant>) -> Option<Received> {
         let wait =
             deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
         let first = match self.requests.recv_timeout(wait) {
-            Err(RecvTimeoutError::Disconnected) => return ControlFlow::Break(()),
+            Err(RecvTimeoutError::Disconnected) => return None,
             request => request.ok(),
         };
         let mut received = Received::default();
@@ -96,14 +95,7 @@ impl Worker {
                 Request::Show(subject) => (self.shown, received.question) = (subject, true),
             }
         }
-        ControlFlow::Continue(received)
-    }
-
-    fn send(&self, event: Event) -> ControlFlow<()> {
-        match self.events.blocking_send(event) {
-            Ok(()) => ControlFlow::Continue(()),
-            Err(_) => ControlFlow::Break(()),
-        }
+        Some(received)
     }
 }
 

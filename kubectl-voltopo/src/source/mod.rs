@@ -20,7 +20,7 @@ const DEMO: &[u8] = include_bytes!("demo.yaml");
 /// The example cluster's present, so that its ages never change.
 const DEMO_TIME: Timestamp = Timestamp::constant(1_772_452_800, 0);
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Source")]
 pub struct SourceArgs {
     /// Read objects from a file, a folder, an archive, or - for standard input, and contact no cluster

@@ -9,12 +9,15 @@ use voltopo::objects::Object;
 use voltopo::plan::fixes::{Change, touched};
 use voltopo::procedure::raw;
 
-/// One line of a diff, without its sign.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Line {
-    Same(Text),
-    Removed(Text),
-    Added(Text),
+use super::Tone;
+
+/// One line of a diff, with its sign.
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct Line {
+    pub text: Text,
+    #[serde(skip)]
+    pub tone: Tone,
 }
 
 /// The fields that a change touches, before and after. A restart has none.
@@ -34,12 +37,12 @@ pub fn diff(change: &Change) -> Vec<Line> {
 pub fn diff_of(object: &Value, patch: &Value) -> Vec<Line> {
     let (before, after) = (yaml(touched(patch, object)), yaml(patch.clone()));
     let line = |change: similar::Change<&str>| {
-        let text = change.value().trim_end().into();
-        match change.tag() {
-            ChangeTag::Equal => Line::Same(text),
-            ChangeTag::Delete => Line::Removed(text),
-            ChangeTag::Insert => Line::Added(text),
-        }
+        let (sign, tone) = match change.tag() {
+            ChangeTag::Equal => (' ', Tone::Faint),
+            ChangeTag::Delete => ('-', Tone::Removed),
+            ChangeTag::Insert => ('+', Tone::Added),
+        };
+        Line { text: format!("{sign} {}", change.value().trim_end()).into(), tone }
     };
     let (before, after) = (Vec::from_iter(before.lines()), Vec::from_iter(after.lines()));
     // `TextDiff` would bring every algorithm into the build.
@@ -61,20 +64,4 @@ fn yaml(mut value: Value) -> String {
     let text = serde_saphyr::to_string(&value).unwrap_or_else(|_| format!("{value:#}\n"));
     let lines = text.lines().filter(|line| line.trim() != "{}");
     lines.map(|line| format!("{}\n", line.strip_suffix(" {}").unwrap_or(line))).collect()
-}
-
-impl std::fmt::Display for Line {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Same(text) => write!(f, "  {text}"),
-            Self::Removed(text) => write!(f, "- {text}"),
-            Self::Added(text) => write!(f, "+ {text}"),
-        }
-    }
-}
-
-impl Serialize for Line {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
 }

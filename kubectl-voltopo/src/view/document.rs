@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use textwrap::core::display_width;
 use voltopo::Text;
-use voltopo::diagnose::analysis::FindingKey;
+use voltopo::diagnose::analysis::{Finding, FindingKey};
 use voltopo::objects::{Command, Ref};
 
 use super::{Phrase, Tone};
@@ -59,8 +59,20 @@ pub enum Form {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Link {
     Object(Ref),
-    /// With the object at fault.
-    Finding(FindingKey, Ref),
+    Finding(Cause),
+}
+
+/// Names one finding, and the object at fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cause {
+    pub key: FindingKey,
+    pub object: Ref,
+}
+
+impl Cause {
+    pub fn of(finding: &Finding) -> Self {
+        Self { key: finding.key(), object: finding.object.clone() }
+    }
 }
 
 impl<T: Into<Phrase>> From<T> for Entry {

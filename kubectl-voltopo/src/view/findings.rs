@@ -7,7 +7,7 @@ use voltopo::diagnose::analysis::{Blocked, Data, Finding};
 use voltopo::objects::{Kind, Ref};
 use voltopo::{Gap, Text, words};
 
-use super::{Document, Entry, Form, Link, Phrase, Tone};
+use super::{Cause, Document, Entry, Form, Link, Phrase, Tone};
 
 impl Document {
     pub fn finding(&mut self, finding: &Finding) {
@@ -21,14 +21,13 @@ impl Document {
         let Finding { rule, object, message, .. } = finding;
         let phrase =
             tone.of(format!("{word}[{rule}]")).plain("  ").and(Tone::Strong, object.to_string());
-        let link = Some(Link::Finding(finding.key(), object.clone()));
+        let link = Some(Link::Finding(Cause::of(finding)));
         self.add(Form::Heading, Entry { link, ..phrase.into() });
         self.indented(message);
     }
 
     pub(super) fn finding_details(&mut self, finding: &Finding) {
         let Finding { blocks, evidence, data, fix, .. } = finding;
-        let way_out = [Tone::from(fix.safety).of(format!("{}: ", fix.safety)).plain(&*fix.summary)];
         if !self.is_pane {
             if blocks.is_empty() {
                 self.affected(finding)
@@ -37,7 +36,7 @@ impl Document {
             }
             self.field("why", evidence);
             self.data(data);
-            self.field("fix", way_out);
+            self.way_out("fix", finding);
             return self.commands(&fix.commands);
         }
         // Many pods would push the fix out of sight.
@@ -46,7 +45,7 @@ impl Document {
             self.blocked(finding);
         }
         self.data(data);
-        self.field("fix", way_out);
+        self.way_out("fix", finding);
         // A key does what the command of an automatic fix would.
         if fix.plan.is_none() {
             self.commands(&fix.commands);
@@ -76,6 +75,11 @@ impl Document {
             "affects",
             pods_first.map(|it| Entry::object(&finding.object.namespace, it, "")),
         );
+    }
+
+    pub(super) fn way_out(&mut self, label: &str, Finding { fix, .. }: &Finding) {
+        let safety = Tone::from(fix.safety).of(format!("{}: ", fix.safety));
+        self.field(label, [safety.plain(&*fix.summary)]);
     }
 
     pub(super) fn data(&mut self, data: &Data) {

@@ -42,12 +42,9 @@ impl Document {
 
     fn proposal(&mut self, proposal: &ProvedFix) {
         let ProvedFix { finding, changes, caveats, expectation } = proposal;
-        let (fix, steps) = (&finding.fix, Vec::from_iter(changes.iter().map(StepView::from)));
+        let steps = Vec::from_iter(changes.iter().map(StepView::from));
         self.about(Tone::Good, "fix", finding);
-        self.field(
-            "plan",
-            [Tone::from(fix.safety).of(format!("{}: ", fix.safety)).plain(&*fix.summary)],
-        );
+        self.way_out("plan", finding);
         self.steps(&steps);
         let freed = expectation.pods.iter().chain(&expectation.claims);
         self.field("frees", freed.clone().next().map(|_| listed(freed)));
@@ -94,13 +91,6 @@ impl Document {
     }
 
     fn diff(&mut self, lines: &[Line]) {
-        for line in lines {
-            let tone = match line {
-                Line::Same(_) => Tone::Faint,
-                Line::Removed(_) => Tone::Removed,
-                Line::Added(_) => Tone::Added,
-            };
-            self.add(Form::Code, tone.of(line.to_string()));
-        }
+        lines.iter().for_each(|line| self.add(Form::Code, line.tone.of(line.text.clone())));
     }
 }

@@ -12,7 +12,7 @@ mod findings;
 mod fixes;
 mod fleet;
 pub mod journal;
-mod junit;
+pub mod junit;
 mod markdown;
 mod moves;
 mod nodes;
@@ -23,7 +23,7 @@ mod phrase;
 mod report;
 mod results;
 pub mod rules;
-mod sarif;
+pub mod sarif;
 mod simulation;
 mod text;
 mod volumes;
@@ -33,11 +33,11 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 pub use self::data::Data;
-pub use self::document::{Document, Entry, Form, Link};
+pub use self::document::{Cause, Document, Entry, Form, Link};
 pub use self::operation::question;
 pub use self::output::Output;
 pub use self::phrase::{Phrase, Tone};
-pub use self::results::{CiFormat, Gate, Results};
+pub use self::results::{Gate, Results};
 
 /// What kubectl has in an empty cell.
 const NONE: &str = "<none>";
@@ -69,18 +69,18 @@ impl From<TableFormat> for Format {
     }
 }
 
-/// Writes `data` as JSON or YAML, or its document for people.
-pub fn write(
-    out: &mut Output,
+/// Answers on standard output with `data` as JSON or YAML, or with what `text` puts on `blank`.
+pub fn answer(
     format: Format,
     data: &impl Serialize,
-    text: impl FnOnce() -> Document,
-) -> io::Result<()> {
-    match format {
-        Format::Text => out.print(&text()),
+    blank: Document,
+    text: impl FnOnce(&mut Document),
+) -> anyhow::Result<()> {
+    Output::with(|out| match format {
+        Format::Text => out.print(&blank.with(text)),
         Format::Json => json(out, data),
         Format::Yaml => yaml(out, data),
-    }
+    })
 }
 
 /// A line for whoever watches the command. It goes on if nobody does.

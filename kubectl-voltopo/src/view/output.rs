@@ -24,6 +24,13 @@ impl Output {
         }
     }
 
+    /// Has `write` write, and then finishes.
+    pub fn with(write: impl FnOnce(&mut Self) -> io::Result<()>) -> anyhow::Result<()> {
+        let mut out = Self::stdout();
+        write(&mut out)?;
+        out.finish()
+    }
+
     pub fn finish(mut self) -> anyhow::Result<()> {
         self.flush().context("could not write to standard output")
     }

@@ -1,14 +1,12 @@
 //! What `check` and `simulate apply` found, in the one shape that SARIF and JUnit need.
 
-use std::io::{self, Write};
-
 use voltopo::Gap;
 use voltopo::diagnose::analysis::{Finding, Report, Severity};
 use voltopo::objects::Ref;
-use voltopo::simulate::{Moved, Reason, Review, Stuck};
+use voltopo::simulate::{Reason, Review, Stuck};
 use voltopo_input::files::{Place, Places};
 
-use super::{Document, junit, sarif};
+use super::Document;
 
 const NO_NODE: &str = "no-node";
 const NO_ROOM: &str = "no-room";
@@ -26,12 +24,6 @@ pub const OTHER_RULES: [(&str, &str); 6] = [
     (AT_RISK, "A new pod has a node, and can still fail on its volumes."),
     (NOT_CHECKED, "Something could not be read or judged."),
 ];
-
-#[derive(Clone, Copy)]
-pub enum CiFormat {
-    Sarif,
-    Junit,
-}
 
 /// What makes a run fail.
 #[derive(Clone, Copy)]
@@ -90,19 +82,15 @@ impl<'a> Results<'a> {
             let own = objects(finding).find_map(place);
             Entry::of_finding(finding, own.or_else(|| place(review.suspect(finding)?)), blank)
         });
-        let at_risk = applied.moved.iter().filter_map(|it| Entry::of_risk(it, place(&it.pod)));
+        let at_risk = applied.moved.iter().filter_map(|moved| {
+            let entry = Entry::new(AT_RISK, Severity::Warning, &moved.pod, moved.risk.as_ref()?);
+            Some(Entry { place: place(&moved.pod), ..entry })
+        });
         let found = stuck.chain(broken).chain(at_risk).collect();
         Self {
             command: "simulate apply",
             found,
             not_checked: gaps(&applied.not_checked, |gap| place(object_of(gap)?)),
-        }
-    }
-
-    pub fn write(&self, out: &mut impl Write, format: CiFormat, gate: Gate) -> io::Result<()> {
-        match format {
-            CiFormat::Sarif => super::json(out, &sarif::log(self, gate)),
-            CiFormat::Junit => junit::write(out, self, gate),
         }
     }
 }
@@ -132,13 +120,6 @@ impl<'a> Entry<'a> {
         });
         let entry = Self::new(rule, Severity::Error, &stuck.object, &stuck.cause);
         Self { place, ..entry.detailed(blank.clone().with(|it| it.stuck_details(stuck))) }
-    }
-
-    fn of_risk(moved: &'a Moved, place: Option<&'a Place>) -> Option<Self> {
-        Some(Self {
-            place,
-            ..Self::new(AT_RISK, Severity::Warning, &moved.pod, moved.risk.as_ref()?)
-        })
     }
 }
 

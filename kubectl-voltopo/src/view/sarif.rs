@@ -1,5 +1,6 @@
 //! Results as SARIF 2.1.0, within what GitHub code scanning reads.
 
+use std::io::{self, Write};
 use std::path::{Component, Path, Prefix};
 
 use itertools::Itertools;
@@ -11,13 +12,13 @@ use voltopo::objects::Ref;
 use super::results::{Entry, Gate, OTHER_RULES, Results};
 
 /// The log of one run. Code scanning shows no notifications, so a strict run's gaps are results too.
-pub fn log(results: &Results, gate: Gate) -> Value {
+pub fn write(out: &mut impl Write, results: &Results, gate: Gate) -> io::Result<()> {
     let Results { found, not_checked, .. } = results;
     let entries = found.iter().chain(not_checked.iter().filter(|_| gate.is_strict));
     let others =
         OTHER_RULES.map(|(id, text)| json!({"id": id, "shortDescription": {"text": text}}));
     let rules = rules::ALL.iter().map(descriptor).chain(others).collect_vec();
-    json!({
+    let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
@@ -32,7 +33,8 @@ pub fn log(results: &Results, gate: Gate) -> Value {
             }],
             "results": entries.map(|entry| result(entry, &rules)).collect_vec(),
         }],
-    })
+    });
+    super::json(out, &log)
 }
 
 fn descriptor(rule: &Rule) -> Value {

@@ -1,8 +1,8 @@
 //! `volumes`.
 
 use itertools::Itertools;
+use voltopo::Gap;
 use voltopo::diagnose::overview::{ClaimOverview, Place};
-use voltopo::{Gap, Text};
 
 use super::{Document, NONE, Phrase, Tone};
 
@@ -25,7 +25,6 @@ impl Document {
 }
 
 fn row(claim: &ClaimOverview, wide: bool) -> Vec<Phrase> {
-    let optional = |text: &Option<Text>| text.as_deref().unwrap_or(NONE).to_owned();
     // A volume that is named and was not found may be anywhere.
     let unread = if claim.volume.is_some() && claim.place.is_none() { UNKNOWN } else { NONE };
     let pods = match claim.pods.as_deref() {
@@ -37,27 +36,23 @@ fn row(claim: &ClaimOverview, wide: bool) -> Vec<Phrase> {
         Some(all) => all.iter().join(","),
     };
     let mut cells = vec![
-        claim.namespace.to_string(),
-        claim.name.to_string(),
-        claim.status.to_owned(),
-        claim.place.as_ref().map_or_else(|| unread.to_owned(), Place::word),
-        optional(&claim.class),
-        claim.size.to_string(),
-        claim.driver.as_deref().unwrap_or(unread).to_owned(),
-        claim.disk_id.as_deref().unwrap_or(unread).to_owned(),
-        pods,
+        claim.namespace.as_str().into(),
+        claim.name.as_str().into(),
+        if claim.status == "Bound" { Tone::Plain } else { Tone::Warning }.of(claim.status),
+        claim.place.as_ref().map_or_else(|| unread.to_owned(), Place::word).into(),
+        claim.class.as_deref().unwrap_or(NONE).into(),
+        claim.size.to_string().into(),
+        claim.driver.as_deref().unwrap_or(unread).into(),
+        claim.disk_id.as_deref().unwrap_or(unread).into(),
+        pods.into(),
     ];
     if wide {
         let modes =
             claim.access_modes.iter().map(|mode| format!("{mode:?}")).reduce(|a, b| a + "," + &b);
-        let affinity = claim.place.as_ref().and_then(|place| place.affinity.clone());
-        cells.push(optional(&claim.volume));
-        cells.push(modes.unwrap_or_else(|| NONE.to_owned()));
-        cells.push(affinity.unwrap_or_else(|| unread.to_owned()));
+        let affinity = claim.place.as_ref().and_then(|place| place.affinity.as_deref());
+        cells.push(claim.volume.as_deref().unwrap_or(NONE).into());
+        cells.push(modes.as_deref().unwrap_or(NONE).into());
+        cells.push(affinity.unwrap_or(unread).into());
     }
-    let cell = |(text, heading): (String, &&str)| match *heading == "STATUS" && text != "Bound" {
-        true => Tone::Warning.of(text),
-        false => text.into(),
-    };
-    cells.into_iter().zip(HEADINGS.iter().chain(&WIDE)).map(cell).collect()
+    cells
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::SignedDuration;
 
 /// The flags that choose a cluster and a user, as kubectl has them.
+// It has no `Debug`, as some values are secrets.
 #[derive(Clone, Default, PartialEq, Eq, clap::Args)]
 #[command(next_help_heading = "Connection (kubectl's other ones, such as --server and --token, work too)", about = None, long_about = None)]
 pub struct ConnectionArgs {
@@ -121,13 +122,6 @@ impl ConnectionArgs {
             .filter_map(|(name, value)| Some(format!("--{name}={}", value?)))
             .chain(groups)
             .collect()
-    }
-}
-
-impl std::fmt::Debug for ConnectionArgs {
-    /// Shows no values, as some are secrets.
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ConnectionArgs").finish_non_exhaustive()
     }
 }
 

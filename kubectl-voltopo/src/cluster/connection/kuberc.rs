@@ -33,7 +33,7 @@ pub fn ensure_allowed(plugin: &ExecConfig, named: Option<&Path>) -> Result<(), E
     let usual = || Some(env::home_dir()?.join(".kube").join("kuberc"));
     let Some(path) = named.clone().or_else(usual) else { return Ok(()) };
     let command = plugin.command.as_deref().unwrap_or_default();
-    let refusal = |why: String| Error::Plugin {
+    let refusal = |why: &str| Error::Plugin {
         command: command.into(),
         cause: format!("is not run, since {} {why}", path.display()).into(),
         advice: "Correct that file, or use other credentials".into(),
@@ -41,7 +41,7 @@ pub fn ensure_allowed(plugin: &ExecConfig, named: Option<&Path>) -> Result<(), E
     // kubectl passes over a broken file that nobody named, but it may be the one that says no.
     let Preferences { credential_plugin_policy, credential_plugin_allowlist } = match read(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && named.is_none() => return Ok(()),
-        read => read.map_err(|cause| refusal(format!("cannot be read: {cause}")))?,
+        read => read.map_err(|cause| refusal(&format!("cannot be read: {cause}")))?,
     };
     let is_it = |allowed: &Allowed| {
         allowed.command == Path::new(command)
@@ -50,13 +50,10 @@ pub fn ensure_allowed(plugin: &ExecConfig, named: Option<&Path>) -> Result<(), E
     match (credential_plugin_policy.as_deref().unwrap_or_default(), credential_plugin_allowlist) {
         ("" | "AllowAll", None) => Ok(()),
         ("Allowlist", Some(list)) if list.iter().any(is_it) => Ok(()),
-        ("Allowlist", _) => {
-            Err(refusal("does not have it in credentialPluginAllowlist".to_owned()))
-        }
-        ("DenyAll", _) => Err(refusal("has credentialPluginPolicy: DenyAll".to_owned())),
+        ("Allowlist", _) => Err(refusal("does not have it in credentialPluginAllowlist")),
+        ("DenyAll", _) => Err(refusal("has credentialPluginPolicy: DenyAll")),
         _ => Err(refusal(
-            "needs a credentialPluginPolicy of AllowAll, DenyAll or, with a list, Allowlist"
-                .to_owned(),
+            "needs a credentialPluginPolicy of AllowAll, DenyAll or, with a list, Allowlist",
         )),
     }
 }

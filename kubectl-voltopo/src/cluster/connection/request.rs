@@ -49,6 +49,11 @@ impl Connection {
         self.read(request, JSON).await?.bytes().await
     }
 
+    /// Sends any request, and reads all of its reply so that the socket can be used again.
+    pub async fn fetch(&self, request: Built) -> Result<Bytes, Error> {
+        self.send(request?).await?.bytes().await
+    }
+
     /// Starts to read in one of the media types in `accept`.
     pub(in crate::cluster) async fn read(
         &self,

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use voltopo::Text;
 
-use crate::commands::reporting::{Form, Reporting};
+use crate::commands::reporting::{Choice, Reporting};
 use crate::commands::{Globals, Status};
 use crate::source::read_manifests;
-use crate::view::{self, Document, Output, Results};
+use crate::view::{self, Document, Output, Results, junit, sarif};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,18 +48,14 @@ impl Args {
         view::note_a_newer_release(&snapshot);
 
         let review = manifests.apply(&snapshot, &globals.options());
-        let (mut out, blank) = (Output::stdout(), Document::new(snapshot.taken, source.flags()));
-        match reporting.format() {
-            Form::General(format) => {
-                view::write(&mut out, format, &review, || blank.with(|page| page.applied(&review)))?
-            }
-            Form::Markdown => anyhow::bail!("only `check` writes Markdown; use -o text"),
-            Form::Ci(format) => {
-                let results = Results::of_apply(&review, &trace.places, &blank);
-                results.write(&mut out, format, reporting.gate(globals))?;
-            }
-        }
-        out.finish()?;
-        Ok(reporting.gate(globals).status(review.applied.severity(), &review.applied.not_checked))
+        let gate = reporting.gate(globals);
+        let blank = Document::new(snapshot.taken, source.flags());
+        let results = || Results::of_apply(&review, &trace.places, &blank);
+        match reporting.output {
+            Choice::Sarif => Output::with(|out| sarif::write(out, &results(), gate)),
+            Choice::Junit => Output::with(|out| junit::write(out, &results(), gate)),
+            _ => view::answer(reporting.common_format()?, &review, blank, |it| it.applied(&review)),
+        }?;
+        Ok(gate.status(review.applied.severity(), &review.applied.not_checked))
     }
 }

@@ -8,11 +8,11 @@ use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::simulate::Simulator;
 
-use super::show;
 use crate::commands::reporting::Reporting;
 use crate::commands::selection::Selection;
 use crate::commands::values::duration;
 use crate::commands::{Globals, Status, node_choice};
+use crate::view::{self, Document};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -127,8 +127,8 @@ impl Flags {
 
 impl Args {
     pub async fn run(self, globals: &Globals, reporting: Reporting) -> anyhow::Result<Status> {
-        let read = super::read(globals).await?;
-        let cluster = Cluster::new(&read.1);
+        let (source, snapshot) = globals.read_with_doubts().await?;
+        let cluster = Cluster::new(&snapshot);
         let stray = self.names.iter().find(|name| name.parse::<bool>().is_ok());
         let nodes = node_choice::choose(&cluster, &self.names, self.selection.selector()).map_err(
             |error| match stray {
@@ -142,8 +142,9 @@ impl Args {
         if let Some(namespace) = globals.namespace() {
             report.narrow(namespace);
         }
-        show(&read, reporting, &report, |page, report| {
-            page.scale_down(report, globals.namespace())
+        let blank = Document::new(snapshot.taken, source.flags());
+        view::answer(reporting.common_format()?, &report, blank, |page| {
+            page.scale_down(&report, globals.namespace());
         })?;
         Ok(reporting.gate(globals).status(report.severity(), &report.not_checked))
     }

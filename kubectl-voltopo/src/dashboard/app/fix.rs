@@ -1,5 +1,6 @@
 //! The dialog of a fix, a move or an undo. Only [`Dialog::confirm`] ever asks for a change to the cluster.
 
+use crossterm::event::KeyCode;
 use voltopo::Text;
 use voltopo::objects::Ref;
 use voltopo::plan::fixes::Safety;
@@ -106,17 +107,17 @@ impl Dialog {
     }
 
     /// Takes a key towards consent: `y` for a safe fix, and a whole word and Enter for any other.
-    pub fn confirm(&mut self, key: Consent) -> Option<Command> {
+    pub fn confirm(&mut self, key: KeyCode) -> Option<Command> {
         let is_disruptive = self.is_disruptive();
         let Stage::Offered { prepared, typed } = &mut self.stage else { return None };
         match (key, is_disruptive) {
-            (Consent::Letter('y'), false) => {}
-            (Consent::Enter, true) if typed == CONSENT => {}
-            (Consent::Letter(letter), true) if typed.len() < 2 * CONSENT.len() => {
+            (KeyCode::Char('y'), false) => {}
+            (KeyCode::Enter, true) if typed == CONSENT => {}
+            (KeyCode::Char(letter), true) if typed.len() < 2 * CONSENT.len() => {
                 typed.push(letter);
                 return None;
             }
-            (Consent::Erase, _) => return typed.pop().and(None),
+            (KeyCode::Backspace, _) => return typed.pop().and(None),
             _ => return None,
         }
         let command = Command::Apply(prepared.clone());
@@ -124,11 +125,4 @@ impl Dialog {
         self.pager = Pager::new(Pane::new(self.task.title(), Document::default()));
         Some(command)
     }
-}
-
-/// The keys that bear on consent.
-pub enum Consent {
-    Letter(char),
-    Erase,
-    Enter,
 }

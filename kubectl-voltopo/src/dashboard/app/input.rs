@@ -3,7 +3,6 @@
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::fix::Consent;
 use super::keys::{self, Action, Motion};
 use super::layout::{self, Areas};
 use super::{App, Command, Dialog, Overlay, Pager, Picker, Task};
@@ -141,21 +140,15 @@ impl App {
     fn answer(&mut self, key: KeyEvent) -> Option<Command> {
         let (is_stale, fix) = (self.is_stale(), self.fix.as_mut()?);
         let is_plain = !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT);
-        let consent = match key.code {
-            KeyCode::Esc if fix.is_applying() => {
-                fix.is_hidden = true;
-                return None;
-            }
-            KeyCode::Esc | KeyCode::Char('n') if !fix.is_applying() => {
-                return self.fix.take().and(None);
-            }
-            KeyCode::Enter if fix.is_over() => return self.fix.take().and(None),
-            KeyCode::Enter => Consent::Enter,
-            KeyCode::Backspace => Consent::Erase,
-            KeyCode::Char(letter) if is_plain => Consent::Letter(letter),
-            _ => return None,
-        };
-        if is_stale { None } else { fix.confirm(consent) }
+        match key.code {
+            KeyCode::Esc if fix.is_applying() => fix.is_hidden = true,
+            KeyCode::Esc | KeyCode::Char('n') if !fix.is_applying() => self.fix = None,
+            KeyCode::Enter if fix.is_over() => self.fix = None,
+            KeyCode::Char(_) if !is_plain => {}
+            _ if is_stale => {}
+            code => return fix.confirm(code),
+        }
+        None
     }
 
     fn close_overlay(&mut self, action: Action) -> Option<Command> {

@@ -32,43 +32,24 @@ pub enum Motion {
     Pages(isize),
 }
 
-const HELP: [(&str, &[(&str, &str)]); 4] = [
-    (
-        "go",
-        &[
-            ("↑ ↓  k j", "a row, or a link; the mouse wheel too"),
-            ("← →  h l", "a zone, or the columns of a table"),
-            ("PgUp PgDn", "a page; also Ctrl-B and Ctrl-F"),
-            ("g G", "the first, the last"),
-            ("K J", "scroll the lower pane"),
-            ("1-6  Tab", "another view"),
-        ],
-    ),
-    (
-        "act",
-        &[
-            ("Enter  Esc", "explain it or follow the link; go back"),
-            ("f", "show the fix and its diff, then ask"),
-            ("m  u", "the same for moving a volume; undoing a run"),
-            ("d", "simulate draining the node or zone"),
-            ("q  Ctrl-C", "quit"),
-        ],
-    ),
-    (
-        "narrow",
-        &[
-            ("/", "filter by words; !word leaves rows out"),
-            ("n", "choose a namespace"),
-            ("s S", "sort by the next column; reverse"),
-        ],
-    ),
-    (
-        "marks",
-        &[
-            ("✗  ▲  i", "error: stuck now; warning: will be; info"),
-            ("?  !", "not checked; data at risk"),
-        ],
-    ),
+/// The group, the keys, and what they do.
+const HELP: [(&str, &str, &str); 16] = [
+    ("go", "↑ ↓  k j", "a row, or a link; the mouse wheel too"),
+    ("go", "← →  h l", "a zone, or the columns of a table"),
+    ("go", "PgUp PgDn", "a page; also Ctrl-B and Ctrl-F"),
+    ("go", "g G", "the first, the last"),
+    ("go", "K J", "scroll the lower pane"),
+    ("go", "1-6  Tab", "another view"),
+    ("act", "Enter  Esc", "explain it or follow the link; go back"),
+    ("act", "f", "show the fix and its diff, then ask"),
+    ("act", "m  u", "the same for moving a volume; undoing a run"),
+    ("act", "d", "simulate draining the node or zone"),
+    ("act", "q  Ctrl-C", "quit"),
+    ("narrow", "/", "filter by words; !word leaves rows out"),
+    ("narrow", "n", "choose a namespace"),
+    ("narrow", "s S", "sort by the next column; reverse"),
+    ("marks", "✗  ▲  i", "error: stuck now; warning: will be; info"),
+    ("marks", "?  !", "not checked; data at risk"),
 ];
 
 pub fn action(key: KeyEvent) -> Option<Action> {
@@ -131,10 +112,8 @@ pub fn edit(key: KeyEvent) -> Option<impl FnOnce(&mut String)> {
 
 pub fn help() -> Pane {
     let mut page = Document::default();
-    for (label, keys) in HELP {
-        let line =
-            |(keys, meaning): &(&str, &str)| Tone::Accent.of(format!("{keys:12}")).plain(*meaning);
-        page.field(label, keys.iter().map(line));
+    for (group, keys, meaning) in HELP {
+        page.field(group, [Tone::Accent.of(format!("{keys:12}")).plain(meaning)]);
     }
     Pane::new(Tone::Strong.of("Keys"), page)
 }

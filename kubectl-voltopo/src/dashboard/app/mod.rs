@@ -57,13 +57,6 @@ pub enum Freshness {
     Still(String),
 }
 
-/// What holds for the whole run.
-pub struct Setting {
-    /// The context, or what stands in for one.
-    pub place: Text,
-    pub is_read_only: bool,
-}
-
 /// What takes the keys before the list does.
 pub enum Overlay {
     Filter,
@@ -72,7 +65,9 @@ pub enum Overlay {
 }
 
 pub struct App {
-    pub setting: Setting,
+    /// The context, or what stands in for one.
+    pub place: Text,
+    pub is_read_only: bool,
     pub size: Size,
     pub freshness: Freshness,
     pub namespace: Option<Text>,
@@ -95,9 +90,10 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(setting: Setting, namespace: Option<Text>) -> Self {
+    pub fn new(place: Text, is_read_only: bool, namespace: Option<Text>) -> Self {
         Self {
-            setting,
+            place,
+            is_read_only,
             size: Size::ZERO,
             freshness: Freshness::Loading(String::new()),
             namespace,
@@ -166,9 +162,7 @@ impl App {
             return self.list().selected()?.trouble.as_ref().map(|(_, cause)| cause.clone());
         };
         match page.link() {
-            Some(Link::Finding(key, object)) => {
-                Some(Cause { key: key.clone(), object: object.clone() })
-            }
+            Some(Link::Finding(cause)) => Some(cause.clone()),
             _ => page.pane.cause.clone(),
         }
     }

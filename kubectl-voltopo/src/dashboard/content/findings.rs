@@ -1,6 +1,5 @@
 //! The Findings view, and a finding in full.
 
-use jiff::Timestamp;
 use voltopo::Gap;
 use voltopo::diagnose::analysis::{Finding, Summary};
 use voltopo::words::{self, count};
@@ -19,7 +18,8 @@ impl Survey<'_, '_> {
 
     fn finding_row(&self, finding: &Finding) -> Row {
         let waited = finding.blocks.iter().filter_map(|blocked| blocked.since).min();
-        let age = waited.map(|since| format!(" {}", self.age(since))).unwrap_or_default();
+        let now = self.cluster.snapshot.taken;
+        let age = waited.map(|since| format!(" {}", words::age(since, now))).unwrap_or_default();
         let blocks = match finding.blocks.len() {
             0 => Cell::default(),
             pods => Cell::plain(format!("{}{age}", count(pods, "pod"))).ranked(pods),
@@ -38,14 +38,10 @@ impl Survey<'_, '_> {
 
     pub(super) fn finding_page(&self, cause: &Cause) -> Pane {
         let title = format!("{}  {}", cause.key.rule, cause.object);
-        match self.finding(cause) {
+        match self.report.findings.iter().find(|finding| Cause::of(finding) == *cause) {
             Some(finding) => Pane::headed(title, self.blank().with(|page| page.finding(finding))),
             None => Pane::saying(title, Tone::Good.marked("This finding has cleared.")),
         }
-    }
-
-    fn age(&self, since: Timestamp) -> String {
-        words::age(since, self.cluster.snapshot.taken)
     }
 }
 

@@ -12,7 +12,7 @@ mod volumes;
 
 use std::collections::{BTreeSet, HashMap};
 
-use voltopo::diagnose::analysis::{Finding, FindingKey, Options, Report, Severity, Summary};
+use voltopo::diagnose::analysis::{Finding, Options, Report, Severity, Summary};
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Ref, Resource};
@@ -24,7 +24,7 @@ pub use self::table::{Cell, Gauge, Group, Row, Table};
 use self::topology::Place;
 use crate::source::Flags;
 use crate::view::Link;
-pub use crate::view::{Phrase, Tone};
+pub use crate::view::{Cause, Phrase, Tone};
 
 /// The views, in the order of their number keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,13 +54,6 @@ pub enum Subject {
     Run(Text),
     /// What draining a node or a zone would do.
     Drain(Box<Self>),
-}
-
-/// Names one finding, and the object at fault.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Cause {
-    pub key: FindingKey,
-    pub object: Ref,
 }
 
 /// Every view of one moment.
@@ -131,10 +124,6 @@ impl<'s, 'a> Survey<'s, 'a> {
         }
     }
 
-    fn finding(&self, cause: &Cause) -> Option<&'s Finding> {
-        self.report.findings.iter().find(|finding| Cause::of(finding) == *cause)
-    }
-
     fn namespaces(&self) -> Vec<Text> {
         let objects = self.cluster.objects;
         let mut names: BTreeSet<&Text> = objects.namespaces.iter().map(Resource::name).collect();
@@ -151,6 +140,11 @@ impl<'s, 'a> Survey<'s, 'a> {
         self.troubles.get(object).copied()
     }
 
+    fn row(&self, object: Ref, cells: Vec<Cell>) -> Row {
+        let trouble = self.trouble(&object);
+        Row::new(Subject::Object(object), trouble, cells)
+    }
+
     /// Which of the kinds that a view rests on could not be read, and why.
     fn unread(&self, kinds: &[Kind]) -> Option<String> {
         let whole_kinds = self.cluster.snapshot.gaps.iter().filter(|gap| gap.object.is_none());
@@ -159,12 +153,6 @@ impl<'s, 'a> Survey<'s, 'a> {
             gaps.filter(|(kind, _)| kinds.contains(kind)).unzip();
         let names = voltopo::words::listed(kinds.iter().map(|kind| kind.plural()));
         reasons.first().map(|reason| format!("Not checked, {names}: {reason}"))
-    }
-}
-
-impl Cause {
-    pub fn of(finding: &Finding) -> Self {
-        Self { key: finding.key(), object: finding.object.clone() }
     }
 }
 
@@ -177,17 +165,13 @@ impl Subject {
         };
         has_nodes.then(|| Self::Drain(Box::new(self.clone())))
     }
-
-    fn node(name: &Text) -> Self {
-        Self::Object(Ref::cluster_scoped(Kind::Node, name))
-    }
 }
 
 impl From<Link> for Subject {
     fn from(link: Link) -> Self {
         match link {
             Link::Object(object) => Self::Object(object),
-            Link::Finding(key, object) => Self::Finding(Cause { key, object }),
+            Link::Finding(cause) => Self::Finding(cause),
         }
     }
 }

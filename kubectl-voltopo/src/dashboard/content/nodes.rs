@@ -7,7 +7,7 @@ use voltopo::diagnose::overview::{
 use voltopo::objects::{Health, Kind, Node, Ref};
 use voltopo::{Text, keys};
 
-use super::{Agents, Cell, Row, Subject, Survey, Table, Tone};
+use super::{Agents, Cell, Row, Survey, Table, Tone};
 
 impl Survey<'_, '_> {
     pub(super) fn nodes(&self) -> Table {
@@ -49,7 +49,7 @@ impl Survey<'_, '_> {
             .chain(node.drivers.iter().map(driver))
             .chain([provider, agent, optional(&node.region), Cell::new(Tone::Faint, labels)]);
         let object = Ref::cluster_scoped(Kind::Node, &node.name);
-        Row::new(Subject::node(&node.name), self.trouble(&object), cells.collect())
+        self.row(object, cells.collect())
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Pane {
 impl Pane {
     pub fn new(title: impl Into<Phrase>, document: Document) -> Self {
         let cause = document.entries.iter().find_map(|entry| match entry.link.as_ref()? {
-            Link::Finding(key, object) => Some(Cause { key: key.clone(), object: object.clone() }),
+            Link::Finding(cause) => Some(cause.clone()),
             Link::Object(_) => None,
         });
         let more = |rest: usize| Entry::from(Tone::Faint.of(format!("and {rest} more")));

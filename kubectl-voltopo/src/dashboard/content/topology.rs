@@ -172,14 +172,13 @@ impl<'a> Survey<'_, 'a> {
             None => Cell::plain(node.name().clone()),
         };
         let cells = vec![name, counted(pods, "pod"), counted(volumes, "vol")];
-        Row::new(Subject::node(node.name()), self.trouble(&node.reference()), cells)
+        self.row(node.reference(), cells)
     }
 
     fn stranded_row(&self, volume: &Volume) -> Row {
         let object = volume.reference();
         let name = qualified(&volume.claim().unwrap_or_else(|| object.clone()));
-        let cells = vec![Cell::plain(name)];
-        Row::new(Subject::Object(object.clone()), self.trouble(&object), cells)
+        self.row(object, vec![Cell::plain(name)])
     }
 }
 

@@ -48,11 +48,11 @@ fn place(app: &App, room: usize) -> Line<'static> {
         || span(Tone::Faint, "all namespaces"),
         |namespace| span(Tone::Accent, format!("-n {}", fitted(namespace, room / 3))),
     );
-    let read_only = app.setting.is_read_only.then(|| span(Tone::Faint, "read-only"));
+    let read_only = app.is_read_only.then(|| span(Tone::Faint, "read-only"));
     let version = app.summary.as_ref().map(|it| span(Tone::Faint, it.kube_version.to_string()));
     let name = span(Tone::Accent, "voltopo").patch_style(Modifier::BOLD);
     let left = room.saturating_sub(name.width() + scope.width() + 4).max(8);
-    let context = span(Tone::Strong, fitted(&app.setting.place, left));
+    let context = span(Tone::Strong, fitted(&app.place, left));
     joined([name, context, scope].into_iter().chain(read_only).chain(version), "  ", room)
 }
 
@@ -136,7 +136,7 @@ fn available(app: &App) -> Vec<(&'static str, &'static str)> {
         (
             app.cause().is_some() || app.fix.is_some(),
             "f",
-            if app.setting.is_read_only { "plan" } else { "fix" },
+            if app.is_read_only { "plan" } else { "fix" },
         ),
         (app.movable().is_some(), "m", "move"),
         (app.run().is_some(), "u", "undo"),

@@ -12,7 +12,7 @@ use crate::dashboard::content::{Phrase, Tone};
 
 pub fn fix(app: &App, dialog: &Dialog, area: Rect, buffer: &mut Buffer) {
     let inner = area.inner(Margin::new(2, 1));
-    let place = fitted(&app.setting.place, usize::from(inner.width) / 2);
+    let place = fitted(&app.place, usize::from(inner.width) / 2);
     let (tone, question): (Tone, Phrase) = match &dialog.stage {
         Stage::Proving => (Tone::Accent, Phrase::default()),
         Stage::Offered { .. } if app.is_stale() => {

@@ -15,9 +15,9 @@ use ratatui::backend::TestBackend;
 use ratatui::layout::Size;
 use voltopo::Snapshot;
 
+use super::Session;
 use super::app::Event;
 use super::draw::{Palette, draw};
-use super::{Session, Start};
 use crate::commands::Globals;
 use crate::source::Source;
 
@@ -44,9 +44,8 @@ impl User {
         let source = Source::open(&globals.source).await.unwrap();
         let mut snapshot = source.read(None).await.unwrap();
         change(&mut snapshot);
-        let start =
-            Start { source, snapshot: Some(snapshot), options: globals.options(), is_read_only };
-        let mut session = Session::new(start).unwrap();
+        let mut session =
+            Session::new(source, Some(snapshot), globals.options(), is_read_only).unwrap();
         session.app.resize(SMALL);
         session.handle(Event::Freshness(session.freshness()));
         Self { session, has_quit: false }

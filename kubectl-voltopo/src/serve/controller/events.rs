@@ -14,9 +14,9 @@ use serde_json::json;
 use voltopo::objects::Kind;
 use voltopo::plan::Notice;
 
-use super::writer::{Writer, has_status, send};
+use super::writer::Writer;
 use crate::cluster::Pages;
-use crate::cluster::connection::{Connection, collection};
+use crate::cluster::connection::{Connection, Error, collection};
 use crate::serve::Analysis;
 
 const REASON: &str = "VoltopoDiagnosis";
@@ -42,23 +42,18 @@ struct Written {
 impl Events {
     /// Goes on from what earlier leaders wrote. What cannot be listed is merely written once more.
     pub async fn resume(connection: &Connection, refresh: Duration) -> Self {
-        let mut events = Self { refresh, written: HashMap::new() };
-        events.read_own(connection).await.ok();
-        events
-    }
-
-    async fn read_own(&mut self, connection: &Connection) -> anyhow::Result<()> {
+        let mut written = HashMap::new();
         let events = collection(Kind::Event, None);
         let own = ListParams::default().fields(&format!("reason={REASON}")).limit(PAGE);
         let mut pages = Pages::new(connection, &events, own);
-        while let Some(page) = pages.next::<Event>().await? {
-            self.written.extend(page.iter().filter_map(|event| {
+        while let Ok(Some(page)) = pages.next::<Event>().await {
+            written.extend(page.iter().filter_map(|event| {
                 let at = event.last_timestamp.as_ref()?.0.min(Timestamp::now());
                 let (gist, count) = (event.message.as_deref().map(gist), event.count?);
                 Some((event.name_any(), Written { at, gist, count }))
             }));
         }
-        Ok(())
+        Self { refresh, written }
     }
 }
 
@@ -85,7 +80,7 @@ impl Writer for Events {
         due.sorted_by_key(|(last, _)| *last).map(|(_, notice)| notice.clone()).collect()
     }
 
-    async fn write(&mut self, connection: &Connection, notice: Notice) -> anyhow::Result<()> {
+    async fn write(&mut self, connection: &Connection, notice: Notice) -> Result<(), Error> {
         let (Notice { object, uid, text, .. }, name) = (&notice, name(&notice));
         let (at, last) = (Timestamp::now(), self.written.get(&name).map_or(0, |it| it.count));
         let (now, count) = (format!("{at:.0}"), last.saturating_add(1));
@@ -108,13 +103,13 @@ impl Writer for Events {
             0 => (create(), patch(), StatusCode::CONFLICT),
             _ => (patch(), create(), StatusCode::NOT_FOUND),
         };
-        let mut outcome = send(connection, first).await;
-        if has_status(&outcome, surprise) {
-            outcome = send(connection, second).await;
-        }
+        let outcome = match connection.fetch(first).await {
+            Err(error) if error.status() == Some(surprise) => connection.fetch(second).await,
+            outcome => outcome,
+        };
         let (gist, count) = if outcome.is_ok() { (Some(gist(text)), count) } else { (None, last) };
         self.written.insert(name, Written { at, gist, count });
-        outcome
+        outcome.map(drop)
     }
 }
 

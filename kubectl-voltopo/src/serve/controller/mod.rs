@@ -34,16 +34,6 @@ use crate::view::note;
 const LEASE: &str = "voltopo-controller";
 const CAMPAIGN: Duration = Duration::from_secs(2);
 
-/// What the leader is to do.
-#[derive(Clone)]
-pub struct Config {
-    /// How often an Event is written again, if Events are written.
-    pub event_refresh: Option<Duration>,
-    pub fixes: Option<Bounds>,
-    pub tells_agents: bool,
-    pub lease_namespace: Text,
-}
-
 /// What this replica has done, for the metrics.
 #[derive(Clone, Default)]
 pub struct Stats {
@@ -56,7 +46,11 @@ pub struct Stats {
 }
 
 pub struct Controller {
-    pub config: Config,
+    /// How often an Event is written again, if Events are written.
+    pub event_refresh: Option<Duration>,
+    pub fixes: Option<Bounds>,
+    pub tells_agents: bool,
+    pub lease_namespace: Text,
     pub connection: Connection,
     pub engine: Engine,
     pub options: Options,
@@ -69,7 +63,7 @@ impl Controller {
     /// Leads whenever it can, until the engine is interrupted.
     pub async fn run(&self) {
         let settings = FixSettings { options: self.options.clone(), ..FixSettings::default() };
-        let mandate = self.config.fixes.clone().map(Mandate::Controller);
+        let mandate = self.fixes.clone().map(Mandate::Controller);
         let mut fixer = mandate.map(|mandate| Unattended::new(&self.engine, mandate, settings));
         let holder = Leases::new_holder();
         loop {
@@ -93,7 +87,7 @@ impl Controller {
     async fn win(&self, holder: &str) -> Held {
         // Only a replica that has analysed the cluster is of any use as the leader.
         self.analyses.clone().wait_for(Option::is_some).await.ok();
-        let leases = Leases::new(&self.connection, &self.config.lease_namespace, LEASE);
+        let leases = Leases::new(&self.connection, &self.lease_namespace, LEASE);
         let mut is_failing = false;
         loop {
             match leases.take(holder, &Objects::ALL, &[]).await {
@@ -104,7 +98,7 @@ impl Controller {
                     note(&format!("warning: without the Lease nothing is written: {error}"))
                 }
             }
-            if self.config.fixes.is_some() {
+            if self.fixes.is_some() {
                 self.engine.note_the_locks().await.ok();
             }
             sleep(CAMPAIGN).await;
@@ -114,7 +108,7 @@ impl Controller {
     /// Ends at the first safe point after an interruption.
     async fn lead(&self, fixer: Option<&mut Unattended>) {
         let events = async {
-            let refresh = self.config.event_refresh?;
+            let refresh = self.event_refresh?;
             Some(keep_writing(self, Events::resume(&self.connection, refresh).await).await)
         };
         let fixes = async {
@@ -125,7 +119,7 @@ impl Controller {
         };
         tokio::select! {
             Some(never) = events => match never {},
-            never = keep_writing(self, Paths::default()), if self.config.tells_agents => match never {},
+            never = keep_writing(self, Paths::default()), if self.tells_agents => match never {},
             () = fixes => {}
         }
     }

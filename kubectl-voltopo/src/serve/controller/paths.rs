@@ -12,8 +12,8 @@ use voltopo::diagnose::overview::LocalPaths;
 use voltopo::objects::{Kind, Resource};
 use voltopo::{Text, keys};
 
-use super::writer::{Writer, has_status, send};
-use crate::cluster::connection::{Connection, collection};
+use super::writer::Writer;
+use crate::cluster::connection::{Connection, Error, collection};
 use crate::serve::Analysis;
 
 /// The least time before the same is written again, since an analysis may be older than a write.
@@ -44,14 +44,16 @@ impl Writer for Paths {
         due.sorted_by_key(|(rank, _)| *rank).map(|(_, item)| item.clone()).collect()
     }
 
-    async fn write(&mut self, connection: &Connection, item: Self::Item) -> anyhow::Result<()> {
+    async fn write(&mut self, connection: &Connection, item: Self::Item) -> Result<(), Error> {
         let (node, paths) = item;
         let patch = json!({"metadata": {"annotations": {keys::PATHS: json!(paths).to_string()}}});
         let reports = collection(Kind::NodeReport, None);
         let request = reports.patch(&node, &PatchParams::default(), &Patch::Merge(patch));
         self.sent.insert(node, (Instant::now(), paths));
-        let outcome = send(connection, request).await;
-        // The report went with its node.
-        if has_status(&outcome, StatusCode::NOT_FOUND) { Ok(()) } else { outcome }
+        match connection.fetch(request).await {
+            // The report went with its node.
+            Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => Ok(()),
+            outcome => outcome.map(drop),
+        }
     }
 }

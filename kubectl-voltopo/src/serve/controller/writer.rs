@@ -7,7 +7,7 @@ use tokio::time::sleep;
 use voltopo::objects::Kind;
 
 use super::Controller;
-use crate::cluster::connection::{Built, Connection, Error};
+use crate::cluster::connection::{Connection, Error};
 use crate::serve::Analysis;
 use crate::view::note;
 
@@ -20,7 +20,7 @@ pub(super) trait Writer {
     /// What is to be written now, most urgent first.
     fn due(&mut self, latest: &Analysis) -> Vec<Self::Item>;
 
-    async fn write(&mut self, connection: &Connection, item: Self::Item) -> anyhow::Result<()>;
+    async fn write(&mut self, connection: &Connection, item: Self::Item) -> Result<(), Error>;
 }
 
 pub(super) async fn keep_writing<W: Writer>(controller: &Controller, mut writer: W) -> Infallible {
@@ -44,14 +44,4 @@ pub(super) async fn keep_writing<W: Writer>(controller: &Controller, mut writer:
             return std::future::pending().await;
         }
     }
-}
-
-/// Sends a write, and reads its reply so that the connection can be used again.
-pub(super) async fn send(connection: &Connection, request: Built) -> anyhow::Result<()> {
-    Ok(connection.send(request?).await?.bytes().await.map(drop)?)
-}
-
-pub(super) fn has_status(outcome: &anyhow::Result<()>, status: http::StatusCode) -> bool {
-    let error = outcome.as_ref().err().and_then(|error| error.downcast_ref::<Error>());
-    error.is_some_and(|error| error.status() == Some(status))
 }
