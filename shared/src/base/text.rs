@@ -49,6 +49,11 @@ impl Text {
         &self.0
     }
 
+    /// The API writes a name that is not set as an empty one.
+    pub(crate) fn non_empty(&self) -> Option<&Self> {
+        (!self.is_empty()).then_some(self)
+    }
+
     /// One copy of a long text that recurs, as label keys do, saves memory and stays in the cache.
     fn shared(text: &str) -> Self {
         if text.len() <= INLINE {

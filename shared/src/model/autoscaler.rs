@@ -60,14 +60,11 @@ impl Settings {
         let found = cluster.infrastructure().find(|(_, container)| container.is_autoscaler());
         let absent = Container::default();
         let flags = found.map_or(&absent, |(_, container)| container);
-        let timeout = flags
-            .flag("blocking-system-pod-distruption-timeout")
-            .and_then(|text| text.parse().ok());
+        let timeout = flags.parsed_flag("blocking-system-pod-distruption-timeout");
         Self {
             enabled: flags.switch("scale-down-enabled").unwrap_or(true),
             utilization_threshold: flags
-                .flag("scale-down-utilization-threshold")
-                .and_then(|text| text.parse().ok())
+                .parsed_flag("scale-down-utilization-threshold")
                 .unwrap_or(0.5),
             ignore_daemon_utilization: flags
                 .switch("ignore-daemonsets-utilization")
@@ -77,14 +74,8 @@ impl Settings {
                 .unwrap_or(true),
             skip_system_pods: flags.switch("skip-nodes-with-system-pods").unwrap_or(true),
             skip_local_storage: flags.switch("skip-nodes-with-local-storage").unwrap_or(true),
-            min_replica_count: flags
-                .flag("min-replica-count")
-                .and_then(|text| text.parse().ok())
-                .unwrap_or(0),
-            priority_cutoff: flags
-                .flag("expendable-pods-priority-cutoff")
-                .and_then(|text| text.parse().ok())
-                .unwrap_or(-10),
+            min_replica_count: flags.parsed_flag("min-replica-count").unwrap_or(0),
+            priority_cutoff: flags.parsed_flag("expendable-pods-priority-cutoff").unwrap_or(-10),
             system_pod_timeout: timeout
                 .or((cluster.version >= Version::minor(33))
                     .then_some(SignedDuration::from_hours(1))),
@@ -178,7 +169,7 @@ pub fn is_exempt(pod: &Pod) -> bool {
 
 /// Whether the autoscaler takes a pod for a DaemonSet's, which needs no other node.
 pub(crate) fn is_daemon(pod: &Pod) -> bool {
-    pod.metadata.controller().is_some_and(|owner| owner.kind == Kind::DaemonSet.name())
+    pod.metadata.controller_of_kind(Kind::DaemonSet).is_some()
         || pod.metadata.annotations.has(keys::DAEMONSET_POD, "true")
 }
 
@@ -186,9 +177,7 @@ pub(crate) fn is_daemon(pod: &Pod) -> bool {
 ///
 /// It spares the DaemonSets and StatefulSets of other API groups, but not their Jobs or ReplicaSets.
 fn looked_up(pod: &Pod, owner: &Owner) -> Option<Kind> {
-    let built_in = |kind| {
-        Some(kind).filter(|_| Kind::recognize(&owner.api_version, &owner.kind) == Some(kind))
-    };
+    let built_in = |kind| Kind::recognize(&owner.api_version, &owner.kind).filter(|it| *it == kind);
     match replicated_kind(owner) {
         Some(Kind::ReplicationController) => Some(Kind::ReplicationController),
         _ if is_daemon(pod) => built_in(Kind::DaemonSet),

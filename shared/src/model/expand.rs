@@ -47,7 +47,7 @@ pub(crate) fn replicas_after<'w>(
     workload: &'w Workload,
     skipped: usize,
 ) -> impl ExactSizeIterator<Item = Replica> + 'w {
-    let mut template = workload.spec.template.as_deref().cloned().unwrap_or_default();
+    let mut template = workload.template().cloned().unwrap_or_default();
     let mut hosts = Vec::new();
     let wanted = match workload.kind {
         _ if workload.spec.template.is_none() => 0,
@@ -135,8 +135,7 @@ fn named(workload: &Workload, template: &Pod, index: usize) -> Pod {
         _ => &[],
     };
     let added = added.iter().map(|(key, value)| (Text::from(*key), Text::from(*value)));
-    let given = template.metadata.labels.cloned();
-    let labels: Labels = added.chain(given).collect();
+    let labels: Labels = added.chain(template.metadata.labels.cloned()).collect();
     let metadata = Meta {
         name: name.into(),
         namespace: workload.namespace().clone(),
@@ -217,13 +216,14 @@ fn daemon_hosts(cluster: &Cluster<'_>, spec: &PodSpec) -> Vec<Text> {
 /// The nodes that a pod's successor could choose, if the template now asks for others than the pod.
 pub(crate) fn selected_for_successor(cluster: &Cluster<'_>, pod: &Pod) -> Option<NodeSet> {
     let maker = cluster.objects.workload(pod.namespace(), pod.metadata.controller()?)?;
-    let (new, old) = (&maker.spec.template.as_deref()?.spec, &pod.spec);
+    let (new, old) = (&maker.template()?.spec, &pod.spec);
     let is_same = new.node_selector == old.node_selector
         && new.required_node_affinity() == old.required_node_affinity();
     (!is_same).then(|| selected(cluster, new))
 }
 
-fn selected(cluster: &Cluster<'_>, spec: &PodSpec) -> NodeSet {
+/// The nodes whose labels suit a pod.
+pub(super) fn selected(cluster: &Cluster<'_>, spec: &PodSpec) -> NodeSet {
     let by_affinity = spec.required_node_affinity().map(|affinity| cluster.matching(affinity));
     cluster.within_all(by_affinity.into_iter().chain([cluster.with_labels(&spec.node_selector)]))
 }
@@ -231,11 +231,7 @@ fn selected(cluster: &Cluster<'_>, spec: &PodSpec) -> NodeSet {
 /// The nodes whose labels and taints suit a pod.
 pub(crate) fn admitting(cluster: &Cluster<'_>, spec: &PodSpec) -> NodeSet {
     let mut nodes = selected(cluster, spec);
-    for (taint, tainted) in cluster.taints() {
-        if !taint.is_tolerated_by(&spec.tolerations) {
-            nodes -= tainted;
-        }
-    }
+    cluster.untolerated(spec).for_each(|(_, tainted)| nodes -= tainted);
     nodes
 }
 

@@ -5,30 +5,21 @@ use itertools::Itertools;
 use super::places;
 use crate::drivers::Locality;
 use crate::model::cluster::{Cluster, NodeId};
-use crate::objects::{FolderState, Operator, Pod, PodState, Requirement, Volume};
+use crate::objects::{FolderState, Pod, PodState, Requirement, Volume};
 use crate::{Text, keys};
 
 pub fn requirements<'v>(cluster: &Cluster<'_>, volume: &'v Volume) -> Vec<&'v Requirement> {
-    let listed = || {
-        volume
-            .affinity()
-            .into_iter()
-            .flat_map(|it| it.requirements())
-            .filter(|it| it.operator == Operator::In)
-    };
     let on_one_node = volume.local_path().is_some()
         || cluster.driver_of_volume(volume).is_some_and(|it| it.reach() == Some(Locality::Node));
     // With its node gone, only its name may tell that a key is about nodes and not, say, disk types.
     let sounds_like_nodes = |key: &str| {
-        ["node", "host"]
-            .iter()
-            .any(|word| key.rsplit('/').next().is_some_and(|name| name.contains(word)))
+        let name = key.rsplit('/').next().unwrap_or(key);
+        name.contains("node") || name.contains("host")
     };
-    listed()
-        .filter(|it| {
-            places::names_nodes(cluster, &it.key) || on_one_node && sounds_like_nodes(&it.key)
-        })
-        .collect()
+    let is_pin = |it: &&Requirement| {
+        places::names_nodes(cluster, &it.key) || on_one_node && sounds_like_nodes(&it.key)
+    };
+    volume.affinity().into_iter().flat_map(|it| it.listings()).filter(is_pin).collect()
 }
 
 /// The nodes that a volume is pinned to, if it matches none and none has such a name or hostname.

@@ -1,5 +1,7 @@
 //! Containers: what they request, and the few flags that tell how storage is set up.
 
+use std::str::FromStr;
+
 use super::Resources;
 use super::environment::SocketVariables;
 use crate::Text;
@@ -73,6 +75,10 @@ impl Container {
         args.find_map(|arg| arg.strip_prefix("--")?.strip_prefix(name)?.strip_prefix('='))
     }
 
+    pub(crate) fn parsed_flag<T: FromStr>(&self, name: &str) -> Option<T> {
+        self.flag(name)?.parse().ok()
+    }
+
     /// A known flag, read as Go reads a boolean.
     pub fn switch(&self, name: &str) -> Option<bool> {
         self.flag(name).map(|value| matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE"))
@@ -123,8 +129,7 @@ impl ResourceRequirements {
     pub(super) fn prune(&mut self) {
         let limits = std::mem::take(&mut self.limits);
         if limits.iter().any(|(name, _)| !self.requests.contains(name)) {
-            let both = self.requests.iter().chain(limits.iter());
-            self.requests = both.map(|(name, amount)| (name.clone(), *amount)).collect();
+            self.requests = self.requests.with(limits.cloned());
         }
     }
 }

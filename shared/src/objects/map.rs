@@ -39,17 +39,21 @@ impl<V> Map<V> {
         self.0.iter().map(|(key, value)| (key, value))
     }
 
-    pub(crate) fn cloned(&self) -> impl Iterator<Item = (Text, V)>
-    where
-        V: Clone,
-    {
-        self.0.iter().cloned()
-    }
-
     pub(super) fn retain(&mut self, wanted: impl Fn(&str) -> bool) {
         let mut entries = std::mem::take(&mut self.0).into_vec();
         entries.retain(|(key, _)| wanted(key));
         self.0 = entries.into();
+    }
+}
+
+impl<V: Clone> Map<V> {
+    pub(crate) fn cloned(&self) -> impl Iterator<Item = (Text, V)> {
+        self.0.iter().cloned()
+    }
+
+    /// A copy with more entries, except those whose keys it has already.
+    pub(crate) fn with(&self, more: impl IntoIterator<Item = (Text, V)>) -> Self {
+        self.cloned().chain(more).collect()
     }
 }
 

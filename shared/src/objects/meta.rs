@@ -40,6 +40,11 @@ impl Meta {
         self.owner_references.iter().find(|owner| owner.controller)
     }
 
+    /// Its controller, if that has the name of this kind, in whichever group.
+    pub(crate) fn controller_of_kind(&self, kind: Kind) -> Option<&Owner> {
+        self.controller().filter(|owner| owner.kind == kind.name())
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.deletion_timestamp.is_some()
     }

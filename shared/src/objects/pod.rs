@@ -228,9 +228,7 @@ impl Pod {
     }
 
     pub fn scheduler_message(&self) -> Option<&Text> {
-        self.condition(SCHEDULED)
-            .map(|condition| &condition.message)
-            .filter(|text| !text.is_empty())
+        self.condition(SCHEDULED)?.message.non_empty()
     }
 
     /// When it began to wait for what it waits for now.

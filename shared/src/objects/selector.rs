@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Labels;
-use crate::Text;
+use crate::{Text, keys};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Operator {
@@ -116,12 +116,33 @@ impl NodeSelector {
         self.node_selector_terms.iter().flat_map(|term| &term.match_expressions)
     }
 
+    /// Those that list the values which they accept.
+    pub(crate) fn listings(&self) -> impl Iterator<Item = &Requirement> {
+        self.requirements().filter(|requirement| requirement.operator == Operator::In)
+    }
+
     pub(crate) fn requirements_mut(&mut self) -> impl Iterator<Item = &mut Requirement> {
         self.node_selector_terms.iter_mut().flat_map(|term| &mut term.match_expressions)
     }
 
     pub fn uses(&self, key: &str) -> bool {
         self.requirements().any(|requirement| requirement.key == key)
+    }
+
+    /// Whether all label requirements of some term pass a test.
+    pub(crate) fn holds(&self, test: impl Fn(&Requirement) -> bool) -> bool {
+        self.node_selector_terms.iter().any(|term| term.match_expressions.iter().all(&test))
+    }
+
+    /// With each beta key renamed: the one change that a server allows in a volume's affinity.
+    pub(crate) fn with_ga_keys(&self) -> Self {
+        let mut renamed = self.clone();
+        for requirement in renamed.requirements_mut() {
+            if let Some(key) = keys::ga_of(&requirement.key) {
+                requirement.key = key.into();
+            }
+        }
+        renamed
     }
 }
 

@@ -50,12 +50,11 @@ impl Snapshot {
 
 impl Gap {
     pub fn of_kind(kind: Kind, reason: impl Into<Text>) -> Self {
-        Self { kind: Some(kind), object: None, except_namespace: None, reason: reason.into() }
+        Self { kind: Some(kind), ..Self::of_unknown(reason) }
     }
 
     pub fn of_object(object: Ref, reason: impl Into<Text>) -> Self {
-        let kind = object.known_kind();
-        Self { kind, object: Some(object), except_namespace: None, reason: reason.into() }
+        Self { kind: object.known_kind(), object: Some(object), ..Self::of_unknown(reason) }
     }
 
     pub fn of_namespace(kind: Kind, namespace: &Text, reason: impl Into<Text>) -> Self {

@@ -186,10 +186,7 @@ impl Volume {
 
     /// Whether a provisioner still holds it in order to delete its disk.
     pub(crate) fn has_deletion_finalizer(&self) -> bool {
-        self.metadata
-            .finalizers
-            .iter()
-            .any(|finalizer| Self::DELETERS.contains(&finalizer.as_str()))
+        self.metadata.finalizers.iter().any(|it| Self::DELETERS.contains(&it.as_str()))
     }
 
     /// The claim that it is bound to or reserved for.
@@ -224,7 +221,7 @@ impl Volume {
             Some(csi) => csi.volume_attributes.settings().file_system().unwrap_or(&csi.fs_type),
             None => &self.spec.in_tree()?.1.fs_type,
         };
-        Some(named).filter(|name| !name.is_empty())
+        named.non_empty()
     }
 
     /// The folder or device on its node, for a local or hostPath volume.

@@ -32,10 +32,7 @@ impl<T: Resource> Table<T> {
         &'a self,
         namespace: &Text,
     ) -> impl Iterator<Item = &'a T> + use<'a, T> {
-        let namespace = namespace.clone();
-        let rest = self.0.range((namespace.clone(), Text::EMPTY)..);
-        rest.take_while(move |((found, _), _)| *found == namespace)
-            .map(|(_, object)| object.as_ref())
+        self.starting_with(namespace, "")
     }
 
     /// The objects of a namespace whose names begin with `prefix`.
@@ -124,6 +121,10 @@ impl Objects {
             Kind::Job => Some(&self.jobs),
             _ => None,
         }
+    }
+
+    pub(crate) fn find_workload(&self, workload: &Ref) -> Option<&Workload> {
+        self.workloads(workload.known_kind()?)?.find(workload)
     }
 
     pub fn workload(&self, namespace: &Text, owner: &Owner) -> Option<&Workload> {

@@ -60,11 +60,8 @@ pruned! {
 impl VolumeSnapshot {
     /// The content that it is bound to or asks for, if any.
     pub(crate) fn content_name(&self) -> Option<&Text> {
-        let names = [
-            &self.status.bound_volume_snapshot_content_name,
-            &self.spec.source.volume_snapshot_content_name,
-        ];
-        names.into_iter().find(|name| !name.is_empty())
+        let bound = self.status.bound_volume_snapshot_content_name.non_empty();
+        bound.or(self.spec.source.volume_snapshot_content_name.non_empty())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ClaimTemplate, Kind, LabelSelector, Meta, Pod, Prune};
+use super::{ClaimTemplate, Container, Kind, LabelSelector, Meta, Pod, Prune};
 use crate::Text;
 
 pruned! {
@@ -100,6 +100,15 @@ impl Workload {
     pub fn replicas(&self) -> usize {
         self.spec.replicas.or(self.spec.parallelism).unwrap_or(1)
     }
+
+    pub(crate) fn template(&self) -> Option<&Pod> {
+        self.spec.template.as_deref()
+    }
+
+    /// Whether its pods register a CSI driver with their kubelets.
+    pub(crate) fn is_node_plugin(&self) -> bool {
+        self.template().is_some_and(|pod| pod.spec.containers.iter().any(Container::is_registrar))
+    }
 }
 
 impl Strategy {
@@ -123,7 +132,7 @@ impl Budget {
 impl Prune for Workload {
     fn prune(&mut self, kind: Kind) {
         self.kind = kind;
-        if self.metadata.controller().is_some_and(|owner| owner.kind == Kind::Deployment.name()) {
+        if self.metadata.controller_of_kind(Kind::Deployment).is_some() {
             self.spec.template = None;
         }
         if let Some(template) = &mut self.spec.template {

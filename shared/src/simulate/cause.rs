@@ -48,7 +48,7 @@ pub(super) fn of_waiting<'a>(model: &Model<'a>, placement: &Placement<'a>) -> St
 fn standing_fault<'a>(model: &Model<'a>, placement: &Placement<'a>) -> Option<Finding> {
     let of_one_volume = |finding: &Finding| {
         rules::named(finding.rule)
-            .is_some_and(|it| !matches!(it.diagnosis, Some(Diagnosis::Pod(_))))
+            .is_some_and(|it| !matches!(it.diagnosis, Some(Diagnosis::Pod(..))))
     };
     // A volume that only the lost nodes reach needs no rule to explain it, and there can be many.
     let suspect = placement.mounts.iter().any(|mount| match mount.volume() {
@@ -64,7 +64,7 @@ fn standing_fault<'a>(model: &Model<'a>, placement: &Placement<'a>) -> Option<Fi
 /// The nodes that the pod's volumes leave it, and what rules out each.
 fn excluded<'a>(model: &Model<'a>, placement: &Placement<'a>, stuck: Stuck) -> Stuck {
     let cluster = model.cluster;
-    let reach = placement.allowed_by(|source| source.check().is_some_and(Check::is_location));
+    let reach = placement.joint_reach();
     let holding = placement.mounts.iter().filter(|it| placement.reach(it) != placement.candidates);
     let holding = holding.collect_vec();
     let given_room = placement.allowed_by(|source| !is_room(source));

@@ -6,7 +6,8 @@ use itertools::iproduct;
 
 use crate::drivers::{Holders, Profile, Settings};
 use crate::model::cluster::{Cluster, NodeSet};
-use crate::objects::{Labels, Resource, Volume};
+use crate::objects::{Labels, Volume};
+use crate::whatif::nodes::names_itself;
 use crate::{Locality, keys};
 
 /// Where a volume's data is.
@@ -42,7 +43,7 @@ impl<'a> Locator<'a> {
 
     pub fn copies(&self, volume: &Volume) -> Copies {
         let cluster = self.cluster;
-        let replicas = cluster.longhorn_name(volume).and_then(|name| cluster.replicas().get(name));
+        let replicas = cluster.longhorn_name(volume).and_then(|name| cluster.replicas.get(name));
         if let Some(nodes) = replicas {
             return Copies::On(cluster.nodes_named(nodes.iter().copied()));
         } else if let Some(node) = cluster.strict_home(volume) {
@@ -112,6 +113,6 @@ fn names_each(cluster: &Cluster<'_>, volume: &Volume, nodes: &NodeSet) -> bool {
     !nodes.is_empty()
         && nodes.iter().map(|node| cluster.node(node)).all(|node| {
             let mut values = requirements().flat_map(|it| &it.values);
-            values.any(|value| value == node.name() || Some(value) == node.label(keys::HOSTNAME))
+            values.any(|value| names_itself(node, value))
         })
 }

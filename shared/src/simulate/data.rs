@@ -59,7 +59,7 @@ impl<'a> Holdings<'a> {
         // Longhorn also has volumes that Kubernetes knows nothing of.
         let known: FxHashSet<_> =
             cluster.objects.volumes.iter().filter_map(|it| cluster.longhorn_name(it)).collect();
-        for (name, nodes) in cluster.replicas().iter().filter(|(name, _)| !known.contains(*name)) {
+        for (name, nodes) in cluster.replicas.iter().filter(|(name, _)| !known.contains(*name)) {
             holdings.add(name, cluster.nodes_named(nodes.iter().copied()), true);
         }
         holdings
@@ -89,7 +89,7 @@ impl<'a> Holdings<'a> {
             let volume = cluster.volume(name);
             let place = whereabouts(cluster, volume, nodes, *is_local);
             let is_replica = volume.is_none_or(|it| {
-                cluster.longhorn_name(it).is_some_and(|it| cluster.replicas().contains_key(it))
+                cluster.longhorn_name(it).is_some_and(|it| cluster.replicas.contains_key(it))
             });
             let copy = match (is_replica, nodes.len()) {
                 (true, _) => "Its last healthy Longhorn replica",

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::budgets::{self, Eviction};
 use super::new_nodes::REPLACEMENT;
-use super::scenario::{DAEMON, Fate, Scenario};
+use super::scenario::{DAEMON, Fate};
 use super::{
     Action, Left, Moved, Outcome, Reason, Simulator, Stuck, cause, data, gaps, karpenter, kubevirt,
     longhorn,
@@ -23,8 +23,7 @@ impl Simulator<'_, '_> {
         let cluster = self.model.cluster;
         let mut outcome = self.outline(Action::Drain, nodes);
         outcome.not_checked.extend(gaps(cluster, &[]));
-        self.replace(nodes);
-        let scenario = Scenario::play(self.model, Action::Drain, nodes).with_new_nodes(&[]);
+        let scenario = self.play(Action::Drain, nodes, &[]);
         let mut refusals = budgets::refusals(cluster, evictions(cluster, &scenario.fates));
         for (id, fate) in &scenario.fates {
             let pod = cluster.pod(*id);
@@ -51,17 +50,11 @@ impl Simulator<'_, '_> {
         outcome
     }
 
-    /// What would follow if these nodes were gone.
-    pub fn remove(&mut self, nodes: &NodeSet) -> Outcome {
-        self.remove_with_zones(nodes, &[])
-    }
-
-    /// The same, where no autoscaler can add a node in these zones either.
+    /// What would follow if these nodes were gone, and no autoscaler could add one in these zones.
     pub fn remove_with_zones(&mut self, nodes: &NodeSet, zones: &[Text]) -> Outcome {
         let mut outcome = self.outline(Action::Remove, nodes);
         outcome.not_checked.extend(gaps(self.model.cluster, &[Kind::PodDisruptionBudget]));
-        self.replace(nodes);
-        let scenario = Scenario::play(self.model, Action::Remove, nodes).with_new_nodes(zones);
+        let scenario = self.play(Action::Remove, nodes, zones);
         for (pod, fate) in &scenario.fates {
             outcome.record(scenario.model, nodes, *pod, *fate);
         }
@@ -92,12 +85,8 @@ impl Outcome {
             Fate::Left(cause) => self.left.push(Left { pod, cause }),
             Fate::Unknown(reason) => self.not_checked.push(Gap::of_object(pod, reason)),
             Fate::Placed(node) if !nodes.contains(node) => {
-                let node = cluster.node(node).name().clone();
-                self.moved.push(Moved {
-                    pod,
-                    node,
-                    risk: cause::risk(model, id).or_else(|| data::left_behind(cluster, id)),
-                });
+                let risk = cause::risk(model, id).or_else(|| data::left_behind(cluster, id));
+                self.moved.push(Moved::new(cluster.pod(id), cluster.node(node), risk));
             }
             Fate::NewNode(pool) => self.moved.push(karpenter::moved(cluster, id, pool)),
             _ => stuck(model, self.action, id, fate).file(&mut self.stranded, &mut self.blocked),

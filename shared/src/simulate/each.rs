@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::outcome::{is_about_another, severity};
-use super::scenario::{Fate, Scenario};
+use super::scenario::Fate;
 use super::{Action, OnlyCopy, Outcome, Simulator, Stuck, gaps};
 use crate::diagnose::analysis::Severity;
 use crate::model::cluster::{Cluster, NodeSet};
@@ -122,7 +122,7 @@ impl Simulator<'_, '_> {
         Survey { each: unit, scenarios, not_checked }
     }
 
-    /// As `remove`, but the pods that move are only counted, which spares looking for their risks.
+    /// As `remove_with_zones`, but the pods that move are only counted, which spares looking for their risks.
     fn lose(
         &mut self,
         nodes: &NodeSet,
@@ -130,8 +130,7 @@ impl Simulator<'_, '_> {
         namespace: Option<&Text>,
     ) -> (Outcome, usize) {
         let (mut outcome, mut moved_count) = (self.outline(Action::Remove, nodes), 0);
-        self.replace(nodes);
-        let scenario = Scenario::play(self.model, Action::Remove, nodes).with_new_nodes(zones);
+        let scenario = self.play(Action::Remove, nodes, zones);
         let cluster = scenario.model.cluster;
         for (pod, fate) in &scenario.fates {
             match fate {

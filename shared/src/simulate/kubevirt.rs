@@ -8,8 +8,7 @@ use crate::objects::{AccessMode, Kind, Pod, Resource};
 
 /// The refusal to evict a machine that must migrate and cannot, or a gap if that cannot be told.
 pub(super) fn refusal(cluster: &Cluster<'_>, pod: &Pod) -> Option<Result<Stuck, Gap>> {
-    let owner =
-        pod.metadata.controller().filter(|it| it.kind == Kind::VirtualMachineInstance.name())?;
+    let owner = pod.metadata.controller_of_kind(Kind::VirtualMachineInstance)?;
     let mut claims = Mount::all(cluster, pod).filter_map(|mount| mount.claim());
     let unshared =
         claims.find(|claim| !claim.spec.access_modes.contains(&AccessMode::ReadWriteMany));

@@ -15,7 +15,7 @@ pub(super) fn is_instance_manager(pod: &Pod) -> bool {
 pub(super) fn refusal(cluster: &Cluster<'_>, pod: &Pod, drained: &NodeSet) -> Option<Stuck> {
     let (node, budget) = (&pod.spec.node_name, cluster.budgets_of(pod).next()?.reference());
     let name = budget.short();
-    let cause = if cluster.replicas().is_empty() {
+    let cause = if cluster.replicas.is_empty() {
         format!(
             "Longhorn keeps {name} while {node} has the last healthy replica of a volume. Whether \
              it does could not be read: that needs replicas.longhorn.io. Do not delete the budget."
@@ -26,7 +26,7 @@ pub(super) fn refusal(cluster: &Cluster<'_>, pod: &Pod, drained: &NodeSet) -> Op
                 .node_id(name)
                 .is_some_and(|it| !drained.contains(it) && cluster.node(it).is_ready())
         };
-        let here = cluster.replicas().iter().filter(|(_, nodes)| nodes.contains(&node));
+        let here = cluster.replicas.iter().filter(|(_, nodes)| nodes.contains(&node));
         let last = here.filter(|(_, nodes)| !nodes.iter().any(stays)).map(|(volume, _)| volume);
         format!(
             "Longhorn keeps {name} because {node} has the last healthy replica of {}. Add a replica \

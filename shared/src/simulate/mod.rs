@@ -23,17 +23,18 @@ mod retirement;
 mod scale_down;
 mod scenario;
 
-pub use self::apply::{Applied, Manifests, Review, apply};
+pub use self::apply::{Applied, Manifests, Review};
 use self::data::Holdings;
 pub use self::each::{Loss, Survey, Unit, zones};
 pub use self::new_nodes::{add_nodes, add_replacements};
 pub use self::outcome::{Action, Left, Moved, OnlyCopy, Outcome, Reason, Stuck};
 pub use self::retirement::{Departure, Retirement};
 pub use self::scale_down::{Autoscaler, NodeVerdict, ScaleDown};
-use crate::Gap;
+use self::scenario::Scenario;
 use crate::model::cluster::{Cluster, NodeId, NodeSet};
 use crate::model::placement::Model;
 use crate::objects::{Kind, Resource};
+use crate::{Gap, Text};
 
 /// Runs any number of scenarios on one model, and leaves that as it was after each.
 pub struct Simulator<'m, 'a> {
@@ -54,11 +55,12 @@ impl<'m, 'a> Simulator<'m, 'a> {
         Self { holdings: Holdings::new(cluster), replacements, model }
     }
 
-    /// Lets the replacements of these nodes join, and no others.
-    fn replace(&mut self, nodes: &NodeSet) {
-        self.replacements
-            .iter()
-            .for_each(|(old, new)| self.model.present.set(*new, nodes.contains(*old)));
+    /// Takes some nodes away. Their replacements join, and no others, and Karpenter may add more.
+    fn play(&mut self, action: Action, nodes: &NodeSet, lost_zones: &[Text]) -> Scenario<'_, 'a> {
+        for (old, new) in &self.replacements {
+            self.model.present.set(*new, nodes.contains(*old));
+        }
+        Scenario::play(self.model, action, nodes, |_| false).with_new_nodes(lost_zones)
     }
 }
 

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 use crate::diagnose::evidence::plugin;
 use crate::model::cluster::{Cluster, NodeId};
 use crate::objects::{CsiNode, Kind, Labels, Node, Object, Objects, Registration, Resource};
@@ -89,6 +87,5 @@ fn with_topology(node: &Node, twin: &Node, drivers: Option<&CsiNode>) -> Labels 
         };
         Some((key, value.clone()))
     });
-    let own = node.metadata.labels.cloned();
-    own.chain(added).unique_by(|(key, _)| key.clone()).collect()
+    node.metadata.labels.with(added)
 }

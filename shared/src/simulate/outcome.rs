@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::diagnose::analysis::Severity;
-use crate::objects::{Command, Kind, Pod, Ref, Resource};
+use crate::objects::{Command, Kind, Node, Pod, Ref, Resource};
 use crate::{Gap, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -138,6 +138,12 @@ impl Stuck {
     /// Adds it to the list that its reason calls for.
     pub(super) fn file(self, stranded: &mut Vec<Self>, blocked: &mut Vec<Self>) {
         if self.reason == Reason::NoNode { stranded } else { blocked }.push(self);
+    }
+}
+
+impl Moved {
+    pub(super) fn new(pod: &Pod, node: &Node, risk: Option<String>) -> Self {
+        Self { pod: pod.reference(), node: node.name().clone(), risk }
     }
 }
 

@@ -101,7 +101,7 @@ impl Simulator<'_, '_> {
 
         // The node stays in the autoscalers' own simulations, tainted, just as a drained one does.
         let disregarded = |pod: &Pod| autoscaler.disregards(cluster, settings, pod);
-        let mut scenario = Scenario::play_without(self.model, Action::Drain, &alone, disregarded);
+        let mut scenario = Scenario::play(self.model, Action::Drain, &alone, disregarded);
         if autoscaler == Autoscaler::Karpenter {
             scenario = scenario.with_new_nodes(&[]);
         }
@@ -119,11 +119,7 @@ impl Simulator<'_, '_> {
                 Fate::Left(_) | Fate::Bare => {}
                 Fate::Unknown(reason) => report.not_checked.push(Gap::of_object(reference, reason)),
                 Fate::Placed(to) if to != id => {
-                    moved.push(Moved {
-                        pod: reference,
-                        node: cluster.node(to).name().clone(),
-                        risk: None,
-                    });
+                    moved.push(Moved::new(cluster.pod(pod), cluster.node(to), None));
                 }
                 Fate::NewNode(pool) => moved.push(karpenter::moved(cluster, pod, pool)),
                 _ => {
@@ -216,7 +212,7 @@ impl Autoscaler {
             Source::Mount(index, Check::Affinity | Check::NodeName) if self == Self::Karpenter => {
                 !is_pin(*index)
             }
-            _ => source.check().is_none_or(Check::is_scheduled),
+            _ => source.is_scheduled(),
         };
         placement.allowed_by(sees).is_subset(leaving)
     }

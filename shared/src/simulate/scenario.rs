@@ -35,11 +35,8 @@ const DISREGARDED: Fate = Fate::Left("disregarded");
 const STUCK_BEFORE: Fate = Fate::Left(STUCK_ALREADY);
 
 pub(super) const STUCK_ALREADY: &str = "stuck already";
-pub(super) const UNLISTED_RESOURCE: &str =
-    "it asks for a resource that nodes do not list, so which of them have it is not known";
 const NEWER_TEMPLATE: &str =
     "its template now asks for other nodes than it does; `explain` its workload";
-pub(super) const UNREAD_VOLUMES: &str = "its volumes could not be read, and may hold it in place";
 
 /// Dropping it puts every node and pod back.
 pub(super) struct Scenario<'m, 'a> {
@@ -51,13 +48,8 @@ pub(super) struct Scenario<'m, 'a> {
 }
 
 impl<'m, 'a> Scenario<'m, 'a> {
-    /// Evicts the nodes' pods all at once, and places their replacements.
-    pub fn play(model: &'m mut Model<'a>, action: Action, nodes: &NodeSet) -> Self {
-        Self::play_without(model, action, nodes, |_| false)
-    }
-
-    /// The same, except that some pods are not replaced.
-    pub fn play_without(
+    /// Evicts the nodes' pods all at once, and places the replacements of those not disregarded.
+    pub fn play(
         model: &'m mut Model<'a>,
         action: Action,
         nodes: &NodeSet,
@@ -90,10 +82,7 @@ impl<'m, 'a> Scenario<'m, 'a> {
 
         for (pod, fate) in fates.iter_mut().filter(|(_, fate)| *fate == Fate::Waiting) {
             *fate = match model.location(*pod) {
-                Some(_) if has_unread_volumes(model, *pod) => Fate::Unknown(UNREAD_VOLUMES),
-                Some(_) if model.unlisted_request(*pod).is_some() => {
-                    Fate::Unknown(UNLISTED_RESOURCE)
-                }
+                Some(_) if let Some(reason) = doubt(model, *pod) => Fate::Unknown(reason),
                 Some(node) if is_refused_by_template(model, *pod, node) => {
                     Fate::Unknown(NEWER_TEMPLATE)
                 }
@@ -144,7 +133,7 @@ impl Fate {
 fn foreseen(model: &Model<'_>, id: PodId) -> Fate {
     let (cluster, pod) = (model.cluster, model.cluster.pod(id));
     let controller = pod.metadata.controller().map(|owner| owner.kind.as_str());
-    let template = || cluster.workload_of(pod)?.spec.template.as_deref();
+    let template = || cluster.template_of(pod);
     match controller {
         _ if pod.metadata.annotations.contains(keys::MIRROR_POD) => MIRROR,
         Some(kind) if kind == Kind::DaemonSet.name() => DAEMON,
@@ -180,9 +169,14 @@ fn is_stuck(model: &Model<'_>, id: PodId) -> bool {
     pod.state() == PodState::Starting && pod.needs_storage() && model.start(id).usable().is_empty()
 }
 
-pub(super) fn has_unread_volumes(model: &Model<'_>, id: PodId) -> bool {
+/// Why the node that the model has found for a pod may not be one that it can have.
+pub(super) fn doubt(model: &Model<'_>, id: PodId) -> Option<&'static str> {
     let cluster = model.cluster;
-    !cluster.snapshot.gaps.is_empty()
-        && Mount::all(cluster, cluster.pod(id))
-            .any(|mount| matches!(mount.binding, Binding::Unknown { .. }))
+    let is_unread = |mount: Mount<'_>| matches!(mount.binding, Binding::Unknown { .. });
+    if !cluster.snapshot.gaps.is_empty() && Mount::all(cluster, cluster.pod(id)).any(is_unread) {
+        return Some("its volumes could not be read, and may hold it in place");
+    }
+    let unlisted =
+        "it asks for a resource that nodes do not list, so which of them have it is not known";
+    model.unlisted_request(id).map(|_| unlisted)
 }

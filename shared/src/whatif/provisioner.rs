@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::model::cluster::{Cluster, NodeId};
 use crate::model::places;
 use crate::objects::{
-    Claim, Class, CsiSource, Labels, NodeSelector, Object, ObjectReference, Requirement, Resource,
+    Claim, Class, CsiSource, NodeSelector, Object, ObjectReference, Requirement, Resource,
     StoragePhase, Volume, VolumeAffinity, VolumeSpec,
 };
 use crate::{Text, keys};
@@ -68,8 +68,7 @@ pub fn bind(mut claim: Claim, mut volume: Volume) -> [Object; 2] {
     volume.status.phase = Some(StoragePhase::Bound);
     claim.status.phase = Some(StoragePhase::Bound);
     claim.spec.volume_name = volume.name().clone();
-    let notes = claim.metadata.annotations.cloned();
-    let notes: Labels = notes.chain([(keys::BIND_COMPLETED.into(), "yes".into())]).collect();
-    claim.metadata.annotations = notes.into();
+    let completed = (keys::BIND_COMPLETED.into(), "yes".into());
+    claim.metadata.annotations = claim.metadata.annotations.with([completed]).into();
     [Object::PersistentVolumeClaim(Arc::new(claim)), Object::PersistentVolume(Arc::new(volume))]
 }

@@ -7,7 +7,8 @@ use voltopo::simulate::{self, Applied};
 use crate::world::{DRIVER, World, apart, brief, cpu, mounts, owned_by};
 
 fn apply(world: &World, manifests: &World) -> Applied {
-    simulate::apply(&world.0, &manifests.0.objects, &Options::default())
+    let manifests = simulate::Manifests::new(manifests.0.objects.clone(), [], &"app".into());
+    manifests.apply(&world.0, &Options::default()).applied
 }
 
 fn manifest(path: &str, text: &str) -> World {

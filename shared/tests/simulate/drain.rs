@@ -12,7 +12,7 @@ pub fn drain(world: &World, nodes: &str) -> Outcome {
 }
 
 pub fn remove(world: &World, nodes: &str) -> Outcome {
-    world.ask(nodes, |simulator, nodes| simulator.remove(nodes))
+    world.ask(nodes, |simulator, nodes| simulator.remove_with_zones(nodes, &[]))
 }
 
 /// Every pod that does not simply stay, as `name node` or `name reason rule`.

@@ -37,7 +37,7 @@ fn drains_are_ranked_with_their_budgets_and_each_has_only_its_own_replacement() 
 fn a_replacement_has_no_local_data_and_no_cordon() {
     let world = database_in_b().local("cache", "b1").pod("cache-0", "b1", &mounts("cache"));
     let world = with_replacements(world.set("Node/b1", "spec: {unschedulable: true}"), "b1");
-    let outcome = world.ask("b1", |it, nodes| it.remove(nodes));
+    let outcome = world.ask("b1", |it, nodes| it.remove_with_zones(nodes, &[]));
     assert_eq!(
         outcome.stranded.iter().map(|it| it.object.name.as_str()).collect::<Vec<_>>(),
         ["cache-0"]

@@ -17,7 +17,10 @@ fn pods_on_a_dead_node_never_leave() {
     let outcome = drain(&dead, "a1");
     assert_eq!(brief(&outcome.blocked), ["db-0 Unreachable node-unreachable"]);
     assert!(outcome.moved.is_empty());
-    assert_eq!(dead.ask("a1", |simulator, nodes| simulator.remove(nodes)).harms(), 0);
+    assert_eq!(
+        dead.ask("a1", |simulator, nodes| simulator.remove_with_zones(nodes, &[])).harms(),
+        0
+    );
 }
 
 #[test]
@@ -33,7 +36,7 @@ fn longhorn_holds_a_node_only_for_a_last_healthy_replica() {
         |node: &str, state: &str| format!("spec: {{volumeName: files, nodeID: {node}, {state}}}");
     let one = world.set("lhr/r1", &replica("a1", "healthyAt: then"));
     assert!(cause(&one, "a1").unwrap().contains("last healthy replica of files"));
-    assert!(one.ask("a1", |simulator, nodes| simulator.remove(nodes)).data[0].lost);
+    assert!(one.ask("a1", |simulator, nodes| simulator.remove_with_zones(nodes, &[])).data[0].lost);
 
     for state in ["healthyAt: ''", "healthyAt: then, failedAt: since"] {
         assert!(

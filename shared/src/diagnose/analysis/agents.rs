@@ -18,8 +18,8 @@ pub(super) fn gaps(model: &Model<'_>, scope: &Scope) -> Vec<Gap> {
     let matters =
         |node: NodeId| scope.is_everything() || model.pods_on(node).iter().any(is_in_scope);
     let gap = |(subject, obstacle): (&str, Obstacle)| {
-        let hindered = cluster.all_nodes().iter().filter_map(|node| {
-            let error = obstacle(cluster.report(node)?).filter(|_| matters(node))?;
+        let hindered = cluster.reports().filter_map(|(node, report)| {
+            let error = obstacle(report).filter(|_| matters(node))?;
             Some((cluster.node(node).name(), error))
         });
         let hindered = hindered.collect_vec();
@@ -33,7 +33,8 @@ pub(super) fn gaps(model: &Model<'_>, scope: &Scope) -> Vec<Gap> {
         let reason = format!("the agent could not check the {subject} on {nodes}{cause}{advice}");
         Some(Gap::of_kind(Kind::NodeReport, reason))
     };
-    let subjects: [(_, Obstacle); 2] = [("drivers", of_drivers), ("mounts", of_mounts)];
+    let subjects: [(_, Obstacle); 2] =
+        [("drivers", of_drivers), ("mounts", |report| report.mounts_error.non_empty())];
     subjects.into_iter().filter_map(gap).collect()
 }
 
@@ -43,8 +44,4 @@ fn of_drivers(report: &ReportStatus) -> Option<&Text> {
     }
     let mut entries = report.drivers.iter().filter_map(|it| report.driver(&it.name));
     entries.find(|it| it.health == Health::Unknown).map(|it| &it.error)
-}
-
-fn of_mounts(report: &ReportStatus) -> Option<&Text> {
-    Some(&report.mounts_error).filter(|error| !error.is_empty())
 }

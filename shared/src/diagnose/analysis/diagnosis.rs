@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use rustc_hash::FxHashSet;
 
 use super::{Finding, Severity, parts};
-use crate::diagnose::evidence::{Case, Context, failure, restore};
+use crate::diagnose::evidence::{Case, Context, agent, failure, restore};
 use crate::diagnose::rules::{self, Diagnosis, Rule, Stage};
 use crate::model::placement::{Binding, Model, Mount, Placement};
 use crate::objects::{Claim, Event, Kind, PodState, Ref, Resource};
@@ -68,7 +68,7 @@ pub(crate) fn diagnose<'a>(
         }
     }
     if findings.is_empty() && !awaits_restore {
-        findings.extend(ask.last_resort());
+        findings.extend(ask.of_pod(Stage::LastResort));
     }
     findings
 }
@@ -97,50 +97,39 @@ impl<'a> Examination<'a> {
             |stage| mounts.iter().filter_map(|it| self.of_mount(stage, *it).next()).collect_vec();
         let first = Stage::MODELLED.into_iter().map(in_stage).find(|found| !found.is_empty());
         let are_all = mounts.len() == self.case.placement.mounts.len();
-        first.unwrap_or_else(|| are_all.then(|| self.of_pod()).flatten().into_iter().collect())
+        let together = || are_all.then(|| self.of_pod(Stage::Together)).flatten();
+        first.unwrap_or_else(|| together().into_iter().collect())
     }
 
     fn of_mount(&self, stage: Stage, examined: Examined<'_, 'a>) -> impl Iterator<Item = Finding> {
-        let (context, Examined { case, mount }) = (&self.context, examined);
-        self.answers(
-            case.placement,
-            std::slice::from_ref(mount),
-            move |diagnosis| match diagnosis {
-                Diagnosis::Claim(own, ask) if own == stage => {
-                    ask(context, mount.binding, Some(case))
-                }
-                Diagnosis::Mount(own, ask) if own == stage => ask(context, case, mount),
-                _ => None,
-            },
-        )
+        self.answers(stage, examined.case, std::slice::from_ref(examined.mount))
     }
 
-    fn of_pod(&self) -> Option<Finding> {
-        let ask = |diagnosis| match diagnosis {
-            Diagnosis::Pod(ask) => ask(&self.context, &self.case),
-            _ => None,
-        };
-        self.answers(self.case.placement, &self.case.placement.mounts, ask).next()
-    }
-
-    fn last_resort(&self) -> Option<Finding> {
-        let ask = |diagnosis| match diagnosis {
-            Diagnosis::LastResort(ask) => ask(&self.context, &self.case),
-            _ => None,
-        };
-        self.answers(self.case.placement, &self.case.placement.mounts, ask).next()
+    fn of_pod(&self, stage: Stage) -> Option<Finding> {
+        self.answers(stage, &self.case, &self.case.placement.mounts).next()
     }
 
     fn answers(
         &self,
-        placement: &Placement<'a>,
+        stage: Stage,
+        case: &Case<'a>,
         mounts: &[Mount<'a>],
-        ask: impl Fn(Diagnosis) -> Option<Finding>,
     ) -> impl Iterator<Item = Finding> {
-        let (model, stuck) = (self.context.model, placement.pod.state() != PodState::Running);
-        let judges = move |rule: &&Rule| rule.judges(stuck) && rule.can_run(model.cluster);
+        let (cx, stuck) = (&self.context, case.pod.state() != PodState::Running);
+        let judges = move |rule: &&Rule| rule.judges(stuck) && rule.can_run(cx.cluster);
         rules::ALL.iter().filter(judges).filter_map(move |rule| {
-            Some(attribute(rule, ask(rule.diagnosis?)?, model, placement, mounts))
+            let finding = match (rule.diagnosis?, mounts) {
+                (Diagnosis::Claim(own, ask), [mount]) if own == stage => {
+                    ask(cx, mount.binding, Some(case))
+                }
+                (Diagnosis::Mount(own, ask), [mount]) if own == stage => ask(cx, case, mount),
+                (Diagnosis::Agent(judge), [mount]) if stage == Stage::Driver => {
+                    agent::diagnose(cx, case, mount, judge)
+                }
+                (Diagnosis::Pod(own, ask), _) if own == stage => ask(cx, case),
+                _ => None,
+            };
+            Some(attribute(rule, finding?, cx.model, case.placement, mounts))
         })
     }
 }
@@ -194,6 +183,7 @@ fn attribute<'a>(
             finding.evidence.iter().any(|line| line.contains(failure::gist(&event.message)))
         };
         let events = of_claims.chain(of_pod).filter(|event| !is_quoted(event)).collect_vec();
+        let quote = |event: &Event| format!("event {}: {}", event.reason, event.message);
         finding.evidence.extend(events.into_iter().map(quote));
     }
     let unread =
@@ -201,8 +191,4 @@ fn attribute<'a>(
     let nodes = cluster.snapshot.gaps.iter().filter(unread).filter_map(|gap| gap.object.as_ref());
     finding
         .because(nodes.take(1).map(|node| format!("{node} could not be read, and may change this")))
-}
-
-fn quote(event: &Event) -> String {
-    format!("event {}: {}", event.reason, event.message)
 }

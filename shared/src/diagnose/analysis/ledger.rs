@@ -19,7 +19,7 @@ const MERGED_EVIDENCE: usize = 8;
 
 pub(super) struct Ledger<'a> {
     cluster: &'a Cluster<'a>,
-    options: &'a Options,
+    pub options: &'a Options,
     reach: ExpandedScope<'a>,
     findings: BTreeMap<FindingKey, Finding>,
     ignored: BTreeSet<FindingKey>,
@@ -27,7 +27,7 @@ pub(super) struct Ledger<'a> {
     /// What ignored diagnoses were about, so that the same rule's scan stays quiet as well.
     excused: BTreeSet<(&'static str, Ref)>,
     gaps: Vec<Gap>,
-    obeys_annotations: bool,
+    pub obeys_annotations: bool,
 }
 
 impl<'a> Ledger<'a> {
@@ -44,10 +44,6 @@ impl<'a> Ledger<'a> {
             gaps: gaps.cloned().collect(),
             obeys_annotations: true,
         }
-    }
-
-    pub fn ignoring_annotations(self) -> Self {
-        Self { obeys_annotations: false, ..self }
     }
 
     /// Takes a finding about one pod. Any object in its chain can silence it.
@@ -76,11 +72,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    pub fn add_agent_gaps(&mut self, model: &Model<'_>) {
-        self.gaps.extend(agents::gaps(model, &self.options.scope));
-    }
-
-    pub fn into_report(self) -> Report {
+    pub fn into_report(self, model: &Model<'_>) -> Report {
         let unreported = |causes: &BTreeSet<FindingKey>| {
             causes.iter().filter(|cause| !self.findings.contains_key(cause)).count()
         };
@@ -91,6 +83,7 @@ impl<'a> Ledger<'a> {
             (Reverse((finding.severity, finding.data.at_risk, finding.blocks.len())), rank)
         });
         let mut not_checked = self.gaps;
+        not_checked.extend(agents::gaps(model, &self.options.scope));
         not_checked.sort();
         not_checked.dedup();
         let summary = Summary {

@@ -45,21 +45,21 @@ pub(crate) fn analyse<'a>(
     basis: Basis,
     improve: Improve<'_, 'a>,
 ) -> Report {
-    fill(Ledger::new(model.cluster, options), model, options, basis, improve)
+    fill(Ledger::new(model.cluster, options), model, basis, improve)
 }
 
 /// The findings that follow from the objects alone, whatever a grace, a scope or an annotation
 /// would keep quiet.
 pub(crate) fn everything(model: &mut Model<'_>) -> Vec<Finding> {
     let options = Options::default();
-    let ledger = Ledger::new(model.cluster, &options).ignoring_annotations();
-    fill(ledger, model, &options, Basis::Model, &mut |_, _, _| ()).findings
+    let mut ledger = Ledger::new(model.cluster, &options);
+    ledger.obeys_annotations = false;
+    fill(ledger, model, Basis::Model, &mut |_, _, _| ()).findings
 }
 
 fn fill<'a>(
     mut ledger: Ledger<'_>,
     model: &mut Model<'a>,
-    options: &Options,
     basis: Basis,
     improve: Improve<'_, 'a>,
 ) -> Report {
@@ -81,7 +81,7 @@ fn fill<'a>(
         diagnosed.extend(findings.iter().flat_map(Finding::objects).cloned());
         findings.into_iter().for_each(|finding| ledger.diagnosed(finding));
     }
-    let context = Context::new(model, options.grace);
+    let context = Context::new(model, ledger.options.grace);
     let idle = context.unbound_claims().filter(|claim| !diagnosed.contains(&claim.reference()));
     for claim in idle.filter(|claim| restore::progress(cluster, claim).is_none()) {
         let finding = diagnosis::diagnose_unbound_claim(&context, claim);
@@ -90,8 +90,7 @@ fn fill<'a>(
     for rule in rules::ALL {
         rule.scan(&context).for_each(|finding| ledger.scanned(finding));
     }
-    ledger.add_agent_gaps(model);
-    ledger.into_report()
+    ledger.into_report(model)
 }
 
 /// False if a cheap look shows that there is nothing to say about a pod.
@@ -99,12 +98,12 @@ fn is_in_doubt(model: &mut Model<'_>, id: PodId) -> bool {
     let (cluster, pod) = (model.cluster, model.cluster.pod(id));
     match (pod.state(), model.location(id)) {
         // One finding about the node stands for all of its pods.
-        (_, Some(node)) if cluster.unreachable_nodes().contains(node) => false,
+        (_, Some(node)) if cluster.unreachable_nodes.contains(node) => false,
         // The platform behind a virtual node places its pods itself.
         (PodState::Running, Some(node)) => {
             pod.spec.uses_default_scheduler()
                 && !cluster.node(node).is_virtual()
-                && model.place_among(id, cluster.set_of([node])).usable().is_empty()
+                && !model.fits(id, node)
         }
         (PodState::Running, None) => false,
         // Its node is gone, and the pod soon will be.

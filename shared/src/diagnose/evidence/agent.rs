@@ -6,7 +6,7 @@ use super::{Case, Context};
 use crate::diagnose::finding::{Data, Finding, Fix};
 use crate::model::cluster::{Cluster, Driver, NodeId};
 use crate::model::placement::{Check, Mount};
-use crate::objects::{DriverReport, Labels, Node, NodeSelector, Ref, Resource};
+use crate::objects::{DriverReport, Node, NodeSelector, Ref, Resource};
 use crate::{Snapshot, words};
 
 /// Judges one driver on one node whose agent sees it otherwise than the API does.
@@ -31,10 +31,7 @@ pub fn diagnose<'a>(
     ];
     // With the driver on no node, not even an Immediate claim gets its volume.
     mended.extend(driver.registered.is_empty().then_some(Check::Claim));
-    let demands = match mount.volume() {
-        Some(volume) => cluster.effective_affinity(volume).map(std::borrow::Cow::into_owned),
-        None => mount.binding.awaiting_class().and_then(|(_, class)| class.topology()),
-    };
+    let demands = mount.topology(cluster);
     let hopeful = (case.usable_but_for(&mended) & &driver.disputed).filter(|node| {
         demands.as_ref().is_none_or(|demands| would_match(cluster, driver, node, demands))
     });
@@ -49,16 +46,9 @@ fn would_match(
     demands: &NodeSelector,
 ) -> bool {
     let entry = cluster.report(node).and_then(|report| report.driver_anywhere(&driver.name));
-    let reported =
-        entry.iter().filter_map(|entry| entry.node.as_ref()).flat_map(|info| info.topology.iter());
-    let labels: Labels = reported
-        .chain(cluster.node(node).metadata.labels.iter())
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect();
-    demands
-        .node_selector_terms
-        .iter()
-        .any(|term| term.match_expressions.iter().all(|it| it.matches(&labels)))
+    let own = &cluster.node(node).metadata.labels;
+    let reported = entry.and_then(|entry| entry.node.as_ref()).map(|info| &info.topology);
+    demands.holds(|it| it.accepts(reported.and_then(|all| all.get(&it.key)).or(own.get(&it.key))))
 }
 
 /// Every such fault, with the pods on its node that use the driver.
@@ -66,10 +56,7 @@ pub fn scan<'a>(cx: &Context<'a>, judge: Judge) -> Vec<Finding> {
     let cluster = cx.cluster;
     let users = |driver: &Driver<'a>, node: NodeId| -> Vec<Ref> {
         let pods = cx.model.pods_on(node).iter().map(|pod| cluster.pod(*pod));
-        let uses = |pod| {
-            Mount::all(cluster, pod)
-                .any(|mount| mount.driver(cluster).is_some_and(|it| it.name == driver.name))
-        };
+        let uses = |pod| Mount::all(cluster, pod).any(|it| it.driver(cluster) == Some(driver));
         pods.filter(|pod| uses(pod)).map(Resource::reference).collect()
     };
     let disputes =

@@ -71,7 +71,7 @@ impl<'a> Context<'a> {
 
     /// The bound volumes that match no node.
     pub fn stranded_volumes(&self) -> impl Iterator<Item = &'a Volume> + use<'a> {
-        let unreachable = self.cluster.unreachable_volumes().iter().copied();
+        let unreachable = self.cluster.unreachable_volumes.iter().copied();
         unreachable.filter(|volume| {
             volume.phase() == StoragePhase::Bound && !volume.metadata.is_terminating()
         })
@@ -155,11 +155,5 @@ impl<'a> Case<'a> {
         let (passing, reach) = (self.passing(mount, check), self.placement.reach(mount));
         let wanted = self.usable_but_for(&[check]);
         [wanted, reach].into_iter().find(|nodes| !nodes.is_empty() && !nodes.intersects(&passing))
-    }
-
-    /// The nodes where all of the pod's volumes are, or can be made.
-    pub fn joint_reach(&self) -> NodeSet {
-        self.placement
-            .allowed_by(|source| matches!(source, Source::Mount(_, check) if check.is_location()))
     }
 }

@@ -7,7 +7,7 @@ use crate::model::cluster::{Cluster, Driver};
 use crate::model::growth::groups;
 use crate::model::growth::shape::{Shape, standard};
 use crate::model::places;
-use crate::objects::{Operator, Resource};
+use crate::objects::{Resource, Volume};
 use crate::{Text, keys};
 
 /// A key's values where the driver's volumes are, where an autoscaler may add a node, and where the
@@ -15,14 +15,11 @@ use crate::{Text, keys};
 pub fn values<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, key: &str) -> BTreeSet<Text> {
     let is_zone = is_zone(cluster, key);
     let is_it = |other: &str| other == key || is_zone && standard(other) == keys::ZONE;
-    let volumes = cluster.objects.volumes.iter().filter(|volume| {
-        !volume.is_released()
-            && cluster.driver_of_volume(volume).is_some_and(|it| it.name == driver.name)
-    });
+    let is_its = |volume: &&Volume| cluster.driver_of_volume(volume) == Some(driver);
+    let volumes = cluster.objects.volumes.iter().filter(|it| !it.is_released()).filter(is_its);
     let mut values = BTreeSet::new();
     for place in volumes.filter_map(|volume| cluster.demands(volume)) {
-        let listed =
-            place.requirements().filter(|it| it.operator == Operator::In && is_it(&it.key));
+        let listed = place.listings().filter(|it| is_it(&it.key));
         values.extend(listed.flat_map(|it| it.values.iter().cloned()));
     }
     for shape in cluster.objects.node_pools.iter().map(|pool| Shape::of(cluster, pool)) {

@@ -149,12 +149,8 @@ pub fn attached_at<'a>(cluster: &Cluster<'a>, mount: &Mount<'a>) -> Option<Times
 }
 
 pub fn attachment<'a>(cluster: &Cluster<'a>, mount: &Mount<'a>) -> Option<&'a Attachment> {
-    let name = Some(&mount.claim()?.spec.volume_name).filter(|name| !name.is_empty())?;
-    cluster
-        .attachments_of(name)
-        .iter()
-        .copied()
-        .find(|it| it.spec.node_name == mount.pod.spec.node_name)
+    let attachments = cluster.attachments_of(mount.claim()?.spec.volume_name.non_empty()?);
+    attachments.iter().copied().find(|it| it.spec.node_name == mount.pod.spec.node_name)
 }
 
 pub fn of_attaching<'a>(cluster: &'a Cluster<'a>, mount: &Mount<'a>) -> Option<Failure<'a>> {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::model::cluster::Cluster;
-use crate::objects::{NodeSelector, Operator, Resource, Table};
+use crate::objects::{NodeSelector, Resource, Table};
 use crate::{Text, words};
 
 /// How many names on each side are compared, since thousands of objects can be missing at once.
@@ -35,9 +35,7 @@ pub fn hints(cluster: &Cluster<'_>, selector: &NodeSelector) -> Vec<String> {
             is_typo(value, near).then(|| format!("did you mean {near} for {value}?"))
         }
     };
-    let unmet = selector
-        .requirements()
-        .filter(|it| it.operator == Operator::In && cluster.meeting(it).is_empty());
+    let unmet = selector.listings().filter(|it| cluster.meeting(it).is_empty());
     unmet
         .flat_map(|it| it.values.iter().filter_map(|value| hint(&it.key, value)))
         .unique()

@@ -23,7 +23,7 @@ pub fn closest<'a>(
 ) -> Option<Exclusion<'a>> {
     let here = cluster.set_of([node]);
     let exclusion = |plugin: &&'a Workload| {
-        let template = plugin.spec.template.as_deref()?;
+        let template = plugin.template()?;
         let spec = &template.spec;
         let selector = (!cluster.with_labels(&spec.node_selector).contains(node))
             .then(|| format!("its nodeSelector wants {}", spec.node_selector));

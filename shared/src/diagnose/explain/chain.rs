@@ -11,15 +11,11 @@ use crate::{Text, words};
 /// A pod's volume, and all behind it.
 pub(super) fn of_mount<'a>(cluster: &Cluster<'a>, mount: &Mount<'a>) -> Vec<Link> {
     let Some(object) = mount.claim_ref() else {
-        let inline = |driver| Link {
-            detail: format!(
-                "inline volume {}; {}",
-                mount.source.name,
-                driver_detail(cluster, driver)
-            ),
-            ..of_driver(cluster, driver, 0)
-        };
-        return mount.driver(cluster).map(inline).into_iter().collect();
+        let link = mount.driver(cluster).map(|driver| of_driver(cluster, driver, 0));
+        let name = &mount.source.name;
+        let inline =
+            |it: Link| Link { detail: format!("inline volume {name}; {}", it.detail), ..it };
+        return link.map(inline).into_iter().collect();
     };
     let detail = match (mount.binding, mount.claim()) {
         (Binding::Missing, _) => "does not exist".to_owned(),
@@ -32,39 +28,24 @@ pub(super) fn of_mount<'a>(cluster: &Cluster<'a>, mount: &Mount<'a>) -> Vec<Link
 
 /// A claim's volume, class and driver, each a level below the last.
 pub(super) fn behind_claim<'a>(cluster: &Cluster<'a>, claim: &'a Claim, depth: usize) -> Vec<Link> {
-    let absent = |kind: Kind, name| {
-        let object = Ref::cluster_scoped(kind, name);
-        let detail = absence(cluster, &object).to_owned();
-        (object, detail)
-    };
-    let volume = Some(&claim.spec.volume_name).filter(|name| !name.is_empty()).map(|name| {
-        let found = cluster.volume(name);
-        found.map_or_else(
-            || absent(Kind::PersistentVolume, name),
-            |volume| (volume.reference(), volume_detail(cluster, volume)),
-        )
+    let absent = |kind, name, depth| of_missing(cluster, Ref::cluster_scoped(kind, name), depth);
+    let volume = claim.spec.volume_name.non_empty().map(|name| match cluster.volume(name) {
+        Some(volume) => of_volume(cluster, volume, depth),
+        None => absent(Kind::PersistentVolume, name, depth),
     });
-    let class = match cluster.class_of(claim) {
-        Some(class) => Some((class.reference(), class_detail(class))),
-        None => claim
-            .class_name()
-            .filter(|name| !name.is_empty() && !claim.is_bound())
-            .map(|name| absent(Kind::StorageClass, name)),
-    };
-    let links = volume.into_iter().chain(class).zip(depth..);
-    let mut links =
-        links.map(|((object, detail), depth)| Link { depth, object, detail }).collect_vec();
+    let mut links = Vec::from_iter(volume);
+    let named = claim.class_name().filter(|name| !name.is_empty() && !claim.is_bound());
+    links.extend(match cluster.class_of(claim) {
+        Some(class) => Some(of_class(class, depth + links.len())),
+        None => named.map(|name| absent(Kind::StorageClass, name, depth + links.len())),
+    });
     let driver = Binding::of_claim(cluster, claim).driver(cluster);
     links.extend(driver.map(|driver| of_driver(cluster, driver, depth + links.len())));
     links
 }
 
 pub(super) fn of_driver(cluster: &Cluster<'_>, driver: &Driver<'_>, depth: usize) -> Link {
-    Link {
-        depth,
-        object: Ref::cluster_scoped(Kind::CSIDriver, &driver.name),
-        detail: driver_detail(cluster, driver),
-    }
+    Link::new(depth, driver.reference(), driver_detail(cluster, driver))
 }
 
 pub(super) fn of_pod(pod: &Pod, depth: usize) -> Link {

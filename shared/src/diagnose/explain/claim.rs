@@ -2,7 +2,7 @@
 
 use super::{Explainer, Explanation, chain};
 use crate::model::placement::Binding;
-use crate::objects::{Claim, Resource};
+use crate::objects::{Claim, Kind, Resource};
 
 impl<'a> Explainer<'_, 'a> {
     pub(super) fn claim(&self, claim: &'a Claim) -> Explanation {
@@ -13,21 +13,21 @@ impl<'a> Explainer<'_, 'a> {
             (_, Some((_, class))) if class.provisions() => self.class_nodes(class),
             _ => Vec::new(),
         };
-        let (share, caveat) =
-            (self.share(&nodes), self.driver_caveat(binding.driver(cluster).is_some()));
+        let on = |opening| self.outlook(opening, &nodes, binding.driver(cluster).is_some());
         let users = cluster.users_of(claim.namespace(), claim.name());
-        let outlook = match (binding, self.nodes_unread()) {
-            (Binding::Unknown { .. }, _) => {
+        let outlook = match binding {
+            Binding::Unknown { .. } => {
                 "Not checked: its volume or class could not be read.".to_owned()
             }
-            (Binding::Lost { .. }, _) => "Its volume is gone.".to_owned(),
-            (_, Some(unread)) => unread,
-            (Binding::Bound { .. }, _) => format!("Its volume can be used on {share}.{caveat}"),
-            _ if nodes.is_empty() => "It waits for an existing volume that fits.".to_owned(),
-            (Binding::Delayed { .. }, _) if users.is_empty() => {
-                format!("It waits for a pod, and can then be made on {share}.{caveat}")
+            Binding::Lost { .. } => "Its volume is gone.".to_owned(),
+            Binding::Bound { .. } => on("Its volume can be used on"),
+            _ if nodes.is_empty() && cluster.sees(Kind::Node) => {
+                "It waits for an existing volume that fits.".to_owned()
             }
-            _ => format!("Its class can make a volume on {share}.{caveat}"),
+            Binding::Delayed { .. } if users.is_empty() => {
+                on("It waits for a pod, and can then be made on")
+            }
+            _ => on("Its class can make a volume on"),
         };
         let pods = users.iter().map(|pod| cluster.pod(*pod));
         let sent_to = claim.selected_node().filter(|_| !claim.is_bound());

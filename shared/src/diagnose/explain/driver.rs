@@ -23,11 +23,9 @@ impl<'a> Explainer<'_, 'a> {
         let traits = traits.iter().filter(|(holds, _)| *holds).map(|(_, said)| said).join("");
         let plugins =
             driver.plugins.iter().map(|it| Link::new(0, it.reference(), "its node plugin"));
-        let classes = cluster.objects.classes.iter().filter(|class| {
-            cluster.driver_of_class(class).is_some_and(|used| used.name == driver.name)
-        });
+        let classes = cluster.classes_of(driver).map(|class| chain::of_class(class, 0));
         Explanation {
-            chain: plugins.chain(classes.map(|class| chain::of_class(class, 0))).collect(),
+            chain: plugins.chain(classes).collect(),
             nodes: self.driver_nodes(driver),
             ..Explanation::new(object, format!("CSI driver: {detail}.{traits}"))
         }
@@ -61,7 +59,7 @@ impl<'a> Explainer<'_, 'a> {
 
     pub(super) fn attachment(&self, attachment: &'a Attachment) -> Explanation {
         let (cluster, spec) = (self.cluster, &attachment.spec);
-        let name = Some(&spec.source.persistent_volume_name).filter(|name| !name.is_empty());
+        let name = attachment.volume_name().non_empty();
         let volume = name.and_then(|name| cluster.volume(name));
         let missing =
             |name| chain::of_missing(cluster, Ref::cluster_scoped(Kind::PersistentVolume, name), 0);

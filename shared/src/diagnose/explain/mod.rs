@@ -109,10 +109,12 @@ impl<'m, 'a> Explainer<'m, 'a> {
         format!("{usable} of {}", count(self.node_names.len(), "node"))
     }
 
-    /// What to say in place of any verdict about nodes, if they could not be read.
-    fn nodes_unread(&self) -> Option<String> {
-        let unread = !self.cluster.sees(Kind::Node);
-        unread.then(|| "Not checked: the nodes could not be read.".to_owned())
+    /// A sentence that ends in the share of usable nodes, as far as that could be checked.
+    fn outlook(&self, opening: &str, groups: &[NodeGroup], needs_driver: bool) -> String {
+        if !self.cluster.sees(Kind::Node) {
+            return "Not checked: the nodes could not be read.".to_owned();
+        }
+        format!("{opening} {}.{}", self.share(groups), self.driver_caveat(needs_driver))
     }
 
     /// What to add to a verdict about nodes that takes a driver's presence on trust.

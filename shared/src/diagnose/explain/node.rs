@@ -7,7 +7,7 @@ use super::{Explainer, Explanation, Link, chain};
 use crate::diagnose::evidence::plugin;
 use crate::diagnose::overview::{Agent, AgentState, DriverOnNode, NodeOverview, Presence};
 use crate::model::cluster::{Driver, NodeId};
-use crate::objects::{Claim, Kind, Ref, Resource};
+use crate::objects::{Claim, Resource};
 use crate::words::{self, count};
 
 impl<'a> Explainer<'_, 'a> {
@@ -45,11 +45,9 @@ impl<'a> Explainer<'_, 'a> {
         }
         facts.extend(here.missing_labels.iter().map(|key| format!("no label {key}")));
         facts.extend(here.agent.iter().map(|view| format!("by the agent: {view}")));
-        let attachments = cluster.objects.attachments.iter().filter(|attachment| {
-            attachment.spec.node_name == *cluster.node(id).name()
-                && attachment.spec.attacher == driver.name
-        });
-        [Link::new(0, Ref::cluster_scoped(Kind::CSIDriver, &driver.name), facts.join("; "))]
+        let attachments = cluster.attachments_to(cluster.node(id).name()).iter();
+        let attachments = attachments.filter(|attachment| attachment.spec.attacher == driver.name);
+        [Link::new(0, driver.reference(), facts.join("; "))]
             .into_iter()
             .chain(cluster.plugin_pod(driver, id).map(|pod| chain::of_pod(pod, 1)))
             .chain(attachments.map(|attachment| chain::of_attachment(attachment, 1)))

@@ -2,6 +2,7 @@
 
 use super::{Explainer, Explanation, NodeGroup, PodNodes, chain};
 use crate::diagnose::evidence::restore;
+use crate::model::cluster::NodeSet;
 use crate::model::growth;
 use crate::model::placement::{Binding, Check, Mount, Placement, Source};
 use crate::objects::{Kind, Pod, PodState, Resource};
@@ -11,26 +12,19 @@ pub(super) const UNREAD: &str = "its volumes or the nodes could not be read";
 
 impl<'a> Explainer<'_, 'a> {
     pub(super) fn pod(&mut self, pod: &'a Pod) -> Explanation {
-        let (state, scheduler_message) = (pod.state(), pod.scheduler_message().cloned());
+        let state = pod.state();
         let Some(id) = self.cluster.pod_id(pod.namespace(), pod.name()) else {
-            let placement = Some(PodNodes {
-                state,
-                feasible_nodes: self.names(self.cluster.no_nodes()),
-                usable_nodes: self.names(self.cluster.no_nodes()),
-                scheduler_message,
-            });
+            let placement = self.pod_nodes(pod, self.cluster.no_nodes(), self.cluster.no_nodes());
             let finished = self
                 .departure(pod)
                 .unwrap_or_else(|| "It has finished, and needs no node.".to_owned());
-            return Explanation { placement, ..Explanation::new(pod, finished) };
+            return Explanation { placement: Some(placement), ..Explanation::new(pod, finished) };
         };
         let placement = self.model.assess(id);
-        let (feasible_nodes, usable_nodes) =
-            (self.names(placement.feasible()), self.names(placement.usable()));
         let links = placement.mounts.iter().flat_map(|it| chain::of_mount(self.cluster, it));
         let unchecked = format!("{}. Not checked: {UNREAD}.", chain::pod_status(pod));
         let mut told = Explanation {
-            placement: Some(PodNodes { state, feasible_nodes, usable_nodes, scheduler_message }),
+            placement: Some(self.pod_nodes(pod, placement.feasible(), placement.usable())),
             chain: links.collect(),
             ..Explanation::new(pod, unchecked)
         };
@@ -50,6 +44,15 @@ impl<'a> Explainer<'_, 'a> {
             }
         }
         told
+    }
+
+    fn pod_nodes(&self, pod: &Pod, feasible: NodeSet, usable: NodeSet) -> PodNodes {
+        PodNodes {
+            state: pod.state(),
+            feasible_nodes: self.names(feasible),
+            usable_nodes: self.names(usable),
+            scheduler_message: pod.scheduler_message().cloned(),
+        }
     }
 
     /// Whether the nodes were read, and all that stands behind the pod's volumes.

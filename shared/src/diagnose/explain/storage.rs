@@ -12,13 +12,7 @@ impl<'a> Explainer<'_, 'a> {
         let cluster = self.cluster;
         let (claim, driver) = (cluster.claim_of(volume), cluster.driver_of_volume(volume));
         let nodes = self.volume_nodes(volume);
-        let outlook = self.nodes_unread().unwrap_or_else(|| {
-            format!(
-                "It can be used on {}.{}",
-                self.share(&nodes),
-                self.driver_caveat(driver.is_some())
-            )
-        });
+        let outlook = self.outlook("It can be used on", &nodes, driver.is_some());
         let verdict = format!(
             "{:?}, {}; {}. {outlook}",
             volume.phase(),
@@ -57,9 +51,7 @@ impl<'a> Explainer<'_, 'a> {
         } else {
             (self.static_nodes(class), "It makes no volumes, and has an available one on")
         };
-        let outlook = self.nodes_unread().unwrap_or_else(|| {
-            format!("{can} {}.{}", self.share(&nodes), self.driver_caveat(driver.is_some()))
-        });
+        let outlook = self.outlook(can, &nodes, driver.is_some());
         let claims = if cluster.sees(Kind::PersistentVolumeClaim) {
             format!("It has {} and {} unbound.", count(bound.len(), "bound claim"), unbound.len())
         } else {
@@ -143,12 +135,7 @@ impl<'a> Explainer<'_, 'a> {
     }
 
     fn driverless(&self, driver: Option<&Driver<'_>>, among: &NodeSet) -> Option<NodeGroup> {
-        driver.and_then(|driver| {
-            self.group(
-                &(among - &driver.serves),
-                false,
-                format!("{} does not run there", driver.name),
-            )
-        })
+        let driver = driver?;
+        self.group(&(among - &driver.serves), false, format!("{} does not run there", driver.name))
     }
 }

@@ -103,6 +103,11 @@ impl Fix {
     pub(crate) fn disruptive(summary: impl Into<Words>, plan: impl Into<Plan>) -> Self {
         Self { safety: Safety::Disruptive, ..Self::safe(summary, plan) }
     }
+
+    /// The steps of its plan, if it has one.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.plan.iter().flat_map(|plan| &plan.steps)
+    }
 }
 
 impl Plan {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::diagnose::evidence::failure;
 use crate::model::cluster::Cluster;
 use crate::model::pin;
-use crate::objects::{AccessMode, Claim, Kind, Operator, Quantity, Resource, Volume};
+use crate::objects::{AccessMode, Claim, Kind, Quantity, Resource, Volume};
 use crate::{Text, keys};
 
 /// One claim, and what stands behind it. What it lacks, or what could not be read, is `None`.
@@ -45,7 +45,7 @@ pub struct Place {
 
 impl ClaimOverview {
     pub fn of<'a>(cluster: &'a Cluster<'a>, claim: &'a Claim) -> Self {
-        let name = Some(&claim.spec.volume_name).filter(|name| !name.is_empty());
+        let name = claim.spec.volume_name.non_empty();
         let volume = name.and_then(|name| cluster.volume(name));
         let driver = match volume {
             Some(volume) => cluster.driver_of_volume(volume).map(|driver| &driver.name),
@@ -80,8 +80,7 @@ impl Place {
     pub fn of(cluster: &Cluster<'_>, volume: &Volume) -> Self {
         let Some(demands) = cluster.demands(volume) else { return Self::default() };
         let is_zone = |key: &str| key == keys::BETA_ZONE || key.ends_with("/zone");
-        let zones =
-            demands.requirements().filter(|it| it.operator == Operator::In && is_zone(&it.key));
+        let zones = demands.listings().filter(|it| is_zone(&it.key));
         let mut zones = zones.flat_map(|it| &it.values).cloned().collect_vec();
         if zones.is_empty() {
             let reach = cluster.reach(volume);

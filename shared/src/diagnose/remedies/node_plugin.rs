@@ -131,7 +131,7 @@ fn served_by<'a>(
     let needs_it = move |mount: Mount<'a>| {
         let mounter =
             mount.volume().and_then(|it| it.spec.csi.as_ref()?.volume_attributes.get("mounter"));
-        mount.driver(cluster).is_some_and(|it| it.name == driver.name)
+        mount.driver(cluster) == Some(driver)
             && (is_fragile || mounter.is_some_and(|it| !matches!(it.as_str(), "kernel" | "rbd")))
     };
     let here = cluster

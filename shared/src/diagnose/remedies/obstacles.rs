@@ -130,13 +130,10 @@ pub fn steps<'a>(cx: &Context<'a>, placement: &Placement<'a>, nodes: &NodeSet) -
 pub fn edit(cluster: &Cluster<'_>, pod: &Pod, what: &str) -> Vec<Command> {
     let owner = cluster.owner_of(pod);
     match owner.known_kind() {
-        Some(Kind::Deployment | Kind::DaemonSet) => {
-            vec![comment(format!("{what}:")), kubectl("edit", &owner, &[])]
+        Some(kind @ (Kind::Deployment | Kind::DaemonSet | Kind::StatefulSet)) => {
+            let lines = [comment(format!("{what}:")), kubectl("edit", &owner, &[])];
+            lines.into_iter().chain(after_edit(kind, pod)).collect()
         }
-        Some(Kind::StatefulSet) => [comment(format!("{what}:")), kubectl("edit", &owner, &[])]
-            .into_iter()
-            .chain(after_edit(pod))
-            .collect(),
         Some(Kind::Pod | Kind::Job) => vec![
             comment(format!("in its manifest, {what}, and create it again:")),
             commands::show(&owner),
@@ -146,10 +143,10 @@ pub fn edit(cluster: &Cluster<'_>, pod: &Pod, what: &str) -> Vec<Command> {
 }
 
 /// A StatefulSet does not replace a pod that is stuck.
-fn after_edit(pod: &Pod) -> Vec<Command> {
-    match pod.is_ready() {
-        true => Vec::new(),
-        false => vec![comment("once that is changed:"), commands::restart(pod).commented()],
+fn after_edit(workload: Kind, pod: &Pod) -> Vec<Command> {
+    match workload == Kind::StatefulSet && !pod.is_ready() {
+        true => vec![comment("once that is changed:"), commands::restart(pod).commented()],
+        false => Vec::new(),
     }
 }
 
@@ -157,9 +154,7 @@ fn tolerate(cluster: &Cluster<'_>, pod: &Pod, taint: &Taint) -> Vec<Command> {
     let workload = cluster
         .workload_of(pod)
         .filter(|it| matches!(it.kind, Kind::Deployment | Kind::StatefulSet));
-    let Some((workload, template)) =
-        workload.and_then(|it| Some((it, it.spec.template.as_deref()?)))
-    else {
+    let Some((workload, template)) = workload.and_then(|it| Some((it, it.template()?))) else {
         return edit(cluster, pod, &format!("tolerate {taint}"));
     };
     let Taint { key, value, effect } = taint.clone();
@@ -171,6 +166,5 @@ fn tolerate(cluster: &Cluster<'_>, pod: &Pod, taint: &Taint) -> Vec<Command> {
         comment(format!("if it may run there, let it tolerate {taint}; this restarts its pods:")),
         commands::patch(workload, &patch),
     ];
-    let more = (workload.kind == Kind::StatefulSet).then(|| after_edit(pod));
-    lines.into_iter().chain(more.into_iter().flatten()).collect()
+    lines.into_iter().chain(after_edit(workload.kind, pod)).collect()
 }

@@ -9,7 +9,7 @@ use crate::objects::{Kind, Pod, Resource};
 /// A pod's successor is like it, and has no node yet.
 pub fn successor(cluster: &Cluster<'_>, pod: &Pod) -> Vec<Effect> {
     let unplaced = json!({"metadata": {"deletionTimestamp": null}, "spec": {"nodeName": null}, "status": null});
-    let claims = pod.claim_names().filter_map(|name| cluster.claim(pod.namespace(), &name));
+    let claims = cluster.claims_of(pod);
     let alone = claims.filter(|it| cluster.users_of(it.namespace(), it.name()).len() == 1);
     let attachments = alone.flat_map(|claim| cluster.attachments_of(&claim.spec.volume_name));
     let detached = attachments.filter(|it| it.spec.node_name == pod.spec.node_name);
@@ -28,8 +28,7 @@ pub fn comes_back(cluster: &Cluster<'_>, pod: &Pod) -> bool {
     let workload =
         cluster.workload_of(pod).filter(|it| !matches!(it.kind, Kind::DaemonSet | Kind::Job));
     let workload = workload.filter(|it| !it.spec.update_strategy.holds_back());
-    let template = workload.and_then(|it| it.spec.template.as_deref());
-    template.is_some_and(|it| it.spec.node_name.is_empty())
+    workload.and_then(|it| it.template()).is_some_and(|it| it.spec.node_name.is_empty())
         && !pod.metadata.is_terminating()
         && pod.spec.uses_default_scheduler()
         && pod.spec.resource_claims.is_empty()

@@ -19,9 +19,9 @@ pub struct Restriction {
     pub boundless_pool: Option<Text>,
 }
 
-/// A class with other terms, for asking what it would admit.
-pub fn with_terms(class: &Class, allowed_topologies: Vec<TopologyTerm>) -> Class {
-    Class { allowed_topologies, ..class.clone() }
+/// The nodes that a class would admit with other terms.
+pub fn admitted_with(cluster: &Cluster<'_>, class: &Class, terms: &[TopologyTerm]) -> NodeSet {
+    cluster.admitted_by(&Class { allowed_topologies: terms.to_vec(), ..class.clone() })
 }
 
 /// The nodes that one term admits. An empty one stands for a class that has no terms.
@@ -143,7 +143,7 @@ pub fn excluding<'a>(
                     .then(|| narrowed(cluster, driver, term, &keys, &(nodes & &served))),
             };
             let terms = current.iter().filter_map(rewrite).unique().collect_vec();
-            let after = cluster.admitted_by(&with_terms(class, terms.clone()));
+            let after = admitted_with(cluster, class, &terms);
             let drops = |key: &&Text| {
                 let is_in =
                     |terms: &[TopologyTerm], value| terms.iter().any(|it| allows(it, key, value));

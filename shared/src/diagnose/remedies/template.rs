@@ -50,7 +50,7 @@ pub fn list_claim_once(
     kept: &PodVolume,
     dropped: &PodVolume,
 ) -> Option<Plan> {
-    let spec = &workload(cluster, pod)?.spec.template.as_deref()?.spec;
+    let spec = &workload(cluster, pod)?.template()?.spec;
     let remounted = |containers: &[Container]| {
         let patch = |container: &Container| {
             let mounts = container.volume_mounts.iter().filter(|it| it.name == dropped.name);
@@ -106,8 +106,7 @@ pub fn keep_beside(cluster: &Cluster<'_>, pod: &Pod, holder: &Pod) -> Option<Pla
     let owner = cluster.workload_of(pod)?;
     let plan = match owner.kind {
         Kind::Job => {
-            let parent =
-                owner.metadata.controller().filter(|it| it.kind == Kind::CronJob.name())?;
+            let parent = owner.metadata.controller_of_kind(Kind::CronJob)?;
             let cron_job = cluster.objects.cron_jobs.get(pod.namespace(), &parent.name)?;
             let Edit { what, patch, .. } =
                 edit(cron_job.spec.job_template.spec.template.as_deref()?);
@@ -123,7 +122,7 @@ pub fn keep_beside(cluster: &Cluster<'_>, pod: &Pod, holder: &Pod) -> Option<Pla
             Plan::from_iter([change, end.assuming([job, pod.reference()].map(Effect::Gone))])
                 .caveat(format!("The stuck run is given up. To make it up at once: {now}"))
         }
-        _ => edit(owner.spec.template.as_deref()?).plan(cluster, pod)?,
+        _ => edit(owner.template()?).plan(cluster, pod)?,
     };
     Some(plan.caveat(format!("Its pods then wait whenever {} does not run.", holder.short())))
 }
@@ -140,8 +139,8 @@ impl Edit {
         let mut patch = json!({"spec": {"template": {"spec": self.patch}}});
         let mut caveats = vec!["The workload's pods are replaced in a rollout.".to_owned()];
 
-        let claims = pod.claim_names().filter_map(|name| cluster.claim(pod.namespace(), &name));
-        let mut volumes = claims.filter_map(|claim| cluster.volume(&claim.spec.volume_name));
+        let mut volumes =
+            cluster.claims_of(pod).filter_map(|it| cluster.volume(&it.spec.volume_name));
         let would_deadlock = workload.kind == Kind::Deployment
             && workload.spec.strategy.r#type != "Recreate"
             && self.needs_old_pod_gone

@@ -54,7 +54,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
                 let message = format!("It cannot be attached to {node}: {}.", failure.meaning.says);
                 (message, Fix::manual(failure.meaning.remedy, look))
             };
-            let (message, fix) = particular(cx, case, mount, failure).unwrap_or_else(general);
+            let (message, fix) = particular(cx, mount, failure).unwrap_or_else(general);
             Finding::new(object, message, failure.data(), fix).because([failure.quote()])
         }
         (None, _) => {
@@ -81,29 +81,24 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
 }
 
 /// The message and fix for an error to which the cluster's own objects add something.
-fn particular<'a>(
-    cx: &Context<'a>,
-    case: &Case<'a>,
-    mount: &Mount<'a>,
-    failure: Failure<'_>,
-) -> Option<(String, Fix)> {
-    let (volume, node) =
-        (mount.volume()?, cx.cluster.objects.nodes.named(&case.pod.spec.node_name)?);
+fn particular(cx: &Context<'_>, mount: &Mount<'_>, failure: Failure<'_>) -> Option<Problem> {
+    let (pod, volume) = (mount.pod, mount.volume()?);
+    let node = cx.cluster.objects.nodes.named(&pod.spec.node_name)?;
     match failure.cause() {
-        Cause::WrongZone => wrong_zone(cx, case, volume, node, failure.text),
-        Cause::DiskType => wrong_machine(cx, case, volume, node),
-        Cause::AttachLimit => node_is_full(cx, case, volume, node),
+        Cause::WrongZone => wrong_zone(cx, pod, volume, node, failure.text),
+        Cause::DiskType => wrong_machine(cx, pod, volume, node),
+        Cause::AttachLimit => node_is_full(cx, pod, volume, node),
         _ => None,
     }
 }
 
 fn wrong_zone(
     cx: &Context<'_>,
-    case: &Case<'_>,
+    pod: &Pod,
     volume: &Volume,
     node: &Node,
     error: &str,
-) -> Option<(String, Fix)> {
+) -> Option<Problem> {
     let (cluster, here) = (cx.cluster, node.zone()?);
     let driver = cluster.driver_of_volume(volume)?;
     let key = *places::telling_keys(cluster, driver, &driver.registered).first()?;
@@ -132,22 +127,17 @@ fn wrong_zone(
     let summary = format!(
         "give the volume affinity for {zone}, which cannot be changed later, and restart the pod"
     );
-    let fix = match rescheduling::comes_back(cluster, case.pod) && volume.is_single_node() {
+    let fix = match rescheduling::comes_back(cluster, pod) && volume.is_single_node() {
         true => Fix::disruptive(
             summary,
-            Plan::from_iter([pin, rescheduling::step(cluster, case.pod, "restart")]),
+            Plan::from_iter([pin, rescheduling::step(cluster, pod, "restart")]),
         ),
-        false => Fix::manual(summary, [pin.by_hand(), commands::restart(case.pod)]),
+        false => Fix::manual(summary, [pin.by_hand(), commands::restart(pod)]),
     };
     Some((message, fix))
 }
 
-fn wrong_machine(
-    cx: &Context<'_>,
-    case: &Case<'_>,
-    volume: &Volume,
-    node: &Node,
-) -> Option<(String, Fix)> {
+fn wrong_machine(cx: &Context<'_>, pod: &Pod, volume: &Volume, node: &Node) -> Option<Problem> {
     let (cluster, machine) = (cx.cluster, node.label(keys::INSTANCE_TYPE)?);
     let parameters = cluster.objects.classes.named(volume.class_name()).map(|it| &it.parameters);
     let kind = parameters.and_then(|it| it.get("type").or(it.get("skuName")).or(it.get("skuname")));
@@ -165,16 +155,11 @@ fn wrong_machine(
     let steps = [list]
         .into_iter()
         .chain(hint)
-        .chain([comment("once the pod's template is changed:"), commands::restart(case.pod)]);
+        .chain([comment("once the pod's template is changed:"), commands::restart(pod)]);
     Some((message, Fix::manual(summary, steps)))
 }
 
-fn node_is_full(
-    cx: &Context<'_>,
-    case: &Case<'_>,
-    volume: &Volume,
-    node: &Node,
-) -> Option<(String, Fix)> {
+fn node_is_full(cx: &Context<'_>, pod: &Pod, volume: &Volume, node: &Node) -> Option<Problem> {
     let (cluster, name) = (cx.cluster, node.name());
     let driver = &cluster.driver_of_volume(volume)?.name;
     let attachments = cluster.attachments_to(name).iter();
@@ -187,6 +172,6 @@ fn node_is_full(
         format!("{name} can attach no more disks. It has {attached}, and advertises {advertised}.");
     let summary = "move the pod to another node; then lower the driver's attach limit, since network \
         interfaces and other disks take slots too";
-    let steps = commands::restart_elsewhere(case.pod);
+    let steps = commands::restart_elsewhere(pod);
     Some((message, Fix::manual(summary, steps)))
 }

@@ -11,7 +11,7 @@ pub(crate) const RULE: Rule = Rule {
         clear attachments that linger.",
     messages: &["node(s) exceed max volume count"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::Pod(diagnose)),
+    diagnosis: Some(Diagnosis::Pod(Stage::Together, diagnose)),
     cures: &[Cure::Move, Cure::OtherNode, Cure::Room],
     ..Rule::BLANK
 };

@@ -13,7 +13,7 @@ pub(super) const RULE: Rule = Rule {
 
 fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
     let (cluster, claim) = (cx.cluster, binding.to_be_provisioned()?);
-    let name = Some(&claim.spec.volume_attributes_class_name).filter(|name| !name.is_empty())?;
+    let name = claim.spec.volume_attributes_class_name.non_empty()?;
     let driver = failure::provisioner_of(cluster, claim);
     let (object, classes) = (
         Ref::cluster_scoped(Kind::VolumeAttributesClass, name),

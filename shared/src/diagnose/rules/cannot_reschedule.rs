@@ -10,7 +10,7 @@ pub(super) const RULE: Rule = Rule {
         next replaced.",
     messages: &["node(s) had volume node affinity conflict"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::Pod(diagnose)),
+    diagnosis: Some(Diagnosis::Pod(Stage::Together, diagnose)),
     cures: &[Cure::Move],
     ..Rule::BLANK
 };
@@ -22,8 +22,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     {
         return None;
     }
-    let template =
-        cx.cluster.workload_of(case.pod).and_then(|workload| workload.spec.template.as_ref());
+    let template = cx.cluster.template_of(case.pod);
     if template.is_some_and(|template| !template.spec.node_name.is_empty()) {
         return None;
     }
@@ -34,7 +33,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     {
         return None;
     }
-    let reach = case.joint_reach();
+    let reach = case.placement.joint_reach();
     let asked =
         if reach.is_empty() { cx.cluster.nodes_named([&case.pod.spec.node_name]) } else { reach };
     let doomed = case.placement.mounts.iter().find_map(|mount| match mount.binding {

@@ -9,7 +9,7 @@ pub(super) const RULE: Rule = Rule {
         that could not be read, or in events that have expired.",
     remedy: "Manual: follow the evidence that is quoted, and read the kubelet's log.",
     messages: &["Unable to attach or mount volumes: unmounted volumes", "ContainerCreating"],
-    diagnosis: Some(Diagnosis::LastResort(diagnose)),
+    diagnosis: Some(Diagnosis::Pod(Stage::LastResort, diagnose)),
     ..Rule::BLANK
 };
 

@@ -142,7 +142,7 @@ fn unanswered<'a>(cx: &Context<'a>, claim: &'a Claim, name: &Text) -> Finding {
             ),
         )
     };
-    let attributes = Some(&claim.spec.volume_attributes_class_name).filter(|name| !name.is_empty());
+    let attributes = claim.spec.volume_attributes_class_name.non_empty();
     let needs = claim.source().map(|source| source.short()).into_iter();
     let needs = needs.chain(attributes.map(|name| format!("VolumeAttributesClass {name}")));
     let node = claim.selected_node().and_then(|node| cluster.objects.nodes.named(node));

@@ -33,9 +33,8 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         wider
     };
     let terms = class.allowed_topologies.iter().map(widen).unique().collect_vec();
-    let shut_out = (cluster.admitted_by(&restriction::with_terms(class, terms.clone()))
-        - &cluster.admitted_by(class))
-        & &ready;
+    let shut_out =
+        (restriction::admitted_with(cluster, class, &terms) - &cluster.admitted_by(class)) & &ready;
     if shut_out.is_empty() {
         return None;
     }

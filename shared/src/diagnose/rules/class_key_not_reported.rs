@@ -44,8 +44,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     let terms: Option<Vec<TopologyTerm>> =
         class.allowed_topologies.iter().map(|term| in_driver_keys(cluster, driver, term)).collect();
     let admits_no_more = |terms: &Vec<TopologyTerm>| {
-        cluster
-            .admitted_by(&restriction::with_terms(class, terms.clone()))
+        restriction::admitted_with(cluster, class, terms)
             .is_subset(&(cluster.admitted_by(class) | &driver.registered))
     };
     let fix = match terms.filter(admits_no_more) {
@@ -73,10 +72,8 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
 }
 
 fn rewrite(class: &Class, terms: Vec<TopologyTerm>) -> Fix {
-    let selector = restriction::with_terms(class, terms.clone())
-        .topology()
-        .map(|it| it.to_string())
-        .unwrap_or_default();
+    let rewritten = Class { allowed_topologies: terms.clone(), ..class.clone() };
+    let selector = rewritten.topology().map(|it| it.to_string()).unwrap_or_default();
     let listed = |terms: &[TopologyTerm]| {
         terms
             .iter()

@@ -27,9 +27,8 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         .driver_of_class(class)
         .filter(|driver| driver.reach() != Some(crate::Locality::Anywhere) && class.is_delayed())?;
     let served = cluster.served_by(class) & &driver.registered;
-    let omitted = |term: &TopologyTerm| {
-        omitted(cluster, driver, term, &(restriction::admitted(cluster, term) & &served))
-    };
+    let nodes_of = |term: &TopologyTerm| restriction::admitted(cluster, term) & &served;
+    let omitted = |term: &TopologyTerm| omitted(cluster, driver, term, &nodes_of(term));
     let keys = class.allowed_topologies.iter().flat_map(omitted).unique().collect_vec();
     if keys.is_empty() {
         return None;
@@ -39,13 +38,7 @@ fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
         .find(|(_, container)| container.switch("strict-topology") != Some(true))?;
 
     let complete = |term: &TopologyTerm| {
-        restriction::narrowed(
-            cluster,
-            driver,
-            term,
-            &omitted(term),
-            &(restriction::admitted(cluster, term) & &served),
-        )
+        restriction::narrowed(cluster, driver, term, &omitted(term), &nodes_of(term))
     };
     let terms = class.allowed_topologies.iter().map(complete).collect_vec();
     let found = cluster.labels_found(&keys, &served);

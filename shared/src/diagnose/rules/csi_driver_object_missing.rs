@@ -40,8 +40,8 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         commands::restart(case.pod),
     ];
     let is_virtual = cluster.objects.nodes.named(node).is_some_and(Node::is_virtual);
-    let object = Ref::cluster_scoped(Kind::CSIDriver, name);
-    let finding = Finding::new(object, message, Data::intact(), Fix::manual(summary, steps));
+    let fix = Fix::manual(summary, steps);
+    let finding = Finding::new(driver.reference(), message, Data::intact(), fix);
     Some(finding.because(
         is_virtual.then(|| format!("{node} mounts these volumes itself, and needs no DaemonSet")),
     ))

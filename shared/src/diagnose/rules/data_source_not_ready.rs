@@ -15,9 +15,7 @@ pub(super) const RULE: Rule = Rule {
     ..Rule::BLANK
 };
 
-/// What is wrong with a source, to follow "which", and the way out.
-type Problem = (String, Fix);
-
+/// Each problem with a source is worded to follow "which".
 fn diagnose<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
     let (cluster, claim) = (cx.cluster, binding.to_be_provisioned()?);
     let source = claim.source().filter(|source| !restore::is_populator(source))?;

@@ -121,11 +121,7 @@ fn fix(cluster: &Cluster<'_>, volume: &Volume, kept_out: &NodeSet, missing: &[Re
 }
 
 fn rename(volume: &Volume) -> Option<Step> {
-    let mut affinity: Option<NodeSelector> = volume.affinity().cloned();
-    for requirement in affinity.iter_mut().flat_map(NodeSelector::requirements_mut) {
-        requirement.key =
-            keys::ga_of(&requirement.key).map_or_else(|| requirement.key.clone(), Into::into);
-    }
+    let affinity = volume.affinity().map(NodeSelector::with_ga_keys);
     let action = if affinity.as_ref() != volume.affinity() {
         Action::PatchForGood(with_labels(volume, steps::affinity_patch(&affinity?)))
     } else {

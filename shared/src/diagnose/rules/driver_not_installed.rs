@@ -34,15 +34,16 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let cluster = cx.cluster;
     let needed = |driver: &Driver<'_>| {
-        let is_it =
-            |found: Option<&Driver<'_>>| found.is_some_and(|found| found.name == driver.name);
-        let volumes: Vec<_> =
-            cx.live_volumes().filter(|volume| is_it(cluster.driver_of_volume(volume))).collect();
+        let is_its_class = |class: &Class| cluster.driver_of_class(class) == Some(driver);
+        let volumes: Vec<_> = cx
+            .live_volumes()
+            .filter(|volume| cluster.driver_of_volume(volume) == Some(driver))
+            .collect();
         let waiting = cx
             .unbound_claims()
             .filter_map(|claim| Binding::of_claim(cluster, claim).awaiting_class());
-        let waiting = waiting.filter(|(_, class)| is_it(cluster.driver_of_class(class)));
-        let default = cluster.default_class().filter(|class| is_it(cluster.driver_of_class(class)));
+        let waiting = waiting.filter(|(_, class)| is_its_class(class));
+        let default = cluster.default_class().filter(|class| is_its_class(class));
         let affected: Vec<Ref> = (volumes.iter().map(|volume| volume.reference()))
             .chain(waiting.flat_map(|(claim, class)| [claim.reference(), class.reference()]))
             .chain(default.map(Resource::reference))
@@ -78,7 +79,7 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, has_volumes: bool) -> Find
             .map(|key| format!(", and their zone is looked up under its label {key}"));
         format!("in-tree {} volumes need it too{}", migration.plugin, key.unwrap_or_default())
     });
-    let oldest = cluster.oldest_node();
+    let oldest = cluster.oldest_node;
     let deployed = oldest.filter(|_| !driver.plugins.is_empty());
     let crashing = deployed
         .and_then(|node| cluster.plugin_pod(driver, node))
@@ -86,10 +87,7 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, has_volumes: bool) -> Find
     let counterpart = driver.profile.counterpart.filter(|other| installed().any(|it| it == other));
     let fix = match (deployed, counterpart) {
         (Some(node), _) => node_plugin::mend(cluster, driver, node).unwrap_or_else(|| {
-            Fix::manual(
-                "get the driver's DaemonSet running",
-                node_plugin::inspect(cluster, driver, node),
-            )
+            node_plugin::look(cx, driver, node, "get the driver's DaemonSet running")
         }),
         (None, Some(other)) if !has_volumes => Fix::manual(
             format!(
@@ -110,7 +108,7 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, has_volumes: bool) -> Find
         }
         None => format!("No node runs {name}, so {harm}."),
     };
-    Finding::new(Ref::cluster_scoped(Kind::CSIDriver, &driver.name), message, data, fix)
+    Finding::new(driver.reference(), message, data, fix)
         .because(deployed.into_iter().flat_map(|node| plugin::absence(cluster, driver, node)))
         .because(migration)
         .because([found])

@@ -14,9 +14,7 @@ pub(super) const RULE: Rule = Rule {
         "CSINode NODE does not contain driver",
     ],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: Some(Diagnosis::Mount(Stage::Driver, |cx, case, mount| {
-        agent::diagnose(cx, case, mount, judge)
-    })),
+    diagnosis: Some(Diagnosis::Agent(judge)),
     scan: Some(|cx| agent::scan(cx, judge)),
     ..Rule::BLANK
 };

@@ -12,9 +12,7 @@ pub(super) const RULE: Rule = Rule {
         "connection error: desc = \"transport: Error while dialing: dial unix csi.sock: connect: connection refused\"",
     ],
     needs: &[Kind::Node, Kind::CSINode],
-    diagnosis: Some(Diagnosis::Mount(Stage::Driver, |cx, case, mount| {
-        agent::diagnose(cx, case, mount, judge)
-    })),
+    diagnosis: Some(Diagnosis::Agent(judge)),
     scan: Some(|cx| agent::scan(cx, judge)),
     ..Rule::BLANK
 };

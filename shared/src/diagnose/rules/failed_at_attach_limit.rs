@@ -56,5 +56,5 @@ fn finding<'a>(cx: &Context<'a>, pod: &'a Pod) -> Finding {
     let claims = Mount::all(cx.cluster, pod).filter_map(|mount| mount.claim_ref());
     let since = pod.status.start_time.or(pod.metadata.creation_timestamp);
     let finding = Finding::new(name.clone(), message, Data::intact(), fix).affecting(claims);
-    finding.blocking(name, "Failed", since).not_before(since)
+    finding.blocking(name, "Failed", since)
 }

@@ -11,9 +11,7 @@ pub(super) const RULE: Rule = Rule {
         its DaemonSet and the registrar's --kubelet-registration-path must use it.",
     messages: &["driver name NAME not found in the list of registered CSI drivers"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::Mount(Stage::Driver, |cx, case, mount| {
-        agent::diagnose(cx, case, mount, judge)
-    })),
+    diagnosis: Some(Diagnosis::Agent(judge)),
     scan: Some(|cx| agent::scan(cx, judge)),
     ..Rule::BLANK
 };

@@ -88,6 +88,9 @@ mod prelude {
     pub(super) use itertools::Itertools;
     pub(super) use serde_json::json;
 
+    /// What is wrong, in words, and the way out.
+    pub(super) type Problem = (String, Fix);
+
     /// What the scheduler says of a volume's affinity, in older releases and in newer ones.
     pub(super) const AFFINITY_CONFLICT: &[&str] = &[
         "node(s) had volume node affinity conflict",

@@ -19,7 +19,7 @@ pub(crate) const RULE: Rule = Rule {
 
 /// A pod whose volume such a node holds or alone reaches.
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
-    let (cluster, down) = (cx.cluster, cx.cluster.unreachable_nodes());
+    let (cluster, down) = (cx.cluster, &cx.cluster.unreachable_nodes);
     let volume = mount.volume().filter(|_| !down.is_empty())?;
     let all_down = |nodes: NodeSet| nodes.first().filter(|_| nodes.is_subset(down));
     let sole_user = || {
@@ -48,17 +48,18 @@ fn with_no_other_node(mut finding: Finding, pod: &Pod, volume: &Volume, node: &N
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let cluster = cx.cluster;
     let pods = cluster
-        .unreachable_nodes()
+        .unreachable_nodes
         .iter()
         .flat_map(|node| cx.model.pods_on(node).iter().map(move |pod| (node, cluster.pod(*pod))));
-    let holds_volumes =
-        |(_, pod): &(NodeId, &Pod)| pod.needs_storage() && !is_controlled_by(pod, Kind::DaemonSet);
+    let holds_volumes = |(_, pod): &(NodeId, &Pod)| {
+        pod.needs_storage() && pod.metadata.controller_of_kind(Kind::DaemonSet).is_none()
+    };
     let of_pod = |(node, pod): (NodeId, &Pod)| {
         let mounts: Vec<_> = Mount::all(cluster, pod).collect();
         let volumes = mounts.iter().filter_map(Mount::volume).map(Resource::reference);
         let claims = mounts.iter().filter_map(Mount::claim_ref);
         let mut finding = finding(cx, node).affecting(claims.chain(volumes));
-        let is_cut_off = |it: &&Volume| cluster.reach(it).is_subset(cluster.unreachable_nodes());
+        let is_cut_off = |it: &&Volume| cluster.reach(it).is_subset(&cluster.unreachable_nodes);
         if let Some(volume) = mounts.iter().filter_map(Mount::volume).find(is_cut_off) {
             finding = with_no_other_node(finding, pod, volume, cluster.node(node));
         }
@@ -76,13 +77,10 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
     pods.filter(holds_volumes).map(of_pod).collect()
 }
 
-fn is_controlled_by(pod: &Pod, kind: Kind) -> bool {
-    pod.metadata.controller().is_some_and(|owner| owner.kind == kind.name())
-}
-
 /// Whether its controller does not wait for it to go. A replacement that is stuck is diagnosed itself.
 fn is_replaced(pod: &Pod) -> bool {
-    [Kind::ReplicaSet, Kind::ReplicationController].into_iter().any(|it| is_controlled_by(pod, it))
+    let is_of = |kind| pod.metadata.controller_of_kind(kind).is_some();
+    is_of(Kind::ReplicaSet) || is_of(Kind::ReplicationController)
 }
 
 fn finding(cx: &Context<'_>, id: NodeId) -> Finding {

@@ -31,23 +31,17 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     let message = if plugin::lost_csi_node(cluster, driver, node) {
         let name = cluster.node(node).name();
         format!("{name} has no CSINode object, although the plugin of {} runs there.", driver.name)
-    } else if case.is_starting() {
-        format!(
-            "{} does not run on {}, so pods there cannot mount its volumes.",
-            driver.name,
-            cx.names(&offered)
-        )
     } else {
-        format!(
-            "{} does not run on {}, and the scheduler accepts no other node.",
-            driver.name,
-            cx.names(&offered)
-        )
+        let effect = match case.is_starting() {
+            true => "so pods there cannot mount its volumes",
+            false => "and the scheduler accepts no other node",
+        };
+        format!("{} does not run on {}, {effect}.", driver.name, cx.names(&offered))
     };
     let fix = node_plugin::mend(cluster, driver, node).unwrap_or_else(|| {
         let summary = "get the driver running there, or keep the pod off that node and delete it";
         let mut fix = node_plugin::look(cx, driver, node, summary);
-        let template = cluster.workload_of(case.pod).and_then(|it| it.spec.template.as_deref());
+        let template = cluster.template_of(case.pod);
         let would_return = template.is_some_and(|it| !it.spec.node_name.is_empty())
             || Taint::unschedulable().is_tolerated_by(&case.pod.spec.tolerations);
         if case.is_starting() && would_return {
@@ -71,9 +65,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     });
     let elsewhere = format!("it runs on {}", cx.names(&driver.registered));
     let tolerate = node_plugin::tolerate(cluster, driver, node).filter(|_| case.is_starting());
-    let by_hand = |fix: Fix| {
-        Fix::manual(fix.summary, fix.plan.iter().flat_map(|it| &it.steps).map(Step::by_hand))
-    };
+    let by_hand = |fix: Fix| Fix::manual(fix.summary.clone(), fix.steps().map(Step::by_hand));
     let fix = tolerate.map_or(fix, by_hand);
     let finding = Finding::new(cluster.node(node), message, whereabouts::data(case), fix);
     Some(

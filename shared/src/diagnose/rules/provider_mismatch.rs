@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::Provider;
-use crate::objects::{Hardware, Machine};
+use crate::objects::{Hardware, Machine, ReportStatus};
 
 pub(super) const RULE: Rule = Rule {
     name: "provider-mismatch",
@@ -22,8 +22,8 @@ const ROOT_SERVER: &str = "instance.hetzner.cloud/is-root-server";
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let cluster = cx.cluster;
     let on_hetzner = cluster.driver(crate::drivers::HETZNER).is_some();
-    let judge = |id| {
-        let (node, machine) = (cluster.node(id), &cluster.report(id)?.machine);
+    let judge = |(id, report): (NodeId, &ReportStatus)| {
+        let (node, machine) = (cluster.node(id), &report.machine);
         let (message, fix) =
             by_id(node, machine).or_else(|| by_labels(node, machine, on_hetzner))?;
         let id = if node.spec.provider_id.is_empty() { "not set" } else { &node.spec.provider_id };
@@ -37,10 +37,10 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
                 .once_settled(node),
         )
     };
-    cluster.all_nodes().iter().filter_map(judge).collect()
+    cluster.reports().filter_map(judge).collect()
 }
 
-fn by_id(node: &Node, machine: &Machine) -> Option<(String, Fix)> {
+fn by_id(node: &Node, machine: &Machine) -> Option<Problem> {
     let claimed = node.provider()?;
     let found = match (claimed, machine.provider_by_dmi, machine.hardware) {
         // These are what other clouds and platforms are built on, so they contradict nothing.
@@ -59,7 +59,7 @@ fn is_hetzner(provider: Provider) -> bool {
     matches!(provider, Provider::HetznerCloud | Provider::HetznerRobot)
 }
 
-fn by_labels(node: &Node, machine: &Machine, on_hetzner: bool) -> Option<(String, Fix)> {
+fn by_labels(node: &Node, machine: &Machine, on_hetzner: bool) -> Option<Problem> {
     let labels = &node.metadata.labels;
     let marked = labels.has(PROVIDED_BY, "robot") || labels.has(ROOT_SERVER, "true");
     let dedicated = match node.provider().or(machine.provider_by_dmi) {
@@ -72,20 +72,21 @@ fn by_labels(node: &Node, machine: &Machine, on_hetzner: bool) -> Option<(String
         _ => return None,
     };
     let label = |change: &[&str]| kubectl("label", node, &[&["--overwrite"], change].concat());
-    let (message, command) = match (dedicated, marked) {
-        (true, false) if labels.contains(PROVIDED_BY) => (
-            "It is a dedicated server, but is labelled as a cloud server.",
-            label(&[&format!("{PROVIDED_BY}=robot")]),
-        ),
-        (true, false) => (
-            "It is a dedicated server, and no label says so, so the cloud's volume plugin is sent there.",
-            label(&[&format!("{PROVIDED_BY}=robot")]),
-        ),
-        (false, true) => (
-            "It is a cloud server, but is labelled as a dedicated one, so the volume plugin stays away.",
-            label(&[&format!("{PROVIDED_BY}=cloud"), &format!("{ROOT_SERVER}-")]),
-        ),
+    let message = match (dedicated, marked) {
+        (true, false) if labels.contains(PROVIDED_BY) => {
+            "It is a dedicated server, but is labelled as a cloud server."
+        }
+        (true, false) => {
+            "It is a dedicated server, and no label says so, so the cloud's volume plugin is sent there."
+        }
+        (false, true) => {
+            "It is a cloud server, but is labelled as a dedicated one, so the volume plugin stays away."
+        }
         _ => return None,
+    };
+    let command = match dedicated {
+        true => label(&[&format!("{PROVIDED_BY}=robot")]),
+        false => label(&[&format!("{PROVIDED_BY}=cloud"), &format!("{ROOT_SERVER}-")]),
     };
     Some((message.to_owned(), Fix::manual("label the node as what it is", [command])))
 }

@@ -19,6 +19,5 @@ fn finding<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<Finding> {
     let name = failure::provisioner_of(cx.cluster, claim)?;
     let Outage { object, state, fix } = controller::outage(cx.cluster, name, Sidecar::Provisioner)?;
     let message = format!("Nothing makes volumes for {name}: {state}.");
-    let finding = Finding::new(object, message, whereabouts::data_of(claim), fix);
-    Some(finding)
+    Some(Finding::new(object, message, whereabouts::data_of(claim), fix))
 }

@@ -60,7 +60,7 @@ fn of_velero(cx: &Context<'_>, claim: &Claim) -> Finding {
 }
 
 fn of_populator<'a>(cx: &Context<'a>, claim: &'a Claim, source: &Ref) -> Finding {
-    let cluster = cx.cluster;
+    let (cluster, Ref { kind, name, .. }) = (cx.cluster, source);
     let stand_in = cluster.stand_in_for(claim);
     let worker = stand_in.and_then(|it| restore::failing_worker(cluster, it));
     let refusal = stand_in.and_then(|it| failure::of_provisioning(cluster, it));
@@ -83,17 +83,13 @@ fn of_populator<'a>(cx: &Context<'a>, claim: &'a Claim, source: &Ref) -> Finding
         ),
         _ if reason.ends_with("NotFound") || reason.ends_with("Missing") => (
             "That object does not exist.".to_owned(),
-            Fix::manual(format!("create {} {}", source.kind, source.name), [look]),
+            Fix::manual(format!("create {kind} {name}"), [look]),
         ),
         _ if reason.ends_with("NoLatestImage") => (
             "That has fetched no data yet.".to_owned(),
-            Fix::manual(
-                format!("see why {} {} has not synchronized", source.kind, source.name),
-                [look],
-            ),
+            Fix::manual(format!("see why {kind} {name} has not synchronized"), [look]),
         ),
         _ => {
-            let Ref { kind, name, .. } = source;
             let summary = format!(
                 "check that {name} exists, and get the populator of {kind} running; its log tells \
                  if it lacks a CRD, such as VolumePopulator"
@@ -106,8 +102,7 @@ fn of_populator<'a>(cx: &Context<'a>, claim: &'a Claim, source: &Ref) -> Finding
         }
     };
     let message = format!(
-        "It waits for the populator of {} {}, and not for its CSI provisioner. {problem}",
-        source.kind, source.name
+        "It waits for the populator of {kind} {name}, and not for its CSI provisioner. {problem}"
     );
     Finding::new(claim, message, Data::awaited(), fix).because(refusal.map(|it| it.quote()))
 }

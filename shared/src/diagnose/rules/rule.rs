@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::diagnose::evidence::{Case, Context};
+use crate::diagnose::evidence::{Case, Context, agent};
 use crate::diagnose::finding::{Finding, Severity};
 use crate::model::cluster::Cluster;
 use crate::model::placement::{Binding, Mount};
@@ -69,10 +69,10 @@ pub(crate) enum Diagnosis {
     Claim(Stage, for<'a> fn(&Context<'a>, Binding<'a>, Option<&Case<'a>>) -> Option<Finding>),
     /// By one volume alone.
     Mount(Stage, for<'a> fn(&Context<'a>, &Case<'a>, &Mount<'a>) -> Option<Finding>),
-    /// By the pod's volumes against each other or against the pod, once no volume alone explains it.
-    Pod(for<'a> fn(&Context<'a>, &Case<'a>) -> Option<Finding>),
-    /// By nothing but its being stuck, once every other rule has been silent.
-    LastResort(for<'a> fn(&Context<'a>, &Case<'a>) -> Option<Finding>),
+    /// By what the agent finds of one volume's driver on a node, at the stage of drivers.
+    Agent(agent::Judge),
+    /// By the pod as a whole.
+    Pod(Stage, for<'a> fn(&Context<'a>, &Case<'a>) -> Option<Finding>),
 }
 
 /// The links of a volume's chain. A broken link hides those after it.
@@ -88,6 +88,10 @@ pub(crate) enum Stage {
     Provisioner,
     Attach,
     Mount,
+    /// The pod's volumes against each other or against the pod, once no volume alone explains it.
+    Together,
+    /// Nothing but its being stuck, once every other rule has been silent.
+    LastResort,
 }
 
 impl Stage {

@@ -86,7 +86,9 @@ fn send_elsewhere<'a>(cx: &Context<'a>, node: NodeId, bindings: &[Binding<'a>]) 
         }
         let lacking = cluster.driver_of_class(class).filter(|driver| !driver.serves.contains(node));
         if let Some(driver) = lacking.filter(|_| cluster.admitted_by(class).contains(node)) {
-            let restriction = restrict(cx, class, driver, node)?;
+            let unwanted =
+                restriction::driverless(cluster, class, driver) | &cluster.set_of([node]);
+            let restriction = restriction::excluding(cluster, class, driver, &unwanted)?;
             restrictions = restrictions.then(restriction.plan);
             places = Some(restriction.places);
             boundless_pool = boundless_pool.or(restriction.boundless_pool);
@@ -99,15 +101,4 @@ fn send_elsewhere<'a>(cx: &Context<'a>, node: NodeId, bindings: &[Binding<'a>]) 
     };
     (!releases.steps.is_empty())
         .then(|| restriction::fix(summary, restrictions.then(releases), boundless_pool.as_ref()))
-}
-
-fn restrict<'a>(
-    cx: &Context<'a>,
-    class: &Class,
-    driver: &Driver<'a>,
-    node: NodeId,
-) -> Option<restriction::Restriction> {
-    let mut unwanted = restriction::driverless(cx.cluster, class, driver);
-    unwanted.set(node, true);
-    restriction::excluding(cx.cluster, class, driver, &unwanted)
 }

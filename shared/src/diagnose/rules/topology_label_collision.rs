@@ -10,9 +10,7 @@ pub(super) const RULE: Rule = Rule {
         whatever sets it, then restart the plugin's pod.",
     messages: &["detected topology value collision: driver reported"],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::Mount(Stage::Driver, |cx, case, mount| {
-        agent::diagnose(cx, case, mount, judge)
-    })),
+    diagnosis: Some(Diagnosis::Agent(judge)),
     scan: Some(|cx| agent::scan(cx, judge)),
     ..Rule::BLANK
 };

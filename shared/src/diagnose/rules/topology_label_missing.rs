@@ -22,13 +22,9 @@ pub(super) const RULE: Rule = Rule {
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
     let cluster = cx.cluster;
     let driver = mount.driver(cluster).filter(|driver| !driver.unlabelled.is_empty())?;
-    let wanted = match mount.binding {
-        Binding::Bound { volume, .. } => {
-            cluster.effective_affinity(volume).map(std::borrow::Cow::into_owned)
-        }
-        binding => binding.awaiting_class()?.1.topology(),
-    };
+    let wanted = mount.topology(cluster);
     let node = match mount.binding {
+        Binding::Inline => None,
         Binding::Delayed { selected: Some(node), .. } => cluster
             .node_id(node)
             .filter(|node| driver.has_topology() && driver.unlabelled.contains(*node)),
@@ -71,11 +67,9 @@ fn could_match<'a>(
             && values.iter().all(|value| cx.cluster.keys_with_value(value).is_empty())
     };
     wanted.is_none_or(|wanted| {
-        wanted.node_selector_terms.iter().any(|term| {
-            term.match_expressions.iter().all(|it| {
-                it.matches(&node.metadata.labels)
-                    || missing.contains(&&it.key) && (hinted(&it.values) || unheard_of(&it.values))
-            })
+        wanted.holds(|it| {
+            it.matches(&node.metadata.labels)
+                || missing.contains(&&it.key) && (hinted(&it.values) || unheard_of(&it.values))
         })
     })
 }

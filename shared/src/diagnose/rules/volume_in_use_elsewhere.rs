@@ -26,15 +26,13 @@ pub(crate) const RULE: Rule = Rule {
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<Finding> {
     let (cluster, claim) = (cx.cluster, mount.claim()?);
+    let held_on = case.passing(mount, Check::Exclusive);
     let single_pod =
         case.passing(mount, Check::SinglePod).is_empty() && !case.placement.candidates.is_empty();
     let but_for_it = case.usable_but_for(&[Check::Exclusive]);
-    if !single_pod
-        && (but_for_it.is_empty() || but_for_it.intersects(&case.passing(mount, Check::Exclusive)))
-    {
+    if !single_pod && (but_for_it.is_empty() || but_for_it.intersects(&held_on)) {
         return None;
     }
-    let held_on = case.passing(mount, Check::Exclusive);
     let users = cx.model.sharers_on(claim, if single_pod { cluster.all_nodes() } else { &held_on });
     let others = users.into_iter().filter(|user| *user != case.placement.id);
     let holders = others.map(|user| cluster.pod(user)).collect_vec();

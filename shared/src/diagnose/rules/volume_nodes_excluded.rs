@@ -22,13 +22,13 @@ pub(crate) const RULE: Rule = Rule {
         "MountVolume.NodeAffinity check failed",
     ],
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::Pod(diagnose)),
+    diagnosis: Some(Diagnosis::Pod(Stage::Together, diagnose)),
     cures: &[Cure::Move, Cure::Room],
     ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
-    let (placement, reach) = (case.placement, case.joint_reach());
+    let (placement, reach) = (case.placement, case.placement.joint_reach());
     let room_due = room_due(cx, case);
     let preempting = room_due.is_some_and(|due| due >= cx.cluster.snapshot.taken);
     let unbound = placement.constraints.iter().any(|it| it.source.check() == Some(Check::Claim));
@@ -75,7 +75,7 @@ fn room_due(cx: &Context<'_>, case: &Case<'_>) -> Option<Timestamp> {
 }
 
 /// What keeps the pod off the most promising of the nodes that its volumes leave it.
-fn obstacle<'a>(cx: &Context<'a>, case: &Case<'a>, reach: &NodeSet) -> (String, Fix) {
+fn obstacle<'a>(cx: &Context<'a>, case: &Case<'a>, reach: &NodeSet) -> Problem {
     let place = whereabouts::place(cx, case, reach);
     let selects =
         |source: &Source<'_>| matches!(source, Source::NodeSelector | Source::NodeAffinity);
@@ -97,8 +97,8 @@ fn obstacle<'a>(cx: &Context<'a>, case: &Case<'a>, reach: &NodeSet) -> (String, 
         (Source::Cordon, Some(node), _) => {
             // A cordon hides whatever else is wrong with a node.
             let but_for_it = case.placement.allowed_by(|it| !obstacles::is_cordon(it));
-            let (would_do, node) =
-                (but_for_it.first(), cx.cluster.node(but_for_it.first().unwrap_or(node)));
+            let would_do = but_for_it.first();
+            let node = cx.cluster.node(would_do.unwrap_or(node));
             let fix =
                 would_do.map_or_else(|| lift(cx, case, &nodes), |_| obstacles::uncordon(node));
             (format!("Its volume is {place}, and {} is cordoned.", node.name()), fix)
@@ -142,11 +142,9 @@ fn unselected<'a>(
     wanted: &str,
     place: &str,
     selected: &NodeSet,
-) -> (String, Fix) {
+) -> Problem {
     // A helper, such as KubeVirt's for a hot-plugged disk, is pinned to the node of the pod that made it.
-    if let Some(owner) =
-        case.pod.metadata.controller().filter(|owner| owner.kind == Kind::Pod.name())
-    {
+    if let Some(owner) = case.pod.metadata.controller_of_kind(Kind::Pod) {
         let message = format!(
             "Its volume is {place}, but it must run on {} with pod/{}.",
             cx.names(selected),
@@ -175,7 +173,7 @@ fn unselected<'a>(
     )
 }
 
-fn no_room(cx: &Context<'_>, shortage: &Shortage, place: &str) -> (String, Fix) {
+fn no_room(cx: &Context<'_>, shortage: &Shortage, place: &str) -> Problem {
     let node = cx.cluster.node(shortage.node);
     let missing =
         words::listed(shortage.missing.iter().map(|(name, amount)| format!("{amount} {name}")));

@@ -17,8 +17,7 @@ pub(super) const RULE: Rule = Rule {
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let cluster = cx.cluster;
-    let reports = cluster.all_nodes().iter().filter_map(|node| Some((node, cluster.report(node)?)));
-    let suspect = reports.filter(|(_, report)| {
+    let suspect = cluster.reports().filter(|(_, report)| {
         report.mounts.iter().any(|mount| mount.state == MountState::NotMounted)
     });
     let pods = suspect.flat_map(|(node, report)| {

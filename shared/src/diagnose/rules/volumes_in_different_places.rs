@@ -9,14 +9,14 @@ pub(crate) const RULE: Rule = Rule {
     remedy: "Manual: restore one volume's data into a new volume beside the other.",
     messages: AFFINITY_CONFLICT,
     needs: &[Kind::Node],
-    diagnosis: Some(Diagnosis::Pod(diagnose)),
+    diagnosis: Some(Diagnosis::Pod(Stage::Together, diagnose)),
     cures: &[Cure::Move],
     ..Rule::BLANK
 };
 
 fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     let (placement, mounts) = (case.placement, &case.placement.mounts);
-    if mounts.len() < 2 || !case.joint_reach().is_empty() {
+    if mounts.len() < 2 || !case.placement.joint_reach().is_empty() {
         return None;
     }
     let reaches = placement.each_passing(Check::is_location);

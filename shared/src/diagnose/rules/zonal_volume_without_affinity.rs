@@ -49,10 +49,9 @@ fn of_one_origin<'a>(
         volume.affinity().is_some()
             || volume.metadata.annotations.contains(keys::PROVISIONED_BY) && !is_wide
     };
-    let siblings = cx.live_volumes().filter(|it| {
-        it.class_name() == class
-            && cluster.driver_of_volume(it).is_some_and(|it| it.name == driver.name)
-    });
+    let siblings = cx
+        .live_volumes()
+        .filter(|it| it.class_name() == class && cluster.driver_of_volume(it) == Some(driver));
     let tied = !keys.is_empty()
         && places::is_tied(
             cluster,
@@ -131,8 +130,6 @@ fn finding<'a>(
     );
     let span =
         format!("the driver's nodes span {}", cluster.labels_found(keys, &driver.registered));
-    let mut finding =
-        Finding::new(volume, message, Data::intact(), fix).because(proof).because([span]);
-    finding = finding.affecting(cx.dependants(volume));
-    Some(finding.once_settled(volume))
+    let finding = Finding::new(volume, message, Data::intact(), fix).because(proof).because([span]);
+    Some(finding.affecting(cx.dependants(volume)).once_settled(volume))
 }

@@ -54,14 +54,11 @@ impl<'a> Cluster<'a> {
     /// The controller of a driver, or of a provisioner that is not CSI.
     pub(crate) fn controller(&self, name: &Text, sidecar: Sidecar) -> Option<Controller<'a>> {
         let found = self.controllers.get_or_init(|| index(self)).get(&(name.clone(), sidecar))?;
-        let Ref { namespace, name, .. } = found;
-        match self.objects.workloads(found.known_kind()?) {
-            Some(workloads) => workloads.get(namespace, name).map(Controller::NoPods),
-            None => self.objects.pods.get(namespace, name).map(|pod| match pod.serves() {
-                true => Controller::Running(pod),
-                false => Controller::Failing(pod),
-            }),
+        if let Some(workload) = self.objects.find_workload(found) {
+            return Some(Controller::NoPods(workload));
         }
+        let pod = self.objects.pods.find(found)?;
+        Some(if pod.serves() { Controller::Running(pod) } else { Controller::Failing(pod) })
     }
 }
 
@@ -90,9 +87,7 @@ fn of_driver(cluster: &Cluster<'_>, driver: &Driver<'_>, sidecar: Sidecar) -> Op
     best(pods.map(|(pod, _)| pod).filter(|pod| runs(pod.name(), pod))).or_else(|| {
         let objects = cluster.objects;
         let mut workloads = objects.deployments.iter().chain(objects.stateful_sets.iter());
-        let found = workloads.find(|it| {
-            it.spec.template.as_deref().is_some_and(|template| runs(it.name(), template))
-        });
+        let found = workloads.find(|it| it.template().is_some_and(|pod| runs(it.name(), pod)));
         found.map(Resource::reference)
     })
 }

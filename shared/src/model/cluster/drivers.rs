@@ -10,7 +10,7 @@ use super::{Cluster, NodeId, NodeSet};
 use crate::drivers::{self, Locality, Migration, Profile};
 use crate::objects::{
     Class, Container, CsiDriver, CsiSource, Disk, InTree, Kind, Node, Pod, PodVolume,
-    REGISTRATION_PATH, Resource, Volume, Workload,
+    REGISTRATION_PATH, Ref, Resource, Volume, Workload,
 };
 use crate::{Text, keys};
 
@@ -35,7 +35,19 @@ pub struct Driver<'a> {
     pub(crate) profile: &'static Profile,
 }
 
+/// A cluster has one driver of each name.
+impl PartialEq for Driver<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
 impl<'a> Driver<'a> {
+    /// Its CSIDriver, whether or not that object exists.
+    pub(crate) fn reference(&self) -> Ref {
+        Ref::cluster_scoped(Kind::CSIDriver, &self.name)
+    }
+
     /// Where its volumes can be used, if the driver is a known one.
     pub fn reach(&self) -> Option<Locality> {
         self.profile.reach
@@ -77,7 +89,7 @@ impl<'a> Driver<'a> {
 
     /// Whether a pod's sidecars serve this driver: it runs the driver's own image, or uses its socket.
     pub(crate) fn runs_in(&self, pod: &Pod) -> bool {
-        let templates = || self.plugins.iter().filter_map(|plugin| plugin.spec.template.as_deref());
+        let templates = || self.plugins.iter().filter_map(|plugin| plugin.template());
         own_images(pod).any(|image| {
             self.profile.image.is_some_and(|known| image.contains(known))
                 || templates().flat_map(own_images).any(|own| own == image)
@@ -124,6 +136,10 @@ impl<'a> Cluster<'a> {
         let migrated =
             Migration::of_provisioner(&class.provisioner).and_then(|found| self.required(found));
         self.driver(migrated.unwrap_or(&class.provisioner))
+    }
+
+    pub(crate) fn classes_of(&self, driver: &Driver<'a>) -> impl Iterator<Item = &'a Class> {
+        self.objects.classes.iter().filter(move |class| self.driver_of_class(class) == Some(driver))
     }
 
     /// The nodes for which the scheduler treats a plugin's volumes as its driver's.
@@ -227,8 +243,8 @@ fn names<'a>(cluster: &Cluster<'a>) -> BTreeSet<&'a str> {
     let inline = cluster.pods_with_storage().flat_map(|(_, pod)| &pod.spec.volumes);
     let sources = of_volumes.chain(inline.map(|volume| (volume.csi.as_deref(), volume.in_tree())));
     let needed = sources.filter_map(|(csi, in_tree)| cluster.driver_name(csi, in_tree));
-    let reports = cluster.all_nodes().iter().filter_map(|node| cluster.report(node));
-    let reported = reports.flat_map(|report| &report.drivers).map(|entry| entry.name.as_str());
+    let reported = cluster.reports().flat_map(|(_, report)| &report.drivers);
+    let reported = reported.map(|entry| entry.name.as_str());
     registered.chain(reported).chain(declared).chain(of_classes).chain(needed).dedup().collect()
 }
 
@@ -262,9 +278,7 @@ fn registrations<'a>(cluster: &Cluster<'a>, name: &str) -> Driver<'a> {
 }
 
 fn compare_with_reports(cluster: &Cluster<'_>, driver: &mut Driver<'_>) {
-    for (node, report) in
-        cluster.all_nodes().iter().filter_map(|node| Some((node, cluster.report(node)?)))
-    {
+    for (node, report) in cluster.reports() {
         let (entry, registered) = (report.driver(&driver.name), driver.registered.contains(node));
         let failing = registered
             && entry.map_or(report.kubelet.registry_read, |entry| entry.health.is_failing());
@@ -279,12 +293,8 @@ fn compare_with_reports(cluster: &Cluster<'_>, driver: &mut Driver<'_>) {
 /// The DaemonSets that register a driver: by the folder of its socket, or else by its image.
 fn plugins<'a>(cluster: &Cluster<'a>, driver: &str) -> Vec<&'a Workload> {
     let matching = |test: &dyn Fn(&Pod) -> bool| {
-        let registers =
-            |pod: &Pod| pod.spec.containers.iter().any(Container::is_registrar) && test(pod);
-        let plugins = cluster.objects.daemon_sets.iter();
-        plugins
-            .filter(|plugin| plugin.spec.template.as_deref().is_some_and(registers))
-            .collect_vec()
+        let plugins = cluster.objects.daemon_sets.iter().filter(|it| it.is_node_plugin());
+        plugins.filter(|plugin| plugin.template().is_some_and(test)).collect_vec()
     };
     let by_socket = matching(&|pod| shares_socket(pod, driver));
     match drivers::profile(driver).image {

@@ -34,7 +34,7 @@ use self::replicas::Replicas;
 use self::restores::RestoreIndex;
 use crate::base::parallel;
 use crate::objects::{
-    Attachment, Claim, Class, CsiNode, Event, Kind, Node, Objects, Pod, Ref, ReportStatus,
+    Attachment, Claim, Class, CsiNode, Event, Kind, Node, Objects, Pod, PodSpec, Ref, ReportStatus,
     Resource, Taint, Volume,
 };
 use crate::{Gap, Snapshot, Text, Version};
@@ -48,8 +48,9 @@ pub struct Cluster<'a> {
     reports: Vec<Option<&'a ReportStatus>>,
     node_ids: FxHashMap<&'a str, NodeId>,
     all_nodes: NodeSet,
-    unreachable_nodes: NodeSet,
-    oldest_node: Option<NodeId>,
+    pub(crate) unreachable_nodes: NodeSet,
+    /// The node that has had the longest to start its drivers.
+    pub(crate) oldest_node: Option<NodeId>,
     labels: LabelIndex<'a>,
     taints: Vec<(&'a Taint, NodeSet)>,
     drivers: BTreeMap<Text, Driver<'a>>,
@@ -59,11 +60,11 @@ pub struct Cluster<'a> {
     pods: PodIndex<'a>,
     claims: FxHashMap<(&'a Text, &'a Text), &'a Claim>,
     volumes: FxHashMap<&'a Text, &'a Volume>,
-    unreachable: Vec<&'a Volume>,
+    pub(crate) unreachable_volumes: Vec<&'a Volume>,
     attachments_by_node: FxHashMap<&'a Text, Vec<&'a Attachment>>,
     attachments: FxHashMap<&'a str, Vec<&'a Attachment>>,
     events: FxHashMap<(&'a str, &'a str, &'a str), Vec<&'a Event>>,
-    replicas: Replicas<'a>,
+    pub(crate) replicas: Replicas<'a>,
     /// These two are made only once a pod is stuck.
     controllers: OnceLock<Controllers>,
     restores: OnceLock<RestoreIndex>,
@@ -117,7 +118,7 @@ impl<'a> Cluster<'a> {
             pods,
             claims,
             volumes,
-            unreachable: Vec::new(),
+            unreachable_volumes: Vec::new(),
             attachments_by_node,
             attachments,
             events: group(objects.events.iter().map(|event| {
@@ -139,7 +140,7 @@ impl<'a> Cluster<'a> {
             nodes,
         };
         cluster.migrating = drivers::index_migrations(&cluster);
-        (cluster.drivers, cluster.unreachable) = parallel::both(
+        (cluster.drivers, cluster.unreachable_volumes) = parallel::both(
             || drivers::index(&cluster),
             || objects.volumes.iter().filter(|volume| cluster.reach(volume).is_empty()).collect(),
         );
@@ -168,11 +169,6 @@ impl<'a> Cluster<'a> {
 
     pub fn all_nodes(&self) -> &NodeSet {
         &self.all_nodes
-    }
-
-    /// The node that has had the longest to start its drivers.
-    pub(crate) fn oldest_node(&self) -> Option<NodeId> {
-        self.oldest_node
     }
 
     pub fn no_nodes(&self) -> NodeSet {
@@ -210,13 +206,20 @@ impl<'a> Cluster<'a> {
         self.reports[id.0]
     }
 
+    pub(crate) fn reports(&self) -> impl Iterator<Item = (NodeId, &'a ReportStatus)> {
+        self.all_nodes.iter().filter_map(|node| Some((node, self.report(node)?)))
+    }
+
     pub fn names(&self, nodes: &NodeSet) -> impl Iterator<Item = &'a Text> {
         nodes.iter().map(|id| self.node(id).name())
     }
 
-    /// Each taint that keeps pods away, with the nodes that have it.
-    pub(crate) fn taints(&self) -> &[(&'a Taint, NodeSet)] {
-        &self.taints
+    /// Each taint that keeps a pod away, with the nodes that have it.
+    pub(crate) fn untolerated(
+        &self,
+        spec: &PodSpec,
+    ) -> impl Iterator<Item = &(&'a Taint, NodeSet)> {
+        self.taints.iter().filter(|(taint, _)| !taint.is_tolerated_by(&spec.tolerations))
     }
 
     pub fn claim(&self, namespace: &Text, name: &Text) -> Option<&'a Claim> {
@@ -225,10 +228,6 @@ impl<'a> Cluster<'a> {
 
     pub fn volume(&self, name: &Text) -> Option<&'a Volume> {
         self.volumes.get(name).copied()
-    }
-
-    pub(crate) fn unreachable_volumes(&self) -> &[&'a Volume] {
-        &self.unreachable
     }
 
     /// The attachments to a node, finished or not.
@@ -259,10 +258,6 @@ impl<'a> Cluster<'a> {
     ) -> Option<&'a Event> {
         // The test can be costly, and mostly passes for one of the newest.
         self.events_of(object).sorted_by_key(|event| event.last_seen()).rfind(|event| wanted(event))
-    }
-
-    pub(crate) fn unreachable_nodes(&self) -> &NodeSet {
-        &self.unreachable_nodes
     }
 
     pub fn is_on_unreachable_node(&self, pod: &Pod) -> bool {

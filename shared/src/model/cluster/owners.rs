@@ -54,15 +54,10 @@ impl Manager {
             (managed_by, managed_by.contains("operator")),
         ];
         let operator = meta.controller().filter(|owner| !is_built_in(owner));
-        let reconciler = (reconcilers
-            .iter()
-            .find(|(_, found)| *found)
-            .map(|(name, _)| Text::from(*name)))
-        .or_else(|| {
-            operator.map(|owner| format!("the operator of {} {}", owner.kind, owner.name).into())
-        });
+        let operator = operator.map(|it| format!("the operator of {} {}", it.kind, it.name).into());
+        let tool = reconcilers.into_iter().find_map(|(name, found)| found.then(|| name.into()));
         let helm = annotations.contains(keys::HELM_RELEASE) || managed_by == "Helm";
-        match reconciler {
+        match tool.or(operator) {
             Some(name) => Some(Self { name, reconciles: true }),
             None => helm.then(|| Self { name: "Helm".into(), reconciles: false }),
         }
@@ -88,6 +83,11 @@ impl<'a> Cluster<'a> {
             .controller()
             .and_then(|owner| self.objects.workload(pod.namespace(), owner));
         above.or(Some(direct))
+    }
+
+    /// What a pod's successor would be made from.
+    pub(crate) fn template_of(&self, pod: &Pod) -> Option<&'a Pod> {
+        self.workload_of(pod)?.template()
     }
 
     /// What a user would call a pod's owner: its workload, its custom controller, or the pod itself.

@@ -56,7 +56,7 @@ impl<'a> PodIndex<'a> {
         self.infrastructure.extend(
             pod.spec.containers.iter().filter(|it| !it.image.is_empty()).map(|it| (pod, it)),
         );
-        if pod.metadata.controller().is_some_and(|owner| owner.kind == Kind::DaemonSet.name()) {
+        if pod.metadata.controller_of_kind(Kind::DaemonSet).is_some() {
             self.daemons.entry(&pod.spec.node_name).or_default().push(pod);
         }
     }
@@ -107,6 +107,11 @@ impl<'a> Cluster<'a> {
 
     pub(crate) fn pods_of_claim(&self, claim: &'a Claim) -> impl Iterator<Item = &'a Pod> {
         self.users_of(claim.namespace(), claim.name()).iter().map(|id| self.pod(*id))
+    }
+
+    /// Those of the claims that a pod names which exist.
+    pub(crate) fn claims_of(&self, pod: &Pod) -> impl Iterator<Item = &'a Claim> {
+        pod.claim_names().filter_map(|name| self.claim(pod.namespace(), &name))
     }
 
     pub(crate) fn shared_claims(&self) -> impl Iterator<Item = &'a Claim> {

@@ -9,7 +9,7 @@ use crate::objects::{LonghornReplica, Objects, PodState, Resource, Volume};
 use crate::{Text, drivers};
 
 /// For each of Longhorn's volumes, the nodes that have all of its data.
-pub(super) type Replicas<'a> = BTreeMap<&'a Text, Vec<&'a Text>>;
+pub(crate) type Replicas<'a> = BTreeMap<&'a Text, Vec<&'a Text>>;
 
 pub(super) fn index(objects: &Objects) -> Replicas<'_> {
     let by_volume = group(objects.longhorn_replicas.iter().map(|it| (&it.spec.volume_name, it)));
@@ -25,11 +25,6 @@ fn healthy<'a>(replicas: &[&'a LonghornReplica]) -> Vec<&'a Text> {
 }
 
 impl<'a> Cluster<'a> {
-    /// Each of Longhorn's volumes, with the nodes that have a healthy replica of it.
-    pub(crate) fn replicas(&self) -> &Replicas<'a> {
-        &self.replicas
-    }
-
     /// Longhorn's name for a volume of its own.
     pub(crate) fn longhorn_name<'v>(&self, volume: &'v Volume) -> Option<&'v Text> {
         let csi = volume.spec.csi.as_deref().filter(|it| it.driver == drivers::LONGHORN)?;

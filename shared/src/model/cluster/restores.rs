@@ -34,10 +34,7 @@ impl RestoreIndex {
             downloads: downloads.collect(),
             has_data_mover: cluster.pods().any(|(_, pod)| {
                 pod.state() == PodState::Running
-                    && pod
-                        .metadata
-                        .controller()
-                        .is_some_and(|it| it.kind == Kind::DataDownload.name())
+                    && pod.metadata.controller_of_kind(Kind::DataDownload).is_some()
             }),
         }
     }

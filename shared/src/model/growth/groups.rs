@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Demand;
 use super::shape::standard;
 use crate::model::cluster::Cluster;
-use crate::objects::{Event, NodeGroup, Operator, Pod};
+use crate::objects::{Event, NodeGroup, Pod};
 use crate::{Text, keys, words};
 
 pub struct Obstacle {
@@ -21,8 +21,7 @@ pub fn obstacles<'a>(cluster: &Cluster<'a>, demand: &Demand<'_>, pod: &'a Pod) -
         _ => (false, event),
     };
     let says = |words: &str| event.is_some_and(|it| it.message.contains(words));
-    let wanted = || demand.selectors.iter().flat_map(|it| it.requirements());
-    let wanted = || wanted().filter(|it| it.operator == Operator::In);
+    let wanted = || demand.selectors.iter().flat_map(|it| it.listings());
     let all = groups(cluster).collect_vec();
     // The status does not say where a group is, but its name often does.
     let zones = || wanted().filter(|it| standard(&it.key) == keys::ZONE).flat_map(|it| &it.values);

@@ -114,7 +114,7 @@ impl<'a> Pool<'a> {
         if !self.nodes.is_empty() {
             return self.nodes.intersects(&driver.serves);
         }
-        let mut plugins = driver.plugins.iter().filter_map(|it| it.spec.template.as_deref());
+        let mut plugins = driver.plugins.iter().filter_map(|it| it.template());
         driver.plugins.is_empty()
             || plugins.any(|plugin| untolerated(self.object, plugin).is_none())
     }

@@ -3,6 +3,7 @@
 //! The pods that a selector matches never change; only where they run does. So each selector is
 //! matched once, into a [`Tally`] that is then kept current as its members move.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -62,13 +63,7 @@ impl<'a> Matcher<'a> {
     pub fn matches(&self, cluster: &Cluster<'_>, pod: &Pod) -> bool {
         let labels = &pod.metadata.labels;
         let in_selected =
-            |selector: &LabelSelector| match cluster.objects.namespaces.named(pod.namespace()) {
-                Some(namespace) if namespace.metadata.labels.contains(NAMESPACE_NAME) => {
-                    selector.matches(&namespace.metadata.labels)
-                }
-                namespace => selector
-                    .matches(&with_name(namespace.map(|it| &it.metadata.labels), pod.namespace())),
-            };
+            |selector: &LabelSelector| selector.matches(&labels_of(cluster, pod.namespace()));
         self.selector.is_some_and(|selector| selector.matches(labels))
             && self.extra.iter().all(|requirement| requirement.matches(labels))
             && (self.namespaces.contains(pod.namespace())
@@ -89,10 +84,13 @@ impl<'a> Matcher<'a> {
 const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 
 /// A namespace's labels with the one that a server adds to each.
-fn with_name(labels: Option<&Labels>, name: &Text) -> Labels {
-    let given =
-        labels.into_iter().flat_map(Labels::iter).map(|(key, value)| (key.clone(), value.clone()));
-    given.chain([(NAMESPACE_NAME.into(), name.clone())]).collect()
+fn labels_of<'a>(cluster: &Cluster<'a>, namespace: &Text) -> Cow<'a, Labels> {
+    let name = || [(NAMESPACE_NAME.into(), namespace.clone())];
+    match cluster.objects.namespaces.named(namespace).map(|it| &it.metadata.labels) {
+        Some(labels) if labels.contains(NAMESPACE_NAME) => Cow::Borrowed(labels),
+        Some(labels) => Cow::Owned(labels.with(name())),
+        None => Cow::Owned(Labels::from_iter(name())),
+    }
 }
 
 /// What to count.

@@ -93,6 +93,11 @@ impl Source<'_> {
         }
     }
 
+    /// Whether kube-scheduler's default filters look at it.
+    pub(crate) fn is_scheduled(&self) -> bool {
+        self.check().is_none_or(Check::is_scheduled)
+    }
+
     /// Whether it lifts by itself when other pods leave.
     pub(crate) fn is_crowding(&self) -> bool {
         use Source::{AvoidedBy, Avoids, Port, Resource, Spread};
@@ -124,14 +129,13 @@ pub struct Placement<'a> {
 impl<'a> Placement<'a> {
     /// The nodes that kube-scheduler's default filters accept.
     pub fn feasible(&self) -> NodeSet {
-        self.allowed_by(|source| source.check().is_none_or(Check::is_scheduled))
+        self.allowed_by(Source::is_scheduled)
     }
 
     /// The same, were it not told to look for a driver. Where the driver is missing, the cause is
     /// the same whether the pod waits before it gets such a node or after.
     pub(crate) fn feasible_on_trust(&self) -> NodeSet {
-        let is_made = |check: Check| check.is_scheduled() && check != Check::DriverRequired;
-        self.allowed_by(|source| source.check().is_none_or(is_made))
+        self.allowed_by(|it| it.is_scheduled() && it.check() != Some(Check::DriverRequired))
     }
 
     /// The feasible nodes where every volume can also be provisioned, attached and mounted.
@@ -164,6 +168,11 @@ impl<'a> Placement<'a> {
     /// The nodes where a mount's volume is, or can be made.
     pub fn reach(&self, mount: &Mount<'_>) -> NodeSet {
         self.passing(mount, Check::is_location)
+    }
+
+    /// The nodes where all of the pod's volumes are, or can be made.
+    pub(crate) fn joint_reach(&self) -> NodeSet {
+        self.allowed_by(|source| source.check().is_some_and(Check::is_location))
     }
 
     /// Each mount with [`Self::passing`] for it, in one pass however many there are.

@@ -131,6 +131,11 @@ impl<'a> Model<'a> {
         self.constrain(pod, candidates, Room::Counts)
     }
 
+    /// Whether a pod, or its replacement, could use one node.
+    pub(crate) fn fits(&mut self, pod: PodId, node: NodeId) -> bool {
+        !self.place_among(pod, self.cluster.set_of([node])).usable().is_empty()
+    }
+
     /// Where a pod could go if every node had room, which takes no test of single nodes.
     pub(crate) fn place_given_room(&mut self, pod: PodId) -> Placement<'a> {
         self.constrain(pod, self.present.clone(), Room::Assumed)

@@ -1,7 +1,9 @@
 //! The chain from one of a pod's volumes to its claim, volume, class and driver.
 
+use std::borrow::Cow;
+
 use crate::model::cluster::{Cluster, Driver};
-use crate::objects::{Claim, Class, Kind, Pod, PodVolume, Ref, Resource, Volume};
+use crate::objects::{Claim, Class, Kind, NodeSelector, Pod, PodVolume, Ref, Resource, Volume};
 use crate::{Text, keys};
 
 #[derive(Clone, Copy)]
@@ -111,6 +113,16 @@ impl<'a> Mount<'a> {
         match self.binding {
             Binding::Inline => cluster.driver_of_inline(self.source),
             binding => binding.driver(cluster),
+        }
+    }
+
+    /// What the scheduler holds a node to: the volume's affinity, or else its class's topology.
+    pub(crate) fn topology(&self, cluster: &Cluster<'_>) -> Option<NodeSelector> {
+        match self.binding {
+            Binding::Bound { volume, .. } => {
+                cluster.effective_affinity(volume).map(Cow::into_owned)
+            }
+            binding => binding.awaiting_class()?.1.topology(),
         }
     }
 

@@ -25,7 +25,7 @@ impl<'a> Model<'a> {
             return;
         }
         let (cluster, feasible) = (self.cluster, placement.feasible());
-        let skipped = Skipped::for_pod(placement);
+        let is_skipped = skipped_for(placement);
         let contested = self.nominees.keys().copied().filter(|node| feasible.contains(*node));
         for node in contested.collect_vec() {
             let rivals = self.rivals(placement, node);
@@ -35,9 +35,7 @@ impl<'a> Model<'a> {
             filters(self, &mut there);
             rivals.iter().for_each(|rival| self.shift(*rival, node, false));
             let sources = there.constraints.into_iter().map(|it| it.source);
-            let counts =
-                |it: &Source<'_>| it.check().is_none_or(Check::is_scheduled) && !skipped.covers(it);
-            for source in sources.filter(counts) {
+            for source in sources.filter(|it| it.is_scheduled() && !is_skipped(it)) {
                 placement.constrain(source, cluster.all_nodes() - &there.candidates);
             }
         }
@@ -61,29 +59,18 @@ impl<'a> Model<'a> {
 }
 
 /// The plugins that find nothing to do for a pod before any nominee is added, and are not run again.
-struct Skipped {
-    pod_affinity: bool,
-    volume_restrictions: bool,
-}
-
-impl Skipped {
-    fn for_pod(placement: &Placement<'_>) -> Self {
-        let spec = &placement.pod.spec;
-        let is_avoided =
-            placement.constraints.iter().any(|it| matches!(it.source, Source::AvoidedBy(..)));
-        let mut disks = spec.volumes.iter().filter_map(|it| Some(it.in_tree()?.0));
-        Self {
-            pod_affinity: !is_avoided
-                && spec.affinity_terms().is_empty()
-                && spec.anti_affinity_terms().is_empty(),
-            volume_restrictions: !disks.any(|it| {
-                matches!(it, InTree::AwsEbs | InTree::GcePd | InTree::Iscsi | InTree::Rbd)
-            }),
-        }
-    }
-
-    fn covers(&self, source: &Source<'_>) -> bool {
-        self.pod_affinity && matches!(source, Source::AvoidedBy(..))
-            || self.volume_restrictions && source.check() == Some(Check::SinglePod)
+fn skipped_for(placement: &Placement<'_>) -> impl Fn(&Source<'_>) -> bool + use<> {
+    let spec = &placement.pod.spec;
+    let has_affinity =
+        placement.constraints.iter().any(|it| matches!(it.source, Source::AvoidedBy(..)))
+            || !spec.affinity_terms().is_empty()
+            || !spec.anti_affinity_terms().is_empty();
+    let mut disks = spec.volumes.iter().filter_map(|it| Some(it.in_tree()?.0));
+    let has_restrictions =
+        disks.any(|it| matches!(it, InTree::AwsEbs | InTree::GcePd | InTree::Iscsi | InTree::Rbd));
+    move |source| match source {
+        Source::AvoidedBy(..) => !has_affinity,
+        Source::Mount(_, Check::SinglePod) => !has_restrictions,
+        _ => false,
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Binding, Check, Model, Mount, Placement, Source};
 use crate::model::cluster::{NodeSet, PodId};
-use crate::objects::{Pod, Resource};
+use crate::objects::{NodeSelector, Pod, Resource};
 use crate::words::{self, listed};
 use crate::{Text, keys};
 
@@ -107,7 +107,7 @@ impl<'a> Model<'a> {
             Source::Mount(index, check) => {
                 let mount = placement.mounts.get(*index);
                 mount
-                    .map(|mount| self.mount_reason(placement, mount, *check, nodes))
+                    .and_then(|mount| self.mount_reason(placement, mount, *check, nodes))
                     .unwrap_or_default()
             }
         }
@@ -143,7 +143,7 @@ impl<'a> Model<'a> {
         mount: &Mount<'a>,
         check: Check,
         nodes: &NodeSet,
-    ) -> String {
+    ) -> Option<String> {
         let (cluster, title) = (self.cluster, mount.title());
         let driver = mount.driver(cluster).map_or("the volume's driver", |driver| &driver.name);
         let volume = mount.volume().map(|volume| volume.short()).unwrap_or_default();
@@ -161,46 +161,30 @@ impl<'a> Model<'a> {
             })
         };
         let home = mount.volume().and_then(|volume| cluster.strict_home(volume));
-        match check {
+        let wanted =
+            || mount.topology(cluster).map(|it| cluster.unmet(&it, nodes)).unwrap_or_default();
+        Some(match check {
             Check::Claim => format!("{title} {}", claim_state(mount.binding)),
             Check::SinglePod => {
                 format!("{title} is ReadWriteOncePod, and {} has it", words::some_of(holders()))
             }
             Check::DiskConflict => format!("another pod there has the disk of {title}"),
             Check::AttachLimit => format!("no attachment of {driver} is left"),
-            Check::Affinity => {
-                let affinity = mount.volume().and_then(|volume| cluster.effective_affinity(volume));
-                format!(
-                    "{volume} wants {}",
-                    affinity.map(|it| cluster.unmet(&it, nodes)).unwrap_or_default()
-                )
-            }
+            Check::Affinity => format!("{volume} wants {}", wanted()),
             Check::NodeName => format!(
                 "Kubernetes {} takes the hostname in {volume} for a node's name",
                 cluster.version
             ),
             Check::ZoneLabels => {
-                let labels = crate::objects::NodeSelector::all_of(
-                    mount.volume().map(|it| it.zone_labels().collect()).unwrap_or_default(),
-                );
+                let labels = NodeSelector::all_of(mount.volume()?.zone_labels().collect());
                 format!("{volume} is labelled {}", cluster.unmet(&labels, nodes))
             }
-            Check::SelectedNode => format!(
-                "{title} was already sent to {}",
-                mount.claim().and_then(|it| it.selected_node()).into_iter().format("")
-            ),
-            Check::Static => format!("no available volume of {class_title} fits {title} there"),
-            Check::ClassTopology => {
-                let topology = class.and_then(|class| class.topology());
-                format!(
-                    "{class_title} allows {}",
-                    topology.map(|it| cluster.unmet(&it, nodes)).unwrap_or_default()
-                )
+            Check::SelectedNode => {
+                format!("{title} was already sent to {}", mount.claim()?.selected_node()?)
             }
-            Check::Capacity => format!(
-                "{driver} reports no room for {}",
-                mount.claim().map(|it| it.size()).unwrap_or_default()
-            ),
+            Check::Static => format!("no available volume of {class_title} fits {title} there"),
+            Check::ClassTopology => format!("{class_title} allows {}", wanted()),
+            Check::Capacity => format!("{driver} reports no room for {}", mount.claim()?.size()),
             Check::Driver | Check::DriverRequired => format!("{driver} does not run there"),
             Check::DriverHealth => format!("{driver} is registered there, but does not answer"),
             Check::TopologyLabels => format!("a label for a topology key of {driver} is missing"),
@@ -212,14 +196,14 @@ impl<'a> Model<'a> {
             Check::Provisioner => format!("{class_title} uses a key that {driver} does not report"),
             Check::Exclusive if home.is_some() => format!(
                 "{volume} is a strict-local Longhorn volume, which attaches only on {}",
-                home.into_iter().format("")
+                home?
             ),
             Check::Exclusive if holders().next().is_some() => {
                 let held = if volume.is_empty() { title } else { volume };
                 format!("{held} is held by {}", words::some_of(holders()))
             }
             Check::Exclusive => format!("{volume} is still attached to another node"),
-        }
+        })
     }
 }
 

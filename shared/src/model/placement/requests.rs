@@ -13,8 +13,8 @@ type Sums<'a> = BTreeMap<&'a Text, Quantity>;
 pub(super) fn requests<'a>(cluster: &Cluster<'a>, pod: &'a Pod) -> Cow<'a, Resources> {
     let before_resize = |container: &Container| {
         let held = pod.held_by(container)?;
-        let template = cluster.workload_of(pod).and_then(|it| it.spec.template.as_deref());
-        let mut originals = template.into_iter().flat_map(|it| it.spec.containers.iter());
+        let mut originals =
+            cluster.template_of(pod).into_iter().flat_map(|it| &*it.spec.containers);
         let original = originals.find(|it| it.name == container.name);
         original.map(|it| &it.resources.requests).or(pod.has_infeasible_resize().then_some(held))
     };

@@ -20,13 +20,12 @@ pub fn restart(model: &mut Model<'_>, id: PodId) -> Option<Fix> {
 
     // A StatefulSet leaves a stuck pod behind its template, and makes the next one from that.
     let template = cluster.workload_of(pod).filter(|it| it.kind == Kind::StatefulSet);
-    let wishes = &template.and_then(|it| it.spec.template.as_deref()).unwrap_or(pod).spec;
+    let wishes = &template.and_then(|it| it.template()).unwrap_or(pod).spec;
     let is_wish = |it: &Source<'_>| {
         matches!(it, Source::NodeSelector | Source::NodeAffinity | Source::Taint(..))
     };
     let admitted = expand::admitting(cluster, wishes);
-    let is_scheduled = |it: &Source<'_>| it.check().is_none_or(|check| check.is_scheduled());
-    let offered = placement.allowed_by(|it| !is_wish(it) && is_scheduled(it)) & &admitted;
+    let offered = placement.allowed_by(|it| !is_wish(it) && it.is_scheduled()) & &admitted;
     let working = placement.allowed_by(|it| !is_wish(it));
     if offered.is_empty() || offered.contains(home) || !offered.is_subset(&working) {
         return None;

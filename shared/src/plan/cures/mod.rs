@@ -57,9 +57,8 @@ pub(super) fn advise_moves<'a>(
     }
     for finding in findings {
         // A node that someone has taken out of use may be leaving for good.
-        let mut steps = finding.fix.plan.iter().flat_map(|plan| &plan.steps);
         let may_move = finding.fix.safety != Safety::Safe
-            && steps.all(|step| step.object.known_kind() == Some(Kind::Node));
+            && finding.fix.steps().all(|step| step.object.known_kind() == Some(Kind::Node));
         if may_move && allows(finding, Cure::Move) {
             finding.fix.commands.extend(advice::lines(model, placement, Setting::AsItStands));
         }

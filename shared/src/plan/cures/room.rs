@@ -49,7 +49,7 @@ pub fn make(model: &mut Model<'_>, id: PodId) -> Result<Fix, Option<String>> {
             .iter()
             .copied()
             .filter(|it| cluster.pod(*it).metadata.is_terminating());
-        if while_gone(model, &stopping.collect_vec(), |model| fits(model, id, node)) {
+        if while_gone(model, &stopping.collect_vec(), |model| model.fits(id, node)) {
             return Err(Some(format!(
                 "it fits on {} once the pods that are stopping there have gone",
                 cluster.node(node).name()
@@ -57,7 +57,7 @@ pub fn make(model: &mut Model<'_>, id: PodId) -> Result<Fix, Option<String>> {
         }
         let most = best.as_ref().map_or(PODS, |(_, pods)| pods.len() - 1);
         let found = fewest(model, id, &Lack::of(&placement, node), most);
-        let is_taken = |model: &mut Model<'_>| rivals.iter().any(|it| fits(model, *it, node));
+        let is_taken = |model: &mut Model<'_>| rivals.iter().any(|it| model.fits(*it, node));
         let found = found.filter(|pods| !while_gone(model, pods, is_taken));
         best = found.map(|pods| (node, pods)).or(best);
     }
@@ -119,7 +119,7 @@ fn fewest(model: &mut Model<'_>, id: PodId, lack: &Lack, most: usize) -> Option<
     let largest = helpful.sorted().map(|(_, it)| it).collect_vec().into_iter();
     let movable =
         largest.filter(|it| new_home(model, *it, lack.node).is_some()).take(PODS).collect_vec();
-    if !while_gone(model, &movable, |model| fits(model, id, lack.node)) {
+    if !while_gone(model, &movable, |model| model.fits(id, lack.node)) {
         return None;
     }
     (1..=most).find_map(|count| {
@@ -153,7 +153,7 @@ fn peers<'a>(cluster: &Cluster<'a>, pod: &Pod) -> impl Iterator<Item = &'a Pod> 
 }
 
 fn set_of(pod: &Pod) -> Option<(&Text, &Text)> {
-    let owner = pod.metadata.controller().filter(|it| it.kind == Kind::StatefulSet.name())?;
+    let owner = pod.metadata.controller_of_kind(Kind::StatefulSet)?;
     Some((pod.namespace(), &owner.name))
 }
 
@@ -171,7 +171,7 @@ fn is_within_budgets(cluster: &Cluster<'_>, pods: &[PodId]) -> bool {
 /// Whether the pod gets the room, and then each of the others a node.
 fn works(model: &mut Model<'_>, id: PodId, node: NodeId, leaving: &[PodId]) -> bool {
     while_gone(model, leaving, |model| {
-        if !fits(model, id, node) {
+        if !model.fits(id, node) {
             return false;
         }
         model.assign(id, node);
@@ -192,10 +192,6 @@ fn while_gone<'a>(
     let holds = test(model);
     pods.iter().for_each(|pod| model.restore(*pod));
     holds
-}
-
-fn fits(model: &mut Model<'_>, id: PodId, node: NodeId) -> bool {
-    !model.place_among(id, model.cluster.set_of([node])).usable().is_empty()
 }
 
 /// Another node for a pod, unless the scheduler might also pick one where it would not start.

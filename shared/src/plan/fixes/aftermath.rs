@@ -86,10 +86,8 @@ pub(super) fn ensure_evicted_pods_fit(
     let cluster = model.cluster;
     for id in evicted(cluster, steps, finding) {
         let node = model.place(id).usable().first();
-        model.assign(
-            id,
-            node.ok_or_else(|| format!("{} would have no node", cluster.pod(id).reference()))?,
-        );
+        let homeless = || format!("{} would have no node", cluster.pod(id).reference());
+        model.assign(id, node.ok_or_else(homeless)?);
     }
     Ok(())
 }
@@ -98,7 +96,7 @@ pub(super) fn ensure_evicted_pods_fit(
 pub(super) fn stranded_by_rollout(model: &mut Model<'_>, step: &Step) -> Option<String> {
     let (cluster, Ref { namespace, name, .. }) = (model.cluster, &step.object);
     step.action.patch()?.pointer("/spec/template")?;
-    let workload = cluster.objects.workloads(step.object.known_kind()?)?.get(namespace, name)?;
+    let workload = cluster.objects.find_workload(&step.object)?;
     let is_replaced = |pod: &&Pod| {
         pod.state() == PodState::Running
             && pod.needs_storage()

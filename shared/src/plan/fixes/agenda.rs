@@ -149,11 +149,10 @@ fn restarted_twice(earlier: &[ProvedFix], finding: &Finding) -> Option<Ref> {
         step.action == Action::RestartPod
             && steps.any(|it| (&it.object, &it.action) == (&step.object, &step.action))
     };
-    finding.fix.plan.as_ref()?.steps.iter().find(is_taken).map(|step| step.object.clone())
+    finding.fix.steps().find(is_taken).map(|step| step.object.clone())
 }
 
 /// The scheduler chooses again at once, so classes and nodes must be right by then.
 fn releases_a_claim(finding: &Finding) -> bool {
-    let mut steps = finding.fix.plan.iter().flat_map(|plan| &plan.steps);
-    steps.any(|step| step.object.known_kind() == Some(Kind::PersistentVolumeClaim))
+    finding.fix.steps().any(|step| step.object.known_kind() == Some(Kind::PersistentVolumeClaim))
 }

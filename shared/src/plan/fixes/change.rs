@@ -43,7 +43,8 @@ pub fn touched(patch: &Value, object: &Value) -> Value {
 /// Makes the steps' own writes, and nothing that they merely assume.
 pub(super) fn write(snapshot: &mut Snapshot, steps: &[Step]) -> Result<Vec<Change>, String> {
     let write = |step: &Step| {
-        let before = find(snapshot, &step.object)?;
+        let before = snapshot.objects.get(&step.object);
+        let before = before.ok_or_else(|| format!("{} was not found", step.object))?;
         // A strategic patch shows only in what its step assumes.
         let apply = |it| if is_strategic(it) { Ok(before.clone()) } else { patched(&before, it) };
         let after = step.action.patch().map(apply).transpose()?;
@@ -79,10 +80,6 @@ pub fn simulate(snapshot: &Snapshot, fix: &ProvedFix) -> Result<Snapshot, String
         scheduler::start(&mut after, pod);
     }
     Ok(after)
-}
-
-fn find(snapshot: &Snapshot, object: &Ref) -> Result<Object, String> {
-    snapshot.objects.get(object).ok_or_else(|| format!("{object} was not found"))
 }
 
 #[cfg(test)]

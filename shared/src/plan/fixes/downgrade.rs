@@ -22,8 +22,7 @@ const MOST_TRIALS: usize = 16;
 /// Many are tried together, and split only where that fails. If the effort runs out, the rest stay
 /// as they are; `fix` proves each of them in any case.
 pub(crate) fn downgrade_unproved(findings: &mut [Finding], snapshot: &Snapshot, options: &Options) {
-    let plans = findings.iter().filter_map(|it| it.fix.plan.as_ref());
-    let steps: usize = plans.map(|plan| plan.steps.len()).sum();
+    let steps = findings.iter().flat_map(|it| it.fix.steps()).count();
     let size = snapshot.objects.pods.len() + snapshot.objects.volumes.len() + STEP * steps;
     let trials = (EFFORT / size.max(1)).clamp(2, MOST_TRIALS);
     let world = Analysed::new(snapshot.clone());
@@ -65,7 +64,7 @@ pub(crate) fn downgrade_unproved(findings: &mut [Finding], snapshot: &Snapshot, 
 }
 
 fn withhold(finding: &mut Finding, reason: &Reason) {
-    let Fix { summary, commands, plan, .. } = &finding.fix;
+    let Fix { summary, commands, .. } = &finding.fix;
     let manual = match reason {
         Reason::Managed(object, manager) => Fix::manual(
             format!(
@@ -75,8 +74,7 @@ fn withhold(finding: &mut Finding, reason: &Reason) {
             as_patch(commands),
         ),
         _ => {
-            let steps =
-                plan.iter().flat_map(|plan| &plan.steps).map(|step| step.by_hand().commented());
+            let steps = finding.fix.steps().map(|step| step.by_hand().commented());
             let lead = comment(format!("voltopo will not do this, since {reason}"));
             let alternatives = commands.iter().skip(1).cloned();
             let lines = [lead, comment("by hand:")].into_iter().chain(steps).chain(alternatives);

@@ -113,30 +113,20 @@ impl Observation {
         let named_after = |it: &&Workload| {
             name.name.strip_prefix(it.name().as_str()).is_some_and(|rest| rest.starts_with('-'))
         };
-        let Some(workload) = workloads.filter(named_after).max_by_key(|it| it.name().len()) else {
-            return self.seen.push(format!("{name} no longer exists"));
+        let workload = workloads.filter(named_after).max_by_key(|it| it.name().len());
+        let (is_due, newest) = match workload {
+            None => (false, None),
+            Some(set) if set.kind == Kind::StatefulSet => {
+                let ordinal = name.name.rsplit('-').next().and_then(|it| it.parse::<usize>().ok());
+                let end = set.spec.ordinals.start.saturating_add(set.replicas());
+                (ordinal.is_some_and(|it| it < end), None)
+            }
+            Some(deployment) => (deployment.replicas() > 0, successor(cluster, deployment)),
         };
-        if workload.kind == Kind::StatefulSet {
-            let ordinal = name.name.rsplit('-').next().and_then(|it| it.parse::<usize>().ok());
-            return match ordinal.is_some_and(|it| {
-                it < workload.spec.ordinals.start.saturating_add(workload.replicas())
-            }) {
-                true => self.awaited.push(format!("{name} has not been made again")),
-                false => self.seen.push(format!("{name} no longer exists")),
-            };
-        }
-        let is_its = |pod: &&Pod| {
-            pod.state() != PodState::Finished
-                && !pod.metadata.is_terminating()
-                && cluster.owner_of(pod) == workload.reference()
-        };
-        let pods = objects.pods.starting_with(&name.namespace, workload.name()).filter(is_its);
-        match pods
-            .max_by_key(|pod| (pod.state() != PodState::Running, pod.metadata.creation_timestamp))
-        {
-            Some(newest) => self.of_pod(model, &newest.reference()),
-            None if workload.replicas() == 0 => self.seen.push(format!("{name} no longer exists")),
-            None => self.awaited.push(format!("{name} has not been made again")),
+        match newest {
+            Some(pod) => self.of_pod(model, &pod.reference()),
+            None if is_due => self.awaited.push(format!("{name} has not been made again")),
+            None => self.seen.push(format!("{name} no longer exists")),
         }
     }
 
@@ -175,4 +165,16 @@ impl Observation {
             }
         }
     }
+}
+
+/// A Deployment's newest pod, of those that do not run yet if there are any.
+fn successor<'a>(cluster: &Cluster<'a>, deployment: &Workload) -> Option<&'a Pod> {
+    let is_its = |pod: &&Pod| {
+        pod.state() != PodState::Finished
+            && !pod.metadata.is_terminating()
+            && cluster.owner_of(pod) == deployment.reference()
+    };
+    let pods = cluster.objects.pods.starting_with(deployment.namespace(), deployment.name());
+    pods.filter(is_its)
+        .max_by_key(|pod| (pod.state() != PodState::Running, pod.metadata.creation_timestamp))
 }

@@ -33,7 +33,7 @@ pub fn fence(snapshot: &Snapshot, name: &Text) -> Result<ProvedFix, String> {
     let here = cluster.pods().map(|(_, pod)| pod).filter(|pod| pod.spec.node_name == *name);
     let (staying, leaving): (Vec<&Pod>, Vec<&Pod>) =
         here.partition(|pod| taint.is_tolerated_by(&pod.spec.tolerations));
-    let is_blocked = |pod: &Pod| finding.blocks.iter().any(|it| it.pod == pod.reference());
+    let is_blocked = |pod: &Pod| finding.stops(&pod.reference());
     let fates = leaving.iter().flat_map(|pod| {
         match is_blocked(pod) && pod.metadata.controller().is_some() {
             true => rescheduling::successor(&cluster, pod),
@@ -102,7 +102,7 @@ fn placed(snapshot: &Snapshot, pods: impl Iterator<Item = Ref>) -> (Vec<Ref>, Ve
     let (mut freed, mut held) = (Vec::new(), Vec::new());
     for pod in pods {
         let Some(id) = cluster.find_pod(&pod) else { continue };
-        match (model.assess(id).usable() - cluster.unreachable_nodes()).first() {
+        match (model.assess(id).usable() - &cluster.unreachable_nodes).first() {
             Some(node) => {
                 model.assign(id, node);
                 freed.push(pod);

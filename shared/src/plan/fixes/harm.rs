@@ -24,9 +24,7 @@ impl Guarantee {
     fn holds(self, model: &mut Model<'_>, pod: PodId) -> bool {
         match (self, model.location(pod)) {
             (Self::Stay, Some(_)) => !model.start(pod).usable().is_empty(),
-            (Self::Return, Some(node)) => {
-                !model.place_among(pod, model.cluster.set_of([node])).usable().is_empty()
-            }
+            (Self::Return, Some(node)) => model.fits(pod, node),
             (Self::Stay | Self::Return, None) => false,
             (Self::Anywhere, _) => {
                 Self::Return.holds(model, pod) || !model.place(pod).usable().is_empty()

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use crate::keys;
 use crate::objects::{
-    Claim, Class, Kind, Labels, Meta, Node, NodeSelector, Object, StorageStatus, Volume, Workload,
+    Claim, Class, Kind, Meta, Node, NodeSelector, Object, StorageStatus, Volume, Workload,
 };
 
 /// The field that cannot be changed.
@@ -63,10 +62,6 @@ fn first_changed<const N: usize>(fields: [(Immutable, bool); N]) -> Result<(), I
     fields.into_iter().find(|(_, changed)| *changed).map_or(Ok(()), |(field, _)| Err(field))
 }
 
-fn overlaid(top: &Labels, bottom: &Labels) -> Labels {
-    top.iter().chain(bottom.iter()).map(|(key, value)| (key.clone(), value.clone())).collect()
-}
-
 /// The live object's identity under the manifest's labels and annotations.
 fn relabelled(live: &Meta, new: &Meta) -> Meta {
     Meta { labels: new.labels.clone(), annotations: new.annotations.clone(), ..live.clone() }
@@ -74,8 +69,8 @@ fn relabelled(live: &Meta, new: &Meta) -> Meta {
 
 /// The same for an object on which controllers keep their own notes.
 fn annotated(live: &Meta, new: &Meta) -> Meta {
-    let annotations = overlaid(&new.annotations, &live.annotations).into();
-    Meta { labels: overlaid(&new.labels, &live.labels), annotations, ..live.clone() }
+    let annotations = new.annotations.with(live.annotations.cloned()).into();
+    Meta { labels: new.labels.with(live.labels.cloned()), annotations, ..live.clone() }
 }
 
 fn class(live: &Class, new: &mut Class) -> Result<(), Immutable> {
@@ -132,7 +127,7 @@ fn volume(live: &Volume, new: &mut Volume) -> Result<(), Immutable> {
     new.spec.node_affinity = new.spec.node_affinity.take().or(live.spec.node_affinity.clone());
     let (old, spec) = (&live.spec, &new.spec);
     let kept = |affinity: &NodeSelector| {
-        new.affinity().is_some_and(|new| new == affinity || *new == with_ga_keys(affinity))
+        new.affinity().is_some_and(|new| new == affinity || *new == affinity.with_ga_keys())
     };
     let same_source = spec.csi == old.csi
         && new.local_path() == live.local_path()
@@ -142,17 +137,6 @@ fn volume(live: &Volume, new: &mut Volume) -> Result<(), Immutable> {
         ("spec.volumeMode", spec.volume_mode != old.volume_mode),
         ("the volume's source", !same_source),
     ])
-}
-
-/// The one change that a server allows in a volume's affinity.
-fn with_ga_keys(affinity: &NodeSelector) -> NodeSelector {
-    let mut renamed = affinity.clone();
-    for requirement in renamed.requirements_mut() {
-        if let Some(key) = keys::ga_of(&requirement.key) {
-            requirement.key = key.into();
-        }
-    }
-    renamed
 }
 
 fn workload(live: &Workload, new: &mut Workload) -> Result<(), Immutable> {

@@ -67,11 +67,6 @@ impl Applied {
     }
 }
 
-/// Applies manifests to a copy of a snapshot, and compares. Of the options, only `ignore` counts.
-pub fn apply(snapshot: &Snapshot, manifests: &Objects, options: &Options) -> Applied {
-    play(snapshot, manifests, &[], options).0
-}
-
 /// For each pod and claim that a change makes, the manifest that it comes from.
 type Sources = BTreeMap<Ref, Ref>;
 
@@ -116,8 +111,8 @@ fn play(
     let after = Cluster::new(&changed);
     let was = findings(&mut model_before, &options);
     let mut is = findings(&mut Model::new(&after), &options);
-    applied.not_checked.extend(classes::unproven(&before, &after, &accepted));
-    let foreseen = classes::without_provisioner(&before, &after, &accepted).into_iter();
+    applied.not_checked.extend(classes::unproven(&before, &after));
+    let foreseen = classes::without_provisioner(&before, &after).into_iter();
     let foreseen = foreseen.chain(pools::abandoned(&before, &after));
     for finding in foreseen.filter(|it| !is_ignored(&after, it, &options)) {
         let cause = (finding.rule, finding.object.clone());
@@ -164,8 +159,7 @@ fn roll_out(
     let mut rollouts = remade.iter().map(|pod| Rollout::of_pod(before, &after, pod)).collect_vec();
     for object in accepted {
         let is_new = before.objects.get(&object.reference()).is_none();
-        let workloads = stored.objects.workloads(object.kind());
-        match (object, workloads.and_then(|all| all.get(object.namespace(), object.name()))) {
+        match (object, stored.objects.find_workload(&object.reference())) {
             (_, Some(workload)) => rollouts.push(Rollout::of(before, &after, workload)),
             (Object::Pod(pod), _) if is_new => rollouts.push(Rollout::of_pod(before, &after, pod)),
             (Object::PersistentVolumeClaim(claim), _) if is_new => {
@@ -186,8 +180,7 @@ fn roll_out(
 /// Takes a pod away, with the attachments that it has on its node.
 fn delete(before: &Cluster<'_>, objects: &mut Objects, pod: &Pod) {
     objects.remove(&pod.reference());
-    let claims =
-        pod.claim_names().filter_map(|name| before.objects.claims.get(pod.namespace(), &name));
+    let claims = before.claims_of(pod);
     let attachments = claims.flat_map(|claim| before.attachments_of(&claim.spec.volume_name));
     for attachment in attachments.filter(|it| it.spec.node_name == pod.spec.node_name) {
         objects.remove(&attachment.reference());

@@ -9,9 +9,7 @@ use crate::model::cluster::{Cluster, PodId};
 use crate::model::growth::{self, Demand, Pools};
 use crate::model::placement::Model;
 use crate::objects::{Kind, Pod, PodState, Resource};
-use crate::simulate::scenario::{
-    STUCK_ALREADY, UNLISTED_RESOURCE, UNREAD_VOLUMES, beyond_the_model, has_unread_volumes,
-};
+use crate::simulate::scenario::{STUCK_ALREADY, beyond_the_model, doubt};
 use crate::simulate::{Left, Moved, Reason, Stuck, cause, karpenter};
 use crate::whatif::scheduler;
 
@@ -87,17 +85,12 @@ fn judge(model: &mut Model<'_>, pools: &mut Pools<'_>, id: PodId) -> Verdict {
     }
     let scheduled = pod.state() == PodState::Waiting;
     match model.location(id).filter(|_| scheduled || !is_stuck(model, id)) {
-        Some(_) if has_unread_volumes(model, id) => Verdict::Unknown(UNREAD_VOLUMES),
-        Some(_) if model.unlisted_request(id).is_some() => Verdict::Unknown(UNLISTED_RESOURCE),
+        Some(_) if let Some(reason) = doubt(model, id) => Verdict::Unknown(reason),
         Some(node) => {
             let risk = scheduled
                 .then(|| binding::risk(model, id).or_else(|| cause::risk(model, id)))
                 .flatten();
-            Verdict::Placed(Moved {
-                pod: pod.reference(),
-                node: cluster.node(node).name().clone(),
-                risk,
-            })
+            Verdict::Placed(Moved::new(pod, cluster.node(node), risk))
         }
         None if !scheduled && cluster.node_is_gone(&pod.spec.node_name) => {
             let cause =

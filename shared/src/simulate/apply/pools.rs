@@ -24,7 +24,7 @@ pub(super) fn abandoned(before: &Cluster<'_>, after: &Cluster<'_>) -> Vec<Findin
         };
         serving(&old).filter(|_| serving(&new).is_none())
     };
-    let bound = after.unreachable_volumes().iter().filter(|it| it.phase() == StoragePhase::Bound);
+    let bound = after.unreachable_volumes.iter().filter(|it| it.phase() == StoragePhase::Bound);
     let by_pool = bound.filter_map(|it| Some((last_pool(it)?, *it))).into_group_map();
     by_pool.into_iter().map(|(pool, volumes)| finding(after, pool, &volumes)).collect()
 }

@@ -24,10 +24,7 @@ pub(super) struct Rollout {
 impl Rollout {
     /// `after` has the manifests' objects, and none of the pods that they make.
     pub fn of(before: &Cluster<'_>, after: &Cluster<'_>, workload: &Workload) -> Self {
-        let live = before
-            .objects
-            .workloads(workload.kind)
-            .and_then(|all| all.get(workload.namespace(), workload.name()));
+        let live = before.objects.find_workload(&workload.reference());
         let mut old = pods_of(before, workload);
         let scaled = live.filter(|live| !replaces_pods(live, workload));
         let kept = match scaled {

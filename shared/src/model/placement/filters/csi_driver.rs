@@ -14,22 +14,16 @@ pub(super) fn filter<'a>(model: &Model<'a>, placement: &mut Placement<'a>, exist
         placement.check(&mount, Check::Driver, (serves - &found.nodes) | &found.mountable);
 
         if let Some(driver) = driver.filter(|driver| !driver.failing.is_empty()) {
-            placement.check(
-                &mount,
-                Check::DriverHealth,
-                (cluster.all_nodes() - &driver.failing) | &found.nodes,
-            );
+            let working = cluster.all_nodes() - &driver.failing;
+            placement.check(&mount, Check::DriverHealth, working | &found.nodes);
         }
 
         let (Binding::Delayed { claim, class, .. }, Some(driver)) = (mount.binding, driver) else {
             continue;
         };
         if driver.has_topology() {
-            placement.check(
-                &mount,
-                Check::TopologyLabels,
-                (cluster.all_nodes() - &driver.unlabelled) | &found.nodes,
-            );
+            let labelled = cluster.all_nodes() - &driver.unlabelled;
+            placement.check(&mount, Check::TopologyLabels, labelled | &found.nodes);
         }
         // No CSI provisioner serves a claim that has a selector.
         let accepted = match claim.spec.selector {

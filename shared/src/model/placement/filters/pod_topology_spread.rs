@@ -5,8 +5,8 @@
 use std::cell::LazyCell;
 use std::rc::Rc;
 
-use super::{node_affinity, taint_toleration};
 use crate::model::cluster::{NodeId, NodeSet, PodId};
+use crate::model::expand;
 use crate::model::placement::census::{Matcher, Query};
 use crate::model::placement::memo::REMEMBERED;
 use crate::model::placement::{Model, Placement, Source};
@@ -83,10 +83,10 @@ fn eligible(
 ) -> Rc<NodeSet> {
     let (cluster, spec) = (model.cluster, &pod.spec);
     if spread.node_affinity_policy != "Ignore" {
-        node_affinity::constraints(cluster, spec).for_each(|(_, allows)| nodes &= &allows);
+        nodes &= &expand::selected(cluster, spec);
     }
     if spread.node_taints_policy == "Honor" {
-        taint_toleration::untolerated(cluster, spec).for_each(|(_, tainted)| nodes -= tainted);
+        cluster.untolerated(spec).for_each(|(_, tainted)| nodes -= tainted);
         if !Taint::unschedulable().is_tolerated_by(&spec.tolerations) {
             nodes -= &model.draining;
         }

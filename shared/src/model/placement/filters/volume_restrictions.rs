@@ -25,11 +25,8 @@ pub(super) fn filter<'a>(model: &Model<'a>, placement: &mut Placement<'a>) {
         if let (Binding::Inline, Some((_, disk))) = (mount.binding, mount.source.in_tree()) {
             let same = mounted.get(disk.id()).into_iter().flatten();
             let taken = same.filter(|(_, other)| conflicts(mount.source, other)).map(|it| it.0);
-            checks.push((
-                *mount,
-                Check::DiskConflict,
-                &placement.candidates - &cluster.set_of(taken),
-            ));
+            let free = &placement.candidates - &cluster.set_of(taken);
+            checks.push((*mount, Check::DiskConflict, free));
         }
     }
     drop(mounted);
