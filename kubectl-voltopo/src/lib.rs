@@ -1,10 +1,9 @@
 //! `kubectl voltopo`: finds, explains and repairs volume topology conflicts.
 //!
 //! This library is internal: it is the program behind `main.rs`, and may change in any release.
-//! The `voltopo` crate is the one to build on.
 //!
 //! ```text
-//! cli -> commands -> source (connection, files) -> the voltopo library -> render
+//! cli -> commands, dashboard, serve -> view -> engine -> source -> cluster
 //! ```
 #![doc(hidden)]
 

@@ -1,13 +1,12 @@
 //! Each kind of repair as a pure state machine.
 //!
 //! ```text
-//! (record, what the cluster shows, goal) -> Write | Wait | Done | Stop
+//! (record, what the cluster shows, goal) -> Write | Wait | Checkpoint | Fail | Done | Abandoned
 //! ```
 //!
 //! A machine acts only on what it sees, and each write holds only for the very version that it saw.
 //! So it goes on from wherever a run ended, and a write may be tried any number of times. A state
 //! holds what the cluster cannot tell: which of the things that have happened were our doing.
-#![allow(missing_docs, reason = "internal to the plugin")]
 
 pub mod class;
 mod edit;
@@ -26,7 +25,7 @@ pub use self::record::{Record, State};
 pub use self::recovery::{Doubt, Recovery, Revision};
 pub use self::seen::{Query, Seen, Unread};
 
-/// A repair that a driver can run. Its value is all that the journal keeps of it.
+/// A repair that the engine can run. Its value is all that the journal keeps of it.
 pub trait Procedure: Clone + PartialEq {
     /// What to do now, unless more must be read first.
     fn next(&self, seen: &Seen, goal: Goal) -> Result<Next<Self>, Unread>;

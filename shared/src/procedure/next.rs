@@ -1,4 +1,4 @@
-//! What a procedure asks of its driver.
+//! What a procedure asks of its runner.
 
 use std::fmt;
 
