@@ -1,6 +1,6 @@
 //! Why files could not be read.
 
-use std::{fmt, io};
+use std::io;
 
 use voltopo::{Text, printable};
 
@@ -12,7 +12,8 @@ pub(super) const REDACTED: &str = "***HIDDEN***";
 const WAY_OUT: &str = "give the output of `kubectl get ... -o yaml` or `-o json`";
 
 /// Input that cannot be used: the file, the line where there is one, and the cause.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{file}{}: {}", fault.place(), printable(&fault.to_string()))]
 pub struct Error {
     file: Text,
     pub(super) fault: Fault,
@@ -131,6 +132,11 @@ impl Fault {
         problem.at(first_line + error.line().saturating_sub(1))
     }
 
+    /// What follows the file's name in a message.
+    fn place(&self) -> String {
+        self.line.map(|line| format!(":{line}")).unwrap_or_default()
+    }
+
     pub fn in_file(self, file: &Text) -> Error {
         Error { file: file.clone(), fault: self }
     }
@@ -154,12 +160,3 @@ impl From<io::Error> for Fault {
         error.downcast().unwrap_or_else(|error| Problem::Io(error).into())
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = self.fault.line.map(|line| format!(":{line}")).unwrap_or_default();
-        write!(f, "{}{line}: {}", self.file, printable(&self.fault.to_string()))
-    }
-}
-
-impl std::error::Error for Error {}

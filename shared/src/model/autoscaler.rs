@@ -1,7 +1,5 @@
 //! Whether the cluster autoscaler may evict a pod, by its drainability rules in their order.
 
-use std::fmt;
-
 use jiff::SignedDuration;
 use serde::Serialize;
 
@@ -34,23 +32,32 @@ pub struct Settings {
     pub source: Option<Ref>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Blocker {
+    #[error("Its controller {} does not exist.", .0.short())]
     ControllerMissing(Ref),
-    /// Its controller has fewer replicas than `--min-replica-count`.
+    #[error("{} has fewer replicas than --min-replica-count.", .0.short())]
     TooFewReplicas(Ref),
-    /// It is marked to be left until it completes.
+    #[error("It is marked safe-to-evict=on-completion, and has not completed.")]
     AwaitsCompletion,
-    /// Nothing would make it again.
+    #[error("It is not replicated: it has no controller, and is not marked safe-to-evict.")]
     NoController,
-    /// Its controller is of this kind, which the autoscaler does not know.
+    #[error(
+        "It is not replicated by a known kind: its controller is a {0} \
+        (--skip-nodes-with-custom-controller-pods)."
+    )]
     CustomController(Text),
-    /// It is in kube-system and has no disruption budget.
+    #[error("It is in kube-system and has no disruption budget (--skip-nodes-with-system-pods).")]
     SystemPod,
+    #[error("It is marked safe-to-evict=false.")]
     NotSafeToEvict,
-    /// It has these hostPath or emptyDir volumes.
+    #[error(
+        "It has local storage that safe-to-evict-local-volumes does not list: {} \
+        (--skip-nodes-with-local-storage).",
+        words::listed(.0)
+    )]
     LocalStorage(Vec<Text>),
-    /// This budget allows no disruption.
+    #[error("{} allows no disruption.", .0.short())]
     Budget(Ref),
 }
 
@@ -197,40 +204,4 @@ pub fn unlisted_local_volumes(pod: &Pod) -> impl Iterator<Item = &PodVolume> {
 fn replicated_kind(owner: &Owner) -> Option<Kind> {
     let known = [Kind::ReplicaSet, Kind::ReplicationController, Kind::Job, Kind::StatefulSet];
     known.into_iter().find(|kind| owner.kind == kind.name())
-}
-
-impl fmt::Display for Blocker {
-    /// The cause, with the flag or annotation that lifts it.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::ControllerMissing(owner) => {
-                write!(f, "Its controller {} does not exist.", owner.short())
-            }
-            Self::TooFewReplicas(owner) => {
-                write!(f, "{} has fewer replicas than --min-replica-count.", owner.short())
-            }
-            Self::AwaitsCompletion => {
-                write!(f, "It is marked safe-to-evict=on-completion, and has not completed.")
-            }
-            Self::NoController => write!(
-                f,
-                "It is not replicated: it has no controller, and is not marked safe-to-evict."
-            ),
-            Self::CustomController(kind) => write!(
-                f,
-                "It is not replicated by a known kind: its controller is a {kind} (--skip-nodes-with-custom-controller-pods)."
-            ),
-            Self::SystemPod => write!(
-                f,
-                "It is in kube-system and has no disruption budget (--skip-nodes-with-system-pods)."
-            ),
-            Self::NotSafeToEvict => write!(f, "It is marked safe-to-evict=false."),
-            Self::LocalStorage(volumes) => write!(
-                f,
-                "It has local storage that safe-to-evict-local-volumes does not list: {} (--skip-nodes-with-local-storage).",
-                words::listed(volumes)
-            ),
-            Self::Budget(budget) => write!(f, "{} allows no disruption.", budget.short()),
-        }
-    }
 }

@@ -57,6 +57,12 @@ pub enum Freshness {
     Still(String),
 }
 
+impl Default for Freshness {
+    fn default() -> Self {
+        Self::Loading(String::new())
+    }
+}
+
 /// What takes the keys before the list does.
 pub enum Overlay {
     Filter,
@@ -64,6 +70,7 @@ pub enum Overlay {
     Help(Box<Pager>),
 }
 
+#[derive(Default)]
 pub struct App {
     /// The context, or what stands in for one.
     pub place: Text,
@@ -91,24 +98,7 @@ pub struct App {
 
 impl App {
     pub fn new(place: Text, is_read_only: bool, namespace: Option<Text>) -> Self {
-        Self {
-            place,
-            is_read_only,
-            size: Size::ZERO,
-            freshness: Freshness::Loading(String::new()),
-            namespace,
-            summary: None,
-            agents: None,
-            namespaces: Vec::new(),
-            tab: Tab::Findings,
-            lists: Default::default(),
-            pane: None,
-            pages: Vec::new(),
-            overlay: None,
-            fix: None,
-            notice: None,
-            asked: None,
-        }
+        Self { place, is_read_only, namespace, ..Self::default() }
     }
 
     pub fn update(&mut self, event: Event) -> Vec<Command> {

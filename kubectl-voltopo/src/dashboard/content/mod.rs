@@ -27,8 +27,9 @@ use crate::view::Link;
 pub use crate::view::{Cause, Phrase, Tone};
 
 /// The views, in the order of their number keys.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tab {
+    #[default]
     Findings,
     Topology,
     Nodes,

@@ -1,7 +1,6 @@
 //! What the proof makes of a finding.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use jiff::SignedDuration;
 
@@ -40,15 +39,18 @@ pub struct Withheld {
     pub changes: Vec<Change>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Reason {
-    /// Only a person can make it.
+    #[error("voltopo cannot do this for you; the steps follow")]
     Manual,
+    #[error("it is disruptive, and needs --disruptive")]
     Disruptive,
-    /// It is made only when its object or rule is named.
+    #[error("it is made only when its object or rule is named")]
     Unnamed,
+    #[error("{1} manages {0} and would revert it: change its source, or add --force-managed")]
     Managed(Ref, Manager),
     /// It does not hold on the model, or the model lacks something.
+    #[error("it fails its proof: {0}")]
     Unproved(String),
 }
 
@@ -96,23 +98,6 @@ impl Withheld {
                 .flat_map(|it| [comment(&it.summary), it.by_hand().commented()])
                 .collect(),
             _ => fix.commands.clone(),
-        }
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Manual => {
-                write!(f, "voltopo cannot do this for you; the steps follow")
-            }
-            Self::Disruptive => write!(f, "it is disruptive, and needs --disruptive"),
-            Self::Unnamed => write!(f, "it is made only when its object or rule is named"),
-            Self::Managed(object, manager) => write!(
-                f,
-                "{manager} manages {object} and would revert it: change its source, or add --force-managed"
-            ),
-            Self::Unproved(why) => write!(f, "it fails its proof: {why}"),
         }
     }
 }
