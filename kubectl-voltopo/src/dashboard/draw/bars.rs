@@ -28,7 +28,7 @@ pub fn header(app: &App, areas: &Areas, buffer: &mut Buffer) {
             .then(|| span(Tone::Faint, format!("{} ignored", summary.ignored)));
         let room = usize::from(row.width).saturating_sub(agents.width() + 2);
         spread(
-            joined(counts.into_iter().chain(blocked).chain(ignored), "  ", room),
+            joined(counts.into_iter().chain(blocked).chain(ignored), room),
             agents.into(),
             row,
             buffer,
@@ -53,7 +53,7 @@ fn place(app: &App, room: usize) -> Line<'static> {
     let name = span(Tone::Accent, "voltopo").patch_style(Modifier::BOLD);
     let left = room.saturating_sub(name.width() + scope.width() + 4).max(8);
     let context = span(Tone::Strong, fitted(&app.place, left));
-    joined([name, context, scope].into_iter().chain(read_only).chain(version), "  ", room)
+    joined([name, context, scope].into_iter().chain(read_only).chain(version), room)
 }
 
 fn freshness(app: &App) -> Line<'static> {
@@ -167,17 +167,13 @@ fn hints(hints: &[(&str, &str)], room: usize) -> Line<'static> {
 }
 
 /// As many whole parts as fit.
-fn joined(
-    parts: impl IntoIterator<Item = Span<'static>>,
-    gap: &'static str,
-    room: usize,
-) -> Line<'static> {
+fn joined(parts: impl IntoIterator<Item = Span<'static>>, room: usize) -> Line<'static> {
     let mut line = Line::default();
     for part in parts {
         if line.width() + part.width() > room {
             break;
         }
-        line.extend([part, gap.into()]);
+        line.extend([part, "  ".into()]);
     }
     line
 }

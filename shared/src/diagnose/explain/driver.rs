@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Explainer, Explanation, Link, NodeGroup, chain};
 use crate::diagnose::evidence::plugin;
-use crate::model::cluster::{Driver, NodeSet};
+use crate::model::cluster::Driver;
 use crate::objects::{Attachment, Kind, Ref, Resource};
 use crate::words;
 
@@ -37,21 +37,15 @@ impl<'a> Explainer<'_, 'a> {
             (&driver.serves - &driver.registered).filter(|node| cluster.csi_node_is_unread(node));
         let absent = cluster.all_nodes() - &driver.serves;
         // Nodes differ in why they lack it, and one example is cheap however many they are.
-        let example = |nodes: &NodeSet| {
-            let why = plugin::absence(cluster, driver, nodes.first()?);
-            (!why.is_empty()).then(|| format!("; {}", why.join("; ")))
-        };
+        let why =
+            absent.first().map(|node| plugin::absence(cluster, driver, node)).unwrap_or_default();
         let lacking = driver.keys.iter().filter(|(key, on)| !on.is_subset(&cluster.labelled(key)));
         let labels = words::listed(lacking.map(|(key, _)| key));
         let groups = [
             self.group(&(&driver.registered - &driver.unlabelled), true, "registered"),
             self.group(&(&driver.serves - &driver.registered - &unread), true, "needs no plugin"),
             self.group(&driver.unlabelled, false, format!("registered, but no label {labels}")),
-            self.group(
-                &absent,
-                false,
-                format!("not registered{}", example(&absent).unwrap_or_default()),
-            ),
+            self.group(&absent, false, format!("not registered; {}", why.join("; "))),
             self.group(&unread, false, "not checked: the CSINode could not be read"),
         ];
         groups.into_iter().flatten().collect()

@@ -25,13 +25,12 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     let wanted = mount.topology(cluster);
     let node = match mount.binding {
         Binding::Inline => None,
-        Binding::Delayed { selected: Some(node), .. } => cluster
-            .node_id(node)
-            .filter(|node| driver.has_topology() && driver.unlabelled.contains(*node)),
-        Binding::Immediate { .. } => driver
-            .unlabelled
-            .first()
-            .filter(|_| driver.has_topology() && driver.registered == driver.unlabelled),
+        Binding::Delayed { selected: Some(node), .. } => {
+            cluster.node_id(node).filter(|node| driver.unlabelled.contains(*node))
+        }
+        Binding::Immediate { .. } => {
+            driver.unlabelled.first().filter(|_| driver.registered == driver.unlabelled)
+        }
         _ => {
             let otherwise_fine = case.usable_but_for(&[
                 Check::TopologyLabels,
@@ -79,8 +78,8 @@ fn says_nothing_of_its_place(node: &Node) -> bool {
 }
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
-    let drivers = cx.cluster.drivers().filter(|driver| driver.has_topology());
-    drivers
+    cx.cluster
+        .drivers()
         .flat_map(|driver| driver.unlabelled.iter().map(|node| finding(cx, driver, node)))
         .collect()
 }

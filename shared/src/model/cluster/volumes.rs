@@ -142,10 +142,7 @@ impl<'a> Cluster<'a> {
     pub fn served_by(&self, class: &Class) -> NodeSet {
         let admitted = self.admitted_by(class) - &self.refused_by_provisioner(class);
         match self.driver_of_class(class) {
-            Some(driver) if driver.has_topology() => {
-                (admitted & &driver.serves) - &driver.unlabelled
-            }
-            Some(driver) => admitted & &driver.serves,
+            Some(driver) => (admitted & &driver.serves) - &driver.unlabelled,
             None => admitted,
         }
     }
