@@ -32,7 +32,6 @@ const DEADLINE: Duration = Duration::from_secs(2);
 /// How many threads may be lost to hung mounts.
 const MOST_STUCK: usize = 16;
 
-/// The way to the host's files.
 #[derive(Clone)]
 pub struct Host {
     root: Arc<Root>,

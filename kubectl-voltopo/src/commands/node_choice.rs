@@ -1,5 +1,7 @@
 //! Nodes as users choose them: by name, by labels or by zone.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, anyhow, bail, ensure};
 use itertools::Itertools;
 use voltopo::diagnose::analysis::Scope;
@@ -65,25 +67,21 @@ pub fn choose_with_zones(
 fn in_zones(cluster: &Cluster<'_>, names: &[String]) -> Result<NodeSet> {
     let zones = ensure_zones(cluster)?;
     names.iter().try_fold(cluster.no_nodes(), |chosen, name| {
-        let known = zones.iter().find(|(zone, _)| *zone == name.as_str()).map(|it| it.1.clone());
+        let known = zones.get(&Text::from(name.as_str())).cloned();
         let by_driver =
             || Some(Origin::Zone(name.as_str().into()).nodes(cluster)).filter(|it| !it.is_empty());
         let Some(nodes) = known.or_else(by_driver) else {
-            let known = zones.iter().map(|(zone, _)| zone);
-            let hint = suggestion(words::nearest(name, known.clone()));
-            bail!("no node is in zone {name}; the zones are {}{hint}", words::listed(known));
+            let hint = suggestion(words::nearest(name, zones.keys().copied()));
+            bail!("no node is in zone {name}; the zones are {}{hint}", words::listed(zones.keys()));
         };
         Ok(chosen | &nodes)
     })
 }
 
 /// Each zone with its nodes, if there is any.
-pub fn ensure_zones(cluster: &Cluster<'_>) -> Result<Vec<(Text, NodeSet)>> {
+pub fn ensure_zones<'a>(cluster: &Cluster<'a>) -> Result<BTreeMap<&'a Text, NodeSet>> {
     choose(cluster, &[], None)?;
-    let zones = simulate::zones(cluster)
-        .into_iter()
-        .map(|(zone, nodes)| (zone.clone(), nodes))
-        .collect_vec();
+    let zones = simulate::zones(cluster);
     ensure!(
         !zones.is_empty(),
         "no node has the label {}; choose nodes by another with -l",

@@ -36,7 +36,6 @@ pub struct Analyser {
     pub again: Arc<Notify>,
 }
 
-/// One analysis.
 pub struct Analysis {
     pub began: Instant,
     pub took: Duration,

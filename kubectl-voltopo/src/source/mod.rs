@@ -44,7 +44,6 @@ pub struct SourceArgs {
     connection: ConnectionArgs,
 }
 
-/// An opened source.
 #[derive(Clone)]
 pub struct Source {
     pub origin: Origin,

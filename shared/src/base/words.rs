@@ -25,10 +25,8 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
     let named = items.by_ref().take(NAMED).collect_vec();
-    sentence(
-        &named,
-        Some(items.count()).filter(|rest| *rest > 0).map(|rest| format!("{rest} more")),
-    )
+    let rest = items.count();
+    sentence(&named, (rest > 0).then(|| format!("{rest} more")))
 }
 
 /// As [`listed`], for items whose number is known.

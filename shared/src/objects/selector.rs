@@ -52,6 +52,10 @@ impl Requirement {
         Self { key: key.into(), operator: Operator::In, values: values.into_iter().collect() }
     }
 
+    pub(crate) fn none_of(key: &str, values: Vec<Text>) -> Self {
+        Self { key: key.into(), operator: Operator::NotIn, values }
+    }
+
     /// Whether a label with this value, or without any, satisfies the requirement.
     pub fn accepts(&self, value: Option<&Text>) -> bool {
         let listed = || value.is_some_and(|value| self.values.contains(value));

@@ -235,7 +235,6 @@ impl<'t> Writer<'t> {
     }
 }
 
-/// The parser's settings.
 pub fn options() -> Options {
     let mut options = Options::default();
     // The writer refuses first, in better words.

@@ -49,7 +49,6 @@ pub enum Stage {
 /// Work that may be done, or why it may not.
 pub type Offer = Result<Prepared, &'static str>;
 
-/// News of a fix.
 pub enum News {
     Planned { task: Task, plan: Document, offer: Offer },
     Progress(Document),

@@ -30,8 +30,7 @@ pub fn misfits<'a>(cx: &Context<'a>, volume: &'a Volume, claim: &'a Claim) -> Ve
     let wanted = class_name(cx, claim);
     let class = (*volume.class_name() != wanted)
         .then(|| format!("has class {:?}, and the claim wants {wanted:?}", volume.class_name()));
-    let others =
-        mismatches(volume, claim).map(|mismatch| mismatch.describe(volume, claim).to_string());
+    let others = mismatches(volume, claim).map(|mismatch| mismatch.describe(volume, claim));
     class.into_iter().chain(others).collect()
 }
 

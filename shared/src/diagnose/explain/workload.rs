@@ -49,7 +49,7 @@ impl<'a> Explainer<'_, 'a> {
 
     fn census(&self, workload: &Workload, pods: &[&Pod]) -> String {
         let running = pods.iter().filter(|pod| pod.state() == PodState::Running).count();
-        let is_set = workload.reference().known_kind() == Some(Kind::StatefulSet);
+        let is_set = workload.kind == Kind::StatefulSet;
         match (pods.len(), pods.len() - running) {
             _ if !self.cluster.would_see(Kind::Pod, workload.namespace(), workload.name()) => {
                 "Not checked: its pods could not be read.".to_owned()

@@ -25,19 +25,16 @@ fn diagnose<'a>(
     // A pod moves only if all of its claims let go.
     let all =
         case.map_or(vec![binding], Case::bindings).into_iter().filter_map(|it| orphaned(cx, it));
-    Some(finding(claim, node, all.map(|(claim, _)| steps::release(claim)).collect()))
+    let plan: Plan = all.map(|(claim, _)| steps::release(claim)).collect();
+    let fix = Fix::safe("clear the selected node, so that the scheduler chooses again", plan);
+    let message = format!("Waiting on {node}, which no longer exists.");
+    Some(Finding::new(claim, message, Data::no_volume_yet(), fix).because([format!(
+        "its annotation {} is {node}, and the scheduler accepts no other node",
+        keys::SELECTED_NODE
+    )]))
 }
 
 fn orphaned<'a>(cx: &Context<'a>, binding: Binding<'a>) -> Option<(&'a Claim, &'a Text)> {
     let Binding::Delayed { claim, selected: Some(node), .. } = binding else { return None };
     cx.cluster.node_is_gone(node).then_some((claim, node))
-}
-
-fn finding(claim: &Claim, node: &Text, plan: Plan) -> Finding {
-    let fix = Fix::safe("clear the selected node, so that the scheduler chooses again", plan);
-    let message = format!("Waiting on {node}, which no longer exists.");
-    Finding::new(claim, message, Data::no_volume_yet(), fix).because([format!(
-        "its annotation {} is {node}, and the scheduler accepts no other node",
-        keys::SELECTED_NODE
-    )])
 }

@@ -37,8 +37,7 @@ fn finding(cx: &Context<'_>, attachment: &Attachment) -> Option<Finding> {
     let in_tree = volume.and_then(|volume| Some(volume.spec.in_tree()?.1.id().clone()));
     let disk =
         volume.and_then(|volume| volume.handle()).or(in_tree).unwrap_or_else(|| name.clone());
-    let release =
-        commands::patch(attachment, &serde_json::json!({"metadata": {"finalizers": null}}));
+    let release = commands::patch(attachment, &json!({"metadata": {"finalizers": null}}));
     let steps = [
         commands::describe(attachment),
         comment(format!("only once the provider shows disk {disk} as detached:")),

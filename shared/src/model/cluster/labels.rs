@@ -1,5 +1,6 @@
 //! Nodes by label, so that a selector costs a few set operations however many nodes there are.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Cluster, NodeId, NodeSet};
@@ -103,9 +104,7 @@ impl<'a> Cluster<'a> {
 
     /// The values that a label has among some nodes, in order.
     pub fn values(&self, key: &str, among: &NodeSet) -> Vec<&'a Text> {
-        let mut values: Vec<_> = self.unordered_values(key, among).collect();
-        values.sort_unstable();
-        values
+        self.unordered_values(key, among).sorted_unstable().collect()
     }
 
     pub(crate) fn unordered_values(
@@ -120,9 +119,7 @@ impl<'a> Cluster<'a> {
     /// The keys under which some node has this value, in order.
     pub(crate) fn keys_with_value(&self, value: &Text) -> Vec<&'a str> {
         let keys = self.labels.0.iter().filter(|(_, key)| key.values.contains_key(value));
-        let mut keys: Vec<_> = keys.map(|(name, _)| *name).collect();
-        keys.sort_unstable();
-        keys
+        keys.map(|(name, _)| *name).sorted_unstable().collect()
     }
 
     pub(crate) fn meeting(&self, requirement: &Requirement) -> NodeSet {

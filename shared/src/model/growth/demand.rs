@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::model::cluster::{Driver, NodeSet};
 use crate::model::pin;
 use crate::model::placement::{Binding, Check, Constraint, Model, Mount, Placement, Source};
-use crate::objects::{NodeSelector, Operator, Pod, Requirement, Resources};
+use crate::objects::{NodeSelector, Pod, Requirement, Resources};
 use crate::{Text, keys};
 
 /// What a volume asks of a new node, alone or with its pod.
@@ -41,7 +41,8 @@ impl<'a> Demand<'a> {
     }
 
     pub fn outside(mut self, zones: &[Text]) -> Self {
-        let elsewhere = (!zones.is_empty()).then(|| none_of(keys::ZONE, zones.to_vec()));
+        let elsewhere =
+            (!zones.is_empty()).then(|| Requirement::none_of(keys::ZONE, zones.to_vec()));
         self.selectors.extend(elsewhere.map(|it| NodeSelector::all_of(vec![it])));
         self
     }
@@ -84,7 +85,7 @@ fn of_peers(
     };
     let avoided = |key: &Text, nodes: NodeSet| {
         let taken = Some(values(key, &nodes)).filter(|it| key != keys::HOSTNAME && !it.is_empty());
-        Some(Vec::from_iter(taken.map(|values| none_of(key, values))))
+        Some(Vec::from_iter(taken.map(|values| Requirement::none_of(key, values))))
     };
     match source {
         Source::Avoids(key, _) | Source::AvoidedBy(key, _) => {
@@ -100,8 +101,4 @@ fn of_peers(
         Source::Mount(_, Check::Exclusive | Check::SinglePod) | Source::Assigned => None,
         _ => Some(Vec::new()),
     }
-}
-
-fn none_of(key: &str, values: Vec<Text>) -> Requirement {
-    Requirement { key: key.into(), operator: Operator::NotIn, values }
 }

@@ -35,11 +35,7 @@ impl Shape {
         let places = cluster.unordered_values(key, cluster.all_nodes());
         let nodes = cluster.with_label(key, places.filter(|place| !self.allows(key, Some(place))));
         let values = cluster.values(alias, &nodes).into_iter().cloned().collect_vec();
-        (!values.is_empty()).then(|| Requirement {
-            key: alias.into(),
-            operator: Operator::NotIn,
-            values,
-        })
+        (!values.is_empty()).then(|| Requirement::none_of(alias, values))
     }
 
     /// The ways in which a node could meet all of some selectors, or the first that it cannot.

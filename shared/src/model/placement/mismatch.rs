@@ -1,6 +1,5 @@
 //! Why a volume does not suit a claim, as `FindMatchingVolume` decides it.
 
-use std::fmt;
 use std::hash::Hash;
 
 use itertools::Itertools;
@@ -58,38 +57,36 @@ pub(super) fn offer(volume: &Volume) -> impl Eq + Hash {
 
 impl Mismatch {
     /// The values wanted and found.
-    pub fn describe<'v>(self, volume: &'v Volume, claim: &'v Claim) -> impl fmt::Display + 'v {
+    pub fn describe(self, volume: &Volume, claim: &Claim) -> String {
         let (offer, want) = (&volume.spec, &claim.spec);
-        fmt::from_fn(move |f| match self {
+        match self {
             Self::Reserved => {
                 let holder = volume.claim().map(|holder| holder.to_string()).unwrap_or_default();
-                write!(f, "is {:?} and belongs to {holder}", volume.phase())
+                format!("is {:?} and belongs to {holder}", volume.phase())
             }
-            Self::Terminating => write!(f, "is being deleted"),
-            Self::NotAvailable => write!(f, "is {:?}, not Available", volume.phase()),
+            Self::Terminating => "is being deleted".to_owned(),
+            Self::NotAvailable => format!("is {:?}, not Available", volume.phase()),
             Self::TooSmall => {
-                write!(f, "has {}, and the claim wants {}", volume.size(), claim.size())
+                format!("has {}, and the claim wants {}", volume.size(), claim.size())
             }
-            Self::VolumeMode => write!(
-                f,
+            Self::VolumeMode => format!(
                 "has volumeMode {:?}, and the claim wants {:?}",
                 offer.volume_mode, want.volume_mode
             ),
             Self::AttributesClass => {
                 let (found, wanted) =
                     (&offer.volume_attributes_class_name, &want.volume_attributes_class_name);
-                write!(f, "has volumeAttributesClassName {found:?}, and the claim wants {wanted:?}")
+                format!("has volumeAttributesClassName {found:?}, and the claim wants {wanted:?}")
             }
-            Self::Selector => write!(
-                f,
+            Self::Selector => format!(
                 "lacks the labels that the claim selects: {}",
                 want.selector.iter().format("")
             ),
             Self::AccessModes => {
                 let (found, wanted) =
                     (offer.access_modes.iter().format(", "), want.access_modes.iter().format(", "));
-                write!(f, "offers {found:?}, and the claim wants {wanted:?}")
+                format!("offers {found:?}, and the claim wants {wanted:?}")
             }
-        })
+        }
     }
 }

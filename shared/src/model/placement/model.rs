@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::census::{Census, Matcher, Query};
@@ -236,9 +237,7 @@ impl<'a> Model<'a> {
     pub(crate) fn sharers_on(&self, claim: &'a Claim, nodes: &NodeSet) -> Vec<PodId> {
         let Some(placed) = self.sharers.of(claim) else { return Vec::new() };
         let on = |node| placed.all.range((node, PodId(0))..=(node, PodId(usize::MAX)));
-        let mut pods: Vec<PodId> = nodes.iter().flat_map(on).map(|(_, pod)| *pod).collect();
-        pods.sort_unstable();
-        pods
+        nodes.iter().flat_map(on).map(|(_, pod)| *pod).sorted_unstable().collect()
     }
 
     pub fn requested(&self, node: NodeId, resource: &str) -> Quantity {
