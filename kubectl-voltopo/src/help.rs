@@ -34,7 +34,7 @@ pub fn refuse_unused(root: &mut Command, matches: &ArgMatches) -> Result<(), cla
     let Some((name, matches)) = matches.subcommand() else { return Ok(()) };
     let is_given = |flag| matches.value_source(flag) == Some(ValueSource::CommandLine);
     let what = match name {
-        "undo" | "nodes" if is_given("namespace") => "a namespace; leave out -n",
+        "undo" if is_given("namespace") => "a namespace; leave out -n",
         "undo" | "move" if is_given("ignore") => "some rules; leave out --ignore",
         _ => return Ok(()),
     };

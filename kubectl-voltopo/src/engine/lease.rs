@@ -159,11 +159,12 @@ impl Leases {
             table.insert(holder.to_owned(), Holder::new(objects, Timestamp::now()));
             Ok(())
         };
-        Ok(self.change(join).await?.map(|()| self.keep(holder, objects)))
+        let began = Renewal::now();
+        Ok(self.change(join).await?.map(|()| self.keep(holder, objects, began)))
     }
 
-    fn keep(&self, holder: &str, objects: &Objects) -> Held {
-        let (renewals, renewed) = watch::channel(Renewal::now());
+    fn keep(&self, holder: &str, objects: &Objects, taken: Renewal) -> Held {
+        let (renewals, renewed) = watch::channel(taken);
         let (leases, name, held) = (self.clone(), holder.to_owned(), objects.clone());
         let renewer = tokio::spawn(async move {
             loop {

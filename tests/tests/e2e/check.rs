@@ -73,6 +73,6 @@ fn a_snapshot_checks_as_the_cluster_does_for_an_administrator_and_a_tenant() -> 
         assert!(text.contains(words), "no {words:?} in:\n{text}");
     }
     assert_eq!(text.matches("no permission").count(), 1, "{text}");
-    assert!(run("nodes --as tenant")?.expect_code(2)?.stderr.contains("no permission"));
+    assert!(run("nodes -n app --as tenant")?.expect_code(2)?.stderr.contains("no permission"));
     Ok(())
 }

@@ -314,12 +314,7 @@ fn a_newer_release_gets_one_line_and_the_same_result() -> Result<()> {
 
 #[test]
 fn a_flag_that_would_seem_to_narrow_a_command_is_refused() -> Result<()> {
-    for line in [
-        "undo -n app",
-        "-n app undo --list",
-        "nodes --demo -n app",
-        "move --demo --list --ignore volume-lost",
-    ] {
+    for line in ["undo -n app", "-n app undo --list", "move --demo --list --ignore volume-lost"] {
         let refused = run(line)?.expect_code(2)?;
         assert!(refused.stderr.contains("cannot be narrowed"), "{line}: {}", refused.stderr);
     }

@@ -37,8 +37,8 @@ pub(super) struct ConfigMaps {
     api: Api,
     pub namespace: Text,
     cluster: String,
-    /// The names of the pages that this process has written.
-    written: Mutex<BTreeSet<String>>,
+    /// The resourceVersion of each that this process has written, by name.
+    written: Mutex<BTreeMap<String, Option<String>>>,
 }
 
 impl ConfigMaps {
@@ -77,24 +77,37 @@ impl ConfigMaps {
 
     pub async fn save(&self, entry: &Entry) -> Result<(), Error> {
         for (number, records) in pages(entry) {
-            let name = name(&entry.id, Some(number));
-            if !self.written.lock().await.contains(&name) {
-                self.put(&page(entry, number, records)).await?;
-                self.written.lock().await.insert(name);
+            if !self.written.lock().await.contains_key(&name(&entry.id, Some(number))) {
+                self.put(page(entry, number, records), None).await?;
             }
         }
-        self.put(&head(entry)).await
+        let name = name(&entry.id, None);
+        let version = self.written.lock().await.get(&name).cloned().flatten();
+        match self.put(head(entry), version).await {
+            Err(error) if error.status() == Some(StatusCode::CONFLICT) => {}
+            saved => return saved,
+        }
+        // A run that was frozen just before this write must not take back what its successor did.
+        let stored: ConfigMap =
+            self.api.find_in(&self.collection(), &name).await?.unwrap_or_default();
+        let data = stored.data.as_ref().and_then(|data| data.get(DATA)?.parse::<Value>().ok());
+        match data.and_then(|data| data["revision"].as_u64()) {
+            Some(revision) if revision >= entry.revision => Err(super::Error::TakenOver.into()),
+            _ => self.put(head(entry), stored.resource_version()).await,
+        }
     }
 
-    /// Whoever has locked its objects is the only writer, so no version is checked.
-    async fn put(&self, map: &ConfigMap) -> Result<(), Error> {
+    async fn put(&self, mut map: ConfigMap, version: Option<String>) -> Result<(), Error> {
         let (collection, name) = (self.collection(), map.name_any());
-        match self.api.put::<Value>(&collection, &name, map).await {
+        map.metadata.resource_version = version;
+        let stored: PartialObjectMeta = match self.api.put(&collection, &name, &map).await {
             Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => {
-                self.api.post::<Value>(&collection, map).await?
+                map.metadata.resource_version = None;
+                self.api.post(&collection, &map).await?
             }
             replaced => replaced?,
         };
+        self.written.lock().await.insert(name, stored.metadata.resource_version);
         Ok(())
     }
 

@@ -139,6 +139,7 @@ impl Lock<'_> {
         };
         let warning = match (own, &shared) {
             (_, Err(error)) if error.is_transient() => return Err(error.clone()),
+            (_, Err(error @ Error::Journal(super::Error::TakenOver))) => return Err(error.clone()),
             _ if *author == Author::Controller => shared.clone().map(|()| None)?,
             (Err(error), Err(_)) => return Err(error),
             (Err(error), Ok(())) => Some(format!("only the cluster's journal is kept: {error}")),
