@@ -7,7 +7,7 @@ metadata:
 rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    verbs: [get, create, delete]
+    verbs: [get, create, patch, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, create, patch, delete]

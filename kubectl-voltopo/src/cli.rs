@@ -33,7 +33,7 @@ enum Command {
     Dashboard(dashboard::Args),
     Explain(explain::Args),
     Fix(fix::Args),
-    Move(moves::Args),
+    Move(Box<moves::Args>),
     Undo(undo::Args),
     Simulate(simulate::Args),
     Volumes(volumes::Args),
@@ -44,6 +44,9 @@ enum Command {
     Rules(rules::Args),
     Completion(completion::Args),
     Version(version::Args),
+    #[cfg(target_os = "linux")]
+    #[command(hide = true, subcommand)]
+    Mover(crate::commands::mover::Command),
 }
 
 impl Cli {
@@ -65,6 +68,8 @@ impl Cli {
             Some(Command::Rules(args)) => args.run(),
             Some(Command::Completion(args)) => args.run(Self::command()),
             Some(Command::Version(args)) => args.run(),
+            #[cfg(target_os = "linux")]
+            Some(Command::Mover(command)) => command.run().await,
             None if dashboard::has_terminal() => dashboard::Args::default().run(globals).await,
             None => {
                 Self::command().print_help()?;

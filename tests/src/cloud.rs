@@ -2,8 +2,12 @@
 //!
 //! Each running replica writes to its disk all the time. A disk holds the number of its claim's writes
 //! that it has, so one that is empty, half filled or out of date shows as soon as a pod starts on it.
+//! That number is also a file in a folder for each disk, which the real helpers of a copy work on.
 
 use std::collections::HashMap;
+use std::fs;
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
 use std::sync::MutexGuard;
 use std::time::Duration;
 
@@ -11,6 +15,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::api::Api;
+use crate::containers::Containers;
 use crate::control_plane::ControlPlane;
 use crate::fixtures::{definition, qualified_name};
 use crate::stand_in::{PodProgress, StandIn, play_kubelets};
@@ -39,10 +44,18 @@ pub struct Disks {
     pub fails_to_mount: bool,
     /// Whether pods that are told to stop go on writing.
     pub is_slow_to_stop: bool,
+    /// Whether no pod can connect to another.
+    pub isolates_pods: bool,
+    /// Whether a snapshot is restored only in zone `a`.
+    pub restores_in_place: bool,
+    /// Whether snapshots are begun, and do not get ready.
+    pub is_slow_to_snapshot: bool,
     /// Each request for a disk: its claim, and the parameters of its class.
     pub requests: Vec<(Value, Value)>,
     /// How many writes each claim has had.
     written: HashMap<String, usize>,
+    folders: PathBuf,
+    containers: Option<Containers>,
 }
 
 impl Cloud {
@@ -60,7 +73,19 @@ impl Cloud {
         });
         plane.load(&[definition(SNAPSHOT, group, "v1"), classes, driver])?;
         zones.iter().try_for_each(|zone| plane.load(&Self::node(zone)))?;
-        StandIn::start(plane, ROUND, Disks::serve).map(Self)
+        let containers = Containers::start(plane)?;
+        let kubelet = json!({"status": {
+            "addresses": [{"type": "InternalIP", "address": Ipv4Addr::LOCALHOST}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": containers.port}},
+        }});
+        for zone in zones {
+            plane.request("PATCH", &format!("/api/v1/nodes/{zone}/status"), Some(&kubelet))?;
+        }
+        let cloud = Self(StandIn::start(plane, ROUND, Disks::serve)?);
+        let mut disks = cloud.disks();
+        (disks.folders, disks.containers) = (plane.file("disks"), Some(containers));
+        drop(disks);
+        Ok(cloud)
     }
 
     /// The Node and CSINode of a zone.
@@ -87,6 +112,16 @@ impl Cloud {
 }
 
 impl Disks {
+    /// The folder of a disk, by the name of its volume.
+    pub fn folder(&self, disk: &str) -> PathBuf {
+        self.folders.join(disk)
+    }
+
+    /// Breaks every exec stream that is open.
+    pub fn cut_streams(&self) {
+        self.containers.iter().for_each(Containers::cut_streams);
+    }
+
     fn serve(&mut self, api: &Api) -> Result<()> {
         play_kubelets(api, &api.list("Pod")?, |pod| self.run(api, pod))?;
         api.list(SNAPSHOT)?.iter().try_for_each(|snapshot| self.cut(api, snapshot))?;
@@ -103,21 +138,39 @@ impl Disks {
 
     /// A pod that is told to stop gets one more write in.
     fn run(&mut self, api: &Api, pod: &Value) -> Result<PodProgress> {
+        let claim = &pod["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"];
+        if pod["spec"]["containers"][0]["name"] == "copy" {
+            let disk = claim.as_str().map(|_| disk_of(api, &beside(pod, claim))).transpose()?;
+            let (folder, containers) =
+                (self.folder(&disk.unwrap_or_default()), self.containers.as_ref());
+            let address = (!self.isolates_pods).then_some(Ipv4Addr::LOCALHOST);
+            containers.context("no runtime")?.run(api, pod, &folder, address)?;
+            return Ok(PodProgress { mounts: false, stops: true, goes: true });
+        }
         if pod["status"]["phase"] == "Running" && pod["metadata"]["ownerReferences"].is_array() {
-            let claim =
-                beside(pod, &pod["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"]);
-            let (disk, written) =
-                (disk_of(api, &claim)?, self.written.entry(claim.clone()).or_default());
-            if self.contents.insert(disk, *written + 1) != Some(*written) {
+            let claim = beside(pod, claim);
+            let disk = disk_of(api, &claim)?;
+            let file = self.folder(&disk).join("writes");
+            let copied =
+                fs::read_to_string(&file).ok().map(|text| text.parse().unwrap_or(usize::MAX));
+            let written = self.written.entry(claim.clone()).or_default();
+            if copied.or(self.contents.get(&disk).copied()) != Some(*written) {
                 self.losses.push(claim);
             }
             *written += 1;
+            self.contents.insert(disk, *written);
+            fs::write(file, written.to_string())?;
         }
         Ok(PodProgress { mounts: !self.fails_to_mount, stops: !self.is_slow_to_stop, goes: true })
     }
 
     fn cut(&mut self, api: &Api, snapshot: &Value) -> Result<()> {
-        if !snapshot["status"].is_null() {
+        let status = &snapshot["status"];
+        if !status.is_null()
+            && (self.is_slow_to_snapshot
+                || status["readyToUse"] == true
+                || status["error"].is_object())
+        {
             return Ok(());
         }
         let claim = beside(snapshot, &snapshot["spec"]["source"]["persistentVolumeClaimName"]);
@@ -125,7 +178,10 @@ impl Disks {
         self.contents.insert(name(snapshot), content);
         let status = match self.snapshot_error {
             Some(message) => json!({"readyToUse": false, "error": {"message": message}}),
-            None => json!({"readyToUse": true}),
+            None => {
+                let time = &snapshot["metadata"]["creationTimestamp"];
+                json!({"readyToUse": !self.is_slow_to_snapshot, "creationTime": time})
+            }
         };
         api.patch(SNAPSHOT, &name(snapshot), &json!({"status": status})).map(drop)
     }
@@ -139,6 +195,9 @@ impl Disks {
             && spec["volumeName"].is_null()
             && !self.contents.contains_key(&disk);
         let Some(zone) = annotation("selected-node").filter(|_| is_due) else { return Ok(()) };
+        let zone =
+            if self.restores_in_place && spec["dataSource"].is_object() { "a" } else { zone };
+        fs::create_dir_all(self.folder(&disk))?;
         let there =
             json!({"key": ZONE, "operator": "In", "values": [self.only_zone.unwrap_or(zone)]});
         let class =

@@ -6,6 +6,7 @@
 mod api;
 mod binaries;
 mod cloud;
+mod containers;
 mod control_plane;
 mod credentials;
 mod csi_driver;

@@ -79,6 +79,11 @@ impl Process {
         Ok(process)
     }
 
+    /// The folder that it runs in.
+    pub(crate) fn folder(&self) -> &Path {
+        self.home.path()
+    }
+
     /// The process id.
     pub fn id(&self) -> u32 {
         self.child.id()
@@ -120,7 +125,7 @@ impl Process {
         Ok(Outcome { code, stdout: self.stdout()?, stderr: self.stderr()? })
     }
 
-    fn status(&mut self) -> Result<Option<ExitStatus>> {
+    pub(crate) fn status(&mut self) -> Result<Option<ExitStatus>> {
         let status = self.child.try_wait()?;
         if status.is_some() {
             // The id is now free for another process to take.
@@ -133,7 +138,7 @@ impl Process {
         Ok(String::from_utf8_lossy(&fs::read(self.home.path().join(stream))?).into_owned())
     }
 
-    fn last_words(&self) -> String {
+    pub(crate) fn last_words(&self) -> String {
         let log = self.stderr().unwrap_or_default();
         let skipped = log.lines().count().saturating_sub(10);
         log.lines().skip(skipped).collect::<Vec<_>>().join("\n")

@@ -30,12 +30,7 @@ impl Proxy {
         let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)))?;
         let (address, server) =
             (listener.local_addr()?.to_string(), plane.url().replace("https://", ""));
-        let chain = CertificateDer::pem_file_iter(plane.file("apiserver.crt"))?
-            .collect::<Result<_, _>>()?;
-        let key = PrivateKeyDer::from_pem_file(plane.file("apiserver.key"))?;
-        #[expect(deprecated, reason = "the client chooses the cryptography, and this follows it")]
-        let tls = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key)?;
-        let (tls, (log, asked)) = (TlsAcceptor::from(Arc::new(tls)), mpsc::channel());
+        let (tls, (log, asked)) = (acceptor(plane)?, mpsc::channel());
         runtime.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 let (tls, log, server) = (tls.clone(), log.clone(), server.clone());
@@ -49,6 +44,16 @@ impl Proxy {
         });
         Ok(Self { address, asked, _runtime: runtime })
     }
+}
+
+/// TLS with the server's own certificate.
+pub(crate) fn acceptor(plane: &ControlPlane) -> Result<TlsAcceptor> {
+    let chain =
+        CertificateDer::pem_file_iter(plane.file("apiserver.crt"))?.collect::<Result<_, _>>()?;
+    let key = PrivateKeyDer::from_pem_file(plane.file("apiserver.key"))?;
+    #[expect(deprecated, reason = "the client chooses the cryptography, and this follows it")]
+    let config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key)?;
+    Ok(TlsAcceptor::from(Arc::new(config)))
 }
 
 async fn tunnel(

@@ -9,6 +9,8 @@ pub mod explain;
 pub mod fix;
 mod globals;
 mod interrupts;
+#[cfg(target_os = "linux")]
+pub mod mover;
 pub mod moves;
 mod node_choice;
 pub mod nodes;

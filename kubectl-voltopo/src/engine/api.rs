@@ -136,9 +136,6 @@ impl Api {
             }
             procedure::Request::Create(manifest) => self.create(object, manifest).await,
             procedure::Request::Evict(version) => self.evict(object, version).await,
-            procedure::Request::Inspect(_) | procedure::Request::Copy(_) => {
-                Err(Error::Request("a copy is no request to the server".into()))
-            }
         }
     }
 

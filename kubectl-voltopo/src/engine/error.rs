@@ -172,7 +172,7 @@ impl Error {
     pub(super) fn is_transient(&self) -> bool {
         self.leaves_doubt()
             || matches!(self, Self::Budget(..))
-            || matches!(self, Self::Copy(copy::Error::Broken { .. }))
+            || matches!(self, Self::Copy(copy::Error::Broken(_)))
             || matches!(
                 self.status(),
                 Some(StatusCode::TOO_MANY_REQUESTS | StatusCode::UNAUTHORIZED)

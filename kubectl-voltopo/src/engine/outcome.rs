@@ -5,6 +5,7 @@ use serde_json::Value;
 use voltopo::Text;
 use voltopo::objects::Ref;
 use voltopo::plan::fixes::{Expectation, Observation};
+use voltopo::procedure::moves::Downtime;
 
 use super::Error;
 use super::journal::Entry;
@@ -70,6 +71,9 @@ pub struct Outcome {
     pub verdict: Verdict,
     /// What was seen, what was not, or what went wrong.
     pub details: Vec<Text>,
+    /// Of each pod that a move has stopped, and has seen come back.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub downtime: Vec<Downtime>,
     /// Each move is a run of its own.
     #[serde(flatten)]
     pub run: Option<Trace>,
@@ -121,7 +125,8 @@ impl Outcome {
     ) -> Self {
         let subject = subject.into();
         let run = matches!(subject, Subject::Claims { .. }).then(Trace::default);
-        Self { subject, verdict, details: vec![detail.to_string().into()], run, awaits: None }
+        let details = vec![detail.to_string().into()];
+        Self { subject, verdict, details, downtime: Vec::new(), run, awaits: None }
     }
 
     pub(super) fn awaiting(expectation: Expectation) -> Self {

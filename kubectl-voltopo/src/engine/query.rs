@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResource, APIResourceList};
 use kube::api::PostParams;
 use kube::core::Request;
@@ -97,7 +96,7 @@ impl Api {
                 let history = self.history(object, after, |revision| revision.is_last).await?;
                 Ok(history.into_iter().map(|revision| revision.object).collect())
             }
-            Query::Clock => Ok(vec![json!(Timestamp::now().as_second())]),
+            Query::Clock => Ok(vec![json!(self.connection.now().as_second())]),
             Query::Refusal { claim, policy } => self.refusal(claim, policy).await,
         }
     }

@@ -13,7 +13,7 @@ use super::deadline::{POLL, Retry};
 use super::journal::{self, Entry};
 use super::run::Run;
 use super::touch::touch_all;
-use super::{Error, copy, dependents};
+use super::{Error, dependents};
 
 /// A wait that must not be left has at least this long, whatever the timeout.
 pub(super) const LEAST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -29,7 +29,7 @@ const LONGEST_POLL: Duration = Duration::from_secs(2);
 
 /// What the runner leaves to each kind of repair.
 pub(super) trait Hooks: Send {
-    type Procedure: Procedure + Send + Sync;
+    type Procedure: Procedure<Work: Send> + Send + Sync;
     /// What the user is told when a setback turns the goal to reverting.
     const REVERTING: &str = "putting back what was there";
 
@@ -50,6 +50,17 @@ pub(super) trait Hooks: Send {
     fn can_wait(_: &Self::Procedure, _: &Write) -> bool {
         false
     }
+
+    /// Works on something for a while. Returns the procedure as it is once that is done.
+    fn work(
+        &mut self,
+        run: &mut Run<'_>,
+        procedure: &Self::Procedure,
+        work: <Self::Procedure as Procedure>::Work,
+    ) -> impl Future<Output = Result<Option<Self::Procedure>, Error>> + Send;
+
+    /// Tells the user what the step to a checkpoint means for them, if anything.
+    fn tell(_: &mut Run<'_>, _before: &Self::Procedure, _after: &Self::Procedure) {}
 
     /// The last thing before a write.
     fn prepare(
@@ -131,6 +142,7 @@ impl<H: Hooks> Runner<'_, '_, H> {
         let (next, seen) = api.ask_knowing(seen, |seen| procedure.next(seen, goal)).await?;
         match next {
             Next::Write(write) => self.write(write, &seen).await,
+            Next::Work(work) => self.work(work).await,
             Next::Wait(wait) => self.wait(wait, began.elapsed()).await,
             Next::Checkpoint(procedure) => self.note(procedure).await,
             Next::Fail(Failure::Overtaken) => Err(journal::Error::TakenOver.into()),
@@ -208,17 +220,23 @@ impl<H: Hooks> Runner<'_, '_, H> {
     async fn send(&mut self, write: &Write, seen: &Seen) -> Result<serde_json::Value, Error> {
         self.hooks.prepare(self.run, &mut self.procedure, write, seen).await?;
         self.run.lock.confirm().await?;
-        let sent = match &write.request {
-            Request::Inspect(helpers) => copy::inspect(self.run, helpers).await.map(Into::into),
-            Request::Copy(helpers) => {
-                copy::copy(self.run, &write.object, helpers).await.map(Into::into)
-            }
-            _ => self.run.cluster.api.write(write).await,
-        };
+        let sent = self.run.cluster.api.write(write).await;
         if sent.as_ref().is_err_and(Error::leaves_doubt) {
             (self.has_sent, self.in_doubt) = (true, Some(write.clone()));
         }
         sent
+    }
+
+    async fn work(&mut self, work: <H::Procedure as Procedure>::Work) -> Result<(), Error> {
+        self.run.lock.confirm().await?;
+        let done = self.hooks.work(self.run, &self.procedure, work).await?;
+        // What comes up again after hours of work has not been awaited for so long.
+        self.waits.clear();
+        self.writes.clear();
+        match done {
+            Some(procedure) => self.note(procedure).await,
+            None => Ok(()),
+        }
     }
 
     async fn report(&mut self, write: &Write, uid: &str) {
@@ -279,7 +297,10 @@ impl<H: Hooks> Runner<'_, '_, H> {
     async fn note(&mut self, procedure: H::Procedure) -> Result<(), Error> {
         H::store(&procedure, &mut self.run.entry);
         match self.run.save().await {
-            Ok(_) => self.procedure = procedure,
+            Ok(_) => {
+                H::tell(self.run, &self.procedure, &procedure);
+                self.procedure = procedure;
+            }
             Err(error) => {
                 H::store(&self.procedure, &mut self.run.entry);
                 return Err(error);

@@ -1,5 +1,7 @@
 //! One step of a fix or an undo, from its record to its end.
 
+use std::convert::Infallible;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -114,6 +116,15 @@ impl Hooks for StepHooks<'_> {
 
     fn store(record: &Record, entry: &mut Entry) {
         entry.writes.last_mut().into_iter().for_each(|last| last.state = record.state.clone());
+    }
+
+    async fn work(
+        &mut self,
+        _: &mut Run<'_>,
+        _: &Record,
+        work: Infallible,
+    ) -> Result<Option<Record>, Error> {
+        match work {}
     }
 
     fn withdraw(entry: &mut Entry) -> bool {

@@ -37,6 +37,10 @@ impl Document {
         let stops =
             short(evicts).map(|pods| pods + ", until the data are there; nothing else restarts");
         self.field("stops", stops);
+        self.field(
+            "outage",
+            claims.iter().filter(|_| !evicts.is_empty()).filter_map(Transfer::outage),
+        );
         let waiting = pods.iter().filter(|pod| !evicts.contains(pod)).cloned().collect_vec();
         self.field("frees", short(&waiting));
         let old = claims

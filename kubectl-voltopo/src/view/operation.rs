@@ -2,7 +2,8 @@
 
 use voltopo::Text;
 use voltopo::objects::Command;
-use voltopo::words::{count, listed};
+use voltopo::procedure::moves::Downtime;
+use voltopo::words::{count, listed, span};
 
 use super::data::undo_steps;
 use super::{Document, Form, Phrase, Tone};
@@ -120,7 +121,7 @@ impl Document {
         }
     }
 
-    fn verdict(&mut self, Outcome { subject, verdict, details, run, .. }: &Outcome) {
+    fn verdict(&mut self, Outcome { subject, verdict, details, downtime, run, .. }: &Outcome) {
         let (word, tone) = match verdict {
             Verdict::Fixed => ("fixed", Tone::Good),
             Verdict::Valid => ("valid", Tone::Good),
@@ -143,6 +144,9 @@ impl Document {
             }
         }
         details.iter().for_each(|detail| self.indented(detail));
+        for Downtime { pod, seconds } in downtime {
+            self.indented(format!("{} was down for {}", pod.short(), span(*seconds)));
+        }
         let Some(Trace { id: Some(id), can_be_undone, half_made }) = run else { return };
         let (resume, undo) =
             (self.flags.quote(&Command::voltopo("move --resume")), self.undo_command(id));

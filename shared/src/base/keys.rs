@@ -2,6 +2,7 @@
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const OS: &str = "kubernetes.io/os";
+pub const ARCH: &str = "kubernetes.io/arch";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
 pub const REGION: &str = "topology.kubernetes.io/region";
 pub const BETA_ZONE: &str = "failure-domain.beta.kubernetes.io/zone";
@@ -52,11 +53,17 @@ pub const OPEN_JOURNAL: &str = "voltopo.dev/journal=open";
 pub const RUN: &str = "voltopo.dev/run";
 /// On a run's ConfigMap, the object that it may have deleted, as `KIND/NAME`.
 pub const REPLACING: &str = "voltopo.dev/replacing";
-/// On a move's ConfigMap, the claim that pods are held off, as `NAMESPACE/NAME`.
+/// On a move's ConfigMap, the claims that pods are held off, as `NAMESPACE/NAME,NAME`.
 pub const MOVING: &str = "voltopo.dev/moving";
+/// On the same, the time of its last sign of life.
+pub const HEARD: &str = "voltopo.dev/heard";
+/// On the same and on a hold, when that lapses. Without it, it never does.
+pub const HELD_UNTIL: &str = "voltopo.dev/held-until";
+/// On a hold, when it would have lapsed but for its last change.
+pub const WAS_HELD_UNTIL: &str = "voltopo.dev/was-held-until";
 /// The label of all that a move makes and of the disks that it keeps, with its ID.
 pub const MOVE: &str = "voltopo.dev/move";
-/// On a staging claim, the number of the one attempt that may write to its volume.
+/// On a staging claim, the number of the one attempt that may steer its copy.
 pub const TURN: &str = "voltopo.dev/turn";
 /// On a node, with the ID of a move after it: that move keeps an autoscaler from removing the node.
 pub const KEPT_FOR: &str = "voltopo.dev/kept-for-";
@@ -97,6 +104,8 @@ pub(crate) const ANNOTATIONS: &[&str] = &[
     PATHS,
     REPLACING,
     MOVING,
+    HEARD,
+    HELD_UNTIL,
     FORMER_POLICY,
     DEFAULT_SNAPSHOT_CLASS,
 ];

@@ -85,6 +85,15 @@ pub fn age(then: Timestamp, now: Timestamp) -> String {
     }
 }
 
+/// A length of time, to the second: `45s`, `2m5s`, `3h20m`.
+pub fn span(seconds: i64) -> String {
+    match seconds.max(0) {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m{}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h{}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
 /// A word that a shell passes on unchanged.
 pub fn quoted(word: &str) -> Cow<'_, str> {
     if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=:,@".contains(c))

@@ -15,8 +15,10 @@ pub(crate) struct Snapshots {
     pub own_class: Option<&'static [(&'static str, &'static str)]>,
     /// What a snapshot class does beyond taking a plain snapshot, to follow its name.
     pub side_effect: fn(Settings<'_>) -> Option<&'static str>,
-    /// Whether one taken on trial, while the pod runs, would fail or hold up the next.
+    /// Whether it refuses one while the pod runs.
     pub cannot_be_tried: bool,
+    /// How long after one snapshot of a disk it takes the next, in seconds.
+    pub interval: i64,
 }
 
 /// Where a driver can make a volume from a snapshot.
@@ -54,5 +56,6 @@ impl Snapshots {
         own_class: None,
         side_effect: |_| None,
         cannot_be_tried: false,
+        interval: 0,
     };
 }

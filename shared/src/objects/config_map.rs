@@ -60,10 +60,20 @@ impl ConfigMap {
         Some(Ref::cluster_scoped(Kind::recognize("", kind)?, &name.into()))
     }
 
-    /// The claim whose pods the run holds off, while it moves it.
-    pub fn moving(&self) -> Option<Ref> {
-        let (namespace, name) = self.metadata.annotations.get(keys::MOVING)?.split_once('/')?;
-        Some(Ref::new(Kind::PersistentVolumeClaim, &namespace.into(), &name.into()))
+    /// The claims whose pods the run holds off, while it moves them.
+    pub(crate) fn moving(&self) -> impl Iterator<Item = Ref> {
+        let named = self.metadata.annotations.get(keys::MOVING).and_then(|it| it.split_once('/'));
+        named.into_iter().flat_map(|(namespace, names)| {
+            let claim = move |name: &str| {
+                Ref::new(Kind::PersistentVolumeClaim, &namespace.into(), &name.into())
+            };
+            names.split(',').map(claim)
+        })
+    }
+
+    /// The time in one of the run's annotations.
+    pub(crate) fn time(&self, key: &str) -> Option<jiff::Timestamp> {
+        self.metadata.annotations.get(key)?.parse().ok()
     }
 }
 

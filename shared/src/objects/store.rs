@@ -94,7 +94,7 @@ impl Object {
         match self {
             Self::Event(event) => !event.message.is_empty(),
             Self::ConfigMap(map) => {
-                map.replacing().or(map.moving()).is_some() || !map.data.status.is_empty()
+                map.replacing().or(map.moving().next()).is_some() || !map.data.status.is_empty()
             }
             _ => true,
         }

@@ -1,7 +1,7 @@
 //! Each kind of repair as a pure state machine.
 //!
 //! ```text
-//! (record, what the cluster shows, goal) -> Write | Wait | Checkpoint | Fail | Done | Abandoned
+//! (record, what the cluster shows, goal) -> Write | Work | Wait | Checkpoint | Fail | Done | Abandoned
 //! ```
 //!
 //! A machine acts only on what it sees, and each write holds only for the very version that it saw.
@@ -20,15 +20,17 @@ pub mod volume;
 
 use serde_json::Value;
 
-pub use self::next::{Helpers, Next, Notice, ObjectVersion, Request, Wait, Write};
+pub use self::next::{Next, Notice, ObjectVersion, Request, Wait, Write};
 pub use self::record::{Record, State};
 pub use self::recovery::{Doubt, Recovery, Revision};
 pub use self::seen::{Query, Seen, Unread};
 
 /// A repair that the engine can run. Its value is all that the journal keeps of it.
 pub trait Procedure: Clone + PartialEq {
+    type Work;
+
     /// What to do now, unless more must be read first.
-    fn next(&self, seen: &Seen, goal: Goal) -> Result<Next<Self>, Unread>;
+    fn next(&self, seen: &Seen, goal: Goal) -> Result<Next<Self, Self::Work>, Unread>;
 
     /// Notes that the server has made a write, and answered with `reply`.
     fn acknowledge(&mut self, write: &Write, reply: &Value);

@@ -1,5 +1,6 @@
 //! What a procedure asks of its runner.
 
+use std::convert::Infallible;
 use std::fmt;
 
 use serde_json::Value;
@@ -11,8 +12,10 @@ use crate::objects::kubectl;
 use crate::{Text, words};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Next<P> {
+pub enum Next<P, W = Infallible> {
     Write(Write),
+    /// Something that is no request to the server.
+    Work(W),
     Wait(Wait),
     /// It has learnt something, and goes on as this once the journal has it.
     Checkpoint(P),
@@ -42,19 +45,6 @@ pub enum Request {
     Create(Value),
     /// Deletes a pod within its disruption budgets.
     Evict(ObjectVersion),
-    /// Makes sure that the target has room. The reply names anything that is on it.
-    Inspect(Helpers),
-    /// Fills the target from the source, and compares their checksums.
-    Copy(Helpers),
-}
-
-/// The running pods that have a claim's two volumes.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Helpers {
-    /// None while the claim's pod has the one mount that its volume allows.
-    pub source: Option<Ref>,
-    pub target: Ref,
-    pub is_block: bool,
 }
 
 /// The one version of the one object for which a write holds.
@@ -134,7 +124,7 @@ impl Request {
             | Self::Delete(version)
             | Self::DeleteOrphaning(version)
             | Self::Evict(version) => Some(version),
-            Self::Create(_) | Self::Inspect(_) | Self::Copy(_) => None,
+            Self::Create(_) => None,
         }
     }
 }

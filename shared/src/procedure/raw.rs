@@ -66,6 +66,11 @@ pub fn uid(object: &Value) -> &str {
     text(&object["metadata"]["uid"])
 }
 
+/// A timestamp, in Unix seconds.
+pub fn time(value: &Value) -> Option<i64> {
+    Some(value.as_str()?.parse::<jiff::Timestamp>().ok()?.as_second())
+}
+
 pub fn is_terminating(object: &Value) -> bool {
     !object["metadata"]["deletionTimestamp"].is_null()
 }

@@ -142,6 +142,8 @@ impl Record {
 }
 
 impl Procedure for Record {
+    type Work = std::convert::Infallible;
+
     fn next(&self, seen: &Seen, goal: Goal) -> Result<Next<Self>, Unread> {
         match &self.state {
             State::Edit => edit::next(self, seen, goal),

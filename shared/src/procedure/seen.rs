@@ -30,7 +30,7 @@ pub enum Query {
     Listed(Ref),
     /// What the server remembers of an object from after a resourceVersion until its deletion.
     History(Ref, String),
-    /// The time, in Unix seconds.
+    /// The server's time, in Unix seconds.
     Clock,
     /// The claim, if this admission policy would refuse to let someone else make it.
     Refusal {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use voltopo::objects::{Kind, Ref, Volume};
+use voltopo::procedure::moves::manifests;
 use voltopo::procedure::volume::{self, POLICY};
 use voltopo::procedure::{ObjectVersion, Query, Request, Revision, Seen, Unread, Write, raw};
 
@@ -16,6 +17,8 @@ const TRACKED: [&[&str]; 3] = [&["spec", POLICY], &["spec", "volumeMode"], &["pr
 pub struct Cluster {
     objects: BTreeMap<Ref, Value>,
     pub revision: usize,
+    /// A tick is a second.
+    pub clock: i64,
     history: Vec<(usize, Ref, Revision)>,
     /// Whether the provisioner's cache has a volume's policy as Delete, by the volume's UID.
     provisioner_deletes: BTreeMap<String, bool>,
@@ -124,7 +127,10 @@ impl Cluster {
                 false => json!({"manager": manager, "fieldsV1": fields}),
             }
         });
-        new["metadata"]["managedFields"] = Value::from_iter(owners);
+        let time = jiff::Timestamp::from_second(self.clock).unwrap();
+        let stamp =
+            (object.kind == manifests::POLICY).then(|| json!({"manager": manager, "time": time}));
+        new["metadata"]["managedFields"] = Value::from_iter(owners.chain(stamp));
         self.revision += 1;
         new["metadata"]["resourceVersion"] = json!(self.revision.to_string());
         let is_last = raw::is_terminating(&new) && raw::finalizers(&new).next().is_none();

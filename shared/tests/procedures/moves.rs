@@ -5,10 +5,12 @@ use itertools::iproduct;
 use serde_json::json;
 use voltopo::keys;
 use voltopo::objects::AccessMode;
-use voltopo::plan::moves::{ByCopy, BySnapshot, Method, Recipe, Transfer};
+use voltopo::plan::moves::{ByCopy, BySnapshot, Fallback, Method, Recipe, Transfer};
 use voltopo::procedure::moves::manifests::{BINDING, POLICY};
-use voltopo::procedure::moves::{ClaimMove, Disk, Expected, Failure, Move, Rehearsal, Stage};
-use voltopo::procedure::{Goal, Next, Procedure, Request, Write, raw, volume};
+use voltopo::procedure::moves::{
+    ClaimMove, Copying, Disk, Expected, Failure, Move, Rehearsal, Stage,
+};
+use voltopo::procedure::{Goal, Next, Procedure, Request, raw, volume};
 
 use crate::workload::{Workload, backup, claim, node, owner, pod};
 
@@ -30,8 +32,8 @@ struct Trial {
     /// What the journal has.
     record: Move,
     writes: usize,
-    /// The write at which the last run was killed, and what that run knew.
-    killed: Option<(Write, Move)>,
+    /// The write or copy at which the last run was killed, and what that run knew.
+    killed: Option<(Next<Move, Copying>, Move)>,
 }
 
 impl Trial {
@@ -63,6 +65,7 @@ impl Trial {
             id: "id".to_owned(),
             guard: Some(keys::DO_NOT_DISRUPT.into()),
             pods: vec![pod()],
+            is_warm: true,
             expected: Expected { mounted: 1, ready: 1 },
             claims: vec![moved],
             ..Move::default()
@@ -88,20 +91,21 @@ impl Trial {
                 Next::Checkpoint(noted) => *record = noted,
                 Next::Done(_) => return record.conclude(true),
                 Next::Abandoned(_) => return record.conclude(false),
-                Next::Write(write) => {
+                Next::Write(_) | Next::Work(_) => {
                     self.writes += 1;
                     let fault = kill.filter(|(at, _)| *at == self.writes).map(|(_, fault)| fault);
-                    self.killed = fault.map(|_| (write.clone(), record.clone()));
+                    self.killed = fault.map(|_| (next.clone(), record.clone()));
                     if fault == Some(Fault::KilledBefore) {
                         return;
                     }
                     // The cluster does not stand still between a read and a write.
                     world.tick(&mut self.dice);
-                    match (world.write(&write), fault) {
-                        (_, Some(_)) => return,
-                        (Ok(reply), None) => record.acknowledge(&write, &reply),
-                        (Err(_), None) => {}
+                    let mut after = record.clone();
+                    act(world, &mut after, &next);
+                    if fault.is_some() {
+                        return;
                     }
+                    *record = after;
                 }
             }
         }
@@ -142,9 +146,25 @@ impl Trial {
     }
 }
 
+fn act(world: &mut Workload, record: &mut Move, next: &Next<Move, Copying>) {
+    match next {
+        Next::Write(write) => {
+            let Ok(reply) = world.write(write) else { return };
+            record.acknowledge(write, &reply);
+            if matches!(write.request, Request::Evict(_)) {
+                record.note_eviction(&write.object, world.cluster.clock);
+            }
+        }
+        Next::Work(copying) => {
+            world.copy(copying).into_iter().for_each(|done| record.note_copied(copying, &done));
+        }
+        _ => {}
+    }
+}
+
 fn methods() -> [Method; 3] {
     [
-        Method::Snapshot(BySnapshot { snapshot_class: None }),
+        Method::Snapshot(BySnapshot { snapshot_class: None, fallback: None }),
         Method::Copy(ByCopy { source_node: "old".into() }),
         Method::Empty,
     ]
@@ -200,6 +220,61 @@ fn a_hold_that_someone_lifts_ends_the_move_and_no_write_is_lost() {
 }
 
 #[test]
+fn the_pod_of_a_killed_move_comes_back_by_itself_and_no_write_is_lost() {
+    at_every_write(&methods(), Fault::KilledBefore, |trial, goal| {
+        let is_swapping = trial.record.held_until.is_none() && trial.record.stage != Stage::Holding;
+        let stalled = trial.killed.take();
+        (0..3).for_each(|_| trial.world.settle(&mut trial.dice));
+        (0..20).for_each(|_| trial.world.tick(&mut trial.dice));
+        assert!(trial.world.is_running() || is_swapping && trial.record.stage != Stage::Preparing);
+
+        // The write that it was about to make arrives after all, be it the hold's renewal.
+        if let Some((late, mut record)) = stalled {
+            act(&mut trial.world, &mut record, &late);
+        }
+        let must_finish = goal == Goal::Make || trial.record.is_committed();
+        trial.recover(goal);
+        assert_eq!(trial.check(), must_finish);
+    });
+}
+
+#[test]
+fn passes_go_on_while_the_pod_runs_until_one_is_not_much_shorter_than_the_last() {
+    let mut trial = Trial::new(&methods()[1], 0);
+    trial.run(Goal::Make, None);
+    assert!(trial.check());
+    assert_eq!(
+        (trial.record.passes.milliseconds.as_slice(), trial.world.passes),
+        (&[9000, 4500][..], 3)
+    );
+}
+
+#[test]
+fn a_limit_on_the_downtime_keeps_the_pod_running_or_rolls_back() {
+    for (method, evictions) in [(&methods()[1], 0), (&methods()[0], 1)] {
+        let mut trial = Trial::new(method, 0);
+        trial.record.max_downtime = Some(4);
+        trial.run(Goal::Make, None);
+        assert!(!trial.check());
+        assert_eq!(trial.world.evictions, evictions);
+    }
+}
+
+#[test]
+fn a_snapshot_that_does_not_restore_there_gives_way_to_a_copy() {
+    let way = ByCopy { source_node: "old".into() };
+    let fallback = Some(Fallback { way, recipe: Recipe::default() }.into());
+    let method = Method::Snapshot(BySnapshot { snapshot_class: None, fallback });
+    for at in 1..40 {
+        let mut trial = Trial::new(&method, at as u64);
+        trial.world.restores_in_place = true;
+        trial.run(Goal::Make, Some((at, Fault::KilledAfter)));
+        trial.recover(Goal::Make);
+        assert!(trial.check() && trial.world.passes > 1, "{at}");
+    }
+}
+
+#[test]
 fn a_pod_that_is_deleted_by_force_loses_no_write() {
     at_every_write(&methods()[..2], Fault::KilledAfter, |trial, goal| {
         if !trial.record.is_committed() {
@@ -213,7 +288,7 @@ fn a_pod_that_is_deleted_by_force_loses_no_write() {
 #[test]
 fn a_copy_that_has_lost_its_turn_cannot_write() {
     at_every_write(&methods()[1..2], Fault::KilledBefore, |trial, _| {
-        let Some((stalled, _)) = trial.killed.take() else { return };
+        let Some((Next::Work(stalled), _)) = trial.killed.take() else { return };
         while trial.record.outcome().is_none() {
             let kill = (trial.writes + trial.dice.usize(1..24), Fault::KilledAfter);
             trial.run(Goal::Make, Some(kill));
@@ -226,14 +301,13 @@ fn a_copy_that_has_lost_its_turn_cannot_write() {
 #[test]
 fn a_copy_that_broke_off_and_was_taken_over_does_not_take_its_turn_back() {
     let mut trial = Trial::new(&methods()[1], 0);
-    while !trial.killed.as_ref().is_some_and(|(it, _)| matches!(it.request, Request::Copy(_))) {
+    while !trial.killed.as_ref().is_some_and(|(it, _)| matches!(it, Next::Work(_))) {
         let at = trial.writes + 1;
         trial = Trial::new(&methods()[1], 0);
         trial.run(Goal::Make, Some((at, Fault::KilledBefore)));
     }
-    let (stalled, mut stale) = trial.killed.take().unwrap();
+    let (_, stale) = trial.killed.take().unwrap();
     trial.run(Goal::Make, Some((trial.writes + 1, Fault::KilledAfter)));
-    stale.doubt(&stalled);
     for goal in [Goal::Make, Goal::Revert] {
         let world = &trial.world;
         let next = world.cluster.ask_with(|seen| stale.next(seen, goal), |it| world.answer(it));

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use voltopo::keys;
 use voltopo::objects::{Claim, Kind, Ref};
 use voltopo::procedure::moves::manifests::{BINDING, POLICY as HOLD};
+use voltopo::procedure::moves::{Copied, Copying, Helper, Task};
 use voltopo::procedure::volume::{self, POLICY};
 use voltopo::procedure::{Query, Request, Write, raw};
 
@@ -20,8 +21,6 @@ const GRACE: i64 = 60;
 #[derive(Default)]
 pub struct Workload {
     pub cluster: Cluster,
-    /// A tick is a second.
-    clock: i64,
     /// How many of the replica's writes each disk and snapshot has, by handle or name.
     contents: BTreeMap<String, usize>,
     written: usize,
@@ -29,8 +28,10 @@ pub struct Workload {
     restores: BTreeMap<String, Ref>,
     /// The disk to which a pod that was deleted by force still writes, and until when.
     ghost: Option<(String, i64)>,
-    /// Whether the API server has heard of the hold.
-    is_held: bool,
+    /// Until when the API server has heard that pods are held.
+    held_until: Option<i64>,
+    /// The highest turn that each helper has heard, by its UID.
+    turns: BTreeMap<String, u64>,
     /// The node that new disks are tied to, whichever was asked for.
     pub misplaces: Option<&'static str>,
     /// The folder that the provisioner hands out for every claim, in place of a new disk.
@@ -41,7 +42,10 @@ pub struct Workload {
     pub consolidates: bool,
     /// Whether the node refuses every new disk.
     pub cannot_attach: bool,
+    /// Whether a volume that is made from a snapshot is tied to the old node.
+    pub restores_in_place: bool,
     pub evictions: usize,
+    pub passes: u64,
 }
 
 pub fn claim() -> Ref {
@@ -95,44 +99,52 @@ impl Workload {
             Query::History(object, after) => {
                 self.cluster.history(object, after).into_iter().map(|it| it.object).collect()
             }
-            Query::Clock => vec![json!(self.clock)],
-            Query::Refusal { .. } if self.is_held => vec![json!({})],
+            Query::Clock => vec![json!(self.cluster.clock)],
+            Query::Refusal { .. } if self.is_held() => vec![json!({})],
             Query::Refusal { .. } | Query::Attachments(_) | Query::Failures(..) => Vec::new(),
         }
     }
 
-    pub fn write(&mut self, write: &Write) -> Result<Value, Conflict> {
-        let disk = |pod| self.disk_of(&claim_of(self.cluster.get(pod)?));
-        match &write.request {
-            Request::Inspect(helpers) => {
-                let is_empty = self.contents[&disk(&helpers.target).ok_or(Conflict)?] == 0;
-                Ok(json!(if is_empty { "" } else { "./data" }))
-            }
-            Request::Copy(helpers) => {
-                let from = disk(helpers.source.as_ref().unwrap()).ok_or(Conflict)?;
-                self.contents.insert(disk(&helpers.target).ok_or(Conflict)?, self.contents[&from]);
-                Ok(Value::Null)
-            }
-            request => {
-                self.evictions += usize::from(matches!(request, Request::Evict(_)));
-                self.cluster.write(write)
-            }
-        }
+    fn is_held(&self) -> bool {
+        self.held_until.is_some_and(|until| self.cluster.clock <= until)
     }
 
-    /// A copy that had stalled wakes up, and truncates what it finds.
-    pub fn wake(&mut self, copy: &Write) {
-        let Request::Copy(helpers) = &copy.request else { return };
-        if let Some(disk) =
-            self.cluster.get(&helpers.target).and_then(|it| self.disk_of(&claim_of(it)))
-        {
+    pub fn write(&mut self, write: &Write) -> Result<Value, Conflict> {
+        self.evictions += usize::from(matches!(write.request, Request::Evict(_)));
+        self.cluster.write(write)
+    }
+
+    pub fn copy(&mut self, Copying { task, helpers }: &Copying) -> Option<Copied> {
+        let target = self.steer(&helpers[0].target, helpers[0].turn)?;
+        if *task == Task::Inspect {
+            return Some(Copied::Inspected(vec![
+                (self.contents[&target] > 0).then(|| "data".into()),
+            ]));
+        }
+        let source = self.steer(helpers[0].source.as_ref().unwrap(), helpers[0].turn)?;
+        self.contents.insert(target, self.contents[&source]);
+        self.passes += 1;
+        Some(Copied::Passed { milliseconds: 9000 / self.passes })
+    }
+
+    /// A copy that had stalled wakes up, and truncates what it can get at.
+    pub fn wake(&mut self, Copying { helpers, .. }: &Copying) {
+        if let Some(disk) = self.steer(&helpers[0].target, helpers[0].turn) {
             self.contents.insert(disk, 0);
         }
     }
 
+    /// The disk of a helper that exists, and obeys this turn.
+    fn steer(&mut self, helper: &Helper, turn: u64) -> Option<String> {
+        let pod = self.cluster.get(&helper.pod).filter(|it| raw::uid(it) == helper.uid)?;
+        let highest = self.turns.entry(helper.uid.clone()).or_default();
+        *highest = turn.max(*highest);
+        (*highest == turn).then(|| self.disk_of(&claim_of(pod))).flatten()
+    }
+
     pub fn delete_pod_by_force(&mut self) {
         if self.is_running() {
-            self.ghost = self.disk_of(&claim()).map(|disk| (disk, self.clock + GRACE));
+            self.ghost = self.disk_of(&claim()).map(|disk| (disk, self.cluster.clock + GRACE));
             self.cluster.remove(&pod());
         }
     }
@@ -163,17 +175,21 @@ impl Workload {
     }
 
     pub fn tick(&mut self, dice: &mut Rng) {
-        self.clock += 1;
+        self.cluster.clock += 1;
         self.cluster.tick(dice);
-        if let Some((disk, _)) = self.ghost.clone().filter(|(_, until)| self.clock <= *until) {
+        if let Some((disk, _)) =
+            self.ghost.clone().filter(|(_, until)| self.cluster.clock <= *until)
+        {
             self.write_to(&disk);
         }
         if dice.bool() {
             let names = self.cluster.names();
-            self.is_held =
-                [BINDING, HOLD].iter().all(|kind| names.iter().any(|it| it.kind == *kind));
+            let find = |kind| self.cluster.get(names.iter().find(|it| it.kind == kind)?);
+            self.held_until = find(BINDING).and(find(HOLD)).map(|policy| {
+                raw::time(&policy["metadata"]["annotations"][keys::HELD_UNTIL]).unwrap_or(i64::MAX)
+            });
         }
-        if dice.bool() && !self.is_held {
+        if dice.bool() && !self.is_held() {
             self.keep_the_replica();
         }
         for object in self.cluster.names() {
@@ -249,11 +265,11 @@ impl Workload {
             self.write_to(disk);
         }
         let is_going = self.cluster.get(&claim_of(found)).is_some_and(raw::is_terminating);
-        let can_mount = disk.is_some() && !is_going || found["spec"]["volumes"].is_null();
+        let can_mount = disk.is_some() && !is_going || claim_of(found).name.is_empty();
         if raw::is_terminating(found) {
             self.cluster.patch(name, &json!({"status": {"phase": "Succeeded"}}), KUBELET);
             self.cluster.set_finalizer(name, KUBELET, false);
-        } else if can_mount && (!self.is_held || *name != pod()) {
+        } else if can_mount && (!self.is_held() || *name != pod()) {
             if let Some(snapshot) = disk.and_then(|disk| self.restores.remove(&disk)) {
                 assert!(
                     self.cluster.get(&snapshot).is_some(),
@@ -262,9 +278,10 @@ impl Workload {
             }
             let status =
                 json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
+            let node = found["spec"]["nodeName"].as_str().unwrap_or("any");
             self.cluster.patch(
                 name,
-                &json!({"spec": {"nodeName": "any"}, "status": status}),
+                &json!({"spec": {"nodeName": node}, "status": status}),
                 KUBELET,
             );
             self.cluster.set_finalizer(name, KUBELET, true);
@@ -319,6 +336,7 @@ impl Workload {
         self.contents.entry(disk.clone()).or_insert(content);
         self.restores.extend(source.map(|it| (disk.clone(), Ref { name: it.into(), ..backup() })));
         let node = raw::text(&found["metadata"]["annotations"][keys::SELECTED_NODE]);
+        let node = if self.restores_in_place && source.is_some() { "old" } else { node };
         let there =
             json!({"key": "node", "operator": "In", "values": [self.misplaces.unwrap_or(node)]});
         let spec = json!({

@@ -40,3 +40,23 @@
         annotations: {voltopo.dev/moving: app/data}
   findings: [error repair-half-made PersistentVolumeClaim/app/data manual]
   says: [move --resume -n app, holds its pods off]
+- about: a move that is alive is progress, although its pod has no node
+  from: last-node-left-the-zone
+  change:
+    ConfigMap/kube-system/voltopo-20261226-115959-4f2a:
+      metadata:
+        labels: {voltopo.dev/run: 20261226-115959-4f2a}
+        annotations: {voltopo.dev/moving: 'app/logs,data', voltopo.dev/heard: '2026-12-26T11:59:40Z'}
+  findings: []
+- about: a dead move whose hold has lapsed has stopped nothing
+  from: healthy-regional-disk
+  change:
+    ConfigMap/kube-system/voltopo-20261226-115959-4f2a:
+      metadata:
+        labels: {voltopo.dev/run: 20261226-115959-4f2a}
+        annotations:
+          voltopo.dev/moving: app/data
+          voltopo.dev/heard: '2020-01-01T00:00:00Z'
+          voltopo.dev/held-until: '2020-01-01T00:01:50Z'
+  findings: [warning repair-half-made PersistentVolumeClaim/app/data manual]
+  says: [move --resume -n app, has lapsed]

@@ -4,6 +4,7 @@ mod args;
 mod client;
 mod config;
 mod error;
+mod exec;
 mod kubeconfig;
 mod kuberc;
 mod login;
@@ -12,10 +13,12 @@ mod proxy;
 mod request;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::time::Duration;
 
 use http::Uri;
+use jiff::fmt::rfc2822::DateTimeParser;
+use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 use voltopo::Text;
 
@@ -38,6 +41,8 @@ struct Shared {
     request_timeout: Option<Duration>,
     /// Whether the server has ever answered.
     is_there: AtomicBool,
+    /// By how many seconds its clock is ahead of ours.
+    skew: AtomicI64,
     login: Mutex<Arc<Login>>,
 }
 
@@ -59,6 +64,7 @@ impl Connection {
             server: without_password(&config.cluster_url).into(),
             request_timeout: args.request_timeout,
             is_there: AtomicBool::new(false),
+            skew: AtomicI64::new(0),
             login: Mutex::new(Arc::new(login)),
             config,
         })))
@@ -79,9 +85,20 @@ impl Connection {
         &self.0.namespace
     }
 
-    /// For what takes more than a request and its reply.
-    pub async fn client(&self) -> Result<kube::Client, Error> {
-        Ok(self.login().await?.client.clone())
+    /// The time by the server's clock.
+    pub fn now(&self) -> Timestamp {
+        let skew = SignedDuration::from_secs(self.0.skew.load(Ordering::Relaxed));
+        Timestamp::now().checked_add(skew).unwrap_or_else(|_| Timestamp::now())
+    }
+
+    /// A reply's date is rounded and late, so it counts only where it is far from ours.
+    fn set_clock(&self, date: &str, sent: Timestamp) {
+        const TOLERANCE: SignedDuration = SignedDuration::from_secs(2);
+        let Ok(date) = DateTimeParser::new().parse_timestamp(date) else { return };
+        let skew = date.duration_since(date.clamp(sent, Timestamp::now().max(sent)));
+        self.0
+            .skew
+            .store(if skew.abs() > TOLERANCE { skew.as_secs() } else { 0 }, Ordering::Relaxed);
     }
 
     /// The error for a reply that no API server would give.

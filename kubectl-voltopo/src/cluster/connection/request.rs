@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, RETRY_AFTER};
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, DATE, RETRY_AFTER};
 use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode};
 use http_body_util::BodyExt;
 use kube::client::Body;
@@ -74,7 +74,7 @@ impl Connection {
         let (mut retries, mut redials, mut renewed) = (0..RETRIES, 0..REDIALS, false);
         loop {
             let login = self.login().await?;
-            let sent = Instant::now();
+            let (sent, time) = (Instant::now(), jiff::Timestamp::now());
             let response = self.within(sent, login.client.send(request.clone().map(Body::from)));
             let response = match response.await {
                 Err(error) if is_read && error.is_hang_up() && redials.next().is_some() => {
@@ -87,7 +87,8 @@ impl Connection {
             let repeatable = is_read.then(|| Box::new(request.clone()));
             let reply = Reply { response, sent, repeatable, connection: self.clone() };
             let status = reply.response.status();
-            if status.is_success() {
+            reply.header(&DATE).into_iter().for_each(|date| self.set_clock(date, time));
+            if status.is_success() || status == StatusCode::SWITCHING_PROTOCOLS {
                 return Ok(reply);
             }
             let pause = reply.pause().filter(|pause| *pause <= LONGEST_PAUSE);
@@ -164,6 +165,12 @@ impl Reply {
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
         let chunk = next_chunk(self.response.body_mut()).await;
         chunk.map_err(|error| self.connection.unreachable(root_cause(&error)))
+    }
+
+    /// The stream of a reply that has switched protocols.
+    pub(super) async fn upgrade(self) -> Result<hyper::upgrade::Upgraded, Error> {
+        let upgraded = hyper::upgrade::on(self.response).await;
+        upgraded.map_err(|cause| self.connection.unreachable(cause.to_string().into()))
     }
 
     fn header(&self, name: &HeaderName) -> Option<&str> {

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use clap::ArgGroup;
 use itertools::Itertools;
+use jiff::SignedDuration;
 use voltopo::model::cluster::Cluster;
 use voltopo::objects::{AccessMode, Kind, LabelSelector, Ref, Resource};
 use voltopo::plan::moves::{self, Origin, Preferences, Request, Waivers};
@@ -11,7 +12,7 @@ use voltopo::{Text, words};
 use crate::commands::console::WriteArgs;
 use crate::commands::selection::Selection;
 use crate::commands::target::{Lookup, Target};
-use crate::commands::values::suggestion;
+use crate::commands::values::{duration, suggestion};
 use crate::commands::{Globals, node_choice};
 use crate::engine::MoveSettings;
 use crate::source::Source;
@@ -36,7 +37,7 @@ Exit status: 0 moved or nothing to move, 1 a move failed, was not verified or wa
     ["targets", "selector", "from_zone", "from_node", "from_class", "list", "prune", "resume"]
 ))]
 #[command(group = ArgGroup::new("errand").args(["list", "prune", "resume"]).conflicts_with_all(
-    ["selector", "from_zone", "from_node", "from_class", "destination", "by", "class", "access_mode", "snapshot_class"]
+    ["selector", "from_zone", "from_node", "from_class", "destination", "by", "class", "access_mode", "snapshot_class", "max_downtime"]
 ))]
 pub struct Args {
     /// The pods, claims or workloads whose volumes move; with --list or --prune, claims or volumes
@@ -86,9 +87,13 @@ pub struct Args {
     #[arg(long, value_name = "MODE", ignore_case = true)]
     access_mode: Option<Mode>,
 
-    /// The image of a copy's helper pods, with GNU tar, coreutils and findutils
+    /// The image of a copy's helper pods: one with sh, head, sleep and tar, or voltopo's own
     #[arg(long, value_name = "IMAGE", default_value = MoveSettings::IMAGE)]
     image: String,
+
+    /// Keep the pods running, or roll back, rather than hold them off for longer
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    max_downtime: Option<SignedDuration>,
 
     /// How many workloads move at a time; the replicas of one always take turns
     #[arg(long, value_name = "NUMBER", default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..))]
@@ -147,7 +152,12 @@ enum Mode {
 impl Args {
     pub(super) fn settings(&self) -> MoveSettings {
         let waivers = Waivers { force: self.force, force_managed: self.force_managed };
-        MoveSettings { waivers, image: self.image.clone(), parallel: self.parallel.into() }
+        MoveSettings {
+            waivers,
+            image: self.image.clone(),
+            parallel: self.parallel.into(),
+            max_downtime: self.max_downtime,
+        }
     }
 
     /// Whether the flags can move a claim whose pod is not stuck.

@@ -1,161 +1,261 @@
-//! Copies a volume between two helper pods. The bytes pass through the API server and this process,
-//! a buffer at a time, so no network policy is in the way.
+//! Steers the helpers of a move's copies through exec, and tells how they get on.
 
-mod helper;
-mod scripts;
+mod crew;
+mod program;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use futures::future::try_join;
+use futures::future::select_all;
 use indicatif::{BinaryBytes, HumanDuration};
-use tokio::io::{AsyncWrite, AsyncWriteExt};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep_until};
 use voltopo::Text;
 use voltopo::objects::Ref;
-use voltopo::procedure::Helpers;
+use voltopo::procedure::moves::{Copied, Copying, Helpers, Move, Task};
+use voltopo_mover::protocol::{self, Pass, Report};
+use voltopo_mover::steering::{self, Errand, State};
 
-use self::helper::{Helper, Output};
-use self::scripts::{BLOCK, FILES, Scripts};
+use self::crew::{Crew, Door};
+pub(super) use self::program::runs_on;
 use super::Progress;
-use super::api::Api;
-use super::outcome::Listener;
+use super::journal;
 use super::run::Run;
+use super::runner::LEAST_TIMEOUT;
 
-const FIRST_REPORT: Duration = Duration::from_secs(1);
+/// The move looks at the cluster this often during a pass: while its pods run, and while they are down.
+const WARM_SPELL: Duration = Duration::from_secs(10);
+const LAST_SPELL: Duration = Duration::from_secs(1);
+const FIRST_REPORT: Duration = Duration::from_secs(2);
 const LONGEST_SILENCE: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "the new volume has {} free, and the data take {}. Free some, or choose another class or place",
+        "the new volume has {} free, and the data take {}. Choose another class or place",
         BinaryBytes(*free), BinaryBytes(*used)
     )]
     NoRoom { used: u64, free: u64 },
 
+    #[error("the connection to a helper broke: {0}")]
+    Broken(Text),
+
     #[error(
-        "the copy failed in {pod}: {said}. The image must have GNU tar, coreutils and findutils"
+        "this voltopo cannot run on {0}, so the helpers of a copy need its image. Build that from \
+         deploy/Dockerfile, and name it with --image"
     )]
-    Script { pod: Text, said: Text },
+    NeedsImage(Text),
 
-    #[error("the connection to {pod} broke: {cause}")]
-    Broken { pod: Text, cause: Text },
+    #[error("voltopo cannot send itself to the helpers: {0}. Name its image with --image")]
+    Unpacked(Text),
 
-    #[error("the copy's checksum differs from the original's. Run the move again")]
-    Mismatch,
+    #[error("{0}")]
+    Failed(Text),
 }
 
-type Result<T> = std::result::Result<T, super::Error>;
-
-/// What a pump tells about itself.
-struct Meter<'a> {
-    claim: &'a Ref,
-    total: u64,
-    patience: Duration,
-    listener: Listener<'a>,
+/// The copies of one move.
+#[derive(Default)]
+pub(super) struct Copies {
+    crews: BTreeMap<Ref, Crew>,
+    /// The task in hand, when it was begun, and how far into it the next report is due.
+    current: Option<(Task, Instant, Duration)>,
 }
 
-/// The name of anything on the target. An empty one must have room, if that can be told yet.
-pub(super) async fn inspect(run: &mut Run<'_>, helpers: &Helpers) -> Result<String> {
-    let (scripts, source, target) = sides(&run.cluster.api, helpers);
-    let inspection = async {
-        let content = target.output(scripts.content, "").await?;
-        if content.is_empty() {
-            measure(scripts, source, target).await?;
-        }
-        Ok(content)
-    };
-    tokio::select! {
-        inspected = inspection => inspected,
-        () = run.cluster.deadline.interruption() => Err(super::Error::Interrupted),
+impl Copies {
+    /// Works on a task for a spell. Returns the record with it done, if it is.
+    pub async fn advance(
+        &mut self,
+        run: &mut Run<'_>,
+        record: &Move,
+        copying: &Copying,
+    ) -> Result<Option<Move>, super::Error> {
+        let deadline = &run.cluster.deadline;
+        let copied = tokio::select! {
+            copied = self.steer(run, record, copying) => copied?,
+            () = deadline.interruption() => return Err(super::Error::Interrupted),
+        };
+        Ok(copied.map(|(copied, lines)| {
+            let mut record = record.clone();
+            record.note_copied(copying, &copied);
+            let is_warm = matches!(copying.task, Task::Warm(_));
+            let lines = lines.into_iter().chain(record.forecast().filter(|_| is_warm));
+            lines.for_each(|line| (run.listener)(Progress::Copied(line.into())));
+            record
+        }))
     }
-}
 
-pub(super) async fn copy(run: &mut Run<'_>, claim: &Ref, helpers: &Helpers) -> Result<()> {
-    let (cluster, listener) = (run.cluster, &mut *run.listener);
-    let (scripts, source, target) = sides(&cluster.api, helpers);
-    let source = source.ok_or(super::Error::Conflict(claim.clone()))?;
-    let copy = async {
-        target.output(scripts.clear, "").await?;
-        let total = measure(scripts, Some(source), target).await?;
-        let patience = cluster.deadline.timeout().max(super::runner::LEAST_TIMEOUT);
-        let (sent, _) = source.start(scripts.send, "", false).await?;
-        let (receipt, input) = target.start(scripts.receive, "", true).await?;
-        let input = input.ok_or_else(|| target.broken("no stream"))?;
-        let pump = Meter { claim, total, patience, listener }.pump(sent, input, source, target);
-        try_join(receipt.text(), pump).await?;
-
-        listener(Progress::Waiting(format!("the checksums of {claim}").into()));
-        let size = total.to_string();
-        let digests = [source, target].map(|helper| helper.output(scripts.digest, &size));
-        let [old, new] = digests;
-        let (old, new) = try_join(old, new).await?;
-        if old == new && !old.is_empty() { Ok(()) } else { Err(Error::Mismatch.into()) }
-    };
-    tokio::select! {
-        copied = copy => copied,
-        () = cluster.deadline.interruption() => Err(super::Error::Interrupted),
-    }
-}
-
-fn sides<'a>(
-    api: &'a Api,
-    helpers: &'a Helpers,
-) -> (&'static Scripts, Option<Helper<'a>>, Helper<'a>) {
-    let scripts = if helpers.is_block { &BLOCK } else { &FILES };
-    let source = helpers.source.as_ref().map(|pod| Helper { api, pod });
-    (scripts, source, Helper { api, pod: &helpers.target })
-}
-
-/// The bytes to copy, if they fit.
-async fn measure(scripts: &Scripts, source: Option<Helper<'_>>, target: Helper<'_>) -> Result<u64> {
-    let free = target.number(scripts.free).await?;
-    let Some(source) = source else { return Ok(0) };
-    match source.number(scripts.used).await? {
-        used if used > free => Err(Error::NoRoom { used, free }.into()),
-        used => Ok(used),
-    }
-}
-
-impl Meter<'_> {
-    async fn pump(
-        mut self,
-        mut from: Output<'_>,
-        mut to: impl AsyncWrite + Unpin,
-        source: Helper<'_>,
-        target: Helper<'_>,
-    ) -> Result<()> {
-        let (began, mut copied, mut due) = (Instant::now(), 0, FIRST_REPORT);
-        while let Some(bytes) =
-            timeout(self.patience, from.next()).await.map_err(|it| source.broken(it))??
-        {
-            let written = timeout(self.patience, to.write_all(&bytes)).await;
-            written.map_err(|it| target.broken(it))?.map_err(|it| target.broken(it))?;
-            copied += bytes.len() as u64;
-            let took = began.elapsed();
-            if took >= due {
-                due = took + took.min(LONGEST_SILENCE);
-                self.report(copied, took, false);
+    async fn steer(
+        &mut self,
+        run: &mut Run<'_>,
+        record: &Move,
+        Copying { task, helpers }: &Copying,
+    ) -> Result<Option<(Copied, Vec<String>)>, super::Error> {
+        let door = Door { api: &run.cluster.api, has_own_image: record.has_own_image };
+        self.connect(door, *task, helpers).await?;
+        let end =
+            Instant::now() + if matches!(task, Task::Last(_)) { LAST_SPELL } else { WARM_SPELL };
+        loop {
+            let mut states = Vec::new();
+            for helpers in helpers {
+                states.push((
+                    &helpers.claim,
+                    self.steer_one(run, door, record, *task, helpers).await?,
+                ));
+            }
+            if let Some(done) = conclusion(record, *task, &states) {
+                return Ok(Some(done));
+            }
+            self.report(run, &states);
+            let news =
+                select_all(self.crews.values_mut().map(|crew| Box::pin(crew.steering.news())));
+            tokio::select! {
+                biased;
+                () = sleep_until(end) => return Ok(None),
+                _ = news => {}
             }
         }
-        self.report(copied, began.elapsed(), true);
-        to.shutdown().await.map_err(|it| target.broken(it))
     }
 
-    fn report(&mut self, copied: u64, took: Duration, is_done: bool) {
-        let rate =
-            copied.saturating_mul(1000) / u64::try_from(took.as_millis()).unwrap_or(1).max(1);
-        // An archive is a little larger than its files.
-        let total = self.total.max(copied);
-        let left = Duration::from_secs((total - copied) / rate.max(1));
-        let (claim, copied, rate) = (self.claim, BinaryBytes(copied), BinaryBytes(rate));
-        let line = match is_done {
-            true => format!("{claim}: {copied} at {rate}/s"),
-            false => format!(
-                "{claim}: {copied} of {} at {rate}/s, {} left",
-                BinaryBytes(total),
-                HumanDuration(left)
-            ),
+    async fn connect(
+        &mut self,
+        door: Door<'_>,
+        task: Task,
+        all: &[Helpers],
+    ) -> Result<(), super::Error> {
+        for helpers in all {
+            match self.crews.get_mut(&helpers.claim) {
+                Some(crew) => crew.mend(door, helpers).await?,
+                None => drop(
+                    self.crews.insert(helpers.claim.clone(), Crew::gather(door, helpers).await?),
+                ),
+            }
+        }
+        if self.current.is_none_or(|(current, ..)| current != task) {
+            self.current = Some((task, Instant::now(), FIRST_REPORT));
+            self.crews.values_mut().for_each(|crew| crew.steering.begin());
+        }
+        Ok(())
+    }
+
+    async fn steer_one(
+        &mut self,
+        run: &mut Run<'_>,
+        door: Door<'_>,
+        record: &Move,
+        task: Task,
+        helpers: &Helpers,
+    ) -> Result<State, super::Error> {
+        let (claim, attempt) = (&helpers.claim, helpers.turn);
+        let crew = self.crews.get_mut(claim).ok_or(super::Error::Bug)?;
+        let errand = Errand {
+            attempt,
+            address: helpers.target.address.parse().ok(),
+            bytes: helpers.size.units().try_into().unwrap_or_default(),
+            is_lenient: record.is_lenient,
+            may_write: helpers.may_write,
+            pass: match task {
+                Task::Inspect => None,
+                Task::Warm(number) => Some(Pass { attempt, number, is_last: false }),
+                Task::Last(number) => Some(Pass { attempt, number, is_last: true }),
+            },
+            patience: run.cluster.deadline.timeout().max(LEAST_TIMEOUT),
         };
-        (self.listener)(Progress::Copied(line.into()));
+        let state = match crew.steering.steer(&errand) {
+            Err(steering::Error::Overtaken) => return Err(journal::Error::TakenOver.into()),
+            steered => steered.map_err(Error::from)?,
+        };
+        for (feature, path) in &crew.steering.dropped {
+            run.warn(format!("the copy of {claim} goes without {feature}, which {path} has"));
+        }
+        if state == State::NeedsRelay {
+            run.warn(format!(
+                "the helpers of {claim} cannot reach each other, so its data go through the API \
+                 server and this machine. A network policy may be in the way"
+            ));
+            crew.relay(door).await?;
+        }
+        Ok(state)
+    }
+
+    fn report(&mut self, run: &mut Run<'_>, states: &[(&Ref, State)]) {
+        let Some((task, began, due)) = &mut self.current else { return };
+        let took = began.elapsed();
+        if took < *due {
+            return;
+        }
+        *due = took + took.min(LONGEST_SILENCE);
+        for (claim, state) in states {
+            if let State::Working(progress) = state {
+                let line = format!("{claim}: {}", standing(*task, progress, took));
+                (run.listener)(Progress::Copied(line.into()));
+            }
+        }
+    }
+}
+
+/// What a task has come to once every copy has done it, with a line for each pass.
+fn conclusion(
+    record: &Move,
+    task: Task,
+    states: &[(&Ref, State)],
+) -> Option<(Copied, Vec<String>)> {
+    let (mut found, mut lines, mut longest) = (Vec::new(), Vec::new(), Duration::ZERO);
+    let pass = match task {
+        Task::Last(_) => "the last pass".to_owned(),
+        _ => format!("pass {}", record.passes.milliseconds.len() + 1),
+    };
+    for (claim, state) in states {
+        match state {
+            State::Working(_) | State::NeedsRelay => return None,
+            State::Inspected(name) => found.push(name.as_deref().map(Text::from)),
+            State::Passed(Report { read, changed, took, .. }) => {
+                longest = longest.max(*took);
+                lines.push(format!(
+                    "{claim}: {pass} read {} at {}/s, and sent and verified {}, in {:.1}s",
+                    BinaryBytes(*read),
+                    BinaryBytes(rate(*read, *took)),
+                    BinaryBytes(*changed),
+                    took.as_secs_f64()
+                ));
+            }
+        }
+    }
+    let milliseconds = longest.as_millis().try_into().unwrap_or(u64::MAX);
+    Some((
+        if task == Task::Inspect {
+            Copied::Inspected(found)
+        } else {
+            Copied::Passed { milliseconds }
+        },
+        lines,
+    ))
+}
+
+fn standing(task: Task, progress: &protocol::Progress, took: Duration) -> String {
+    let (read, total, rate) = (progress.read, progress.total, rate(progress.read, took));
+    match task {
+        Task::Inspect => "looking at both volumes".to_owned(),
+        _ if read == 0 => "finding out what differs".to_owned(),
+        _ if read >= total => format!("{} read, and being verified", BinaryBytes(read)),
+        _ => format!(
+            "{} of {} at {}/s, {} left",
+            BinaryBytes(read),
+            BinaryBytes(total),
+            BinaryBytes(rate),
+            HumanDuration(Duration::from_secs((total - read) / rate.max(1)))
+        ),
+    }
+}
+
+fn rate(bytes: u64, took: Duration) -> u64 {
+    (bytes as f64 / took.as_secs_f64().max(1e-3)) as u64
+}
+
+impl From<steering::Error> for Error {
+    fn from(error: steering::Error) -> Self {
+        match error {
+            steering::Error::Broken(cause) => Self::Broken(cause.into()),
+            steering::Error::NoRoom { used, free } => Self::NoRoom { used, free },
+            other => Self::Failed(other.to_string().into()),
+        }
     }
 }

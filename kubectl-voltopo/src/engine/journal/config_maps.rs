@@ -14,7 +14,7 @@ use kube::{Resource, ResourceExt};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use voltopo::keys::RUN;
-use voltopo::objects::{Kind, Ref};
+use voltopo::objects::Kind;
 use voltopo::plan::fixes::touched;
 use voltopo::procedure::{ObjectVersion, Record, raw};
 use voltopo::{Text, keys};
@@ -181,10 +181,16 @@ pub(super) fn head(entry: &Entry) -> ConfigMap {
         let object = format!("{}/{}", record.step.object.kind, record.step.object.name);
         head.annotations_mut().insert(keys::REPLACING.to_owned(), object);
     }
-    let holding = entry.unfinished_move().filter(|record| record.is_holding());
-    if let Some(claim) = holding.and_then(|record| record.claims.first()) {
-        let Ref { namespace, name, .. } = &claim.transfer.claim;
-        head.annotations_mut().insert(keys::MOVING.to_owned(), format!("{namespace}/{name}"));
+    if let Some(record) = entry.unfinished_move().filter(|record| record.is_holding()) {
+        let claims = record.claims.iter().map(|claim| &claim.transfer.claim.name).join(",");
+        let annotations = head.annotations_mut();
+        annotations.insert(keys::MOVING.to_owned(), format!("{}/{claims}", record.namespace()));
+        for (key, seconds) in
+            [(keys::HEARD, Some(record.heard())), (keys::HELD_UNTIL, record.held_until)]
+        {
+            let time = seconds.and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
+            annotations.extend(time.map(|time| (key.to_owned(), time.to_string())));
+        }
     }
     head
 }

@@ -11,6 +11,11 @@ pub(super) fn migrate(mut entry: Value) -> Value {
         let added = json!({
             "spares": [],
             "helperResources": helper_resources(&[], &[], 1),
+            "hasOwnImage": false,
+            "isLenient": false,
+            "isWarm": false,
+            "passes": {},
+            "outages": [],
             "standIns": [],
             "writers": [],
             "expected": {"mounted": raw::items(&record["pods"]).count(), "ready": 0},

@@ -19,7 +19,7 @@ pub(crate) use self::ledger::{finish, is_annotated};
 pub(crate) use self::parts::MOUNTS_AT_ONCE;
 pub use self::report::{Report, Summary};
 pub use self::scope::Scope;
-use crate::diagnose::evidence::{Context, failure, restore};
+use crate::diagnose::evidence::{Context, failure, journal, restore};
 pub use crate::diagnose::finding::{Blocked, Data, Finding, FindingKey, Severity};
 use crate::diagnose::rules;
 use crate::model::cluster::PodId;
@@ -64,13 +64,21 @@ fn fill<'a>(
     improve: Improve<'_, 'a>,
 ) -> Report {
     let cluster = model.cluster;
-    let mut diagnosed = FxHashSet::default();
+    // A move that is alive is progress.
+    let in_transit = match basis {
+        Basis::Observation => journal::in_transit(cluster),
+        Basis::Model => FxHashSet::default(),
+    };
+    let mut diagnosed = in_transit.clone();
     let judged = cluster
         .pods_with_storage()
         .filter(|(_, pod)| !pod.metadata.is_terminating() && pod.spec.scheduling_gates.is_empty());
     // First all the cheap looks: each moves a pod, and would spoil what full placements remember.
     let doubtful: Vec<_> = judged.filter(|(id, _)| is_in_doubt(model, *id)).collect();
     for (id, pod) in doubtful {
+        if journal::is_scaffolding(pod) || in_transit.contains(&pod.reference()) {
+            continue;
+        }
         let placement = model.assess(id);
         let mut findings = diagnose(basis, model, &placement);
         improve(model, &placement, &mut findings);
@@ -83,6 +91,7 @@ fn fill<'a>(
     }
     let context = Context::new(model, ledger.options.grace);
     let idle = context.unbound_claims().filter(|claim| !diagnosed.contains(&claim.reference()));
+    let idle = idle.filter(|claim| !journal::is_scaffolding(*claim));
     for claim in idle.filter(|claim| restore::progress(cluster, claim).is_none()) {
         let finding = diagnosis::diagnose_unbound_claim(&context, claim);
         finding.into_iter().for_each(|finding| ledger.scanned(finding));

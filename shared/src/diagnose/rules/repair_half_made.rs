@@ -1,11 +1,12 @@
 use super::prelude::*;
 use crate::diagnose::evidence::journal;
+use crate::objects::ConfigMap;
 
 pub(super) const RULE: Rule = Rule {
     name: "repair-half-made",
     level: Level::Error,
     summary: "A repair has deleted a volume or a class in order to replace it, and has not made it \
-        again; or a move holds pods off, and has not ended.",
+        again; or a move was interrupted after it had held pods off. That is a warning if its hold lapses.",
     harm: "The volume's claim is Lost, or the class serves no new claim, until the repair is finished. \
         The disk is retained, and the original is in the journal.",
     remedy: "Manual: `fix --resume` or `move --resume` finishes it from any machine, and `undo` puts the \
@@ -33,21 +34,34 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
         let affected: Vec<Ref> = claims.flat_map(|claim| cx.claim_and_pods(claim)).collect();
         finding(object, run).affecting(affected)
     };
-    let moves =
-        cx.cluster.objects.config_maps.iter().filter_map(|it| Some((it.moving()?, it.run()?)));
-    let moves = moves.map(|(claim, run)| unfinished_move(cx, claim, run));
+    let dead =
+        cx.cluster.objects.config_maps.iter().filter(|it| !journal::is_alive(cx.cluster, it));
+    let moves = dead.filter_map(|entry| unfinished_move(cx, entry));
     journal::half_made(cx.cluster).map(with_claims).chain(moves).collect()
 }
 
-fn unfinished_move(cx: &Context<'_>, claim: Ref, run: &str) -> Finding {
-    let message = format!(
-        "The voltopo move {run} holds its pods off. Unless that run is still going, it was interrupted."
-    );
+fn unfinished_move(cx: &Context<'_>, entry: &ConfigMap) -> Option<Finding> {
+    let (claim, run, until) = (entry.moving().next()?, entry.run()?, entry.time(keys::HELD_UNTIL));
+    let message = match until {
+        Some(until) if until < cx.cluster.snapshot.taken => format!(
+            "The voltopo move {run} was interrupted. Its hold has lapsed, so its pods are free to \
+             run on the old disk."
+        ),
+        Some(until) => format!(
+            "The voltopo move {run} was interrupted. It holds its pods off for {} more at most.",
+            words::age(cx.cluster.snapshot.taken, until)
+        ),
+        None => format!(
+            "The voltopo move {run} holds its pods off. Unless that run is still going, it was \
+             interrupted."
+        ),
+    };
     let pods = cx.cluster.users_of(&claim.namespace, &claim.name).iter();
     let pods: Vec<Ref> = pods.map(|pod| cx.cluster.pod(*pod).reference()).collect();
     let resume = Command::voltopo("move").args(["--resume", "-n", &claim.namespace]);
     let data = Data::safe("the old disk is retained; do not delete the claim");
-    Finding::new(claim, message, data, finish(resume, run)).affecting(pods)
+    let finding = Finding::new(claim, message, data, finish(resume, run)).affecting(pods);
+    Some(if until.is_some() { finding.into_warning() } else { finding })
 }
 
 fn finish(resume: Command, run: &str) -> Fix {

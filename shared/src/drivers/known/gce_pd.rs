@@ -26,8 +26,7 @@ pub(super) const PROFILE: Profile = Profile {
         encryption: Reencryption::AsAsked,
         own_class: Some(&[]),
         side_effect: |class| class.has("snapshot-type", "images").then_some("makes disk images"),
-        // A disk gets one in ten minutes.
-        cannot_be_tried: true,
+        interval: 600,
         ..Snapshots::UNKNOWN
     },
     migration: Some(Migration {

@@ -10,7 +10,7 @@ use super::ways::Carries;
 use super::{Obstacle, folders};
 use crate::drivers::Makes;
 use crate::drivers::settings::{self, FS_TYPE, OLD_FS_TYPE, ZONES, with_claim_name};
-use crate::objects::{AccessMode, Resource};
+use crate::objects::{AccessMode, Resource, VolumeMode};
 use crate::{Text, words};
 
 /// What stands in the name of a Secret for the name of the volume.
@@ -37,6 +37,9 @@ pub struct Recipe {
     pub keeps_mount_options: bool,
     /// Whether the old volume refuses a helper while its pod runs.
     pub mounts_once: bool,
+    /// Whether the old volume is known to have no change times that a copy could trust.
+    #[serde(skip)]
+    pub is_read_whole: bool,
 }
 
 struct Draft<'c, 'a> {
@@ -56,6 +59,8 @@ pub(super) fn new(
     let mut draft = Draft { change, is_restored, recipe: Recipe::default(), caveats: Vec::new() };
     draft.keep_attributes_class();
     draft.recipe.mounts_once = mounts_once(change);
+    draft.recipe.is_read_whole = change.claim.spec.volume_mode == VolumeMode::Block
+        || change.claim.spec.access_modes.iter().any(|mode| mode.is_shared());
     // A claim that never bound gets its volume under its own name.
     if change.class.provisions() && !change.claim.spec.volume_name.is_empty() {
         draft.recipe.provisioner = change.provisioner().clone();

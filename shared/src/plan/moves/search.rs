@@ -64,7 +64,11 @@ impl<'a> Search<'_, 'a> {
         match (by, snapshot::offer(self, empty, volume, copy.is_ok()), copy) {
             (Some(By::Snapshot), snapshot, _) => Ok(vec![snapshot?]),
             (None, Err(other @ Obstacle::OtherDriver { .. }), _) => Err(other),
-            (None, Ok(snapshot), copy) => Ok([snapshot].into_iter().chain(copy).collect()),
+            (None, Ok(mut snapshot), Ok(copy)) => {
+                snapshot::back_up(cluster, &mut snapshot, &copy);
+                Ok(vec![snapshot, copy])
+            }
+            (None, Ok(snapshot), Err(_)) => Ok(vec![snapshot]),
             (_, _, Ok(copy)) => Ok(vec![copy]),
             (_, _, Err(Obstacle::Unreachable(_)))
                 if beta_keys::kept_out(cluster, volume).is_some() =>

@@ -80,7 +80,7 @@ fn home(cluster: &Cluster<'_>, object: &Object) -> Option<Text> {
         }
         // Of these two only what they say of nodes, classes, volumes and runs is kept.
         Object::CSIStorageCapacity(_) => Some(Text::EMPTY),
-        Object::ConfigMap(entry) => Some(of_claim(entry.moving())),
+        Object::ConfigMap(entry) => Some(of_claim(entry.moving().next())),
         // A report lists everyone's folders, and an event about a node can name anyone's pods.
         _ if object.kind() == Kind::NodeReport => None,
         Object::Event(event) if event.involved_object.namespace != *event.namespace() => None,

@@ -23,7 +23,11 @@ impl Move {
 
 impl MoveView<'_> {
     fn writes(self) -> Flow<Writes> {
-        let mut made = Vec::from(manifests::hold(self.record));
+        let [binding, policy] = manifests::hold_names(self.record);
+        let mut made = vec![
+            (binding, manifests::binding(self.record)),
+            (policy, manifests::policy(self.record, Some(self.next_deadline()?))),
+        ];
         if let Some(wanted) = &self.record.new_node {
             made.push((manifests::placeholder_name(self.record), self.placeholder(wanted)?));
         }

@@ -3,6 +3,7 @@
 use crate::Text;
 use crate::drivers::errors::code_of;
 use crate::objects::{Quantity, Ref};
+use crate::words::span;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
@@ -68,8 +69,17 @@ pub enum Failure {
     #[error("another run has taken the copy over")]
     Overtaken,
 
-    #[error("the helper pod {pod} cannot start: {why}. --image names another image with GNU tar")]
+    #[error("the helper pod {pod} has failed: {why}. Mend that, or name another --image")]
     Helper { pod: Text, why: Text },
+
+    #[error(
+        "the data would hold the pods for about {}, and --max-downtime is {}. Raise that, or move \
+         when less is written", span(*expected), span(*limit)
+    )]
+    TooSlow { expected: i64, limit: i64 },
+
+    #[error("the pods have been down for the {} of --max-downtime", span(*.0))]
+    TooLong(i64),
 }
 
 /// Whether a driver's error is one that trying again will not mend.

@@ -1,6 +1,6 @@
 //! Keeps every pod off the claims, and scales nothing.
 //!
-//! An admission policy refuses a node for the pods that are known by name, any other pod that
+//! An admission policy refuses a node for the pods that are known by their names, any other pod that
 //! mounts a claim, and any claim of the same name but ours. Siblings are untouched, and can recover.
 
 use serde_json::Value;
@@ -22,27 +22,28 @@ impl<'a> MoveView<'a> {
     }
 
     pub(super) fn hold(self) -> Flow {
-        let [(binding, binding_manifest), (policy, policy_manifest)] = manifests::hold(self.record);
+        let [binding, policy] = manifests::hold_names(self.record);
         if self.seen.get(&policy)?.is_none() {
-            create(self.seen, &binding, || Ok(binding_manifest), None)?;
+            create(self.seen, &binding, || Ok(manifests::binding(self.record)), None)?;
             let summary = format!("hold pods off {}", words::listed(self.record.claim_names()));
-            return write(&policy, Request::Create(policy_manifest), summary);
+            let manifest = manifests::policy(self.record, Some(self.next_deadline()?));
+            return write(&policy, Request::Create(manifest), summary);
         }
         self.ensure_held()?;
         if self.is_in_force()? { Ok(()) } else { wait(Wait::Hold) }
     }
 
     pub(super) fn ensure_held(self) -> Flow {
-        for (object, _) in manifests::hold(self.record) {
-            if self.seen.get(&object)?.is_none() {
-                return fail(Failure::HoldLifted);
-            }
+        self.ensure_in_time()?;
+        let [binding, policy] = manifests::hold_names(self.record);
+        match (self.seen.get(&binding)?, self.seen.get(&policy)?) {
+            (Some(_), Some(found)) => self.renew(&policy, found),
+            _ => fail(Failure::HoldLifted),
         }
-        Ok(())
     }
 
-    /// The scheduler backs off from a pod that it could not place, for up to ten seconds. A
-    /// StatefulSet makes a new one in far less.
+    /// The scheduler backs off from a pod that it could not place, for up to ten seconds. Its
+    /// controller makes a new one in far less.
     pub(super) fn renew_waiting_pods(self) -> Flow {
         let created = |object: &'a Value| raw::text(&object["metadata"]["creationTimestamp"]);
         let Some(part) = self.parts().next() else { return Ok(()) };
@@ -52,7 +53,7 @@ impl<'a> MoveView<'a> {
             let is_waiting = !has_node(pod) && !raw::is_terminating(pod);
             if is_waiting
                 && created(pod) < created(claim)
-                && owners.any(|it| it["kind"] == "StatefulSet")
+                && owners.any(|it| it["kind"] == "StatefulSet" || it["kind"] == "ReplicaSet")
             {
                 let name = raw::reference(Kind::Pod, pod);
                 let summary =
@@ -64,7 +65,7 @@ impl<'a> MoveView<'a> {
     }
 
     pub(super) fn release(self) -> Flow {
-        for (object, _) in &manifests::hold(self.record) {
+        for object in &manifests::hold_names(self.record) {
             let summary = (object.kind == manifests::BINDING).then(|| "lift the hold".to_owned());
             delete(self.seen, object, summary)?;
         }
@@ -87,7 +88,7 @@ impl<'a> MoveView<'a> {
         for pod in self.users()? {
             let name = raw::reference(Kind::Pod, pod);
             let mut owners = raw::items(&pod["metadata"]["ownerReferences"]);
-            if !has_node(pod) && self.record.pods.contains(&name) {
+            if !has_node(pod) && manifests::is_held_by_name(self.record, &name) {
                 continue;
             } else if raw::is_terminating(pod) {
                 leaving = Some(name);

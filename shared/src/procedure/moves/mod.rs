@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! Preparing -> Holding -> Stopping -> Detaching -> Filling -> Reserving -> Swapping
-//!     `-----------`----------`------------`----------`-----------`---------|  |
-//!                                          Abandoned <- RollingBack <------'  v
+//!   ^ `-----------`----------`------------`----------`-----------`---------|  |
+//!   `- Rewinding <- (the hold has lapsed)  Abandoned <- RollingBack <------'  v
 //!                                                   Made <- Settling <- Releasing
 //! ```
 //!
@@ -13,11 +13,15 @@
 
 mod cleanup;
 mod discard;
+mod downtime;
 mod dry_run;
 mod failure;
+mod helpers;
 mod hold;
+mod lapse;
 pub mod manifests;
 mod node;
+mod passes;
 mod record;
 mod rights;
 mod settle;
@@ -28,10 +32,13 @@ mod writers;
 
 use serde_json::Value;
 
+pub use self::downtime::Downtime;
 pub use self::failure::Failure;
+pub use self::helpers::{Helper, Helpers};
 use self::manifests::Blueprint;
+pub use self::passes::{Copied, Copying, Task};
 pub use self::record::{
-    ClaimMove, CopyState, Disk, Expected, Move, Rehearsal, Stage, Turn, Writer,
+    ClaimMove, CopyState, Disk, Expected, Move, Outage, Passes, Rehearsal, Stage, Writer,
 };
 pub use self::rights::rights;
 pub use self::settle::Standing;
@@ -43,10 +50,12 @@ use super::{
 use crate::objects::{Kind, Ref};
 use crate::plan::moves::Method;
 
+type Step = Next<Move, Copying>;
+
 /// Why a stage is not over.
 enum Halt {
     Unread(Unread),
-    Next(Box<Next<Move>>),
+    Next(Box<Step>),
 }
 
 /// A condition: it holds, or this must happen first.
@@ -69,7 +78,9 @@ struct Part<'a> {
 }
 
 impl Procedure for Move {
-    fn next(&self, seen: &Seen, goal: Goal) -> Result<Next<Self>, Unread> {
+    type Work = Copying;
+
+    fn next(&self, seen: &Seen, goal: Goal) -> Result<Step, Unread> {
         match (MoveView { record: self, seen }).next(goal) {
             Ok(next) => Ok(next),
             Err(Halt::Next(next)) => Ok(*next),
@@ -78,15 +89,15 @@ impl Procedure for Move {
     }
 
     fn acknowledge(&mut self, write: &Write, reply: &Value) {
-        if let Some(claim) = self.copied_by(write) {
-            claim.acknowledge(&write.request, reply);
+        if write.object.kind == manifests::POLICY {
+            let is_gone = matches!(write.request, Request::Delete(_));
+            self.held_until = lapse::deadline(reply).filter(|_| !is_gone);
         }
+        self.note_turn(write, true);
     }
 
     fn doubt(&mut self, write: &Write) {
-        if let Some(claim) = self.copied_by(write) {
-            claim.doubt(&write.request);
-        }
+        self.note_turn(write, false);
     }
 
     fn conclude(&mut self, is_made: bool) {
@@ -119,7 +130,7 @@ impl Procedure for Move {
 }
 
 impl<'a> MoveView<'a> {
-    fn next(self, goal: Goal) -> Flow<Next<Move>> {
+    fn next(self, goal: Goal) -> Flow<Step> {
         self.each(Part::ensure_turn)?;
         if goal == Goal::Revert && self.can_roll_back()? {
             return self.enter(Stage::RollingBack);
@@ -134,6 +145,8 @@ impl<'a> MoveView<'a> {
                 self.each(|part| part.way().begin(part))?;
                 self.each(|part| part.way().rehearse(part))?;
                 self.each(Part::ensure_deletable)?;
+                self.each(|part| part.way().warm(part))?;
+                self.ensure_short_enough()?;
                 self.await_stand_in()?;
                 self.enter(Stage::Holding)
             }
@@ -165,6 +178,7 @@ impl<'a> MoveView<'a> {
             Stage::Reserving => {
                 self.ensure_held()?;
                 self.each(|part| part.way().let_go(part))?;
+                self.pin()?;
                 self.each(Part::reserve)?;
                 self.enter(Stage::Swapping)
             }
@@ -187,6 +201,12 @@ impl<'a> MoveView<'a> {
                 self.enter(Stage::Settling)
             }
             Stage::Settling => self.settle(goal),
+            Stage::Rewinding => {
+                self.each(|part| part.way().rewind(part))?;
+                self.release()?;
+                self.await_release()?;
+                self.note(Move::rewind)
+            }
             Stage::RollingBack => {
                 self.each(|part| part.way().let_go(part))?;
                 self.release()?;
@@ -211,7 +231,8 @@ impl<'a> MoveView<'a> {
             | Stage::Stopping
             | Stage::Detaching(_)
             | Stage::Filling
-            | Stage::Reserving => true,
+            | Stage::Reserving
+            | Stage::Rewinding => true,
             Stage::Swapping => {
                 let mut intact = true;
                 for part in self.parts() {
@@ -362,8 +383,8 @@ impl From<Unread> for Halt {
     }
 }
 
-impl From<Next<Move>> for Halt {
-    fn from(next: Next<Move>) -> Self {
+impl From<Step> for Halt {
+    fn from(next: Step) -> Self {
         Self::Next(next.into())
     }
 }

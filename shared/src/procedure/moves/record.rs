@@ -27,6 +27,18 @@ pub struct Move {
     /// The helper pods' image, and their requests and limits.
     pub image: String,
     pub helper_resources: Value,
+    /// Whether that image is voltopo's own. Any other is sent the program.
+    pub has_own_image: bool,
+    /// Whether a copy may go without the attributes that its target cannot hold.
+    pub is_lenient: bool,
+    /// Whether pods run on the old disks, so that all that can be is done before they stop.
+    pub is_warm: bool,
+    pub passes: Passes,
+    /// For how long pods may be held, in seconds.
+    pub max_downtime: Option<i64>,
+    pub outages: Vec<Outage>,
+    /// When its hold lapses, in Unix seconds.
+    pub held_until: Option<i64>,
     /// The pods that used the claims when it began.
     pub pods: Vec<Ref>,
     /// Their direct controllers, which back off while they are refused.
@@ -39,6 +51,23 @@ pub struct Move {
     pub stage: Stage,
     /// When it last noted something, in Unix seconds. Short waits count from there.
     pub noted: i64,
+}
+
+/// The passes that a move's copies make together.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Passes {
+    /// The number of the next. None is used twice.
+    pub next: u64,
+    /// How long each has taken since the pods last started.
+    pub milliseconds: Vec<u64>,
+}
+
+/// A pod that the move has evicted, and when, in Unix seconds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outage {
+    pub pod: Ref,
+    pub since: i64,
 }
 
 /// How many pods must have mounted the claims in the end, and how many of them be ready.
@@ -73,14 +102,17 @@ pub struct ClaimMove {
     /// Known once the staging claim is bound, or from the start for a move back.
     pub new: Option<Disk>,
     pub rehearsal: Rehearsal,
+    /// How long the trial volume took to be restored, in seconds.
+    pub restored_in: Option<i64>,
     pub copy: CopyState,
     /// Something that the new volume held before the move had written to it.
     pub found: Option<Text>,
     /// The turn in which the copy was verified.
     pub copied_in: Option<u64>,
-    /// This process's alone: one that takes over must take a turn of its own.
+    /// The right to steer the copy. The staging claim has the number of the newest. It is this
+    /// process's alone: one that takes over must take a turn of its own.
     #[serde(skip)]
-    pub turn: Turn,
+    pub turn: Option<u64>,
 }
 
 /// A volume as it was when the move first saw it.
@@ -96,12 +128,14 @@ pub struct Disk {
 }
 
 /// The trial of a restore, while the pod runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Rehearsal {
     Due,
     /// Its volume is to be given up again.
     Passed,
+    /// The same, and the data are then to be copied.
+    Failed(Text),
     #[default]
     Over,
 }
@@ -115,18 +149,8 @@ pub enum CopyState {
     Checked,
     /// Something may have been written to it.
     Begun,
-    /// The checksums were equal.
+    /// The last pass has been read back.
     Verified,
-}
-
-/// The right to write to a new volume. The staging claim has the number of the newest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Turn {
-    #[default]
-    None,
-    Held(u64),
-    /// A copy of this turn broke off, and its helper may still be writing.
-    Spent(u64),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -151,6 +175,8 @@ pub enum Stage {
     Releasing,
     /// The pods come back. Only then do the snapshots go.
     Settling,
+    /// The hold has lapsed, so the pods may have written again. It goes back to `Preparing`.
+    Rewinding,
     RollingBack,
     Made,
     Abandoned,
@@ -180,6 +206,13 @@ impl Move {
         object["metadata"]["labels"][keys::MOVE] == self.id.as_str()
     }
 
+    /// Notes the first eviction of a pod.
+    pub fn note_eviction(&mut self, pod: &Ref, now: i64) {
+        if self.outages.iter().all(|outage| outage.pod != *pod) {
+            self.outages.push(Outage { pod: pod.clone(), since: now });
+        }
+    }
+
     /// Whether a run that was killed may have sent the deletion of an old claim.
     pub fn is_committed(&self) -> bool {
         matches!(self.stage, Stage::Swapping | Stage::Releasing | Stage::Settling | Stage::Made)
@@ -201,6 +234,10 @@ impl Move {
                 "The claims have their new disks, and the pods may still be held off."
             }
             Stage::Settling => "The claims have their new disks, and the pods are free to start.",
+            _ if self.held_until.is_some() => {
+                "The claims still have their old disks, on which the pods start again within two \
+                 minutes of the interruption."
+            }
             _ => "Its pods may be held off. The claims still have their old disks.",
         }
     }
@@ -232,10 +269,11 @@ impl ClaimMove {
             old,
             new: None,
             rehearsal: Rehearsal::Over,
+            restored_in: None,
             copy: CopyState::Unchecked,
             found: None,
             copied_in: None,
-            turn: Turn::None,
+            turn: None,
         }
     }
 

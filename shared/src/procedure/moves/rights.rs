@@ -13,7 +13,12 @@ pub type Right = (&'static str, &'static str, Text, &'static [&'static str]);
 pub fn rights(proposal: &ProvedMove, transfer: &Transfer) -> Vec<Right> {
     let here = || transfer.claim.namespace.clone();
     let mut needed: Vec<Right> = vec![
-        (ADMISSION, "validatingadmissionpolicies", Text::EMPTY, &["get", "create", "delete"]),
+        (
+            ADMISSION,
+            "validatingadmissionpolicies",
+            Text::EMPTY,
+            &["get", "create", "patch", "delete"],
+        ),
         (ADMISSION, "validatingadmissionpolicybindings", Text::EMPTY, &["get", "create", "delete"]),
         ("", "persistentvolumeclaims", here(), &["get", "create", "patch", "delete"]),
         ("", "persistentvolumes", Text::EMPTY, &["get", "patch"]),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Flow, Move, MoveView, Part, manifests, wait};
+use super::{Downtime, Flow, Move, MoveView, Part, Step, manifests, wait};
 use crate::objects::{Kind, Object, Pod, PodPhase, PodState, Ref, Resource};
 use crate::procedure::{Goal, Next, Notice, Query, Seen, Unread, Wait, raw};
 use crate::{Text, words};
@@ -13,10 +13,12 @@ pub struct Standing {
     /// Whether a pod has yet to be made or given a node.
     lacks_a_pod: bool,
     pub words: Text,
+    /// They count only once it is met.
+    pub downtimes: Vec<Downtime>,
 }
 
 impl MoveView<'_> {
-    pub(super) fn settle(self, goal: Goal) -> Flow<Next<Move>> {
+    pub(super) fn settle(self, goal: Goal) -> Flow<Step> {
         let (upset, standing) = (self.upset()?, self.record.standing(self.seen)?);
         let is_waiting = upset.is_none() && !standing.is_met && goal == Goal::Make;
         if is_waiting {
@@ -41,7 +43,7 @@ impl MoveView<'_> {
     }
 
     /// The end of a move whose claim someone has deleted, or bound elsewhere.
-    fn upset(self) -> Flow<Option<Next<Move>>> {
+    fn upset(self) -> Flow<Option<Step>> {
         for part in self.parts() {
             let Some(disk) = &part.claim.new else { continue };
             match self.seen.get(part.name())? {
@@ -88,7 +90,12 @@ impl Move {
             }
             _ => words::listed(states),
         };
-        Ok(Standing { is_met, lacks_a_pod: placed < self.expected.mounted, words: words.into() })
+        Ok(Standing {
+            is_met,
+            lacks_a_pod: placed < self.expected.mounted,
+            words: words.into(),
+            downtimes: self.downtimes(seen)?,
+        })
     }
 }
 

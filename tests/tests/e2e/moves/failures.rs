@@ -32,14 +32,6 @@ fn a_full_quota_refuses_it() -> Result<()> {
 
 #[test]
 #[ignore = "needs a control plane"]
-fn a_copy_that_cannot_start_is_rolled_back() -> Result<()> {
-    let lab = Lab::with_workloads(&["db"])?;
-    // No kubelet here runs a command.
-    fails(&lab, " --by copy --timeout 1s", &["rolled back"])
-}
-
-#[test]
-#[ignore = "needs a control plane"]
 fn a_spent_disruption_budget_rolls_it_back() -> Result<()> {
     let lab = Lab::with_workloads(&["db"])?;
     lab.patch("PodDisruptionBudget", "app/db", &json!({"spec": {"maxUnavailable": 0}}))?;
@@ -52,7 +44,7 @@ fn a_spent_disruption_budget_rolls_it_back() -> Result<()> {
 fn a_disk_in_the_wrong_zone_rolls_it_back() -> Result<()> {
     let lab = Lab::with_workloads(&["db"])?;
     lab.disks().only_zone = Some("a");
-    fails(&lab, "", &["turned up where b cannot reach it", "--by copy"])
+    fails(&lab, " --by snapshot", &["turned up where b cannot reach it", "--by copy"])
 }
 
 #[test]
@@ -60,7 +52,7 @@ fn a_disk_in_the_wrong_zone_rolls_it_back() -> Result<()> {
 fn a_failed_snapshot_rolls_it_back() -> Result<()> {
     let lab = Lab::with_workloads(&["db"])?;
     lab.disks().snapshot_error = Some("rpc error: code = PermissionDenied desc = no key");
-    fails(&lab, "", &["the snapshot failed", "no key"])
+    fails(&lab, " --by snapshot", &["the snapshot failed", "no key"])
 }
 
 #[test]

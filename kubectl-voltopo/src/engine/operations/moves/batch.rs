@@ -11,14 +11,15 @@ use voltopo::Snapshot;
 use voltopo::objects::{Kind, Ref};
 use voltopo::plan::moves::{self, ProvedMove};
 use voltopo::procedure::Goal;
-use voltopo::procedure::moves::Move;
+use voltopo::procedure::moves::{Downtime, Move};
 
+use super::hooks::MoveHooks;
 use super::{MoveSettings, delete_snapshots, preflight, record};
 use crate::engine::journal::{self, Entry, Lock, State};
 use crate::engine::live_cluster::off_thread;
 use crate::engine::outcome::Listener;
 use crate::engine::run::Run;
-use crate::engine::runner::{End, Hooks, drive};
+use crate::engine::runner::{End, drive};
 use crate::engine::touch::touch_all;
 use crate::engine::{Error, LiveCluster, Outcome, Receipt, Trace, Verdict};
 
@@ -34,18 +35,6 @@ pub struct Batch<'a> {
 pub enum Task<'a> {
     Begin { proposal: &'a ProvedMove, undoes: Option<&'a Entry> },
     Resume { entry: &'a Entry, goal: Goal },
-}
-
-struct MoveHooks;
-
-impl Hooks for MoveHooks {
-    type Procedure = Move;
-    const REVERTING: &str =
-        "rolling the move back, or finishing it if the old claim is gone already";
-
-    fn store(record: &Move, entry: &mut Entry) {
-        entry.relocation = Some(record.clone());
-    }
 }
 
 impl<'a> Batch<'a> {
@@ -123,7 +112,7 @@ impl<'a> Batch<'a> {
         // The deletion of a claim may still be on its way, so only the way forward is safe.
         let goal = if record.is_committed() { goal.min(Goal::Finish) } else { goal };
         run.save_patiently().await?;
-        let ended = drive(&mut run, MoveHooks, record.clone(), goal).await;
+        let ended = drive(&mut run, MoveHooks::default(), record.clone(), goal).await;
         if let Err(error) = run.close().await {
             run.warn(error);
         }
@@ -132,12 +121,14 @@ impl<'a> Batch<'a> {
         if ended.is_ok() && (!is_settled || goal != Goal::Make || record.expected.mounted == 0) {
             touch_all(&self.cluster.api, &record.controllers).await;
         }
+        let record = run.entry.relocation.clone().unwrap_or(record);
+        let mut downtime = Vec::new();
         let (verdict, detail) = match ended {
             Ok(End { is_made: true, .. }) => {
                 if let Err(error) = mark_undone(&mut run).await {
                     run.warn(error);
                 }
-                self.verdict(task, &record).await
+                self.verdict(task, &record, &mut downtime).await
             }
             Ok(End { setback, .. }) => {
                 let why = setback.map(|error| format!("{error}. ")).unwrap_or_default();
@@ -146,16 +137,24 @@ impl<'a> Batch<'a> {
             Err(error) => (Verdict::Failed, error.to_string()),
         };
         let mut outcome = Outcome::new(record.claim_names(), verdict, detail);
-        outcome.run = Some(Trace::of(&run.entry));
+        (outcome.run, outcome.downtime) = (Some(Trace::of(&run.entry)), downtime);
         Ok(outcome)
     }
 
-    async fn verdict(&self, task: &Task<'_>, record: &Move) -> (Verdict, String) {
+    async fn verdict(
+        &self,
+        task: &Task<'_>,
+        record: &Move,
+        downtime: &mut Vec<Downtime>,
+    ) -> (Verdict, String) {
         if matches!(task, Task::Begin { proposal, .. } if proposal.strands) {
             return (Verdict::Fixed, "it has its old disk, and its pod no node".to_owned());
         }
         match self.cluster.api.ask(|seen| record.standing(seen)).await {
-            Ok((standing, _)) if standing.is_met => (Verdict::Fixed, standing.words.to_string()),
+            Ok((standing, _)) if standing.is_met => {
+                *downtime = standing.downtimes;
+                (Verdict::Fixed, standing.words.to_string())
+            }
             Ok((standing, _)) => {
                 (Verdict::Unverified, format!("it has its new volume, but {}", standing.words))
             }
@@ -172,7 +171,7 @@ impl<'a> Batch<'a> {
         let prove = move || moves::prove_again(&snapshot, &proposal, waivers).map_err(Box::new);
         let fresh = off_thread(prove).await?.map_err(Error::Obstacle)?;
         let (api, mut entry) = (&self.cluster.api, self.lock.journal.new_entry());
-        let mut record = record::record(api, &entry.id, &fresh, &self.settings.image).await?;
+        let mut record = record::record(api, &entry.id, &fresh, self.settings).await?;
         preflight::dry_run(api, &record).await?;
         if is_awaited {
             record.expected.ready = record.expected.mounted;

@@ -1,10 +1,12 @@
 //! Moves: each under a journal entry of its own.
 
 mod batch;
+mod hooks;
 mod preflight;
 mod record;
 
 use itertools::Itertools;
+use jiff::SignedDuration;
 use voltopo::Snapshot;
 use voltopo::objects::{Kind, Ref};
 use voltopo::plan::fixes::unread_required_kinds;
@@ -27,6 +29,8 @@ pub struct MoveSettings {
     pub image: String,
     /// How many workloads move at a time.
     pub parallel: usize,
+    /// For how long pods may be held.
+    pub max_downtime: Option<SignedDuration>,
 }
 
 #[derive(Default)]
@@ -41,7 +45,12 @@ impl MoveSettings {
 
 impl Default for MoveSettings {
     fn default() -> Self {
-        Self { waivers: Waivers::default(), image: Self::IMAGE.to_owned(), parallel: 1 }
+        Self {
+            waivers: Waivers::default(),
+            image: Self::IMAGE.to_owned(),
+            parallel: 1,
+            max_downtime: None,
+        }
     }
 }
 
@@ -104,7 +113,7 @@ pub(super) async fn dry_run(
     let mut outcomes = Vec::new();
     for proposal in moves {
         let tried = async {
-            let record = record::record(api, "dry-run", proposal, &settings.image).await?;
+            let record = record::record(api, "dry-run", proposal, settings).await?;
             preflight::dry_run(api, &record).await
         };
         outcomes.push(Outcome::of_dry_run(proposal.claim_names(), tried.await)?);

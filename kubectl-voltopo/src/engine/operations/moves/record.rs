@@ -10,14 +10,15 @@ use voltopo::procedure::moves::manifests::helper_resources;
 use voltopo::procedure::moves::{ClaimMove, Disk, Expected, Move, Rehearsal};
 use voltopo::procedure::raw;
 
-use crate::engine::Error;
+use super::MoveSettings;
 use crate::engine::api::Api;
+use crate::engine::{Error, copy};
 
 pub(super) async fn record(
     api: &Api,
     id: &str,
     proposal: &ProvedMove,
-    image: &str,
+    settings: &MoveSettings,
 ) -> Result<Move, Error> {
     let mut record = Move {
         id: id.to_owned(),
@@ -25,7 +26,10 @@ pub(super) async fn record(
         new_node: proposal.new_node.clone(),
         spares: proposal.spares.clone(),
         guard: proposal.guard.map(Into::into),
-        image: image.to_owned(),
+        image: settings.image.clone(),
+        is_lenient: settings.waivers.force,
+        is_warm: !proposal.evicts.is_empty(),
+        max_downtime: settings.max_downtime.map(|limit| limit.as_secs()),
         pods: proposal.pods.clone(),
         stand_ins: proposal.stand_ins.clone(),
         ..Move::default()
@@ -33,7 +37,7 @@ pub(super) async fn record(
     for transfer in &proposal.claims {
         let mut claim = claim_move(api, transfer).await?;
         // A pod that is down already loses nothing if the restore fails.
-        if matches!(transfer.method, Method::Snapshot(_)) && !proposal.evicts.is_empty() {
+        if matches!(transfer.method, Method::Snapshot(_)) && record.is_warm {
             claim.rehearsal = Rehearsal::Due;
         }
         record.claims.push(claim);
@@ -52,14 +56,32 @@ pub(super) async fn record(
         let node = api.get(&Ref::cluster_scoped(Kind::Node, &proposal.node)).await?;
         record.choose_node(&node);
     }
-    let is_copy = |transfer: &&Transfer| matches!(transfer.method, Method::Copy(_));
-    let pods = 2 * proposal.claims.iter().filter(is_copy).count();
+    choose_program(api, &mut record).await?;
+    let pods = 2 * record.claims.iter().filter_map(|it| it.transfer.method.source_node()).count();
     if pods > 0 || proposal.new_node.is_some() {
         let ranges = limits_of::<LimitRange>(api, &record).await?;
         let quotas = limits_of::<ResourceQuota>(api, &record).await?;
         record.helper_resources = helper_resources(&ranges, &quotas, pods);
     }
     Ok(record)
+}
+
+/// Helpers are sent this program where it can run on their nodes, and need its image elsewhere.
+async fn choose_program(api: &Api, record: &mut Move) -> Result<(), Error> {
+    let is_stock = record.image == MoveSettings::IMAGE;
+    for ClaimMove { transfer, .. } in &mut record.claims {
+        let Some(name) = transfer.method.source_node() else { continue };
+        let source = api.get(&Ref::cluster_scoped(Kind::Node, name)).await?;
+        let is_foreign =
+            |node: &&Value| !copy::runs_on(node["metadata"]["labels"][keys::ARCH].as_str());
+        let Some(foreign) = record.node.iter().chain([&source]).find(is_foreign) else { continue };
+        match &mut transfer.method {
+            _ if !is_stock => record.has_own_image = true,
+            Method::Snapshot(way) => way.fallback = None,
+            _ => return Err(copy::Error::NeedsImage(raw::name(foreign).into()).into()),
+        }
+    }
+    Ok(())
 }
 
 /// Where they may not be read, the dry run shows whether they matter.

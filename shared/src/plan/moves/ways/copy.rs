@@ -29,6 +29,20 @@ impl Way for ByCopy {
         Carries::Files
     }
 
+    fn outage(&self, transfer: &Transfer) -> Option<String> {
+        let name = transfer.claim.short();
+        Some(match (transfer.recipe.mounts_once, transfer.recipe.is_read_whole) {
+            (true, _) => format!("cold: the whole copy of {name}, which cannot be mounted twice"),
+            (false, true) => format!(
+                "warm: {name} is copied before the stop, which leaves reading it once more and \
+                 sending what has changed"
+            ),
+            (false, false) => format!(
+                "warm: {name} is copied before the stop, which leaves the files that have changed since"
+            ),
+        })
+    }
+
     fn review(&self, change: Change<'_, '_>, _: &[&Pod], _: bool) -> Result<Vec<String>, Obstacle> {
         let name = change.claim.short();
         let why = snapshot::objection(change).filter(|_| snapshot::is_possible(change));

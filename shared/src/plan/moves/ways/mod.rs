@@ -9,9 +9,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use self::copy::ByCopy;
-pub use self::snapshot::BySnapshot;
+pub use self::snapshot::{BySnapshot, Fallback};
 use super::change::Change;
 use super::{Obstacle, Transfer};
+use crate::Text;
 use crate::objects::Pod;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +42,11 @@ pub(super) trait Way {
     fn describe(&self, transfer: &Transfer) -> String;
 
     fn carries(&self) -> Carries;
+
+    /// Whether it is warm, and what a pod that runs will have to wait for.
+    fn outage(&self, _: &Transfer) -> Option<String> {
+        None
+    }
 
     /// What is uncertain or given up, unless it is not to be done at all.
     fn review(
@@ -79,12 +85,25 @@ impl Method {
     pub fn is_back(&self) -> bool {
         *self == Self::Back
     }
+
+    /// The node from which it copies, or may have to.
+    pub fn source_node(&self) -> Option<&Text> {
+        match self {
+            Self::Copy(way) => Some(&way.source_node),
+            Self::Snapshot(way) => way.fallback.as_ref().map(|it| &it.way.source_node),
+            Self::Empty | Self::Back => None,
+        }
+    }
 }
 
 impl Transfer {
     /// Its method, with what that uses.
     pub fn how(&self) -> String {
         self.method.way().map_or_else(|| self.method.to_string(), |way| way.describe(self))
+    }
+
+    pub fn outage(&self) -> Option<String> {
+        self.method.way()?.outage(self)
     }
 }
 

@@ -4,13 +4,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Carries, Method, Way};
-use crate::drivers::Restore;
+use super::{ByCopy, Carries, Method, Way};
+use crate::drivers::{self, Restore};
 use crate::model::cluster::Cluster;
-use crate::objects::{Claim, Pod, Resource, SnapshotClass, Volume};
+use crate::objects::{Claim, Pod, PodState, Resource, SnapshotClass, Volume};
 use crate::plan::moves::change::Change;
 use crate::plan::moves::search::{Candidate, Search};
-use crate::plan::moves::{By, Obstacle, Transfer, encryption};
+use crate::plan::moves::{By, Obstacle, Recipe, Transfer, encryption, recipe};
 use crate::{Text, keys};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +18,16 @@ use crate::{Text, keys};
 pub struct BySnapshot {
     /// Without one, the move makes a class for its own use.
     pub snapshot_class: Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<Box<Fallback>>,
+}
+
+/// The copy that is made if a driver of which little is known fails to restore on trial.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fallback {
+    #[serde(flatten)]
+    pub way: ByCopy,
+    pub recipe: Recipe,
 }
 
 /// What speaks against restoring a snapshot into a class. The words follow "a snapshot".
@@ -46,10 +56,21 @@ impl Way for BySnapshot {
         Carries::Image
     }
 
+    fn outage(&self, transfer: &Transfer) -> Option<String> {
+        let name = transfer.claim.short();
+        Some(match drivers::profile(&transfer.recipe.provisioner).snapshots.cannot_be_tried {
+            true => format!("cold: the whole snapshot of {name}, and its restore"),
+            false => format!(
+                "warm: a first snapshot of {name} is taken before the stop, which leaves a second \
+                 one and its restore"
+            ),
+        })
+    }
+
     fn review(
         &self,
         change: Change<'_, '_>,
-        _: &[&Pod],
+        pods: &[&Pod],
         is_forced: bool,
     ) -> Result<Vec<String>, Obstacle> {
         let (claim, driver) = (change.claim.reference(), change.provisioner());
@@ -69,9 +90,12 @@ impl Way for BySnapshot {
             caveats.push(format!("VolumeSnapshotClass {} {effect}.", class.name()));
         }
         if matches!(snapshots.restore, Restore::Unknown | Restore::SamePlaceByDefault) {
-            caveats.push(format!(
-                "If {driver} cannot restore a snapshot there, the move is rolled back."
-            ));
+            let is_tried = pods.iter().any(|pod| pod.state() != PodState::Waiting);
+            let then = match self.fallback {
+                Some(_) if is_tried => "the data are copied",
+                _ => "the move is rolled back",
+            };
+            caveats.push(format!("If {driver} cannot restore a snapshot there, {then}."));
         }
         if change.profile().name.is_empty() && !change.keeps_class() {
             caveats.push(format!(
@@ -120,7 +144,24 @@ pub fn offer<'a>(
         let is_there = |node| cluster.node(node).region().is_none_or(|it| it == region);
         candidate.nodes = candidate.nodes.filter(is_there);
     }
-    Ok(Candidate { method: Method::Snapshot(BySnapshot { snapshot_class }), ..candidate })
+    let method = Method::Snapshot(BySnapshot { snapshot_class, fallback: None });
+    Ok(Candidate { method, ..candidate })
+}
+
+/// Gives a snapshot that may not restore the `copy` to fall back on, if that needs no other consent.
+pub fn back_up<'a>(cluster: &Cluster<'a>, snapshot: &mut Candidate<'a>, copy: &Candidate<'a>) {
+    let change = copy.change(cluster);
+    let is_doubtful = change.profile().snapshots.restore == Restore::Unknown;
+    let reaches = (&snapshot.nodes - &copy.nodes).is_empty();
+    let is_secret = encryption::review(change, Carries::Files, None, false).is_ok();
+    if let (Method::Snapshot(way), Method::Copy(other)) = (&mut snapshot.method, &copy.method)
+        && is_doubtful
+        && reaches
+        && is_secret
+        && let Ok((recipe, _)) = recipe::new(change, Carries::Files, false)
+    {
+        way.fallback = Some(Fallback { way: other.clone(), recipe }.into());
+    }
 }
 
 /// Any other provisioner would ignore the snapshot, and hand out an empty volume.

@@ -8,8 +8,8 @@ mod resources;
 
 use serde_json::{Value, json};
 
-pub use self::hold::{BINDING, POLICY, hold};
-pub use self::pods::{CONTAINER, MOUNT, Side, placeholder, placeholder_name};
+pub use self::hold::{BINDING, POLICY, binding, hold_names, is_held_by_name, policy};
+pub use self::pods::{CONTAINER, INSTALL, OWN_PROGRAM, Side, placeholder, placeholder_name};
 pub use self::resources::helper_resources;
 use super::{ClaimMove, Move};
 use crate::objects::{Kind, Ref};
@@ -50,15 +50,19 @@ impl Blueprint<'_> {
         self.named(kind, "-twin")
     }
 
-    pub fn snapshot(self, cut: Cut, class: Option<&Text>) -> Value {
-        let source = match self.claim.transfer.recipe.twin {
+    /// The claim of which the snapshots are taken.
+    pub fn snapshot_source(self) -> Ref {
+        match self.claim.transfer.recipe.twin {
             Some(_) => self.twin_name(Kind::PersistentVolumeClaim),
             None => self.claim.transfer.claim.clone(),
-        };
+        }
+    }
+
+    pub fn snapshot(self, cut: Cut, class: Option<&Text>) -> Value {
         let own_class = self.own(Kind::VolumeSnapshotClass);
         let spec = json!({
             "volumeSnapshotClassName": class.unwrap_or(&own_class.name),
-            "source": {"persistentVolumeClaimName": source.name},
+            "source": {"persistentVolumeClaimName": self.snapshot_source().name},
         });
         object(self.record, &self.snapshot_name(cut), &json!({"spec": spec}))
     }

@@ -8,58 +8,85 @@ use crate::objects::{Kind, Ref};
 use crate::plan::moves::NewNode;
 use crate::procedure::raw;
 
-/// A helper's container, and where it sees its file system or its device.
 pub const CONTAINER: &str = "copy";
-pub const MOUNT: &str = "/volume";
+/// Where voltopo's own image has the program.
+pub const OWN_PROGRAM: &str = "/kubectl-voltopo";
+/// Where a helper sees its file system or its device, and where it keeps its own files.
+const MOUNT: &str = "/volume";
+const HOME: &str = "/voltopo";
 
 const IDLE: [&str; 3] = ["sh", "-c", "trap exit TERM; sleep infinity & wait"];
+/// Waits to be sent the program, for as long as that would wait for an order.
+const AWAIT: &str = r#"trap 'exit 0' TERM; n=0
+until [ -e program ]; do [ -e busy ] || [ $((n += 1)) -le 500 ] || exit 0; sleep 0.2; done
+exec sh program/run "$@""#;
+/// Says whether it needs the program, takes an archive of so many bytes if it does, and runs it.
+pub const INSTALL: &str = r#"set -e; size=$1; shift
+if [ -e program ]; then echo has; else
+  trap 'rm -f busy' EXIT; : >busy; mkdir "new$$"; echo needs
+  head -c "$size" | tar -x -C "new$$"; ln -sn "new$$" program || :; rm -f busy
+fi
+exec sh program/run "$@""#;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
     Source,
     /// On the source's node and without its volume, to show that a helper can start there.
     Scout,
-    /// Each turn has a pod of its own, which no earlier turn knows.
-    Target(u64),
+    Target,
 }
 
 impl Blueprint<'_> {
     pub fn helper_name(self, side: Side) -> Ref {
         match side {
-            Side::Source => self.named(Kind::Pod, "-from"),
+            Side::Source => self.named(Kind::Pod, "-send"),
             Side::Scout => self.named(Kind::Pod, "-scout"),
-            Side::Target(turn) => self.named(Kind::Pod, &format!("-to-{turn}")),
+            Side::Target => self.named(Kind::Pod, "-receive"),
         }
     }
 
-    /// A pod that only waits to be given commands. It is root, to keep owners.
+    /// A pod that runs the mover. It is root, to keep owners.
     pub fn helper(self, side: Side, source_node: &str) -> Value {
         let staging = self.own(Kind::PersistentVolumeClaim);
-        let (node, claim) = match side {
-            Side::Source => (source_node, Some(&self.claim.transfer.claim)),
-            Side::Scout => (source_node, None),
-            Side::Target(_) => (self.record.node_name(), Some(&staging)),
+        let (node, claim, role) = match side {
+            Side::Source => (source_node, Some(&self.claim.transfer.claim), "send"),
+            Side::Scout => (source_node, None, "send"),
+            Side::Target => (self.record.node_name(), Some(&staging), "receive"),
         };
-        let mut container = json!({
-            "name": CONTAINER,
-            "image": self.record.image,
-            "command": IDLE,
-            "resources": self.record.helper_resources,
-            "securityContext": {"runAsUser": 0, "allowPrivilegeEscalation": false},
-        });
-        let mut spec = json!({"nodeName": node, "tolerations": [{"operator": "Exists"}]});
+        let command = match self.record.has_own_image {
+            true => json!([OWN_PROGRAM, "mover", role, MOUNT]),
+            false => json!(["sh", "-c", AWAIT, "sh", role, MOUNT]),
+        };
+        let mut volumes = vec![json!({"name": "home", "emptyDir": {}})];
+        let mut mounts = vec![json!({"name": "home", "mountPath": HOME})];
+        let mut devices = None;
         if let Some(claim) = claim {
             let is_source = side == Side::Source;
             let source = json!({"claimName": claim.name, "readOnly": is_source});
-            spec["volumes"] = json!([{"name": "volume", "persistentVolumeClaim": source}]);
+            volumes.insert(0, json!({"name": "volume", "persistentVolumeClaim": source}));
             if self.claim.is_block() {
-                container["volumeDevices"] = json!([{"name": "volume", "devicePath": MOUNT}]);
+                devices = Some(json!([{"name": "volume", "devicePath": MOUNT}]));
             } else {
-                container["volumeMounts"] =
-                    json!([{"name": "volume", "mountPath": MOUNT, "readOnly": is_source}]);
+                mounts.push(json!({"name": "volume", "mountPath": MOUNT, "readOnly": is_source}));
             }
         }
-        spec["containers"] = json!([container]);
+        let container = json!({
+            "name": CONTAINER,
+            "image": self.record.image,
+            "command": command,
+            "workingDir": HOME,
+            "volumeDevices": devices,
+            "volumeMounts": mounts,
+            "resources": self.record.helper_resources,
+            "securityContext": {"runAsUser": 0, "allowPrivilegeEscalation": false},
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+        });
+        let spec = json!({
+            "containers": [container],
+            "nodeName": node,
+            "tolerations": [{"operator": "Exists"}],
+            "volumes": volumes,
+        });
         pod(self.record, &self.helper_name(side), &spec)
     }
 }

@@ -7,7 +7,7 @@ use crate::procedure::raw;
 
 /// Each resource with the limit that is ample for a copy, and whether every helper has that limit.
 const RESOURCES: [(&str, &str, bool); 3] =
-    [("cpu", "1", false), ("memory", "512Mi", true), ("ephemeral-storage", "64Mi", false)];
+    [("cpu", "2", false), ("memory", "4Gi", true), ("ephemeral-storage", "64Mi", false)];
 
 /// The least that a namespace's LimitRanges and ResourceQuotas admit, for so many helpers at once.
 pub fn helper_resources(ranges: &[Value], quotas: &[Value], helpers: usize) -> Value {
@@ -60,7 +60,7 @@ mod tests {
     #[test]
     fn a_helper_asks_for_nothing_unless_it_must() {
         let nothing = json!({"cpu": "0", "memory": "0", "ephemeral-storage": "0"});
-        let free = json!({"requests": nothing, "limits": {"memory": "512Mi"}});
+        let free = json!({"requests": nothing, "limits": {"memory": "4Gi"}});
         assert_eq!(helper_resources(&[], &[], 2), free);
 
         let range = json!({"spec": {"limits": [{

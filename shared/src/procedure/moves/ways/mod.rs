@@ -1,9 +1,9 @@
 //! How each way of moving data is carried out, a file for each.
 
 mod back;
-pub(super) mod copy;
+mod copy;
 mod empty;
-pub(super) mod snapshot;
+mod snapshot;
 
 use serde_json::Value;
 
@@ -36,6 +36,11 @@ pub(super) trait Way {
     /// Tries all that can fail, while the pod runs.
     fn rehearse(&self, part: Part<'_>) -> Flow;
 
+    /// Does all that shortens the outage, once every claim has been rehearsed.
+    fn warm(&self, _: Part<'_>) -> Flow {
+        Ok(())
+    }
+
     /// Whether it reads the old disk from outside its node, and so only once that has detached it.
     fn needs_detachment(&self) -> bool {
         false
@@ -51,6 +56,11 @@ pub(super) trait Way {
 
     /// Has whatever it has attached or mounted let go of the volumes.
     fn let_go(&self, _: Part<'_>) -> Flow {
+        Ok(())
+    }
+
+    /// Gives up what it took from the old disk after the stop, since the pod may have written again.
+    fn rewind(&self, _: Part<'_>) -> Flow {
         Ok(())
     }
 

@@ -3,18 +3,18 @@
 use serde_json::{Value, json};
 
 use super::Way;
-use crate::Text;
 use crate::drivers::{self, errors::code_of};
 use crate::objects::{Kind, Ref};
-use crate::plan::moves::{BySnapshot, Transfer};
+use crate::plan::moves::{BySnapshot, Fallback, Method, Transfer};
 use crate::procedure::moves::failure::is_final;
 use crate::procedure::moves::manifests::Cut;
 use crate::procedure::moves::rights::{Right, STORAGE};
 use crate::procedure::moves::{
-    ClaimMove, Failure, Flow, Part, Rehearsal, create, delete, fail, patch, wait,
+    ClaimMove, Failure, Flow, Halt, Part, Rehearsal, Step, create, delete, fail, patch, wait,
 };
 use crate::procedure::volume::{self, Binding, RETAIN};
-use crate::procedure::{Wait, raw};
+use crate::procedure::{Next, Query, Wait, raw};
+use crate::{Text, words};
 
 const GROUP: &str = "snapshot.storage.k8s.io";
 const RESTORING: &str = "provisioner.storage.kubernetes.io/volumesnapshot-as-source-protection";
@@ -61,27 +61,60 @@ impl Way for BySnapshot {
     }
 
     fn begin(&self, part: Part<'_>) -> Flow {
+        if matches!(part.claim.rehearsal, Rehearsal::Failed(_)) {
+            return Ok(());
+        }
         part.prepare_snapshots(self)?;
         part.trial_source().map_or(Ok(()), |cut| part.request_snapshot(self, cut))
     }
 
     /// The trial volume is made as the real one will be, and given up as a rollback would.
     fn rehearse(&self, part: Part<'_>) -> Flow {
-        part.ensure_class()?;
-        match part.claim.rehearsal {
-            Rehearsal::Due => {
-                part.restore(part.trial_source())?;
-                part.try_attaching()?;
-                part.note(|claim| claim.rehearsal = Rehearsal::Passed)
-            }
-            Rehearsal::Passed => {
+        match (&part.claim.rehearsal, &self.fallback) {
+            (Rehearsal::Due, fallback) => match part.try_restoring() {
+                Err(Halt::Next(next))
+                    if fallback.is_some()
+                        && let Some(why) = flaw(&next) =>
+                {
+                    part.note(|claim| claim.rehearsal = Rehearsal::Failed(why))
+                }
+                tried => tried,
+            },
+            (Rehearsal::Failed(_), Some(fallback)) => {
                 part.end_trial()?;
-                part.note(|claim| {
-                    claim.new = None;
-                    claim.rehearsal = Rehearsal::Over;
-                })
+                part.delete_scaffolding()?;
+                self.delete_kept(part)?;
+                part.await_gone(part.blueprint().snapshot_name(Cut::First))?;
+                part.note(|claim| claim.fall_back(fallback))
             }
-            Rehearsal::Over => Ok(()),
+            (Rehearsal::Passed | Rehearsal::Failed(_), _) => {
+                part.end_trial()?;
+                part.note(|claim| (claim.new, claim.rehearsal) = (None, Rehearsal::Over))
+            }
+            (Rehearsal::Over, _) => part.ensure_class(),
+        }
+    }
+
+    /// A cloud that takes its snapshots only so often would keep the stopped pod waiting.
+    fn warm(&self, part: Part<'_>) -> Flow {
+        let driver = &part.claim.transfer.recipe.provisioner;
+        let interval = drivers::profile(driver).snapshots.interval;
+        if interval == 0 || !part.record.is_warm {
+            return Ok(());
+        }
+        let snapshots = part.seen.list(Query::Snapshots(part.blueprint().snapshot_source()))?;
+        let taken = |it: &Value| {
+            raw::time(&it["status"]["creationTime"])
+                .or(raw::time(&it["metadata"]["creationTimestamp"]))
+        };
+        match snapshots.iter().filter_map(taken).max() {
+            Some(last) if part.seen.now()? <= last.saturating_add(interval) => {
+                let (span, name) = (words::span(interval), part.name());
+                wait(Wait::Moment(format!(
+                    "{span} since the last snapshot of {name}, as {driver} demands"
+                )))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -99,6 +132,13 @@ impl Way for BySnapshot {
 
     fn let_go(&self, part: Part<'_>) -> Flow {
         if part.is_on_trial() { part.detach_trial().map(drop) } else { Ok(()) }
+    }
+
+    fn rewind(&self, part: Part<'_>) -> Flow {
+        part.give_up_volume()?;
+        part.delete_snapshot(Cut::Last)?;
+        part.await_gone(part.blueprint().snapshot_name(Cut::Last))?;
+        part.claim.new.as_ref().map_or(Ok(()), |_| part.note(|claim| claim.new = None))
     }
 
     /// The provisioner keeps no volume unless its driver says that it made it from the snapshot.
@@ -144,6 +184,17 @@ impl<'a> Part<'a> {
         create(self.seen, &self.blueprint().snapshot_name(cut), manifest, summary).map(drop)
     }
 
+    fn try_restoring(self) -> Flow {
+        self.ensure_class()?;
+        self.restore(self.trial_source())?;
+        self.try_attaching()?;
+        let created = |found: Option<&Value>| raw::time(&found?["metadata"]["creationTimestamp"]);
+        let volume = self.claim.new.as_ref().map(|disk| self.find(disk)).transpose()?.flatten();
+        let times = created(self.seen.get(&self.staging())?).zip(created(volume));
+        let took = times.map(|(asked, made)| made.saturating_sub(asked));
+        self.note(|claim| (claim.rehearsal, claim.restored_in) = (Rehearsal::Passed, took))
+    }
+
     fn restore(self, cut: Option<Cut>) -> Flow {
         let source = cut.filter(|_| self.claim.new.is_none()).map(|cut| self.ready_snapshot(cut));
         self.stage(source.transpose()?)
@@ -158,6 +209,12 @@ impl<'a> Part<'a> {
                 self.note(|claim| claim.rehearsal = Rehearsal::Passed)
             }
             Some(said) if is_final(said) => fail(Failure::Snapshot(said.into())),
+            // A large disk's takes hours, and to give it up helps nobody unless we have stopped a pod.
+            None if snapshot["status"]["creationTime"].is_string()
+                && self.record.outages.is_empty() =>
+            {
+                wait(Wait::Moment(format!("the snapshot of {}, which is being taken", self.name())))
+            }
             said => wait(Wait::Snapshot(self.name().clone(), said.map(Into::into))),
         }
     }
@@ -201,13 +258,19 @@ impl<'a> Part<'a> {
         if self.detach_trial()? {
             return wait(Wait::Gone(self.blueprint().own(Kind::VolumeAttachment)));
         }
+        self.give_up_volume()
+    }
+
+    fn await_gone(self, object: Ref) -> Flow {
+        if self.seen.get(&object)?.is_some() { wait(Wait::Gone(object)) } else { Ok(()) }
+    }
+
+    fn give_up_volume(self) -> Flow {
         self.discard_new()?;
-        if self.seen.get(&self.staging())?.is_some() {
-            return wait(Wait::Gone(self.staging()));
-        }
+        self.await_gone(self.staging())?;
         match &self.claim.new {
             Some(disk) if self.find(disk)?.is_some() && self.view().is_within(DELETION_TIME)? => {
-                wait(Wait::Moment(format!("the trial volume {} to go", disk.reference())))
+                wait(Wait::Moment(format!("{} to go", disk.reference())))
             }
             _ => Ok(()),
         }
@@ -277,5 +340,24 @@ impl<'a> Part<'a> {
             }
             None => Ok(()),
         }
+    }
+}
+
+impl ClaimMove {
+    fn fall_back(&mut self, Fallback { way, recipe }: &Fallback) {
+        self.transfer.method = Method::Copy(way.clone());
+        self.transfer.recipe = recipe.clone();
+        (self.new, self.rehearsal) = (None, Rehearsal::Over);
+    }
+}
+
+/// Why a trial has failed, if a copy need not fail the same way.
+fn flaw(step: &Step) -> Option<Text> {
+    match step {
+        Next::Fail(Failure::Snapshot(said) | Failure::Provisioning(said)) => Some(said.clone()),
+        Next::Fail(Failure::Misplaced { node, .. }) => {
+            Some(format!("the trial volume turned up where {node} cannot reach it").into())
+        }
+        _ => None,
     }
 }

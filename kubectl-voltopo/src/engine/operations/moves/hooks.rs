@@ -1,0 +1,70 @@
+//! What the runner does for a move alone.
+
+use voltopo::procedure::moves::{Copying, Move, Rehearsal, Stage};
+use voltopo::procedure::{Request, Seen, Write};
+
+use crate::engine::copy::Copies;
+use crate::engine::journal::Entry;
+use crate::engine::run::Run;
+use crate::engine::runner::Hooks;
+use crate::engine::{Error, Progress};
+
+#[derive(Default)]
+pub struct MoveHooks {
+    copies: Copies,
+}
+
+impl Hooks for MoveHooks {
+    type Procedure = Move;
+    const REVERTING: &str =
+        "rolling the move back, or finishing it if the old claim is gone already";
+
+    fn store(record: &Move, entry: &mut Entry) {
+        entry.relocation = Some(record.clone());
+    }
+
+    async fn work(
+        &mut self,
+        run: &mut Run<'_>,
+        record: &Move,
+        copying: Copying,
+    ) -> Result<Option<Move>, Error> {
+        self.copies.advance(run, record, &copying).await
+    }
+
+    fn tell(run: &mut Run<'_>, before: &Move, after: &Move) {
+        if after.stage == Stage::Rewinding && before.stage != Stage::Rewinding {
+            run.warn(
+                "the hold has lapsed, so the pods may have written since; they must stop again",
+            );
+        }
+        for (then, now) in before.claims.iter().zip(&after.claims) {
+            let claim = &now.transfer.claim;
+            match (&then.rehearsal, &now.rehearsal, after.forecast()) {
+                (Rehearsal::Due, Rehearsal::Failed(why), _) => {
+                    run.warn(format!(
+                        "{claim} is copied, since its snapshot does not restore: {why}"
+                    ));
+                }
+                (Rehearsal::Due, Rehearsal::Passed, Some(forecast)) => {
+                    let line = format!("restore {claim} on trial: {forecast} and a snapshot");
+                    (run.listener)(Progress::Wrote(line.into()));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    async fn prepare(
+        &mut self,
+        run: &mut Run<'_>,
+        record: &mut Move,
+        write: &Write,
+        _: &Seen,
+    ) -> Result<(), Error> {
+        if matches!(write.request, Request::Evict(_)) && record.stage == Stage::Stopping {
+            record.note_eviction(&write.object, run.cluster.api.connection.now().as_second());
+        }
+        Ok(())
+    }
+}
