@@ -1,6 +1,6 @@
 //! `mover`: what runs in a copy's helper pods. It is not for people, and may change in any release.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use voltopo_mover::helper::{self, Role, Settings};
@@ -16,7 +16,7 @@ const MARGIN: Duration = Duration::from_secs(3);
 pub enum Command {
     Send { volume: PathBuf },
     Receive { volume: PathBuf },
-    Connect { socket: String },
+    Connect { socket: PathBuf },
 }
 
 impl Command {
@@ -25,7 +25,7 @@ impl Command {
             Self::Send { volume } => (Role::Sender, volume),
             Self::Receive { volume } => (Role::Receiver, volume),
             Self::Connect { socket } => {
-                helper::bridge(Path::new("."), &socket)?;
+                helper::bridge(&socket)?;
                 return Ok(Status::Clean);
             }
         };

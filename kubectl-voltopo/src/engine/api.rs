@@ -135,14 +135,20 @@ impl Api {
                 self.delete(object, self.preconditions(version), PropagationPolicy::Orphan).await
             }
             procedure::Request::Create(manifest) => self.create(object, manifest).await,
-            procedure::Request::Evict(version) => self.evict(object, version).await,
+            // A pod's status changes all the time.
+            procedure::Request::Evict(version) => {
+                let same_pod =
+                    Preconditions { resource_version: None, ..self.preconditions(version) };
+                self.evict(object, same_pod).await
+            }
+            procedure::Request::EvictUnchanged(version) => {
+                self.evict(object, self.preconditions(version)).await
+            }
         }
     }
 
-    async fn evict(&self, pod: &Ref, version: &ObjectVersion) -> Result<Value, Error> {
-        // A pod's status changes all the time, and none of that matters here.
-        let same_pod = Preconditions { resource_version: None, ..self.preconditions(version) };
-        let delete_options = Some(DeleteParams::default().preconditions(same_pod));
+    async fn evict(&self, pod: &Ref, preconditions: Preconditions) -> Result<Value, Error> {
+        let delete_options = Some(DeleteParams::default().preconditions(preconditions));
         let parameters = EvictParams { delete_options, post_options: self.post_params() };
         let evicted = self.send(collection(pod)?.evict(&pod.name, &parameters)).await;
         evicted.map_err(|error| match error.status() {

@@ -97,7 +97,9 @@ impl Api {
                 Ok(history.into_iter().map(|revision| revision.object).collect())
             }
             Query::Clock => Ok(vec![json!(self.connection.now().as_second())]),
-            Query::Refusal { claim, policy } => self.refusal(claim, policy).await,
+            Query::Refusal { claim, manifest, policy } => {
+                self.refusal(claim, manifest, policy).await
+            }
         }
     }
 
@@ -155,16 +157,18 @@ impl Api {
             .await?)
     }
 
-    /// A dry run of the very claim passes every other check that the claim once passed.
-    async fn refusal(&self, claim: &Ref, policy: &Text) -> Result<Vec<Value>, Error> {
-        let Some(found) = self.find(claim).await? else { return Ok(Vec::new()) };
+    async fn refusal(
+        &self,
+        claim: &Ref,
+        manifest: &str,
+        policy: &Text,
+    ) -> Result<Vec<Value>, Error> {
         let stranger =
             PostParams { dry_run: true, field_manager: Some("voltopo-probe".to_owned()) };
-        let manifest = raw::manifest(&found, &json!({})).to_string().into_bytes();
         let claims = collection(Kind::PersistentVolumeClaim, Some(&claim.namespace));
-        match self.send::<Value>(claims.create(&stranger, manifest)).await {
+        match self.send::<Value>(claims.create(&stranger, manifest.into())).await {
             Err(error) if error.is_transient() => Err(error),
-            Err(error) if error.refusal().contains(policy.as_str()) => Ok(vec![found]),
+            Err(error) if error.refusal().contains(policy.as_str()) => Ok(vec![Value::Null]),
             _ => Ok(Vec::new()),
         }
     }

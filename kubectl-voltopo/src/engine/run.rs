@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use tokio::sync::OnceCell;
 use voltopo::objects::Ref;
 use voltopo::procedure::Record;
+use voltopo::procedure::moves::manifests;
 
 use super::api::{FIX_EVENT, UNDO_EVENT};
 use super::deadline::Retry;
@@ -100,7 +101,8 @@ impl<'a> Run<'a> {
     /// Reports a write, and leaves its Event.
     pub async fn wrote(&mut self, object: &Ref, uid: &str, what: &str) {
         (self.listener)(Progress::Wrote(what.into()));
-        if object.known_kind().is_none() {
+        // What a move makes for its own use is gone before anyone looks at its Events.
+        if object.known_kind().is_none() || object.name.starts_with(manifests::PREFIX) {
             return;
         }
         let reason = if self.entry.undoes.is_some() { UNDO_EVENT } else { FIX_EVENT };

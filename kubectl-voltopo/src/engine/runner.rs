@@ -17,7 +17,7 @@ use super::{Error, dependents};
 
 /// A wait that must not be left has at least this long, whatever the timeout.
 pub(super) const LEAST_TIMEOUT: Duration = Duration::from_secs(30);
-const SECOND_TOUCH: Duration = Duration::from_secs(2);
+const FIRST_TOUCH: Duration = Duration::from_millis(500);
 /// A garbage collector that works needs a fraction of this.
 const COLLECTOR_PATIENCE: Duration = Duration::from_secs(5);
 /// A deleted object is missing for about this long before its successor is made.
@@ -25,6 +25,8 @@ const QUICK_POLL: Duration = Duration::from_millis(25);
 const FIRST_POLL: Duration = Duration::from_millis(100);
 /// A wait rests so many times as long as it looks, so that a busy server is asked less often.
 const IDLE_SHARE: u32 = 4;
+/// For how long something that was read may serve further decisions.
+const MEMORY: Duration = Duration::from_secs(2);
 const LONGEST_POLL: Duration = Duration::from_secs(2);
 
 /// What the runner leaves to each kind of repair.
@@ -44,6 +46,11 @@ pub(super) trait Hooks: Send {
     /// What has just been read, and need not be again for the next decision.
     fn take_seen(&mut self) -> Seen {
         Seen::default()
+    }
+
+    /// Whether what was read for one step may serve the next.
+    fn may_remember(_before: &Self::Procedure, _after: &Self::Procedure) -> bool {
+        false
     }
 
     /// Whether the journal can wait for its next save to learn of this write's reply.
@@ -94,6 +101,8 @@ struct Runner<'r, 'a, H: Hooks> {
     /// The writes and waits under this goal, each with when it first came up.
     writes: Vec<(Write, Instant)>,
     waits: Vec<(Wait, Instant)>,
+    /// What the last step has read and written, and when the reading began.
+    remembered: Option<(Seen, Instant)>,
     /// How far into a wait its objects are touched next.
     next_touch: Duration,
     /// Known once the cluster has been searched for dependents.
@@ -117,6 +126,7 @@ pub(super) async fn drive<H: Hooks>(
         in_doubt: None,
         writes: Vec::new(),
         waits: Vec::new(),
+        remembered: None,
         next_touch: Duration::ZERO,
         may_stop_orphaning: None,
     };
@@ -138,18 +148,28 @@ impl<H: Hooks> Runner<'_, '_, H> {
             self.run.cluster.deadline.check()?;
         }
         let (procedure, goal, began) = (&self.procedure, self.goal, Instant::now());
-        let (api, seen) = (&self.run.cluster.api, self.hooks.take_seen());
-        let (next, seen) = api.ask_knowing(seen, |seen| procedure.next(seen, goal)).await?;
+        let remembered = self.remembered.take().filter(|(_, since)| since.elapsed() < MEMORY);
+        let (seen, since) = remembered.unwrap_or_else(|| (self.hooks.take_seen(), began));
+        let api = &self.run.cluster.api;
+        let (next, mut seen) = api.ask_knowing(seen, |seen| procedure.next(seen, goal)).await?;
+        let before = procedure.clone();
         match next {
-            Next::Write(write) => self.write(write, &seen).await,
-            Next::Work(work) => self.work(work).await,
-            Next::Wait(wait) => self.wait(wait, began.elapsed()).await,
-            Next::Checkpoint(procedure) => self.note(procedure).await,
-            Next::Fail(Failure::Overtaken) => Err(journal::Error::TakenOver.into()),
-            Next::Fail(failure) => Err(Error::Failed(failure.into())),
-            Next::Done(notice) => self.end(true, notice).await,
-            Next::Abandoned(notice) => self.end(false, notice).await,
+            Next::Write(write) => self.write(write, &mut seen).await?,
+            Next::Checkpoint(procedure) => self.note(procedure).await?,
+            Next::Wait(wait) => {
+                seen.forget(&wait);
+                self.wait(wait, began.elapsed()).await?;
+            }
+            Next::Work(work) => return self.work(work).await,
+            Next::Fail(Failure::Overtaken) => return Err(journal::Error::TakenOver.into()),
+            Next::Fail(failure) => return Err(Error::Failed(failure.into())),
+            Next::Done(notice) => return self.end(true, notice).await,
+            Next::Abandoned(notice) => return self.end(false, notice).await,
         }
+        if H::may_remember(&before, &self.procedure) {
+            self.remembered = Some((seen.into_objects(), since));
+        }
+        Ok(())
     }
 
     /// Pauses, settles for a lesser goal, or fails with the error that ends the run.
@@ -182,7 +202,7 @@ impl<H: Hooks> Runner<'_, '_, H> {
         Ok(())
     }
 
-    async fn write(&mut self, write: Write, seen: &Seen) -> Result<(), Error> {
+    async fn write(&mut self, write: Write, seen: &mut Seen) -> Result<(), Error> {
         // Something that keeps undoing a write must not keep us here.
         if let Some((_, first)) = self.writes.iter().find(|(made, _)| is_alike(made, &write)) {
             if first.elapsed() > self.run.cluster.deadline.timeout() {
@@ -213,6 +233,7 @@ impl<H: Hooks> Runner<'_, '_, H> {
         }
         (self.has_sent, self.in_doubt) = (true, None);
         self.report(&write, raw::uid(&reply)).await;
+        seen.note(&write, reply);
         self.writes.push((write, Instant::now()));
         Ok(())
     }
@@ -253,8 +274,7 @@ impl<H: Hooks> Runner<'_, '_, H> {
         let waited = since.map_or(Duration::ZERO, |since| since.elapsed());
         if since.is_none() {
             self.waits.push((subject, Instant::now()));
-            // A controller that the hold has refused is backing off, and the pod is down meanwhile.
-            self.next_touch = if matches!(wait, Wait::Pods { .. }) { Duration::ZERO } else { POLL };
+            self.next_touch = FIRST_TOUCH;
         }
         // Most waits are over before they are worth a line.
         if waited > POLL {
@@ -262,7 +282,7 @@ impl<H: Hooks> Runner<'_, '_, H> {
         }
         // This only saves waiting for the controller's next round. A busy one can lose a race again.
         if !wait.wakes().is_empty() && waited >= self.next_touch {
-            self.next_touch = if waited < POLL { SECOND_TOUCH } else { waited * 2 };
+            self.next_touch = waited * 3;
             touch_all(&cluster.api, wait.wakes()).await;
         }
         let mut timeout = cluster.deadline.timeout();

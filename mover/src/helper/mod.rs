@@ -5,6 +5,7 @@
 //! network: streams to the peer -------^
 //! ```
 
+mod bridge;
 mod control;
 mod link;
 mod network;
@@ -12,20 +13,19 @@ mod sessions;
 mod tls;
 mod worker;
 
-use std::io::{self, Write};
-use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fs, thread};
+use std::{fs, io, thread};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::net::UnixListener;
 use tokio::sync::{Mutex, Notify, mpsc, watch};
 use tokio::time::timeout;
 
+pub use self::bridge::bridge;
 use self::tls::Identity;
-use crate::protocol::{Order, RELAY, SILENCE, STEERING, Status, VERSION};
+use crate::protocol::{Order, RELAY, STEERING, Status, VERSION};
 use crate::sync::Meter;
 
 /// The deepest tree fits many times.
@@ -97,28 +97,6 @@ pub async fn run(settings: Settings, stop: impl Future<Output = ()>) -> io::Resu
     // A disk that hangs must not keep the helper.
     timeout(LAST_WAIT, helper.worker.lock()).await.ok();
     ended
-}
-
-/// Joins this process's input and output to a socket of the helper in `folder`, until either ends.
-pub fn bridge(folder: &Path, socket: &str) -> io::Result<()> {
-    const PAUSE: Duration = Duration::from_millis(20);
-    let began = std::time::Instant::now();
-    let mut helper = loop {
-        match UnixStream::connect(folder.join(socket)) {
-            // It may be just starting.
-            Err(_) if began.elapsed() < SILENCE => thread::sleep(PAUSE),
-            connected => break connected?,
-        }
-    };
-    let mut upstream = helper.try_clone()?;
-    thread::spawn(move || {
-        io::copy(&mut io::stdin().lock(), &mut upstream).ok();
-        upstream.shutdown(std::net::Shutdown::Both).ok();
-    });
-    // Rust's own standard output would hold bytes back until a line ends.
-    let mut output = fs::File::from(std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?);
-    io::copy(&mut helper, &mut output)?;
-    output.flush()
 }
 
 impl Helper {

@@ -5,10 +5,9 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::moves::Failure;
+use super::moves::{Failure, manifests};
 use super::raw;
-use crate::objects::Ref;
-use crate::objects::kubectl;
+use crate::objects::{Kind, Ref, kubectl};
 use crate::{Text, words};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,6 +44,8 @@ pub enum Request {
     Create(Value),
     /// Deletes a pod within its disruption budgets.
     Evict(ObjectVersion),
+    /// The same, unless anything about it has changed, such as its having no node.
+    EvictUnchanged(ObjectVersion),
 }
 
 /// The one version of the one object for which a write holds.
@@ -123,7 +124,8 @@ impl Request {
             Self::Patch(version, _)
             | Self::Delete(version)
             | Self::DeleteOrphaning(version)
-            | Self::Evict(version) => Some(version),
+            | Self::Evict(version)
+            | Self::EvictUnchanged(version) => Some(version),
             Self::Create(_) => None,
         }
     }
@@ -149,6 +151,22 @@ impl Wait {
                 Self::Pods { claims: claims.clone(), wake: Vec::new(), state: Text::EMPTY }
             }
             other => other.clone(),
+        }
+    }
+
+    /// Whether a change of this object can end it.
+    pub(super) fn hangs_on(&self, object: &Ref) -> bool {
+        let is = |kind| object.known_kind() == Some(kind);
+        let is_storage = is(Kind::PersistentVolumeClaim) || is(Kind::PersistentVolume);
+        match self {
+            Self::Hold | Self::Release => false,
+            Self::Provisioner(awaited) | Self::Gone(awaited) => object == awaited,
+            Self::Snapshot(..) => is(Kind::VolumeSnapshot),
+            Self::Volume(..) => {
+                is(Kind::PersistentVolume) || object.name.starts_with(manifests::PREFIX)
+            }
+            Self::Binding { .. } => is_storage,
+            _ => true,
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::raw;
+use super::{Request, Wait, Write, raw};
 use crate::Text;
 use crate::objects::Ref;
 
@@ -32,9 +32,10 @@ pub enum Query {
     History(Ref, String),
     /// The server's time, in Unix seconds.
     Clock,
-    /// The claim, if this admission policy would refuse to let someone else make it.
+    /// Anything, if this admission policy would refuse to let someone else make the claim.
     Refusal {
         claim: Ref,
+        manifest: String,
         policy: Text,
     },
 }
@@ -47,6 +48,28 @@ pub struct Unread(pub Query);
 impl Seen {
     pub fn insert(&mut self, query: Query, answer: Vec<Value>) {
         self.0.insert(query, answer);
+    }
+
+    /// What may serve the next decision too: the objects that were asked for by name.
+    pub fn into_objects(mut self) -> Self {
+        self.0.retain(|query, _| matches!(query, Query::Object(_)));
+        self
+    }
+
+    /// Forgets the objects whose change would end a wait.
+    pub fn forget(&mut self, wait: &Wait) {
+        self.0.retain(|query, _| !matches!(query, Query::Object(object) if wait.hangs_on(object)));
+    }
+
+    /// Takes in what a write has made of its object.
+    pub fn note(&mut self, Write { object, request, .. }: &Write, reply: Value) {
+        let query = Query::Object(object.clone());
+        match request {
+            Request::Create(_) | Request::Patch(..) if !raw::is_terminating(&reply) => {
+                self.insert(query, vec![reply]);
+            }
+            _ => drop(self.0.remove(&query)),
+        }
     }
 
     /// The objects that were asked for by name, and exist.

@@ -44,9 +44,17 @@ impl Cluster {
         question: impl Fn(&Seen) -> Result<T, Unread>,
         answer: impl Fn(&Query) -> Vec<Value>,
     ) -> T {
-        let mut seen = Seen::default();
+        self.ask_knowing(&mut Seen::default(), question, answer)
+    }
+
+    pub fn ask_knowing<T>(
+        &self,
+        seen: &mut Seen,
+        question: impl Fn(&Seen) -> Result<T, Unread>,
+        answer: impl Fn(&Query) -> Vec<Value>,
+    ) -> T {
         loop {
-            let query = match question(&seen) {
+            let query = match question(seen) {
                 Ok(answer) => return answer,
                 Err(Unread(query)) => query,
             };
@@ -79,7 +87,11 @@ impl Cluster {
             Request::Patch(version, patch) if holds(version) => {
                 Ok(self.patch(object, patch, raw::MANAGER))
             }
-            Request::Delete(version) | Request::Evict(version) if holds(version) => {
+            Request::Delete(version)
+            | Request::Evict(version)
+            | Request::EvictUnchanged(version)
+                if holds(version) =>
+            {
                 Ok(self.delete(object, &[]))
             }
             Request::DeleteOrphaning(version) if holds(version) => {

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use itertools::iproduct;
-use serde_json::json;
+use serde_json::{Value, json};
 use voltopo::keys;
 use voltopo::objects::AccessMode;
 use voltopo::plan::moves::{ByCopy, BySnapshot, Fallback, Method, Recipe, Transfer};
@@ -10,12 +10,14 @@ use voltopo::procedure::moves::manifests::{BINDING, POLICY};
 use voltopo::procedure::moves::{
     ClaimMove, Copying, Disk, Expected, Failure, Move, Rehearsal, Stage,
 };
-use voltopo::procedure::{Goal, Next, Procedure, Request, raw, volume};
+use voltopo::procedure::{Goal, Next, Procedure, Request, Seen, raw, volume};
 
 use crate::workload::{Workload, backup, claim, node, owner, pod};
 
 /// How many turns a wait lasts before it times out.
 const PATIENCE: usize = 200;
+/// For how many turns a run remembers what it has read.
+const MEMORY: usize = 12;
 /// Far more than any run needs, however its controllers lag.
 const TURNS: usize = 3000;
 
@@ -77,18 +79,32 @@ impl Trial {
     /// One process, as the driver runs it, until it ends or is killed at the write with this number.
     fn run(&mut self, mut goal: Goal, kill: Option<(usize, Fault)>) {
         self.record = serde_json::from_value(json!(self.record)).unwrap();
-        let mut waited = 0;
-        for _ in 0..TURNS {
+        let (mut waited, mut remembered) = (0, Seen::default());
+        for turn in 0..TURNS {
             self.world.tick(&mut self.dice);
             let Self { world, record, .. } = self;
             world.consolidates = record.is_holding() && record.stage != Stage::RollingBack;
-            let next =
-                world.cluster.ask_with(|seen| record.next(seen, goal), |it| world.answer(it));
+            let mut seen = std::mem::take(&mut remembered).into_objects();
+            if turn % MEMORY == 0 {
+                seen = Seen::default();
+            }
+            let ask = |seen: &Seen| record.next(seen, goal);
+            let next = world.cluster.ask_knowing(&mut seen, ask, |it| world.answer(it));
             waited = if matches!(next, Next::Wait(_)) { waited + 1 } else { 0 };
             match next {
-                Next::Wait(_) if waited < PATIENCE => {}
+                Next::Wait(wait) if waited < PATIENCE => {
+                    seen.forget(&wait);
+                    if record.may_remember(record) {
+                        remembered = seen;
+                    }
+                }
                 Next::Wait(_) | Next::Fail(_) => goal = Goal::Revert,
-                Next::Checkpoint(noted) => *record = noted,
+                Next::Checkpoint(noted) => {
+                    if record.may_remember(&noted) {
+                        remembered = seen;
+                    }
+                    *record = noted;
+                }
                 Next::Done(_) => return record.conclude(true),
                 Next::Abandoned(_) => return record.conclude(false),
                 Next::Write(_) | Next::Work(_) => {
@@ -101,7 +117,13 @@ impl Trial {
                     // The cluster does not stand still between a read and a write.
                     world.tick(&mut self.dice);
                     let mut after = record.clone();
-                    act(world, &mut after, &next);
+                    if let (Some(reply), Next::Write(write)) =
+                        (act(world, &mut after, &next), &next)
+                        && record.may_remember(&after)
+                    {
+                        seen.note(write, reply);
+                        remembered = seen;
+                    }
                     if fault.is_some() {
                         return;
                     }
@@ -146,20 +168,18 @@ impl Trial {
     }
 }
 
-fn act(world: &mut Workload, record: &mut Move, next: &Next<Move, Copying>) {
-    match next {
-        Next::Write(write) => {
-            let Ok(reply) = world.write(write) else { return };
-            record.acknowledge(write, &reply);
-            if matches!(write.request, Request::Evict(_)) {
-                record.note_eviction(&write.object, world.cluster.clock);
-            }
-        }
-        Next::Work(copying) => {
-            world.copy(copying).into_iter().for_each(|done| record.note_copied(copying, &done));
-        }
-        _ => {}
+/// Returns the reply to a write that was made.
+fn act(world: &mut Workload, record: &mut Move, next: &Next<Move, Copying>) -> Option<Value> {
+    if let Next::Work(copying) = next {
+        record.note_copied(copying, &world.copy(copying)?);
     }
+    let Next::Write(write) = next else { return None };
+    let reply = world.write(write).ok()?;
+    record.acknowledge(write, &reply);
+    if matches!(write.request, Request::Evict(_)) {
+        record.note_eviction(&write.object, world.cluster.clock);
+    }
+    Some(reply)
 }
 
 fn methods() -> [Method; 3] {

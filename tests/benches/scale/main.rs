@@ -1,6 +1,7 @@
 //! The speed and memory targets, each measured beside its baseline in one run. See `tests/bench`.
 
 mod controller;
+mod copy;
 mod dashboard;
 mod dump;
 mod files;
@@ -8,6 +9,7 @@ mod generator;
 mod hostile;
 mod live;
 mod measure;
+mod moves;
 mod objects;
 mod repairs;
 
@@ -15,8 +17,20 @@ use std::env;
 
 use anyhow::{Context, Result, ensure};
 
-const SECTIONS: [&str; 9] =
-    ["file", "yaml", "growth", "hostile", "plans", "repairs", "live", "controller", "dashboard"];
+const SECTIONS: [&str; 12] = [
+    "file",
+    "yaml",
+    "growth",
+    "hostile",
+    "plans",
+    "repairs",
+    "moves",
+    "relay",
+    "copy",
+    "live",
+    "controller",
+    "dashboard",
+];
 
 /// The plugin's allocator, so that the analysis takes as long here as it does there.
 #[global_allocator]
@@ -54,6 +68,15 @@ fn main() -> Result<()> {
     }
     if wanted("repairs") {
         repairs::live()?;
+    }
+    if wanted("moves") {
+        moves::by_snapshot()?;
+    }
+    if wanted("relay") {
+        moves::through_the_relay()?;
+    }
+    if wanted("copy") {
+        copy::against_rsync(size("COPY_FILES", 1_000_000)?)?;
     }
     if ["live", "controller", "dashboard"].into_iter().any(wanted) {
         let plane = live::loaded(live_nodes)?;

@@ -108,7 +108,7 @@ pub fn live() -> Result<()> {
 }
 
 /// How many requests ServiceAccounts have made. The control plane's own programs use none.
-fn requests(plane: &ControlPlane) -> Result<f64> {
+pub fn requests(plane: &ControlPlane) -> Result<f64> {
     const SERIES: &str =
         r#"apiserver_flowcontrol_dispatched_requests_total{flow_schema="service-accounts""#;
     let metrics = plane.request("GET", "/metrics", None)?;

@@ -260,6 +260,7 @@ fn redacted(record: &Record) -> Record {
 
 #[cfg(test)]
 mod tests {
+    use voltopo::objects::Ref;
     use voltopo::plan::fixes::{Action, Step};
 
     use super::*;

@@ -3,7 +3,7 @@
 //! An admission policy refuses a node for the pods that are known by their names, any other pod that
 //! mounts a claim, and any claim of the same name but ours. Siblings are untouched, and can recover.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Failure, Flow, MoveView, create, delete, fail, manifests, wait, write};
 use crate::objects::{Kind, Ref};
@@ -42,23 +42,23 @@ impl<'a> MoveView<'a> {
         }
     }
 
-    /// The scheduler backs off from a pod that it could not place, for up to ten seconds. Its
+    /// The scheduler backs off from a pod that the hold has refused, for up to ten seconds. Its
     /// controller makes a new one in far less.
     pub(super) fn renew_waiting_pods(self) -> Flow {
-        let created = |object: &'a Value| raw::text(&object["metadata"]["creationTimestamp"]);
-        let Some(part) = self.parts().next() else { return Ok(()) };
-        let Some(claim) = self.seen.get(part.name())? else { return Ok(()) };
-        for pod in self.users()? {
+        let hold = manifests::name(self.record, "");
+        let was_refused = |pod: &&Value| {
+            let mut conditions = raw::items(&pod["status"]["conditions"]);
+            conditions.any(|it| raw::text(&it["message"]).contains(hold.as_str()))
+        };
+        for pod in self.users()?.filter(was_refused) {
             let mut owners = raw::items(&pod["metadata"]["ownerReferences"]);
-            let is_waiting = !has_node(pod) && !raw::is_terminating(pod);
-            if is_waiting
-                && created(pod) < created(claim)
-                && owners.any(|it| it["kind"] == "StatefulSet" || it["kind"] == "ReplicaSet")
-            {
+            let comes_back =
+                owners.any(|it| it["kind"] == "StatefulSet" || it["kind"] == "ReplicaSet");
+            if comes_back && !has_node(pod) && !raw::is_terminating(pod) {
                 let name = raw::reference(Kind::Pod, pod);
                 let summary =
                     format!("have the waiting {name} made again, so that it is scheduled at once");
-                return write(&name, Request::Evict(ObjectVersion::of(pod)), summary);
+                return write(&name, Request::EvictUnchanged(ObjectVersion::of(pod)), summary);
             }
         }
         Ok(())
@@ -80,7 +80,10 @@ impl<'a> MoveView<'a> {
     fn is_in_force(self) -> Flow<bool> {
         let Some(part) = self.parts().next() else { return Ok(false) };
         let (claim, policy) = (part.name().clone(), manifests::name(self.record, ""));
-        Ok(!self.seen.list(Query::Refusal { claim, policy })?.is_empty())
+        // The very claim passes every other check that it once passed.
+        let Some(found) = self.seen.get(&claim)? else { return Ok(false) };
+        let manifest = raw::manifest(found, &json!({})).to_string();
+        Ok(!self.seen.list(Query::Refusal { claim, manifest, policy })?.is_empty())
     }
 
     pub(super) fn evict(self) -> Flow {

@@ -191,13 +191,12 @@ impl<'a> MoveView<'a> {
                     self.ensure_unused()?;
                 }
                 self.each(Part::swap)?;
-                self.renew_waiting_pods()?;
                 self.enter(Stage::Releasing)
             }
             Stage::Releasing => {
                 self.release()?;
-                self.await_release()?;
                 self.each(Part::return_fields)?;
+                self.await_release()?;
                 self.enter(Stage::Settling)
             }
             Stage::Settling => self.settle(goal),

@@ -218,6 +218,12 @@ impl Move {
         matches!(self.stage, Stage::Swapping | Stage::Releasing | Stage::Settling | Stage::Made)
     }
 
+    /// Whether what it has read a moment ago may serve on the way to `next`. Each stage looks
+    /// afresh, and so does every step back.
+    pub fn may_remember(&self, next: &Self) -> bool {
+        self.stage == next.stage && !matches!(self.stage, Stage::Rewinding | Stage::RollingBack)
+    }
+
     /// Whether its hold may be in force.
     pub fn is_holding(&self) -> bool {
         !matches!(self.stage, Stage::Preparing | Stage::Settling | Stage::Made | Stage::Abandoned)

@@ -7,6 +7,9 @@ use crate::objects::{Kind, Object, Pod, PodPhase, PodState, Ref, Resource};
 use crate::procedure::{Goal, Next, Notice, Query, Seen, Unread, Wait, raw};
 use crate::{Text, words};
 
+/// After so many seconds, the scheduler has tried a refused pod again by itself.
+const RENEWAL_TIME: i64 = 5;
+
 /// How a move's pods are doing.
 pub struct Standing {
     pub is_met: bool,
@@ -22,6 +25,9 @@ impl MoveView<'_> {
         let (upset, standing) = (self.upset()?, self.record.standing(self.seen)?);
         let is_waiting = upset.is_none() && !standing.is_met && goal == Goal::Make;
         if is_waiting {
+            if standing.lacks_a_pod && self.is_within(RENEWAL_TIME)? {
+                self.renew_waiting_pods()?;
+            }
             let wake = [self.record.controllers.clone(), self.record.claim_names()].concat();
             let wake = if standing.lacks_a_pod { wake } else { Vec::new() };
             return wait(Wait::Pods {

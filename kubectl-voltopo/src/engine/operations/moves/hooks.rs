@@ -23,6 +23,15 @@ impl Hooks for MoveHooks {
         entry.relocation = Some(record.clone());
     }
 
+    fn may_remember(before: &Move, after: &Move) -> bool {
+        before.may_remember(after)
+    }
+
+    /// Only a renewal of the hold is not soon followed by the next stage.
+    fn can_wait(record: &Move, _: &Write) -> bool {
+        matches!(record.stage, Stage::Holding | Stage::Releasing)
+    }
+
     async fn work(
         &mut self,
         run: &mut Run<'_>,
