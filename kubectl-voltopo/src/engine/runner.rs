@@ -53,6 +53,11 @@ pub(super) trait Hooks: Send {
         false
     }
 
+    /// Whether a wait or a write that comes up again after this checkpoint is a new one.
+    fn is_new_stage(_before: &Self::Procedure, _after: &Self::Procedure) -> bool {
+        false
+    }
+
     /// Whether the journal can wait for its next save to learn of this write's reply.
     fn can_wait(_: &Self::Procedure, _: &Write) -> bool {
         false
@@ -98,7 +103,7 @@ struct Runner<'r, 'a, H: Hooks> {
     has_sent: bool,
     /// The write whose reply was lost.
     in_doubt: Option<Write>,
-    /// The writes and waits under this goal, each with when it first came up.
+    /// The writes and waits of this stage and goal, each with when it first came up.
     writes: Vec<(Write, Instant)>,
     waits: Vec<(Wait, Instant)>,
     /// What the last step has read and written, and when the reading began.
@@ -197,9 +202,13 @@ impl<H: Hooks> Runner<'_, '_, H> {
             self.run.warn(format!("{error}; {}", H::REVERTING));
         }
         (self.goal, self.setback, *retry) = (goal, Some(error), Retry::default());
+        self.restart_clocks();
+        Ok(())
+    }
+
+    fn restart_clocks(&mut self) {
         self.waits.clear();
         self.writes.clear();
-        Ok(())
     }
 
     async fn write(&mut self, write: Write, seen: &mut Seen) -> Result<(), Error> {
@@ -252,8 +261,7 @@ impl<H: Hooks> Runner<'_, '_, H> {
         self.run.lock.confirm().await?;
         let done = self.hooks.work(self.run, &self.procedure, work).await?;
         // What comes up again after hours of work has not been awaited for so long.
-        self.waits.clear();
-        self.writes.clear();
+        self.restart_clocks();
         match done {
             Some(procedure) => self.note(procedure).await,
             None => Ok(()),
@@ -270,6 +278,10 @@ impl<H: Hooks> Runner<'_, '_, H> {
     /// `cost` is how long it took to look.
     async fn wait(&mut self, wait: Wait, cost: Duration) -> Result<(), Error> {
         let (cluster, subject) = (self.run.cluster, wait.subject());
+        // All is well during such a wait, so it counts against no other.
+        if matches!(wait, Wait::Moment(_)) {
+            self.waits.retain(|(known, _)| *known == subject);
+        }
         let since = self.waits.iter().find(|(known, _)| *known == subject).map(|(_, since)| *since);
         let waited = since.map_or(Duration::ZERO, |since| since.elapsed());
         if since.is_none() {
@@ -319,6 +331,9 @@ impl<H: Hooks> Runner<'_, '_, H> {
         match self.run.save().await {
             Ok(_) => {
                 H::tell(self.run, &self.procedure, &procedure);
+                if H::is_new_stage(&self.procedure, &procedure) {
+                    self.restart_clocks();
+                }
                 self.procedure = procedure;
             }
             Err(error) => {

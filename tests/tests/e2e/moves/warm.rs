@@ -15,8 +15,7 @@ fn a_first_snapshot_outlasts_the_timeout() -> Result<()> {
     process.wait_for_output("which is being taken")?;
     std::thread::sleep(std::time::Duration::from_secs(11));
     lab.disks().is_slow_to_snapshot = false;
-    process.wait_for_output("done  evict")?;
-    process.finish()?;
+    process.finish()?.expect_code(0)?;
     assert_eq!(lab.node_of("db-0")?, "b");
     lab.assert_tidy()
 }

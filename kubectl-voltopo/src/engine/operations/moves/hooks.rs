@@ -27,6 +27,12 @@ impl Hooks for MoveHooks {
         before.may_remember(after)
     }
 
+    /// A rehearsal makes and awaits the same objects as the move itself, perhaps hours before.
+    fn is_new_stage(before: &Move, after: &Move) -> bool {
+        let mut claims = before.claims.iter().zip(&after.claims);
+        before.stage != after.stage || claims.any(|(then, now)| then.rehearsal != now.rehearsal)
+    }
+
     /// Only a renewal of the hold is not soon followed by the next stage.
     fn can_wait(record: &Move, _: &Write) -> bool {
         matches!(record.stage, Stage::Holding | Stage::Releasing)
