@@ -3,20 +3,29 @@
 use itertools::Itertools;
 use voltopo::objects::{Quantity, Ref};
 use voltopo::plan::moves::{Plan, ProvedMove, Refusal, Transfer};
-use voltopo::words::{count, listed};
+use voltopo::words::{count, listed, span};
 
 use super::{Document, Form, Phrase, Tone};
-use crate::engine::{Kept, Progress, Pruning};
+use crate::engine::{Kept, Moves, Progress, Pruning};
 
 impl Document {
     /// What will be done comes last, next to the question.
-    pub(super) fn moves(&mut self, Plan { moves, refused, settled }: &Plan) {
+    pub(super) fn moves(&mut self, Moves { plan, settings }: &Moves) {
+        let Plan { moves, refused, settled } = plan;
         for Refusal { object, obstacle } in refused {
             self.heading(Tone::Error.of("cannot move"), object);
             self.indented(format!("{obstacle}."));
             self.blank();
         }
         moves.iter().for_each(|proposal| self.one_move(proposal));
+        let stops_pods = moves.iter().any(|proposal| !proposal.evicts.is_empty());
+        if let Some(limit) = settings.max_downtime.filter(|_| stops_pods) {
+            self.say(format!(
+                "A pod keeps running if its stop is seen to need more than {}. A stop that reaches \
+                 that is rolled back.",
+                span(limit.as_secs())
+            ));
+        }
         match (moves.len() + refused.len(), &settled[..]) {
             (0, []) => self.say("Nothing to move: no claim is selected."),
             (0, settled) => self.say(format!("Nothing to move: {} can stay.", listed(settled))),
@@ -37,10 +46,8 @@ impl Document {
         let stops =
             short(evicts).map(|pods| pods + ", until the data are there; nothing else restarts");
         self.field("stops", stops);
-        self.field(
-            "outage",
-            claims.iter().filter(|_| !evicts.is_empty()).filter_map(Transfer::outage),
-        );
+        let outages = claims.iter().filter(|_| !evicts.is_empty()).filter_map(Transfer::outage);
+        self.field("outage", outages.map(|outage| outage.to_string()));
         let waiting = pods.iter().filter(|pod| !evicts.contains(pod)).cloned().collect_vec();
         self.field("frees", short(&waiting));
         let old = claims

@@ -41,7 +41,7 @@ impl Document {
     pub fn plan(&mut self, plan: &Plan) {
         match plan {
             Plan::Fixes(fixes) => self.agenda(&fixes.agenda),
-            Plan::Moves(moves) => self.moves(&moves.plan),
+            Plan::Moves(moves) => self.moves(moves),
             Plan::Undo(reversal) => self.reversal(reversal),
             Plan::Prune(pruning) => self.pruning(pruning),
         }

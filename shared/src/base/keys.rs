@@ -19,6 +19,7 @@ pub const BETA_DEFAULT_CLASS: &str = "storageclass.beta.kubernetes.io/is-default
 pub const DEFAULT_SNAPSHOT_CLASS: &str = "snapshot.storage.kubernetes.io/is-default-class";
 pub const MIGRATED_PLUGINS: &str = "storage.alpha.kubernetes.io/migrated-plugins";
 pub const CSI_NODE_IDS: &str = "csi.volume.kubernetes.io/nodeid";
+pub const POD_SECURITY: &str = "pod-security.kubernetes.io/enforce";
 pub const MIRROR_POD: &str = "kubernetes.io/config.mirror";
 
 pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";

@@ -8,7 +8,7 @@ pub(super) const PROFILE: Profile = Profile {
     reach: Some(Locality::Zone),
     makes: Makes::Disks,
     node_info_is_harmless: true,
-    snapshots: Snapshots { restore: Restore::Unknown, own_class: Some(&[]), ..Snapshots::UNKNOWN },
+    snapshots: Snapshots { own_class: Some(&[]), interval: 600, ..Snapshots::UNKNOWN },
     errors: ERRORS,
     ..Profile::UNKNOWN
 };

@@ -35,7 +35,7 @@ pub use self::proof::{going_back, prove_again, simulate};
 pub use self::recipe::Recipe;
 pub use self::review::{ProvedMove, Waivers};
 pub use self::selection::{Origin, Selection};
-pub use self::ways::{ByCopy, BySnapshot, Fallback, Method};
+pub use self::ways::{ByCopy, BySnapshot, Fallback, Method, Outage};
 use crate::Text;
 use crate::objects::{AccessMode, Quantity, Ref};
 

@@ -1,9 +1,9 @@
 //! Why a move cannot be made, with the way out.
 
-use crate::Text;
 use crate::model::cluster::Manager;
 use crate::objects::{Command, Ref, kubectl};
 use crate::words::{self, quoted};
+use crate::{Text, keys};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Obstacle {
@@ -75,6 +75,16 @@ pub enum Obstacle {
          of file shares, or add --access-mode ReadWriteOnce if one node will do", claim.short()
     )]
     ManyWriters { claim: Ref, class: Text },
+
+    #[error("class {class} makes folders, and {} is a block volume. Name a class of disks", claim.short())]
+    NoDevices { claim: Ref, class: Text },
+
+    #[error(
+        "a copy's helpers run as root, which Pod Security `restricted` refuses in {namespace}. Add --force if \
+         you are exempt, or for the time of the move: `{}`",
+        kubectl("label", namespace, &["--overwrite", &format!("{}=baseline", keys::POD_SECURITY)])
+    )]
+    Restricted { namespace: Ref },
 
     #[error(
         "{} is encrypted, and class {class} would keep its data in the clear. Name a class that \

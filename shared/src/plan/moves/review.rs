@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::change::Change;
 use super::ways::snapshot;
-use super::{NewNode, Obstacle, Transfer, encryption, new_node, recipe, stopping};
+use super::{NewNode, Obstacle, Outage, Transfer, encryption, new_node, recipe, stopping};
 use crate::diagnose::evidence::{failure, quota};
 use crate::drivers::Makes;
 use crate::model::cluster::{Cluster, Manager};
@@ -49,7 +49,10 @@ pub struct ProvedMove {
     pub pods: Vec<Ref>,
     /// Those of them that have a node, and so must stop.
     pub evicts: Vec<Ref>,
-    /// Their owners. Moves that share one are made in turn.
+    /// Whether pods must stop, and most of the data go before that.
+    #[serde(rename = "warm")]
+    pub is_warm: bool,
+    /// The pods' owners. Moves that share one are made in turn.
     pub workloads: Vec<Ref>,
     /// The replicas that serve meanwhile.
     #[serde(skip)]
@@ -118,7 +121,11 @@ pub fn review(
     let new_node = found.and_then(|node| to_be_added(cluster, node, &transfers));
     let guard = found.and_then(|node| guard(cluster, node));
     caveats.extend(found.and_then(|node| tell_of_node(node, new_node.as_ref(), guard)));
+    let evicts = evicted.map(|pod| pod.reference()).collect_vec();
+    let outages = transfers.iter().filter_map(Transfer::outage);
+    let warmth = outages.map(|it| matches!(it, Outage::Warm(_))).all_equal_value();
     Ok(ProvedMove {
+        is_warm: !evicts.is_empty() && warmth == Ok(true),
         place: place(cluster, &transfers, node),
         claims: transfers,
         node: node.clone(),
@@ -126,7 +133,7 @@ pub fn review(
         spares: Vec::new(),
         guard,
         pods: pods.iter().map(|pod| pod.reference()).collect(),
-        evicts: evicted.map(|pod| pod.reference()).collect(),
+        evicts,
         workloads: pods.iter().map(|pod| cluster.owner_of(pod)).unique().collect(),
         stand_ins: stop.stand_ins.into_iter().unique().collect(),
         quota: None,

@@ -164,6 +164,11 @@ fn ensure_possible(change: Change<'_, '_>, modes: &[AccessMode]) -> Result<(), O
             class: class.name().clone(),
         });
     }
+    let makes_folders =
+        change.profile().makes == Makes::Volumes && change.profile().folder.is_some();
+    if makes_folders && claim.spec.volume_mode == VolumeMode::Block {
+        return Err(Obstacle::NoDevices { claim: claim.reference(), class: class.name().clone() });
+    }
     // A claim that never bound gets what it would have got, and no rollback touches that.
     if claim.spec.volume_name.is_empty() { Ok(()) } else { folders::ensure_unique(change) }
 }

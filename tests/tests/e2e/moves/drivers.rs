@@ -248,3 +248,29 @@ fn moves_add_up_in_the_quota_of_their_new_class() -> Result<()> {
     let words = ["move  pod/prom-0", "after the moves before it"];
     says("last-ready-replica.yaml", &changes, "statefulset/prom --class other --force", 1, &words)
 }
+
+#[test]
+fn a_copy_that_could_not_start_is_refused() -> Result<()> {
+    let (file, arguments) = ("nfs-snapshot-drops-owners.json", "pvc/data --class nfs-new");
+    let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+    let restricted =
+        [("Namespace", "app", json!({"apiVersion": "v1", "metadata": {"labels": labels}}))];
+    says(file, &restricted, arguments, 1, &["enforce=baseline"])?;
+    says(file, &restricted, &format!("{arguments} --by copy --force"), 0, &["by copy"])?;
+    let device = ("PersistentVolumeClaim", "data", json!({"spec": {"volumeMode": "Block"}}));
+    says(file, &[device], arguments, 1, &["is a block volume"])
+}
+
+#[test]
+fn the_plan_says_what_the_stopped_pod_waits_for() -> Result<()> {
+    let (file, arguments) = ("fstype-differs.json", "pvc/data --class gp3");
+    says(file, &[], &format!("{arguments} --max-downtime 30s"), 0, &["warm: ", "more than 30s"])?;
+    let claim = |spec| [("PersistentVolumeClaim", "data", json!({"spec": spec}))];
+    says(file, &claim(json!({"volumeMode": "Block"})), arguments, 0, &["ALL of it"])?;
+    for (mode, is_warm) in [("ReadWriteOnce", true), ("ReadWriteOncePod", false)] {
+        let changes = claim(json!({"accessModes": [mode]}));
+        let plan = plan_on(&format!("moves/{file}"), &changes, &format!("{arguments} -o json"))?;
+        assert_eq!(plan.json()?["moves"][0]["warm"], is_warm);
+    }
+    Ok(())
+}

@@ -36,7 +36,7 @@ pub struct MoveSettings {
 #[derive(Default)]
 pub struct Moves {
     pub plan: Plan,
-    pub(super) settings: MoveSettings,
+    pub settings: MoveSettings,
 }
 
 impl MoveSettings {

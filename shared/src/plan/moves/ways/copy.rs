@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Carries, Method, Way, snapshot};
-use crate::Text;
+use super::{Carries, Method, Outage, Way, snapshot};
 use crate::model::cluster::{Cluster, NodeId};
 use crate::objects::{Pod, PodState, Resource, Volume};
 use crate::plan::moves::change::Change;
 use crate::plan::moves::search::Candidate;
 use crate::plan::moves::{Obstacle, Transfer, new_node};
+use crate::{Text, keys};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,21 +29,33 @@ impl Way for ByCopy {
         Carries::Files
     }
 
-    fn outage(&self, transfer: &Transfer) -> Option<String> {
-        let name = transfer.claim.short();
+    fn outage(&self, transfer: &Transfer) -> Option<Outage> {
+        let (name, size) = (transfer.claim.short(), transfer.size);
         Some(match (transfer.recipe.mounts_once, transfer.recipe.is_read_whole) {
-            (true, _) => format!("cold: the whole copy of {name}, which cannot be mounted twice"),
-            (false, true) => format!(
-                "warm: {name} is copied before the stop, which leaves reading it once more and \
-                 sending what has changed"
-            ),
-            (false, false) => format!(
-                "warm: {name} is copied before the stop, which leaves the files that have changed since"
-            ),
+            (true, _) => Outage::Cold(format!(
+                "{name} cannot be mounted twice, so all of it, up to {size}, is copied during the stop"
+            )),
+            (false, true) => Outage::Warm(format!(
+                "{name} is copied beforehand, but ALL of it, up to {size}, is read again during the stop"
+            )),
+            (false, false) => Outage::Warm(format!(
+                "{name} is copied beforehand; the files that have changed are read again during the stop"
+            )),
         })
     }
 
-    fn review(&self, change: Change<'_, '_>, _: &[&Pod], _: bool) -> Result<Vec<String>, Obstacle> {
+    fn review(
+        &self,
+        change: Change<'_, '_>,
+        _: &[&Pod],
+        is_forced: bool,
+    ) -> Result<Vec<String>, Obstacle> {
+        let namespace = change.cluster.objects.namespaces.named(change.claim.namespace());
+        let restricted =
+            namespace.filter(|it| it.metadata.labels.has(keys::POD_SECURITY, "restricted"));
+        if let Some(namespace) = restricted.filter(|_| !is_forced) {
+            return Err(Obstacle::Restricted { namespace: namespace.reference() });
+        }
         let name = change.claim.short();
         let why = snapshot::objection(change).filter(|_| snapshot::is_possible(change));
         Ok(Vec::from_iter(why.map(|why| format!("{name} is copied, since a snapshot {why}."))))

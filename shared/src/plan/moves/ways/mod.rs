@@ -43,8 +43,7 @@ pub(super) trait Way {
 
     fn carries(&self) -> Carries;
 
-    /// Whether it is warm, and what a pod that runs will have to wait for.
-    fn outage(&self, _: &Transfer) -> Option<String> {
+    fn outage(&self, _: &Transfer) -> Option<Outage> {
         None
     }
 
@@ -60,6 +59,13 @@ pub(super) trait Way {
     fn refreshed(&self, _: Change<'_, '_>) -> Result<Option<Method>, Obstacle> {
         Ok(None)
     }
+}
+
+/// What a pod that runs will have to wait for, in words.
+pub enum Outage {
+    /// Most of the data go before it stops.
+    Warm(String),
+    Cold(String),
 }
 
 impl Method {
@@ -102,7 +108,7 @@ impl Transfer {
         self.method.way().map_or_else(|| self.method.to_string(), |way| way.describe(self))
     }
 
-    pub fn outage(&self) -> Option<String> {
+    pub fn outage(&self) -> Option<Outage> {
         self.method.way()?.outage(self)
     }
 }
@@ -110,5 +116,14 @@ impl Transfer {
 impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.way().map_or("back to its old disk", Way::name))
+    }
+}
+
+impl fmt::Display for Outage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Warm(words) => write!(f, "warm: {words}"),
+            Self::Cold(words) => write!(f, "cold: {words}"),
+        }
     }
 }

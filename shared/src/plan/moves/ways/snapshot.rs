@@ -4,14 +4,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ByCopy, Carries, Method, Way};
+use super::{ByCopy, Carries, Method, Outage, Way};
 use crate::drivers::{self, Restore};
 use crate::model::cluster::Cluster;
 use crate::objects::{Claim, Pod, PodState, Resource, SnapshotClass, Volume};
 use crate::plan::moves::change::Change;
 use crate::plan::moves::search::{Candidate, Search};
 use crate::plan::moves::{By, Obstacle, Recipe, Transfer, encryption, recipe};
-use crate::{Text, keys};
+use crate::{Text, keys, words};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,14 +56,18 @@ impl Way for BySnapshot {
         Carries::Image
     }
 
-    fn outage(&self, transfer: &Transfer) -> Option<String> {
+    fn outage(&self, transfer: &Transfer) -> Option<Outage> {
         let name = transfer.claim.short();
-        Some(match drivers::profile(&transfer.recipe.provisioner).snapshots.cannot_be_tried {
-            true => format!("cold: the whole snapshot of {name}, and its restore"),
-            false => format!(
-                "warm: a first snapshot of {name} is taken before the stop, which leaves a second \
-                 one and its restore"
-            ),
+        let snapshots = &drivers::profile(&transfer.recipe.provisioner).snapshots;
+        let when = match snapshots.interval {
+            0 => "beforehand".to_owned(),
+            seconds => format!("{} beforehand, as its cloud demands", words::span(seconds)),
+        };
+        Some(match snapshots.cannot_be_tried {
+            true => Outage::Cold(format!("{name} is snapshotted and restored during the stop")),
+            false => Outage::Warm(format!(
+                "a first snapshot of {name} is taken {when}; a second is taken and restored during the stop"
+            )),
         })
     }
 
