@@ -43,7 +43,7 @@ jobs:
       - name: Take the plugin from the image
         run: sudo docker cp "$(docker create voltopo-agent:test):/kubectl-voltopo" /usr/local/bin
       - uses: azure/setup-helm@v4
-      - run: tests/kubelet/scenario voltopo-agent test
+      - run: tests/kubelet/chart voltopo-agent test
 
   # The agent and the control plane are Linux programs. The plugin is not.
   portable:
