@@ -5,9 +5,11 @@
 
 use std::future::ready;
 use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use futures::{SinkExt, StreamExt, TryStreamExt};
+use futures::{Sink, SinkExt, StreamExt, TryStreamExt};
 use http::header::{
     CONNECTION, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_PROTOCOL, SEC_WEBSOCKET_VERSION, UPGRADE,
 };
@@ -18,8 +20,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
-use tokio_tungstenite::tungstenite::protocol::Role;
-use tokio_util::io::{CopyToBytes, SinkWriter, StreamReader};
+use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tokio_util::io::StreamReader;
 use voltopo::objects::{Kind, Ref};
 
 use super::{Connection, Error, collection};
@@ -31,7 +33,11 @@ const COMPLAINT: u8 = 2;
 const STATUS: u8 = 3;
 /// How much of what a command complains of is kept.
 const LONGEST_COMPLAINT: usize = 500;
-const LONGEST_MESSAGE: usize = 256 << 10;
+/// The buffers are sized by this. Larger ones are cleared and shifted more often than they are filled.
+const TLS_RECORD: usize = 16 << 10;
+
+/// Puts each write into a message.
+struct Input<S>(S);
 
 impl Connection {
     /// If the command fails, so does reading, with what it has complained of.
@@ -54,7 +60,10 @@ impl Connection {
             request.headers_mut().extend(value.parse().map(|value| (name, value)));
         }
         let upgraded = TokioIo::new(self.send(request).await?.upgrade().await?);
-        let socket = WebSocketStream::from_raw_socket(upgraded, Role::Client, None).await;
+        let config = WebSocketConfig::default()
+            .read_buffer_size(TLS_RECORD)
+            .write_buffer_size(3 * TLS_RECORD);
+        let socket = WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(config)).await;
         let (sink, messages) = socket.split();
 
         let mut complaint = Vec::new();
@@ -65,11 +74,28 @@ impl Connection {
                 Ok(None)
             })
         });
-        let input = sink.sink_map_err(io::Error::other).with_flat_map(|bytes: Bytes| {
-            let message = |part: &[u8]| Ok(Message::binary([&[INPUT], part].concat()));
-            futures::stream::iter(Vec::from_iter(bytes.chunks(LONGEST_MESSAGE).map(message)))
-        });
-        Ok(tokio::io::join(StreamReader::new(output), SinkWriter::new(CopyToBytes::new(input))))
+        Ok(tokio::io::join(StreamReader::new(output), Input(sink.sink_map_err(io::Error::other))))
+    }
+}
+
+impl<S: Sink<Message, Error = io::Error> + Unpin> AsyncWrite for Input<S> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        std::task::ready!(self.0.poll_ready_unpin(context))?;
+        let part = bytes.get(..TLS_RECORD - 1).unwrap_or(bytes);
+        self.0.start_send_unpin(Message::binary([&[INPUT], part].concat()))?;
+        Poll::Ready(Ok(part.len()))
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.0.poll_flush_unpin(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.0.poll_close_unpin(context)
     }
 }
 
