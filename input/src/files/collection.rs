@@ -85,6 +85,10 @@ impl Collection {
         }
     }
 
+    pub fn has_list_of(&self, kind: Kind) -> bool {
+        self.pages.iter().any(|page| page.is_of(kind))
+    }
+
     fn keep_newest(&mut self, new: Object) {
         let Some(old) = self.objects.insert(new.clone()).filter(|old| *old != new) else { return };
         let old_stays = match revision(&old).cmp(&revision(&new)) {

@@ -42,7 +42,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde_json::Value;
-use voltopo::objects::{Objects, Ref};
+use voltopo::objects::{Kind, Objects, Ref};
 use voltopo::{Gap, Snapshot, Text};
 
 use self::collection::Collection;
@@ -57,8 +57,6 @@ pub use self::trace::{Place, Places, Trace};
 
 /// What is yet to be applied.
 pub struct Deploy {
-    /// What to call all its files in a message.
-    pub name: Text,
     pub objects: Objects,
     /// The manifests of other kinds, and the idle ones.
     pub others: BTreeMap<Ref, Value>,
@@ -92,7 +90,7 @@ pub fn read_deploy(
         return Err(fault_of_all(&inputs, Problem::NoObjects));
     }
     let trace = Trace { places, noise, ..Trace::default() };
-    Ok(Deploy { name: name_of_all(&inputs), objects, others, gaps, trace })
+    Ok(Deploy { objects, others, gaps, trace })
 }
 
 fn read_cluster(
@@ -102,6 +100,8 @@ fn read_cluster(
 ) -> Result<(Snapshot, Trace), Error> {
     let (contents, bundle, noise) = load(inputs, Purpose::Cluster { locate })?;
     let mut gaps = contents.gaps();
+    let lists_budgets = contents.has_list_of(Kind::PodDisruptionBudget)
+        || bundle.has_list_of(Kind::PodDisruptionBudget);
     let Collection { objects, places, capture, has_snapshot_api, .. } = contents;
     if bundle.is_insights(&objects) {
         return Err(fault_of_all(inputs, Problem::Insights));
@@ -125,7 +125,7 @@ fn read_cluster(
     let (taken, version) = capture.unwrap_or_else(|| bundle.capture(&objects, now));
     Ok((
         Snapshot { objects, gaps, version, has_snapshot_api, taken },
-        Trace { places, noise, extent },
+        Trace { places, noise, extent, lists_budgets },
     ))
 }
 

@@ -33,6 +33,10 @@ impl Page {
         })
     }
 
+    pub fn is_of(&self, kind: Kind) -> bool {
+        self.kinds.contains(&kind)
+    }
+
     /// A page does not name the token that led to it, so only the counts can show that it is next.
     fn follows(&self, earlier: &Self) -> bool {
         let from_here = self.remaining.map(|remaining| remaining.saturating_add(self.size));

@@ -15,6 +15,8 @@ pub struct Trace {
     /// A line about the files that held no objects.
     pub noise: Option<String>,
     pub(super) extent: Extent,
+    /// Whether the files have a list of disruption budgets, which may be empty.
+    pub(super) lists_budgets: bool,
 }
 
 /// How much of a cluster's pods a source claims to have.
@@ -60,6 +62,19 @@ impl Trace {
             doubts.push(Gap::of_kind(Kind::Pod, reason));
         }
         doubts
+    }
+
+    /// kubectl prints nothing of a kind that has no objects, so files may as well have left it out.
+    pub fn doubt_about_budgets(&self, snapshot: &Snapshot) -> Option<Gap> {
+        let kind = Kind::PodDisruptionBudget;
+        let is_moot = matches!(self.extent, Extent::Whole)
+            || self.lists_budgets
+            || snapshot.objects.pods.is_empty()
+            || snapshot.objects.count(kind) > 0
+            || snapshot.gaps.iter().any(|gap| gap.kind == Some(kind));
+        let reason = "the files hold none; add `kubectl get --raw /apis/policy/v1/poddisruptionbudgets`, \
+            which also shows it if there are none";
+        (!is_moot).then(|| Gap::of_kind(kind, reason))
     }
 }
 

@@ -92,6 +92,7 @@ impl Globals {
     pub async fn read_with_doubts(&self) -> anyhow::Result<(Source, Snapshot)> {
         let (source, mut snapshot, trace) = self.read_traced(false).await?;
         snapshot.gaps.extend(trace.doubts_about_pods(&snapshot));
+        snapshot.gaps.extend(trace.doubt_about_budgets(&snapshot));
         Ok((source, snapshot))
     }
 

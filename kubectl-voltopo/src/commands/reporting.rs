@@ -11,7 +11,7 @@ pub struct Reporting {
     #[arg(short, long, global = true, value_name = "FORMAT", default_value = "text")]
     pub output: Choice,
 
-    /// Exit with 1 as well if anything was not checked
+    /// Exit with 1 if anything was not checked, even if it has no bearing on the answer
     #[arg(long, global = true)]
     strict: bool,
 }

@@ -24,7 +24,7 @@ pub enum Threshold {
 impl Gate {
     pub fn status(self, worst: Option<Severity>, not_checked: &[Gap]) -> Status {
         let fails = worst.is_some_and(|worst| self.fails_on(worst))
-            || self.is_strict && !not_checked.is_empty();
+            || not_checked.iter().any(|gap| self.fails_on_gap(Severity::of_gap(gap)));
         if fails { Status::Findings } else { Status::Clean }
     }
 }

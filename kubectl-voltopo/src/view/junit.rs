@@ -20,7 +20,10 @@ pub fn write(out: &mut impl Write, results: &Results, gate: Gate) -> io::Result<
     let unless = |fails, otherwise| if fails { Verdict::Failed } else { otherwise };
     let found =
         results.found.iter().map(|it| (it, unless(gate.fails_on(it.severity), Verdict::Passed)));
-    let gaps = results.not_checked.iter().map(|it| (it, unless(gate.is_strict, Verdict::Skipped)));
+    let gaps = results
+        .not_checked
+        .iter()
+        .map(|it| (it, unless(gate.fails_on_gap(it.severity), Verdict::Skipped)));
     let cases = found.chain(gaps).collect_vec();
     let count = |wanted| cases.iter().filter(|(_, verdict)| *verdict == wanted).count();
     let [tests, failures, skipped] =

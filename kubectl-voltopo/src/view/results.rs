@@ -29,7 +29,7 @@ pub const OTHER_RULES: [(&str, &str); 6] = [
 #[derive(Clone, Copy)]
 pub struct Gate {
     pub least: Option<Severity>,
-    /// Whether what was not checked does.
+    /// Whether all that was not checked does, and not only what is decisive.
     pub is_strict: bool,
 }
 
@@ -53,6 +53,10 @@ pub struct Entry<'a> {
 impl Gate {
     pub fn fails_on(self, severity: Severity) -> bool {
         self.least.is_some_and(|least| severity >= least)
+    }
+
+    pub fn fails_on_gap(self, severity: Severity) -> bool {
+        self.is_strict || severity == Severity::Error && self.fails_on(severity)
     }
 }
 
@@ -128,7 +132,7 @@ fn gaps<'a>(gaps: &'a [Gap], place: impl Fn(&Gap) -> Option<&'a Place>) -> Vec<E
         let lead = gap.subject().map(|subject| format!("{subject}: ")).unwrap_or_default();
         Entry {
             rule: NOT_CHECKED,
-            severity: Severity::Warning,
+            severity: Severity::of_gap(gap),
             object: object_of(gap),
             subject: gap.subject().unwrap_or_else(|| gap.reason.to_string()),
             message: &gap.reason,

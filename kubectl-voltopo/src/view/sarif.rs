@@ -11,10 +11,11 @@ use voltopo::objects::Ref;
 
 use super::results::{Entry, Gate, OTHER_RULES, Results};
 
-/// The log of one run. Code scanning shows no notifications, so a strict run's gaps are results too.
+/// The log of one run. Code scanning shows no notifications, so the gaps that fail it are results too.
 pub fn write(out: &mut impl Write, results: &Results, gate: Gate) -> io::Result<()> {
     let Results { found, not_checked, .. } = results;
-    let entries = found.iter().chain(not_checked.iter().filter(|_| gate.is_strict));
+    let entries =
+        found.iter().chain(not_checked.iter().filter(|it| gate.fails_on_gap(it.severity)));
     let others =
         OTHER_RULES.map(|(id, text)| json!({"id": id, "shortDescription": {"text": text}}));
     let rules = rules::ALL.iter().map(descriptor).chain(others).collect_vec();

@@ -6,17 +6,26 @@ use std::fmt;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::revision::Digest;
 use crate::Text;
 
 /// The variables whose value is a path under a kubelet's `plugins` folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
-pub struct SocketVariables(Vec<(Text, Text)>);
+pub struct SocketVariables {
+    paths: Vec<(Text, Text)>,
+    /// Of all the variables, in any order, since a server merges them by name.
+    digest: u16,
+}
 
 impl SocketVariables {
+    pub(super) fn digest(&self) -> u16 {
+        self.digest
+    }
+
     /// The path that `$(NAME)` stands for.
     pub fn resolve(&self, reference: &str) -> Option<&str> {
         let wanted = reference.strip_prefix("$(")?.strip_suffix(')')?;
-        self.0.iter().find(|(name, _)| name == wanted).map(|(_, path)| path.as_str())
+        self.paths.iter().find(|(name, _)| name == wanted).map(|(_, path)| path.as_str())
     }
 }
 
@@ -49,9 +58,13 @@ impl<'de> Visitor<'de> for SocketVariables {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut variables: A) -> Result<Self, A::Error> {
         while let Some(Variable { name: Word(name), value }) = variables.next_element()? {
+            let mut digest = Digest::default();
+            digest.add(&name);
+            digest.add(value.as_ref().map_or("", |Word(value)| value));
+            self.digest = self.digest.wrapping_add(digest.finish());
             let path =
                 value.filter(|Word(path)| path.starts_with('/') && path.contains("/plugins/"));
-            self.0.extend(path.map(|Word(path)| (name.as_ref().into(), path.as_ref().into())));
+            self.paths.extend(path.map(|Word(path)| (name.as_ref().into(), path.as_ref().into())));
         }
         Ok(self)
     }

@@ -8,6 +8,7 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Quantity;
+use super::revision::CHECKSUM;
 use crate::drivers::{self, Settings, settings};
 use crate::{Text, keys};
 
@@ -112,7 +113,7 @@ impl<'de, V: Deserialize<'de> + Default> Deserialize<'de> for Map<V> {
 
 impl<'de> Deserialize<'de> for Annotations {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Entries { wanted: is_read, value: PhantomData }).map(Self)
+        deserializer.deserialize_map(Entries { wanted: is_decoded, value: PhantomData }).map(Self)
     }
 }
 
@@ -121,6 +122,19 @@ impl From<Labels> for Annotations {
         all.retain(is_read);
         Self(all)
     }
+}
+
+impl Annotations {
+    pub(super) fn prune(&mut self) {
+        if self.iter().any(|(key, _)| key.starts_with(CHECKSUM)) {
+            self.0.retain(is_read);
+        }
+    }
+}
+
+/// A checksum is only read for a template's revision.
+fn is_decoded(annotation: &str) -> bool {
+    is_read(annotation) || annotation.starts_with(CHECKSUM)
 }
 
 fn is_read(annotation: &str) -> bool {

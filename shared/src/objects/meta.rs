@@ -62,6 +62,7 @@ impl Prune for Meta {
         } else if self.namespace.is_empty() {
             self.namespace = "default".into();
         }
+        self.annotations.prune();
         Arc::make_mut(&mut self.owner_references).retain(|owner| owner.controller);
         share(&mut self.owner_references);
     }

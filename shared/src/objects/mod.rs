@@ -57,6 +57,7 @@ mod quota;
 mod reference;
 mod report;
 mod resize;
+mod revision;
 mod selector;
 mod selector_syntax;
 mod sharing;

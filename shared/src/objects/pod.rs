@@ -295,7 +295,9 @@ impl PodSpec {
 
 impl Prune for Pod {
     fn prune(&mut self, _: Kind) {
-        let Self { spec, status, .. } = self;
+        let Self { metadata, spec, status } = self;
+        // A template's metadata are not pruned as an object's are.
+        metadata.annotations.prune();
         if spec.scheduler_name == "default-scheduler" {
             spec.scheduler_name = Text::EMPTY;
         }

@@ -35,6 +35,9 @@ pub struct Gap {
     pub except_namespace: Option<Text>,
     /// What is missing and why, with the way out where there is one.
     pub reason: Text,
+    /// Whether it bears on the answer of the command that reports it, which then does not pass.
+    #[serde(default, rename = "decisive", skip_serializing_if = "std::ops::Not::not")]
+    pub is_decisive: bool,
 }
 
 const FORBIDDEN: &str = "no permission to list";
@@ -64,7 +67,34 @@ impl Gap {
 
     /// Something of which not even the kind is known.
     pub fn of_unknown(reason: impl Into<Text>) -> Self {
-        Self { kind: None, object: None, except_namespace: None, reason: reason.into() }
+        let reason = reason.into();
+        Self { kind: None, object: None, except_namespace: None, reason, is_decisive: false }
+    }
+
+    pub fn decisive(self) -> Self {
+        self.decisive_if(true)
+    }
+
+    pub fn decisive_if(self, is_decisive: bool) -> Self {
+        Self { is_decisive, ..self }
+    }
+
+    /// Whether a stuck pod can go unseen behind it. What only tells of drivers is often left out of
+    /// files, and then matters only where `is_in_doubt`.
+    pub fn can_hide_a_fault(&self, is_in_doubt: bool) -> bool {
+        match self.kind {
+            Some(
+                Kind::Node
+                | Kind::Pod
+                | Kind::PersistentVolume
+                | Kind::PersistentVolumeClaim
+                | Kind::StorageClass,
+            ) => true,
+            Some(
+                Kind::CSINode | Kind::CSIDriver | Kind::CSIStorageCapacity | Kind::VolumeAttachment,
+            ) => is_in_doubt || self.is_forbidden(),
+            _ => false,
+        }
     }
 
     /// The kind and the namespace, if the gap is all of a kind in one namespace.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ClaimTemplate, Container, Kind, LabelSelector, Meta, Pod, Prune};
+use super::{ClaimTemplate, Container, Kind, LabelSelector, Meta, Pod, Prune, revision};
 use crate::Text;
 
 pruned! {
@@ -19,6 +19,8 @@ pruned! {
         pub parallelism: Option<usize>,
         /// Absent from a ReplicaSet that a Deployment controls, which has its own.
         pub template: Option<Box<Pod>>,
+        /// Ours: it changes with the images, command lines, environment and checksums of the template.
+        pub revision: Option<u16>,
         pub strategy: Strategy,
         pub update_strategy: Strategy,
         pub ordinals: Ordinals,
@@ -136,6 +138,7 @@ impl Prune for Workload {
             self.spec.template = None;
         }
         if let Some(template) = &mut self.spec.template {
+            self.spec.revision = self.spec.revision.or_else(|| revision::of(template));
             template.prune(Kind::Pod);
             template.metadata.namespace = self.metadata.namespace.clone();
         }

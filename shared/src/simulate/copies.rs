@@ -18,6 +18,8 @@ pub(super) enum Copies {
     On(NodeSet),
     /// Some of these nodes have it, and no object says which.
     Among(NodeSet),
+    /// Its driver is not known, and may keep it on any node or on none.
+    Unknown,
 }
 
 pub(super) struct Locator<'a> {
@@ -77,6 +79,7 @@ impl<'a> Locator<'a> {
             }
             _ if volume.spec.in_tree().is_some() => Copies::Elsewhere,
             _ if names_each(cluster, volume, &reach) => Copies::Among(reach),
+            _ if driver.is_some() && profile.name.is_empty() => Copies::Unknown,
             _ => Copies::Elsewhere,
         }
     }

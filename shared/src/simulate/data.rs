@@ -21,6 +21,8 @@ pub(super) struct Holdings<'a> {
     by_first_node: FxHashMap<NodeId, Vec<Holding<'a>>>,
     /// By driver, the volumes whose copies are somewhere on several nodes, and all those nodes.
     scattered: BTreeMap<Option<&'a Text>, (Vec<&'a Volume>, NodeSet)>,
+    /// For each driver that is not known, the nodes that reach its volumes, and those in words.
+    unlocated: BTreeMap<&'a Text, (NodeSet, String)>,
 }
 
 struct Holding<'a> {
@@ -37,12 +39,16 @@ impl<'a> Holdings<'a> {
             StoragePhase::Released => !volume.deletes_its_disk(),
             _ => false,
         };
-        let (by_first_node, scattered) = Default::default();
-        let mut holdings = Self { cluster, by_first_node, scattered };
-        let locator = Locator::new(cluster);
+        let (by_first_node, scattered, unlocated) = Default::default();
+        let mut holdings = Self { cluster, by_first_node, scattered, unlocated };
+        let (locator, mut unknown) = (Locator::new(cluster), Vec::new());
         for volume in cluster.objects.volumes.iter().filter(|it| holds_data(it)) {
             match locator.copies(volume) {
                 Copies::Elsewhere => holdings.add(volume.name(), home(cluster, volume), false),
+                Copies::Unknown => {
+                    holdings.add(volume.name(), home(cluster, volume), false);
+                    unknown.extend(cluster.driver_of_volume(volume).map(|it| (&it.name, volume)));
+                }
                 Copies::On(nodes) => holdings.add(volume.name(), nodes, true),
                 Copies::Among(nodes) => {
                     if nodes.len() > 1 {
@@ -55,6 +61,11 @@ impl<'a> Holdings<'a> {
                     holdings.add(volume.name(), nodes, true);
                 }
             }
+        }
+        for (driver, volumes) in unknown.into_iter().into_group_map() {
+            let reach = cluster.within_any(volumes.iter().map(|it| home(cluster, it)));
+            let names = words::listed(volumes.iter().map(|it| it.reference()));
+            holdings.unlocated.insert(driver, (reach, names));
         }
         // Longhorn also has volumes that Kubernetes knows nothing of.
         let known: FxHashSet<_> =
@@ -106,6 +117,9 @@ impl<'a> Holdings<'a> {
                 (Action::Remove, true) => {
                     format!("{copy} is {place}, and is lost with the machine.")
                 }
+                (Action::Remove, false) if volume.is_some_and(|it| self.is_unlocated(it)) => {
+                    format!("The volume is {place}, and no node that is left can attach it.")
+                }
                 (Action::Remove, false) => format!(
                     "The disk is {place}. It survives, but no node that is left can attach it."
                 ),
@@ -123,9 +137,27 @@ impl<'a> Holdings<'a> {
         copies
     }
 
-    /// A gap for each driver of which some volume may have every copy on these nodes. A drain
-    /// destroys none, so it asks only about volumes that are known to have so few.
+    fn is_unlocated(&self, volume: &Volume) -> bool {
+        let driver = self.cluster.driver_of_volume(volume);
+        driver.is_some_and(|it| self.unlocated.contains_key(&it.name))
+    }
+
+    /// A gap for each driver of which some volume may have every copy on these nodes.
     pub fn doubts(&self, action: Action, nodes: &NodeSet) -> impl Iterator<Item = Gap> {
+        let unlocated = (self.unlocated.iter())
+            .filter(move |(_, (reach, _))| action == Action::Remove && reach.intersects(nodes));
+        let unlocated = unlocated.map(|(driver, (_, volumes))| {
+            format!(
+                "{driver} is not known to keep data off the nodes, so the only copy of {volumes} may \
+                 go. Ask the driver's own tools first"
+            )
+        });
+        let reasons = self.scattered_doubts(action, nodes).chain(unlocated);
+        reasons.map(|reason| Gap::of_unknown(reason).decisive())
+    }
+
+    /// A drain destroys no copy, so it asks only about volumes that are known to have so few.
+    fn scattered_doubts(&self, action: Action, nodes: &NodeSet) -> impl Iterator<Item = String> {
         let touched = self.scattered.iter();
         let touched =
             touched.filter(|(_, (_, all))| all.intersects(nodes) && !all.is_subset(nodes));
@@ -147,7 +179,7 @@ impl<'a> Holdings<'a> {
                 words::listed(&volumes),
                 look.unwrap_or_default()
             );
-            (!volumes.is_empty()).then(|| Gap::of_unknown(reason))
+            (!volumes.is_empty()).then_some(reason)
         })
     }
 }
@@ -169,7 +201,7 @@ pub(super) fn cut_off(model: &Model<'_>, volume: &Volume, stuck: &Stuck) -> Opti
         return None;
     }
     let local = match Locator::new(cluster).copies(volume) {
-        Copies::Elsewhere => false,
+        Copies::Elsewhere | Copies::Unknown => false,
         Copies::On(nodes) | Copies::Among(nodes) => !nodes.intersects(&model.present),
     };
     if reach == *cluster.all_nodes() && !local {

@@ -83,7 +83,7 @@ impl Outcome {
         let (cluster, pod) = (model.cluster, model.cluster.pod(id).reference());
         match fate {
             Fate::Left(cause) => self.left.push(Left { pod, cause }),
-            Fate::Unknown(reason) => self.not_checked.push(Gap::of_object(pod, reason)),
+            Fate::Unknown(reason) => self.not_checked.push(Gap::of_object(pod, reason).decisive()),
             Fate::Placed(node) if !nodes.contains(node) => {
                 let risk = cause::risk(model, id).or_else(|| data::left_behind(cluster, id));
                 self.moved.push(Moved::new(cluster.pod(id), cluster.node(node), risk));

@@ -17,7 +17,7 @@ pub(super) fn refusal(cluster: &Cluster<'_>, pod: &Pod) -> Option<Result<Stuck, 
             "{} keeps it from migrating, and its VirtualMachineInstance could not be read to tell whether it must",
             unshared?.short()
         );
-        return Some(Err(Gap::of_object(pod.reference(), reason)));
+        return Some(Err(Gap::of_object(pod.reference(), reason).decisive()));
     };
     let migratable = machine.status.conditions.first();
     if machine.spec.eviction_strategy != "LiveMigrate"

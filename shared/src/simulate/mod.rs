@@ -71,5 +71,8 @@ fn gaps(cluster: &Cluster<'_>, irrelevant: &[Kind]) -> Vec<Gap> {
             && !kind.is_supplementary()
             && !irrelevant.contains(&kind)
     };
-    cluster.snapshot.gaps.iter().filter(|gap| gap.kind.is_none_or(matters)).cloned().collect()
+    // An unrelated file, the journal and the agents' reports change no pod's fate.
+    let is_decisive = |kind| !matches!(kind, Kind::ConfigMap | Kind::NodeReport);
+    let gaps = cluster.snapshot.gaps.iter().filter(|gap| gap.kind.is_none_or(matters));
+    gaps.map(|gap| gap.clone().decisive_if(gap.kind.is_some_and(is_decisive))).collect()
 }

@@ -117,7 +117,9 @@ impl Simulator<'_, '_> {
                     blocked.push(drain::stuck(scenario.model, Action::Drain, pod, Fate::Waiting));
                 }
                 Fate::Left(_) | Fate::Bare => {}
-                Fate::Unknown(reason) => report.not_checked.push(Gap::of_object(reference, reason)),
+                Fate::Unknown(reason) => {
+                    report.not_checked.push(Gap::of_object(reference, reason).decisive())
+                }
                 Fate::Placed(to) if to != id => {
                     moved.push(Moved::new(cluster.pod(pod), cluster.node(to), None));
                 }

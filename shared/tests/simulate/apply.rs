@@ -239,3 +239,25 @@ fn karpenter_adds_nodes_for_new_pods_as_far_as_its_limits_go() {
     assert_eq!(outcome(with("spec: {limits: {cpu: 8}}")), (1, true));
     assert_eq!(outcome(apply(&World::new(), &large)), (0, true));
 }
+
+#[test]
+fn whatever_restarts_the_pods_is_tried() {
+    let running = |container: &str, checksum: &str| {
+        let metadata = format!("labels: {{app: db}}, annotations: {{checksum/config: {checksum}}}");
+        let spec = format!("containers: [{{name: db, {container}}}]");
+        let template = format!("template: {{metadata: {{{metadata}}}, spec: {{{spec}}}}}");
+        database(World::empty(), 1, "", "").set("sts/db", &format!("spec: {{{template}}}"))
+    };
+    let env = "env: [{name: A, value: a}, {name: B, value: b}]";
+    let live = running(&format!("image: db1, {env}"), "x");
+    let mut world = with_database();
+    world.0.objects.extend(live.0.objects.iter());
+    let tried = |container: &str, checksum| told(&apply(&world, &running(container, checksum)));
+
+    assert_eq!(tried("image: db1, env: [{name: B, value: b}, {name: A, value: a}]", "x"), [""; 0]);
+    assert_eq!(tried(&format!("image: db2, {env}"), "x"), ["db-0 placed"]);
+    assert_eq!(tried(&format!("image: db1, args: [-v], {env}"), "x"), ["db-0 placed"]);
+    assert_eq!(tried("image: db1, env: [{name: A, value: b}]", "x"), ["db-0 placed"]);
+    assert_eq!(tried(&format!("image: db1, {env}"), "z"), ["db-0 placed"]);
+    assert!(!serde_json::json!(live.0.objects.iter().next()).to_string().contains("checksum"));
+}

@@ -189,7 +189,7 @@ fn the_agent_is_not_offered_for_installing_into_a_file() -> Result<()> {
 
 #[test]
 fn a_namespace_is_not_missing_from_a_list_that_breaks_off() -> Result<()> {
-    for (token, code) in [("more", 0), ("", 2)] {
+    for (token, code) in [("more", 1), ("", 2)] {
         let items = [json!({"metadata": {"namespace": "app", "name": "web"}})];
         let page = json!({"kind": "PodList", "metadata": {"continue": token}, "items": items});
         run_on(&[page], "check -n shop")?.expect_code(code)?;

@@ -58,6 +58,10 @@ impl Bundle {
         self.has_insights && objects.claims.is_empty() && objects.csi_nodes.is_empty()
     }
 
+    pub fn has_list_of(&self, kind: Kind) -> bool {
+        self.lists.iter().any(|(listed, _)| *listed == kind)
+    }
+
     pub fn extent(&self) -> Extent {
         match self.collectors.contains(&Collector::MustGather) {
             true => Extent::MustGather,

@@ -5,21 +5,15 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use itertools::Itertools;
 use voltopo::simulate::Manifests;
-use voltopo::{Gap, Text, words};
+use voltopo::{Gap, Text};
 use voltopo_input::files::{self, Deploy, Trace};
 
 /// Reads what is yet to be applied. Objects that name no namespace go into `namespace`.
 pub fn read_manifests(paths: &[PathBuf], namespace: &Text) -> anyhow::Result<(Manifests, Trace)> {
-    let Deploy { name, objects, others, gaps, trace } =
+    let Deploy { objects, others, gaps, trace } =
         files::read_deploy(paths, namespace, Manifests::is_idle_hook)?;
     ensure!(gaps.is_empty(), "{}", gaps.iter().map(refusal).join("\n"));
-    let manifests = Manifests::new(objects, others, namespace);
-    ensure!(
-        !manifests.is_empty(),
-        "{name}: nothing was checked, since it has no pods, volumes or classes to try, only {}",
-        words::listed(manifests.references().map(|object| object.kind).unique())
-    );
-    Ok((manifests, trace))
+    Ok((Manifests::new(objects, others, namespace), trace))
 }
 
 fn refusal(gap: &Gap) -> String {

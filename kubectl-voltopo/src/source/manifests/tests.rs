@@ -38,7 +38,7 @@ fn they_take_the_given_namespace_and_keep_their_lines() {
 #[test]
 fn what_is_not_applied_as_it_stands_is_refused_with_the_way_out() {
     let kustomization = b"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n";
-    let cases: [(&str, &[u8], &str, &str); 8] = [
+    let cases: [(&str, &[u8], &str, &str); 7] = [
         ("a b/kustomization.yaml", b"resources: []", "", "`kubectl kustomize 'DIR/a b'`"),
         ("prod/Kustomization", b"", "prod", "`kubectl kustomize DIR/prod`"),
         ("prod/kustomization.yml", b"", "prod/kustomization.yml", "`kubectl kustomize DIR/prod`"),
@@ -51,7 +51,6 @@ fn what_is_not_applied_as_it_stands_is_refused_with_the_way_out() {
             "b.yaml:2: this is a template",
         ),
         ("b.yaml", b"a: b: c", "", "b.yaml:1: invalid YAML"),
-        ("b.yaml", b"{apiVersion: v1, kind: Service}", "b.yaml", "to try, only Service"),
     ];
     for (name, text, named, words) in cases {
         let message = manifests(&[("pod.yaml", POD), (name, text)], named).map(drop).unwrap_err();

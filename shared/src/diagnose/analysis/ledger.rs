@@ -12,7 +12,7 @@ use crate::Gap;
 use crate::diagnose::{evidence, rules};
 use crate::model::cluster::Cluster;
 use crate::model::placement::Model;
-use crate::objects::{Kind, Pod, Ref, Resource};
+use crate::objects::{Kind, Pod, PodState, Ref, Resource};
 
 /// How many lines of evidence a finding may grow to by merging.
 const MERGED_EVIDENCE: usize = 8;
@@ -26,13 +26,15 @@ pub(super) struct Ledger<'a> {
     settling: BTreeSet<FindingKey>,
     /// What ignored diagnoses were about, so that the same rule's scan stays quiet as well.
     excused: BTreeSet<(&'static str, Ref)>,
+    /// The stuck pods that could not be judged.
     gaps: Vec<Gap>,
+    /// Whether a pod is stuck for what seems to be no fault of its volumes.
+    has_acquitted: bool,
     pub obeys_annotations: bool,
 }
 
 impl<'a> Ledger<'a> {
     pub fn new(cluster: &'a Cluster<'a>, options: &'a Options) -> Self {
-        let gaps = cluster.snapshot.gaps.iter().filter(|gap| options.scope.minds(gap));
         Self {
             cluster,
             options,
@@ -41,7 +43,8 @@ impl<'a> Ledger<'a> {
             ignored: BTreeSet::new(),
             settling: BTreeSet::new(),
             excused: BTreeSet::new(),
-            gaps: gaps.cloned().collect(),
+            gaps: Vec::new(),
+            has_acquitted: false,
             obeys_annotations: true,
         }
     }
@@ -66,9 +69,14 @@ impl<'a> Ledger<'a> {
         self.record(finding, ignored);
     }
 
-    pub fn not_checked(&mut self, pod: &Pod, gap: Gap) {
-        if self.options.scope.contains(&pod.metadata) && self.has_settled(pod.waiting_since()) {
-            self.gaps.push(gap);
+    /// Takes a pod of which no rule speaks, with why it cannot be called healthy either.
+    pub fn unexplained(&mut self, pod: &Pod, doubt: Option<String>) {
+        if !self.options.scope.contains(&pod.metadata) || !self.has_settled(pod.waiting_since()) {
+            return;
+        }
+        match doubt {
+            Some(reason) => self.gaps.push(Gap::of_object(pod.reference(), reason).decisive()),
+            None => self.has_acquitted |= pod.state() != PodState::Running,
         }
     }
 
@@ -83,6 +91,7 @@ impl<'a> Ledger<'a> {
             (Reverse((finding.severity, finding.data.at_risk, finding.blocks.len())), rank)
         });
         let mut not_checked = self.gaps;
+        not_checked.extend(self.options.scope.gaps(self.cluster, self.has_acquitted));
         not_checked.extend(agents::gaps(model, &self.options.scope));
         not_checked.sort();
         not_checked.dedup();

@@ -19,13 +19,13 @@ pub(crate) use self::ledger::{finish, is_annotated};
 pub(crate) use self::parts::MOUNTS_AT_ONCE;
 pub use self::report::{Report, Summary};
 pub use self::scope::Scope;
+use crate::Text;
 use crate::diagnose::evidence::{Context, failure, journal, restore};
 pub use crate::diagnose::finding::{Blocked, Data, Finding, FindingKey, Severity};
 use crate::diagnose::rules;
 use crate::model::cluster::PodId;
 use crate::model::placement::{Binding, Model, Placement};
 use crate::objects::{Kind, PodState, Resource};
-use crate::{Gap, Text};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
@@ -82,9 +82,8 @@ fn fill<'a>(
         let placement = model.assess(id);
         let mut findings = diagnose(basis, model, &placement);
         improve(model, &placement, &mut findings);
-        if let Some(reason) = findings.is_empty().then(|| unexplained(model, &placement)).flatten()
-        {
-            ledger.not_checked(pod, Gap::of_object(pod.reference(), reason));
+        if findings.is_empty() {
+            ledger.unexplained(pod, unexplained(model, &placement));
         }
         diagnosed.extend(findings.iter().flat_map(Finding::objects).cloned());
         findings.into_iter().for_each(|finding| ledger.diagnosed(finding));

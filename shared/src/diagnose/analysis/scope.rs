@@ -20,8 +20,17 @@ impl Scope {
             && self.selector.as_ref().is_none_or(|selector| selector.matches(&meta.labels))
     }
 
+    /// What could not be read of it, or of its surroundings.
+    pub(super) fn gaps(&self, cluster: &Cluster<'_>, is_in_doubt: bool) -> Vec<Gap> {
+        let weigh = |gap: &Gap| {
+            let is_read_here = self.namespace.is_some() && gap.except_namespace == self.namespace;
+            gap.clone().decisive_if(!is_read_here && gap.can_hide_a_fault(is_in_doubt))
+        };
+        cluster.snapshot.gaps.iter().filter(|gap| self.minds(gap)).map(weigh).collect()
+    }
+
     /// Whether a gap bears on it. One that lies within another namespace does not.
-    pub(super) fn minds(&self, gap: &Gap) -> bool {
+    fn minds(&self, gap: &Gap) -> bool {
         let of_object = gap.object.as_ref().map(|it| &it.namespace).filter(|it| !it.is_empty());
         let home = gap.in_namespace().map(|(_, namespace)| namespace).or(of_object);
         self.namespace.as_ref().zip(home).is_none_or(|(own, home)| own == home)

@@ -31,6 +31,14 @@ pub fn of_volumes<'a>(cx: &Context<'a>, case: &Case<'a>) -> Vec<String> {
 pub fn data(case: &Case<'_>) -> Data {
     let claims = case.placement.mounts.iter().filter_map(Mount::claim);
     let weightiest = claims.max_by_key(|claim| (claim.is_bound(), claim.source().is_some()));
+    // An ephemeral volume's claim is unknown only until it is made.
+    let is_unread = |mount: &Mount<'_>| {
+        matches!(mount.binding, Binding::Unknown { claim: None })
+            && mount.source.ephemeral.is_none()
+    };
+    if case.placement.mounts.iter().any(is_unread) {
+        return Data::unread();
+    }
     weightiest.map_or_else(Data::no_volume_yet, data_of)
 }
 

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 pub use self::fix::is_strategic;
 pub use self::fix::{Action, Effect, Fix, Plan, Safety, Step};
+use crate::Gap;
 use crate::objects::{Command, Ref, Resource};
 
 /// A phrase. One that is borrowed was written in the source, and so names nobody's objects.
@@ -78,6 +79,13 @@ pub struct Data {
     pub note: Words,
 }
 
+impl Severity {
+    /// What it weighs that something was not checked.
+    pub fn of_gap(gap: &Gap) -> Self {
+        if gap.is_decisive { Self::Error } else { Self::Warning }
+    }
+}
+
 impl Data {
     pub(crate) fn safe(note: impl Into<Words>) -> Self {
         Self { at_risk: false, note: note.into() }
@@ -89,6 +97,10 @@ impl Data {
 
     pub(crate) fn no_volume_yet() -> Self {
         Self::safe("no volume exists yet; nothing is at risk")
+    }
+
+    pub(crate) fn unread() -> Self {
+        Self::safe("not known, since a claim could not be read; do not delete it")
     }
 
     pub(crate) fn awaited() -> Self {

@@ -78,15 +78,11 @@ fn play(
     options: &Options,
 ) -> (Applied, Sources) {
     let before = Cluster::new(snapshot);
-    let mut applied =
-        Applied { not_checked: gaps(&before, &[Kind::PodDisruptionBudget]), ..Applied::default() };
-    if !manifests.node_pools.is_empty() {
-        let of_pools = snapshot.gaps.iter().filter(|gap| gap.kind == Some(Kind::NodePool));
-        applied.not_checked.extend(of_pools.cloned());
-    }
+    let mut applied = Applied::default();
     let mut changed = snapshot.clone();
     let accepted = store(&mut changed, manifests, &mut applied.blocked);
     let rollouts = roll_out(&before, &mut changed, &accepted, remade);
+    applied.not_checked = unread(&before, manifests, &rollouts);
     applied.not_checked.extend(drivers::register(&before, &mut changed, &accepted));
     let bound = binding::bind_immediate(&before, &Cluster::new(&changed));
     changed.objects.extend(bound);
@@ -122,6 +118,21 @@ fn play(
     }
     applied.compare(&after, was, is);
     (applied, rollouts.iter().flat_map(Rollout::sources).collect())
+}
+
+/// What could not be read of the cluster. It decides only about a change that touches storage.
+fn unread(cluster: &Cluster<'_>, manifests: &Objects, rollouts: &[Rollout]) -> Vec<Gap> {
+    let storage = [Kind::PersistentVolumeClaim, Kind::PersistentVolume, Kind::StorageClass];
+    let has_storage = rollouts.iter().any(Rollout::needs_storage)
+        || storage.into_iter().any(|kind| manifests.count(kind) > 0);
+    let weigh = |gap: Gap| {
+        let is_decisive = has_storage && gap.can_hide_a_fault(false);
+        gap.decisive_if(is_decisive)
+    };
+    let of_pools = (cluster.snapshot.gaps.iter())
+        .filter(|gap| gap.kind == Some(Kind::NodePool) && !manifests.node_pools.is_empty());
+    let general = gaps(cluster, &[Kind::PodDisruptionBudget]).into_iter().map(weigh);
+    general.chain(of_pools.cloned().map(Gap::decisive)).collect()
 }
 
 /// Does what the server does. Returns the objects that it accepted.

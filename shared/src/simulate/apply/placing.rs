@@ -53,7 +53,8 @@ pub(super) fn place(
             let (pod, surge) = (cluster.pod(id), std::mem::take(&mut surge));
             match judge(model, &mut pools, id) {
                 Verdict::Unknown(reason) => {
-                    applied.not_checked.push(Gap::of_object(pod.reference(), reason))
+                    let gap = Gap::of_object(pod.reference(), reason);
+                    applied.not_checked.push(gap.decisive_if(pod.needs_storage()));
                 }
                 Verdict::Placed(moved) => match surge.stuck {
                     Some(stuck) => applied.blocked.push(stuck),
@@ -67,7 +68,8 @@ pub(super) fn place(
         }
         if rollout.truncated {
             let reason = format!("only its first {MOST_REPLICAS} new pods were placed");
-            applied.not_checked.push(Gap::of_object(rollout.workload.clone(), reason));
+            let gap = Gap::of_object(rollout.workload.clone(), reason);
+            applied.not_checked.push(gap.decisive_if(rollout.needs_storage()));
         }
     }
 }

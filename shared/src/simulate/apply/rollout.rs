@@ -52,6 +52,10 @@ impl Rollout {
         Self { workload: pod.reference(), old, new, truncated: false, surges: false }
     }
 
+    pub fn needs_storage(&self) -> bool {
+        self.new.iter().any(|replica| replica.pod.needs_storage())
+    }
+
     /// Each new pod and claim, beside the workload.
     pub fn sources(&self) -> impl Iterator<Item = (Ref, Ref)> {
         let made = self.new.iter().flat_map(|replica| {
@@ -78,7 +82,9 @@ fn replaces_pods(live: &Workload, new: &Workload) -> bool {
         Some(template)
     };
     matches!(new.kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet)
-        && (template(live) != template(new) || live.spec.ordinals != new.spec.ordinals)
+        && (live.spec.revision != new.spec.revision
+            || template(live) != template(new)
+            || live.spec.ordinals != new.spec.ordinals)
 }
 
 /// The pods that go when only the number changes. Some of those wanted before may never have come.

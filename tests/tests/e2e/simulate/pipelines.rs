@@ -82,7 +82,8 @@ fn each_finding_in_files_is_at_its_object() -> Result<()> {
 
 #[test]
 fn strict_fails_on_what_was_not_checked() -> Result<()> {
-    let whole = case("healthy-regional-disk")?;
+    let mut whole = case("healthy-regional-disk")?;
+    whole.push(json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "idle"}}));
     let partial: Vec<Value> = whole.iter().filter(|it| it["kind"] != "CSINode").cloned().collect();
     let node =
         whole.iter().find(|it| it["kind"] == "Node").unwrap()["metadata"]["name"].as_str().unwrap();

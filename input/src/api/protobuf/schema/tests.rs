@@ -91,6 +91,8 @@ fn every_kept_field_has_a_number() {
     // These structs each stand for several messages, of which none has all their fields.
     let mut lacking = lacking.into_inner();
     lacking.retain(|field| !field.starts_with("Disk."));
+    // No server sends this one.
+    lacking.remove("WorkloadSpec.revision");
     let in_other_messages = [
         "CsiSource.nodeStageSecretRef",
         "CsiSource.volumeHandle",
