@@ -69,9 +69,10 @@ fn a_sibling_that_dies_comes_back_during_the_move() -> Result<()> {
     lab.load_yaml(&parallel.replace("NAME", "db"))?;
     lab.await_replicas("db")?;
     lab.cordon("b", false)?;
-    let moving =
-        lab.move_until("DELETE /api/v1/namespaces/app/persistentvolumeclaims/data-db-0", "")?;
-    let lost = lab.uid_of("db-1")?;
+    let (evicted, lost) = (lab.uid_of("db-0")?, lab.uid_of("db-1")?);
+    // Not within the swap: for the instant in which a claim is missing, a StatefulSet makes no pod.
+    let moving = lab.move_until("/eviction", "")?;
+    lab.wait("Pod", "app/db-0", |pod| pod["metadata"]["uid"] != evicted)?;
     lab.delete("Pod", "app/db-1")?;
     let is_back =
         |pod: &Value| pod["metadata"]["uid"] != lost && pod["status"]["phase"] == "Running";
