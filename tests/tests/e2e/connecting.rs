@@ -127,7 +127,7 @@ fn a_user_of_one_namespace_learns_what_was_not_checked() -> Result<()> {
         check(&in_app)?.args(["--token", &token]),
         check(&in_app)?.arg("--as=system:serviceaccount:app:tenant"),
     ] {
-        let not_checked = program.run()?.expect_code(0)?.json()?["notChecked"].to_string();
+        let not_checked = program.run()?.expect_code(1)?.json()?["notChecked"].to_string();
         assert!(not_checked.contains("no permission to list nodes"), "{not_checked}");
         assert!(not_checked.contains("list pods in all namespaces"), "{not_checked}");
         assert!(!not_checked.contains("nodepools"), "{not_checked}");

@@ -24,7 +24,11 @@ fn comes_true(seed: u64) -> Result<()> {
         let predicted =
             plane.voltopo()?.args(["simulate", action, "-o", "json"]).args(&nodes).run()?;
         let report = predicted.json()?;
-        ensure!(report["blocked"] == json!([]) && report["notChecked"] == json!([]), "{report:#}");
+        // Where the made-up driver keeps its data is not known, which only a removal must ask.
+        let (gaps, is_removal) = (&report["notChecked"], action == "remove");
+        ensure!(gaps.as_array().map(Vec::len) == Some(is_removal.into()), "{report:#}");
+        ensure!(gaps.to_string().contains("keep data off the nodes") == is_removal, "{report:#}");
+        ensure!(report["blocked"] == json!([]), "{report:#}");
         let pods = plane.list("Pod")?;
         let evicted: Vec<&Value> = pods
             .iter()
@@ -42,9 +46,7 @@ fn comes_true(seed: u64) -> Result<()> {
             evicted.iter().all(|pod| listed("stranded", pod) != listed("moved", pod)),
             "{report:#}"
         );
-        let loses_data =
-            report["data"].as_array().into_iter().flatten().any(|it| it["lost"] == true);
-        predicted.expect_code(i32::from(loses_data || !stranded.is_empty()))?;
+        predicted.expect_code(i32::from(is_removal || !stranded.is_empty()))?;
 
         // A scheduler that starts afresh cannot see a new pod before it sees the nodes change.
         plane.stop_scheduler();
