@@ -36,8 +36,8 @@ pub(crate) struct Profile {
     pub required_labels: Option<RequiredLabels>,
     /// What keeps the affinity of its volumes in step with their replicas.
     pub affinity_updater: Option<&'static str>,
-    /// Whether a node with these labels can attach the disks of a class.
-    pub suits_node: fn(Settings<'_>, Settings<'_>) -> bool,
+    /// Whether a node with these labels can attach the disks of a class, where not all can.
+    pub suits_node: Option<fn(Settings<'_>, Settings<'_>) -> bool>,
     /// The machines that it cannot serve.
     pub excluded_machines: Option<Provider>,
 
@@ -169,7 +169,7 @@ impl Profile {
         unreported_keys: &[],
         required_labels: None,
         affinity_updater: None,
-        suits_node: |_, _| true,
+        suits_node: None,
         excluded_machines: None,
         never_attaches: false,
         mounts_on_fargate: false,

@@ -9,7 +9,7 @@ pub(super) const PROFILE: Profile = Profile {
     image: Some("gcp-compute-persistent-disk-csi-driver"),
     reach: Some(Locality::Zone),
     makes: Makes::Disks,
-    suits_node,
+    suits_node: Some(suits_node),
     extent: Some(extent),
     spans_two_zones: is_regional,
     parameters: &[

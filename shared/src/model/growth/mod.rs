@@ -32,6 +32,9 @@ pub fn would_add_node<'a>(model: &Model<'a>, placement: &Placement<'a>) -> bool 
 
 /// Why Karpenter adds none.
 pub fn refusals<'a>(model: &Model<'a>, placement: &Placement<'a>) -> Option<String> {
+    if model.cluster.objects.node_pools.is_empty() {
+        return None;
+    }
     let demand = Demand::of_pod(model, placement)?;
     of_pools(model, &demand).filter(|_| Pools::new(model).add_node(&demand).is_none())
 }

@@ -91,11 +91,12 @@ impl<'a> Search<'_, 'a> {
         let (cluster, size) = (self.model.cluster, candidate.size());
         if candidate.class.provisions() {
             let change = candidate.change(cluster);
-            let suits = |node| {
-                let labels = cluster.node(node).metadata.labels.settings();
-                (change.profile().suits_node)(change.parameters(), labels)
-            };
-            candidate.nodes = (cluster.served_by(candidate.class) & &candidate.nodes).filter(suits);
+            candidate.nodes &= &cluster.served_by(candidate.class);
+            if let Some(suits) = change.profile().suits_node {
+                let parameters = change.parameters();
+                let labels = |node| cluster.node(node).metadata.labels.settings();
+                candidate.nodes = candidate.nodes.filter(|node| suits(parameters, labels(node)));
+            }
             if cluster.driver_of_class(candidate.class).is_some_and(|it| it.tracks_capacity()) {
                 candidate.nodes &= &cluster.with_room_for(candidate.class, size);
             }

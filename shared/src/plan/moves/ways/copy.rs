@@ -75,7 +75,7 @@ pub fn offer<'a>(
 ) -> Result<Candidate<'a>, Obstacle> {
     let change = candidate.change(cluster);
     let source = cluster.node(source(change)?);
-    let linux = candidate.nodes.filter(|node| !cluster.node(node).runs_windows());
+    let linux = &candidate.nodes - &cluster.with_label(keys::OS, [&"windows".into()]);
     if source.runs_windows() || linux.is_empty() && !candidate.nodes.is_empty() {
         let has_snapshots = snapshot::is_possible(change);
         return Err(Obstacle::Windows { claim: change.claim.reference(), has_snapshots });
