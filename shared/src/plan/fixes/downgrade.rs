@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::batch::Batch;
 use super::bisection::Bisection;
 use super::proof::Analysed;
@@ -37,6 +39,7 @@ pub(crate) fn downgrade_unproved(findings: &mut [Finding], snapshot: &Snapshot, 
             None => open.push((index, finding)),
         }
     }
+    let twins = if open.len() <= trials { BTreeMap::new() } else { take_twins(&mut open) };
     let mut batches = if open.len() <= trials {
         open.into_iter().map(|(index, finding)| Batch::of_one(index, finding)).collect()
     } else {
@@ -59,8 +62,26 @@ pub(crate) fn downgrade_unproved(findings: &mut [Finding], snapshot: &Snapshot, 
         }
     }
     for (index, reason) in reasons {
-        withhold(&mut findings[index], &reason);
+        for index in twins.get(&index).into_iter().flatten().chain([&index]) {
+            withhold(&mut findings[*index], &reason);
+        }
     }
+}
+
+/// The findings about one pod's claims can all have the same plan, which is then tried for the first
+/// alone. Returns the places of the others, by that of the first.
+fn take_twins(open: &mut Vec<(usize, &Finding)>) -> BTreeMap<usize, Vec<usize>> {
+    let (mut firsts, mut twins) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+    open.retain(|&(index, finding)| {
+        let objects = finding.fix.steps().map(|step| &step.object).collect_vec();
+        let (first, known) = *firsts.entry((finding.rule, objects)).or_insert((index, finding));
+        let is_twin = first != index && known.fix.plan == finding.fix.plan;
+        if is_twin {
+            twins.entry(first).or_default().push(index);
+        }
+        !is_twin
+    });
+    twins
 }
 
 fn withhold(finding: &mut Finding, reason: &Reason) {
