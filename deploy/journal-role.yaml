@@ -16,7 +16,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [list, watch, create, update, delete]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]

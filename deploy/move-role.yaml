@@ -70,3 +70,14 @@ rules:
   - apiGroups: [""]
     resources: [pods/exec]
     verbs: [get, create]
+  # Where CloudNativePG switches over first.
+  - apiGroups: [postgresql.cnpg.io]
+    resources: [clusters]
+    verbs: [get]
+  - apiGroups: [postgresql.cnpg.io]
+    resources: [clusters/status]
+    verbs: [patch]
+  # Where the controller makes the moves. That takes none of the above.
+  - apiGroups: [voltopo.dev]
+    resources: [volumemoves]
+    verbs: [get, list, watch, create, patch, delete]

@@ -18,7 +18,10 @@ controller:
   fixRules: []
   fixNamespaces: []
   maxChangesPerHour: 10
-  # Where fixes are recorded. Any other than this needs --journal-namespace on `kubectl voltopo undo`.
+  # Carry out VolumeMoves. The controller can then read any volume, evict any pod and delete any claim.
+  moves: false
+  # Where fixes and moves are recorded. Any other than this needs --journal-namespace on the plugin.
+  # Where kube-system cannot be written, as on GKE Autopilot, name the release's namespace.
   journalNamespace: kube-system
   # How long a new node, pod or claim may settle before it is reported.
   grace: 2m
@@ -28,6 +31,8 @@ controller:
   priorityClassName: ""
   nodeSelector: {}
   tolerations: []
+  affinity: {}
+  podAnnotations: {}
   # Memory grows with the cluster, so it has no limit here.
   resources:
     requests: {cpu: 20m, memory: 128Mi}
@@ -43,12 +48,18 @@ agent:
   extraArgs: []
   priorityClassName: ""
   nodeSelector: {}
+  affinity: {}
+  podAnnotations: {}
   # The nodes that drivers avoid matter most.
   tolerations:
     - operator: Exists
   resources:
     requests: {cpu: 5m, memory: 20Mi}
     limits: {cpu: 200m, memory: 64Mi}
+
+# The ClusterRoles voltopo:read, voltopo:fix, voltopo:move and voltopo:journal, for you to bind to people.
+roles:
+  enabled: true
 
 # These two need the Prometheus Operator. The labels are for its selectors.
 serviceMonitor:

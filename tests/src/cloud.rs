@@ -53,6 +53,8 @@ pub struct Disks {
     pub is_slow_to_snapshot: bool,
     /// Whether a file system grows only as a new pod mounts it.
     pub grows_offline: bool,
+    /// No smaller disk is made.
+    pub least_size: Option<&'static str>,
     /// Each request for a disk: its claim, and the parameters of its class.
     pub requests: Vec<(Value, Value)>,
     /// How many writes each claim has had.
@@ -197,8 +199,7 @@ impl Disks {
     /// The resizer and the kubelet.
     fn expand(&mut self, api: &Api, claim: &Value) -> Result<()> {
         let (asked, has) = (&claim["spec"]["resources"]["requests"], &claim["status"]["capacity"]);
-        let size = |it: &Value| it["storage"].as_str().and_then(|it| it.parse::<Quantity>().ok());
-        if has.is_null() || size(asked) <= size(has) {
+        if has.is_null() || storage(asked) <= storage(has) {
             return Ok(());
         }
         api.patch(VOLUME, &disk_of(api, &name(claim))?, &json!({"spec": {"capacity": asked}}))?;
@@ -227,6 +228,10 @@ impl Disks {
             && spec["volumeName"].is_null()
             && !self.contents.contains_key(&disk);
         let Some(zone) = annotation("selected-node").filter(|_| is_due) else { return Ok(()) };
+        if storage(&spec["resources"]["requests"]) < self.least_size.and_then(|it| it.parse().ok())
+        {
+            return Ok(());
+        }
         let zone =
             if self.restores_in_place && spec["dataSource"].is_object() { "a" } else { zone };
         fs::create_dir_all(self.folder(&disk))?;
@@ -251,6 +256,10 @@ impl Disks {
         self.contents.insert(disk, content.unwrap_or_default());
         Ok(())
     }
+}
+
+fn storage(resources: &Value) -> Option<Quantity> {
+    resources["storage"].as_str()?.parse().ok()
 }
 
 fn name(object: &Value) -> String {

@@ -57,7 +57,10 @@ pub fn play_kubelets(
     mut progress: impl FnMut(&Value) -> Result<PodProgress>,
 ) -> Result<()> {
     let mut nodes = api.list("Node")?;
-    nodes.retain(|node| node["status"]["conditions"][0]["status"] == "True");
+    let is_ready = |it: &Value| it["type"] == "Ready" && it["status"] == "True";
+    nodes.retain(|node| {
+        node["status"]["conditions"].as_array().is_some_and(|all| all.iter().any(is_ready))
+    });
     for pod in pods {
         if nodes.iter().any(|node| node["metadata"]["name"] == pod["spec"]["nodeName"]) {
             advance(api, pod, &progress(pod)?)?;

@@ -34,6 +34,47 @@ imagePullSecrets: {{ toJson . }}
 {{- if and .Values.controller.enabled (eq (toString .Values.controller.fix) "safe") }}true{{ end }}
 {{- end }}
 
+{{/* Prints "true" if the controller carries out VolumeMoves. */}}
+{{- define "voltopo.moves" -}}
+{{- if and .Values.controller.enabled .Values.controller.moves }}true{{ end }}
+{{- end }}
+
+{{/* Has an admission policy judge the controller alone. Takes the root. */}}
+{{- define "voltopo.isController" -}}
+matchConditions:
+  - name: is-the-controller
+    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:voltopo-controller'
+{{- end }}
+
+{{/* The controller's pod and container, but for their probes and arguments. Each takes the root. */}}
+{{- define "voltopo.controllerPod" -}}
+serviceAccountName: voltopo-controller
+{{ include "voltopo.pod" (list . .Values.controller) }}
+{{- with .Values.controller.affinity }}
+affinity: {{ toJson . }}
+{{- end }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  seccompProfile:
+    type: RuntimeDefault
+{{- end }}
+
+{{- define "voltopo.controllerContainer" -}}
+image: {{ include "voltopo.image" . }}
+{{- with .Values.image.pullPolicy }}
+imagePullPolicy: {{ . }}
+{{- end }}
+command: [/kubectl-voltopo]
+resources: {{ toJson .Values.controller.resources }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+{{- end }}
+
 {{/* The metadata of one of the controller's objects. Takes the root, a name and a namespace or "". */}}
 {{- define "voltopo.metadata" -}}
 name: {{ index . 1 }}
@@ -57,4 +98,13 @@ subjects:
   - kind: ServiceAccount
     name: voltopo-controller
     namespace: {{ quote $root.Release.Namespace }}
+{{- end }}
+
+{{- define "voltopo.agentAffinity" -}}
+nodeAffinity:
+  requiredDuringSchedulingIgnoredDuringExecution:
+    nodeSelectorTerms:
+      - matchExpressions:
+          - {key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate]}
+          - {key: type, operator: NotIn, values: [virtual-kubelet]}
 {{- end }}

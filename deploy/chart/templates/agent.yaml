@@ -26,16 +26,13 @@ spec:
       annotations:
         prometheus.io/scrape: "true"
         prometheus.io/port: "9847"
+        {{- range $key, $value := $agent.podAnnotations }}
+        {{ quote $key }}: {{ quote $value }}
+        {{- end }}
     spec:
       serviceAccountName: voltopo-agent
       {{- include "voltopo.pod" (list . $agent) | nindent 6 }}
-      affinity:
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-              - matchExpressions:
-                  - {key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate]}
-                  - {key: type, operator: NotIn, values: [virtual-kubelet]}
+      affinity: {{ mergeOverwrite (include "voltopo.agentAffinity" . | fromYaml) ($agent.affinity | default dict) | toJson }}
       containers:
         - name: agent
           image: {{ include "voltopo.image" . }}

@@ -1,6 +1,7 @@
 {{- if .Values.controller.enabled }}
 {{- $controller := .Values.controller }}
 {{- $fixes := include "voltopo.fixes" . }}
+{{- $moves := include "voltopo.moves" . }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {{- include "voltopo.metadata" (list . "voltopo-controller" "") | nindent 2 }}
@@ -29,7 +30,7 @@ rules:
 ---
 {{ include "voltopo.binding" (list . "ClusterRole" "voltopo-controller" "") }}
 
-{{- if or $controller.events $fixes .Values.agent.enabled }}
+{{- if or $controller.events $fixes $moves .Values.agent.enabled }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -59,6 +60,9 @@ rules:
 ---
 {{ include "voltopo.binding" (list $ "ClusterRole" "voltopo-controller-claims" .) }}
 {{- end }}
+{{- end }}
+
+{{- if or $fixes $moves }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -79,9 +83,7 @@ spec:
         apiVersions: [v1]
         resources: [configmaps]
         operations: [CREATE, UPDATE, DELETE]
-  matchConditions:
-    - name: is-the-controller
-      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:voltopo-controller'
+  {{- include "voltopo.isController" . | nindent 2 }}
   variables:
     - name: metadata
       expression: "(request.operation == 'CREATE' ? object : oldObject).metadata"
@@ -91,10 +93,13 @@ spec:
         && variables.metadata.?labels[?'voltopo.dev/journal'].hasValue()
       message: the controller may write only the ConfigMaps of its journal
       reason: Forbidden
-    # A run of an administrator acts on no more than safe patches in an entry with this label.
+    # A run of an administrator acts on no more than safe patches, or a move, in an entry with such a label.
     - expression: >-
         request.operation == 'DELETE'
         || object.metadata.?labels[?'voltopo.dev/by-controller'].hasValue()
+        {{- if $moves }}
+        || object.metadata.?labels[?'voltopo.dev/by-mover'].hasValue()
+        {{- end }}
       message: the controller must label what it writes as its own
       reason: Forbidden
 ---

@@ -20,9 +20,11 @@ spec:
       annotations:
         prometheus.io/scrape: "true"
         prometheus.io/port: "9737"
+        {{- range $key, $value := $controller.podAnnotations }}
+        {{ quote $key }}: {{ quote $value }}
+        {{- end }}
     spec:
-      serviceAccountName: voltopo-controller
-      {{- include "voltopo.pod" (list . $controller) | nindent 6 }}
+      {{- include "voltopo.controllerPod" . | nindent 6 }}
       # The loss of a node is when it is needed most.
       topologySpreadConstraints:
         - maxSkew: 1
@@ -31,18 +33,9 @@ spec:
           labelSelector:
             matchLabels:
               app.kubernetes.io/name: voltopo-controller
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        seccompProfile:
-          type: RuntimeDefault
       containers:
         - name: controller
-          image: {{ include "voltopo.image" . }}
-          {{- with .Values.image.pullPolicy }}
-          imagePullPolicy: {{ . }}
-          {{- end }}
-          command: [/kubectl-voltopo]
+          {{- include "voltopo.controllerContainer" . | nindent 10 }}
           args:
             - serve
             - "--listen=:9737"
@@ -68,6 +61,9 @@ spec:
             - --fix-namespace={{ join "," . }}
             {{- end }}
             {{- end }}
+            {{- if $controller.moves }}
+            - {{ printf "--moves=%s" (include "voltopo.image" . | trimAll "\"") | quote }}
+            {{- end }}
             {{- range $controller.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -81,13 +77,6 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             timeoutSeconds: 5
-          resources: {{ toJson $controller.resources }}
-          terminationMessagePolicy: FallbackToLogsOnError
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
 ---
 apiVersion: v1
 kind: Service

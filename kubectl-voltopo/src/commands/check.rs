@@ -42,7 +42,7 @@ impl Args {
         let (source, mut snapshot, trace) = globals.read_traced(is_for_ci).await?;
         let scope = self.selection.scope(globals);
         source.read_usage(&mut snapshot, |pod| scope.contains(&pod.metadata)).await;
-        source.read_last_words(&mut snapshot, |pod| scope.contains(&pod.metadata)).await;
+        source.read_last_words(&mut snapshot, &scope).await;
         let cluster = Cluster::new(&snapshot);
         let options =
             Options { scope: self.selection.scope_in(globals, &cluster)?, ..globals.options() };

@@ -1,10 +1,12 @@
 //! The one way in which `fix`, `move`, `resize` and `undo` show a plan, ask, and have it carried out.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result, bail};
 use jiff::{SignedDuration, Timestamp};
-use voltopo::objects::Command;
+use voltopo::objects::volume_move::ClaimStatus;
+use voltopo::objects::{Command, Ref};
 use voltopo::plan::fixes::Expectation;
 use voltopo::{Snapshot, Text};
 
@@ -16,7 +18,7 @@ use crate::engine::{
     Deadline, Engine, Error, Intent, Plan, Planned, Progress, Receipt, Resumption,
 };
 use crate::source::{Origin, Source};
-use crate::view::{self, Data, Document, Format, Output};
+use crate::view::{self, Data, Document, Format, Output, Tone};
 
 const UNWRITABLE: &str = "could not write to standard output";
 
@@ -29,6 +31,10 @@ pub struct WriteArgs {
     /// Have the server validate the changes, and make none
     #[arg(long)]
     pub dry_run: bool,
+
+    /// Why this is done, such as a ticket's number, for the journal
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<Text>,
 
     /// How long to wait for each thing that the cluster must do, and for it to come back
     /// [default: 2m, or 10m for a move or a resize]
@@ -54,6 +60,9 @@ pub struct Console {
     pub again: Command,
     args: WriteArgs,
     format: Format,
+    /// What has been shown so far, if it is to be written as Markdown in the end.
+    ticket: Option<Document>,
+    moved: BTreeMap<Ref, ClaimStatus>,
     has_written: bool,
     is_declined: bool,
 }
@@ -70,25 +79,49 @@ impl Console {
         Ok(Self {
             out: Output::stdout(),
             interrupts: Interrupts::listen(deadline.clone(), source.flags())?,
-            engine: Engine::new(&source, snapshot, namespace, deadline),
+            engine: Engine::new(&source, snapshot, namespace, deadline)
+                .because(args.reason.as_ref()),
             source,
             receipt: Receipt::default(),
             warnings: Vec::new(),
             again: Command::voltopo("fix"),
             args: args.clone(),
             format,
+            ticket: None,
+            moved: BTreeMap::new(),
             has_written: false,
             is_declined: false,
         })
     }
 
+    /// Has it end in one Markdown document. Since that cannot ask, it is a dry run without `--yes`.
+    pub fn for_a_ticket(&mut self) {
+        self.ticket = Some(Document { is_for_a_ticket: true, ..self.blank() });
+        self.args.dry_run |= !self.args.yes;
+    }
+
+    pub fn blank(&self) -> Document {
+        Document::new(Timestamp::now(), self.source.flags())
+    }
+
     /// Writes text for people at once, unless the output is data.
     pub fn show(&mut self, write: impl FnOnce(&mut Document)) -> Result<()> {
-        if self.format == Format::Text {
-            let document = Document::new(Timestamp::now(), self.source.flags()).with(write);
+        if let Some(ticket) = &mut self.ticket {
+            write(ticket);
+        } else if self.format == Format::Text {
+            let document = self.blank().with(write);
             self.out.print(&document).context(UNWRITABLE)?;
         }
         self.out.flush().context(UNWRITABLE)
+    }
+
+    /// The same for what is of use only while it happens.
+    pub fn show_in_passing(&mut self, write: impl FnOnce(&mut Document)) {
+        match self.ticket {
+            Some(_) => note_all(&self.blank().with(write)),
+            // A half-made step matters more than a line that cannot be shown.
+            None => drop(self.show(write)),
+        }
     }
 
     pub fn say(&mut self, sentence: impl AsRef<str>) -> Result<()> {
@@ -109,14 +142,15 @@ impl Console {
     }
 
     pub fn progress(&mut self, progress: Progress) {
-        // A half-made step matters more than a line that cannot be shown.
-        self.show(|page| page.progress(&progress)).ok();
-        match progress {
+        self.show_in_passing(|page| page.progress(&progress));
+        match progress.bare() {
             Progress::Wrote(_) => self.has_written = true,
-            Progress::Warning(warning) => self.warnings.push(warning),
+            Progress::Warning(warning) => self.warnings.push(warning.clone()),
+            Progress::Standing(claims) => {
+                self.moved.extend(claims.iter().map(|it| (it.claim(), it.clone())))
+            }
             Progress::Original(..) if self.format != Format::Text => {
-                let lines = Document::default().with(|page| page.progress(&progress)).entries;
-                lines.iter().for_each(|line| view::note(&line.phrase.text()));
+                note_all(&Document::default().with(|page| page.progress(&progress)));
             }
             _ => {}
         }
@@ -206,7 +240,7 @@ impl Console {
 
     /// Waits for what an earlier run has asked for.
     pub async fn observe(&mut self, expectations: Vec<Expectation>) -> Result<()> {
-        if expectations.is_empty() || self.args.dry_run || self.is_declined {
+        if expectations.is_empty() || self.has_held_back() {
             return Ok(());
         }
         match self.engine.clone().observe(expectations, &mut |it| self.progress(it)).await {
@@ -241,10 +275,16 @@ impl Console {
 
     /// Whether all that was planned so far has been made.
     pub fn is_going_well(&self) -> bool {
-        !self.args.dry_run && !self.is_declined && self.receipt.succeeded()
+        !self.has_held_back() && self.receipt.succeeded()
     }
 
-    pub fn end(self, plan: &Plan) -> Result<Status> {
+    /// Whether the user has asked for a dry run, or has said no.
+    pub fn has_held_back(&self) -> bool {
+        self.args.dry_run || self.is_declined
+    }
+
+    pub fn end(mut self, plan: &Plan) -> Result<Status> {
+        self.write_ticket()?;
         self.write_data(plan)?;
         let is_whole = self.receipt.succeeded() && !plan.refuses_anything() && !self.is_declined;
         Ok(if is_whole { Status::Clean } else { Status::Findings })
@@ -265,9 +305,25 @@ impl Console {
         Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
     }
 
+    pub fn write_ticket(&mut self) -> Result<()> {
+        let Some(mut ticket) = self.ticket.take() else { return Ok(()) };
+        if !self.moved.is_empty() {
+            ticket.heading(Tone::Info.of("report"), "times are UTC");
+            ticket.move_report(self.moved.values());
+        }
+        ticket.field("warning", &self.warnings);
+        let why = self.args.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        let text = ticket.markdown(&format!("Volume moves{why}"));
+        writeln!(self.out, "{text}").and_then(|()| self.out.flush()).context(UNWRITABLE)
+    }
+
     fn write_data(&self, plan: &Plan) -> Result<()> {
         let data = Data::new(self.source.context(), plan, &self.receipt, &self.warnings);
         // The text has been shown as it came.
         view::answer(self.format, &data, Document::default(), |_| {})
     }
+}
+
+fn note_all(lines: &Document) {
+    lines.entries.iter().for_each(|line| view::note(&line.phrase.text()));
 }

@@ -69,9 +69,7 @@ impl Args {
                 )
                 .await;
         }
-        source
-            .read_last_words(&mut snapshot, |pod| globals.options().scope.contains(&pod.metadata))
-            .await;
+        source.read_last_words(&mut snapshot, &globals.options().scope).await;
         let cluster = Cluster::new(&snapshot);
         let objects = self.find(&request, globals, &source, &cluster)?;
 

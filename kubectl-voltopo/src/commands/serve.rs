@@ -19,14 +19,15 @@ use crate::cluster::live::{State, View};
 use crate::engine::unattended::Bounds;
 use crate::engine::{Deadline, Engine};
 use crate::serve::controller::Controller;
+use crate::serve::controller::moves::{self, Mover};
 use crate::serve::{self, Analyser, Sources};
 use crate::signals::Signals;
 use crate::source::{Origin, Source};
 use crate::view::note;
 
 const EXAMPLES: &str = "\
-It only reads, unless --events, --fix safe or --tell-agents makes it a controller. Of several
-controllers, only the one that holds the Lease writes.
+It only reads, unless --events, --fix safe, --moves or --tell-agents makes it a controller. Of
+several controllers, only the one that holds the Lease writes.
 
 Examples:
   kubectl voltopo serve
@@ -69,6 +70,14 @@ pub struct Args {
     #[arg(long, value_name = "NUMBER", default_value_t = 10)]
     max_changes_per_hour: usize,
 
+    /// Carry out VolumeMoves, with this image of voltopo for the helpers of a copy
+    #[arg(long, value_name = "IMAGE")]
+    moves: Option<String>,
+
+    /// Only roll back the VolumeMoves that are under way, as the chart does before it is uninstalled
+    #[arg(long, hide = true, conflicts_with = "moves")]
+    wind_down: bool,
+
     /// Tell each node's agent the paths of its local volumes
     #[arg(long)]
     tell_agents: bool,
@@ -100,7 +109,7 @@ impl Args {
     }
 
     fn is_controller(&self) -> bool {
-        self.events || self.fix == Fix::Safe || self.tell_agents
+        self.events || self.fix == Fix::Safe || self.tell_agents || self.moves.is_some()
     }
 
     fn bounds(&self, globals: &Globals) -> Bounds {
@@ -119,10 +128,17 @@ impl Args {
         let (views, controller) = match &source.origin {
             Origin::Live(connection) => {
                 let engine = Engine::new(&source, None, namespace, deadline.clone());
+                if self.wind_down {
+                    return Ok(moves::wind_down(&engine.requests()?).await?);
+                }
                 let lease_namespace = self.lease_namespace.as_ref();
                 let controller = Controller {
                     event_refresh: self.events.then_some(self.event_refresh.unsigned_abs()),
                     fixes: (self.fix == Fix::Safe).then(|| self.bounds(globals)),
+                    mover: self
+                        .moves
+                        .clone()
+                        .map(|image| Mover { engine: engine.for_the_mover(), image }),
                     tells_agents: self.tell_agents,
                     lease_namespace: lease_namespace.unwrap_or(source.journal_namespace()).clone(),
                     connection: connection.clone(),

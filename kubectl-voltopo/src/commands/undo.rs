@@ -91,7 +91,8 @@ impl Args {
         let list = console.command(&Command::voltopo("undo --list"));
         let half_undone =
             entries.iter().rev().filter(|it| it.is_open()).find_map(|it| it.undoes.clone());
-        let mut fixes = entries.into_iter().rev().filter(|entry| entry.undoes.is_none());
+        let mut fixes =
+            entries.into_iter().rev().filter(|it| it.undoes.is_none() && it.orders.is_none());
         let stands =
             |it: &Entry| it.is_open() || it.state == State::Closed && it.has_changed_anything();
         match self.id.clone().or(half_undone) {
@@ -151,7 +152,10 @@ impl Args {
             console.say(format!("Its hold and its other objects are yours to delete: {find}"))?;
         }
         let place = console.engine.clone().abandon(&entry, &mut |it| console.progress(it)).await?;
-        console.say(format!("{id} is closed. Its originals are in {place}."))?;
+        console.say(match entry.orders {
+            Some(_) => format!("{id} is closed."),
+            None => format!("{id} is closed. Its originals are in {place}."),
+        })?;
         console.end(&Plan::Undo(Reversal::empty(entry).into()))
     }
 }

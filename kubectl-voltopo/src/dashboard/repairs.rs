@@ -50,7 +50,9 @@ impl Repairs {
         tokio::spawn(async move {
             let tell = &mut |progress| {
                 let lines = this.blank().with(|page| page.progress(&progress));
-                this.news.send(News::Progress(lines)).ok();
+                if !lines.entries.is_empty() {
+                    this.news.send(News::Progress(lines)).ok();
+                }
             };
             let applied = this.engine.apply(&prepared, tell).await;
             let receipt = this.blank().with(|page| match &applied {

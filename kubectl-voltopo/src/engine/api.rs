@@ -6,6 +6,7 @@ use http::StatusCode;
 use k8s_openapi::api::admissionregistration::v1::{
     ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding,
 };
+use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 use k8s_openapi::jiff::Timestamp;
@@ -20,7 +21,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 use voltopo::Text;
-use voltopo::objects::{Kind, Ref};
+use voltopo::objects::{Kind, Ref, volume_move};
+use voltopo::plan::moves::cloudnative_pg;
 use voltopo::procedure::moves::manifests;
 use voltopo::procedure::raw::{self, MANAGER};
 use voltopo::procedure::{self, ObjectVersion, Revision, Write};
@@ -59,6 +61,14 @@ impl Api {
 
     pub async fn send<T: DeserializeOwned>(&self, request: Built) -> Result<T, Error> {
         self.parse(&self.connection.send(request?).await?.bytes().await?)
+    }
+
+    /// The name by which the server knows the user.
+    pub async fn user(&self) -> Option<Text> {
+        let reviews = Request::new(SelfSubjectReview::url_path(&(), None));
+        let answer: SelfSubjectReview =
+            self.post(&reviews, &SelfSubjectReview::default()).await.ok()?;
+        Some(answer.status?.user_info?.username?.into())
     }
 
     /// A path that is no object's, such as those of discovery.
@@ -127,6 +137,9 @@ impl Api {
     pub async fn write(&self, Write { object, request, .. }: &Write) -> Result<Value, Error> {
         match request {
             procedure::Request::Patch(version, patch) => self.patch(object, version, patch).await,
+            procedure::Request::PatchStatus(version, patch) => {
+                self.patch_part(object, Some("status"), version, patch).await
+            }
             procedure::Request::Delete(version) => {
                 self.delete(object, self.preconditions(version), PropagationPolicy::Background)
                     .await
@@ -171,11 +184,26 @@ impl Api {
         version: &ObjectVersion,
         patch: &Value,
     ) -> Result<Value, Error> {
+        self.patch_part(object, None, version, patch).await
+    }
+
+    async fn patch_part(
+        &self,
+        object: &Ref,
+        subresource: Option<&str>,
+        version: &ObjectVersion,
+        patch: &Value,
+    ) -> Result<Value, Error> {
         let body = raw::merged(patch, &json!({"metadata": self.preconditions(version)}));
         let parameters = PatchParams { dry_run: self.is_dry, ..PatchParams::apply(MANAGER) };
         let body =
             if raw::is_strategic(patch) { Patch::Strategic(body) } else { Patch::Merge(body) };
-        let request = collection(object)?.patch(&object.name, &parameters, &body);
+        let request = match subresource {
+            Some(part) => {
+                collection(object)?.patch_subresource(part, &object.name, &parameters, &body)
+            }
+            None => collection(object)?.patch(&object.name, &parameters, &body),
+        };
         self.send(request).await.map_err(|error| error.of_write("patch", object))
     }
 
@@ -287,10 +315,17 @@ pub(super) fn kind(object: &Ref) -> Result<Kind, Error> {
     object.known_kind().ok_or_else(|| Error::UnknownKind(object.clone()))
 }
 
-fn collection(object: &Ref) -> Result<Request, Error> {
+pub(super) fn collection(object: &Ref) -> Result<Request, Error> {
     Ok(match object.kind.as_str() {
         manifests::POLICY => Request::new(ValidatingAdmissionPolicy::url_path(&(), None)),
         manifests::BINDING => Request::new(ValidatingAdmissionPolicyBinding::url_path(&(), None)),
+        volume_move::KIND => {
+            Request::new(format!("/apis/{}/volumemoves", volume_move::GROUP_VERSION))
+        }
+        cloudnative_pg::KIND => Request::new(format!(
+            "/apis/postgresql.cnpg.io/v1/namespaces/{}/clusters",
+            object.namespace
+        )),
         _ => connection::collection(kind(object)?, Some(&object.namespace)),
     })
 }

@@ -110,6 +110,20 @@ pub enum Error {
     #[error("not begun, since the workload is not ready after the move before it")]
     HeldUp,
 
+    #[error(
+        "the cluster has no VolumeMoves. Upgrade the chart with --set controller.moves=true, or move without --detach"
+    )]
+    NoVolumeMoves,
+
+    #[error("the move {0} is not finished, and is tried again")]
+    Unfinished(String),
+
+    #[error("there is no {0}; `kubectl get volumemoves` lists them")]
+    NoSuchRequest(Ref),
+
+    #[error("{0} exists. Follow it with --attach, delete it, or choose another --name")]
+    NameTaken(Ref),
+
     #[error("no kept disk has the name or the claim {0}. Use pv/NAME or pvc/NAME, or no name")]
     NoKeptDisk(Text),
 

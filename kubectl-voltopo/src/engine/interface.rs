@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 use voltopo::diagnose::analysis::Options;
+use voltopo::objects::Kind;
+use voltopo::objects::volume_move::Order;
 use voltopo::plan::fixes::{Expectation, FixSettings};
 use voltopo::plan::moves;
 use voltopo::{Snapshot, Text};
@@ -15,7 +17,7 @@ use super::outcome::Listener;
 use super::verify::verify;
 use super::{
     Deadline, Disks, Error, Findings, Fixes, LiveCluster, MoveSettings, Moves, Outcome, Plan,
-    Pruning, Receipt, Resumption, Reversal,
+    Pruning, Receipt, Requests, Resumption, Reversal,
 };
 use crate::cluster::live::View;
 use crate::source::{Origin, Source};
@@ -39,6 +41,8 @@ enum Backend {
 pub enum Intent {
     Fix(Snapshot, Findings, FixSettings),
     Move(Snapshot, moves::Request, MoveSettings),
+    /// Moves that were planned earlier, and are to be exactly those.
+    Approved(Snapshot, Vec<Order>, MoveSettings),
     /// The run with this ID.
     Undo(String),
     Prune(Snapshot, Disks),
@@ -83,11 +87,40 @@ impl Engine {
     }
 
     /// Its runs are then recorded as the controller's, and in the cluster or not at all.
-    pub fn for_the_controller(mut self) -> Self {
-        if let Backend::Live(cluster) = &mut self.backend {
-            cluster.author = Author::Controller;
+    pub fn for_the_controller(&self) -> Self {
+        self.written_by(Author::Controller, self.deadline.clone())
+    }
+
+    /// The same for its moves. Nothing interrupts them, since the next leader goes on with them.
+    pub fn for_the_mover(&self) -> Self {
+        self.written_by(Author::Mover, Deadline::default())
+    }
+
+    fn written_by(&self, author: Author, deadline: Deadline) -> Self {
+        let backend = match &self.backend {
+            Backend::Live(cluster) => {
+                Backend::Live(cluster.written_by(author, deadline.clone()).into())
+            }
+            other => other.clone(),
+        };
+        Self { deadline, backend }
+    }
+
+    /// The journal then has this reason for its runs, if it is one.
+    pub fn because(mut self, reason: Option<&Text>) -> Self {
+        if let (Backend::Live(cluster), Some(reason)) = (&mut self.backend, reason) {
+            cluster.reason = Some(reason.clone());
         }
         self
+    }
+
+    pub fn requests(&self) -> Result<Requests, Error> {
+        Ok(Requests::new(&self.live()?.api))
+    }
+
+    /// The cluster as the server has it now.
+    pub async fn read(&self) -> Result<Snapshot, Error> {
+        self.live()?.read(Kind::ALL).await
     }
 
     /// The cluster as it changes. A live one is watched from the first call on.
@@ -126,7 +159,14 @@ impl Engine {
                 Plan::Fixes(Fixes::plan(cluster, snapshot, findings, settings).await?)
             }
             Intent::Move(snapshot, request, settings) => {
-                Plan::Moves(Moves::plan(snapshot, request, settings).await?)
+                let plan = move |snapshot: &Snapshot| moves::Plan::new(snapshot, &request);
+                Plan::Moves(Moves::plan(snapshot, settings, plan).await?)
+            }
+            Intent::Approved(snapshot, orders, settings) => {
+                let waivers = settings.waivers;
+                let plan =
+                    move |snapshot: &Snapshot| moves::Plan::approved(snapshot, &orders, waivers);
+                Plan::Moves(Moves::plan(snapshot, settings, plan).await?)
             }
             Intent::Undo(id) => Plan::Undo(Reversal::plan(self.live()?, &id).await?.into()),
             Intent::Prune(snapshot, disks) => {

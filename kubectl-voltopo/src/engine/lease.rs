@@ -132,7 +132,7 @@ impl Leases {
 
     /// A name to hold one under, which tells a person whose it is.
     pub fn new_holder() -> String {
-        format!("{} {:08x}", journal::user(), fastrand::u32(..)).trim().to_owned()
+        format!("{} {:08x}", journal::login_name(), fastrand::u32(..)).trim().to_owned()
     }
 
     pub(super) async fn holders(&self) -> Result<Table, Error> {

@@ -21,6 +21,8 @@ pub(super) struct LiveCluster {
     pub api: Api,
     pub source: Arc<Source>,
     pub author: Author,
+    /// Why its runs are made, for the journal.
+    pub reason: Option<Text>,
     lister: Lister,
     views: Arc<OnceLock<watch::Receiver<View>>>,
     journal: Arc<OnceCell<Journal>>,
@@ -39,9 +41,15 @@ impl LiveCluster {
             source: Arc::new(source.clone()),
             lister: source.lister(connection, namespace),
             author: Author::Person,
+            reason: None,
             views: Arc::default(),
             journal: Arc::default(),
         }
+    }
+
+    /// It shares the watches, and nothing that belongs to an author.
+    pub fn written_by(&self, author: Author, deadline: Deadline) -> Self {
+        Self { author, deadline, journal: Arc::default(), ..self.clone() }
     }
 
     pub fn for_moves(&self) -> Self {

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 use voltopo::Text;
 use voltopo::objects::Ref;
+use voltopo::objects::volume_move::ClaimStatus;
 use voltopo::plan::fixes::{Expectation, Observation};
 use voltopo::procedure::moves::Downtime;
 
@@ -25,6 +26,17 @@ pub enum Progress {
     Copied(Text),
     /// The manifest of an object that is about to be deleted, which only this machine has saved.
     Original(Ref, Value),
+    /// A line about the move of this claim.
+    About(Ref, Box<Self>),
+    /// How far a move has come, each time that its entry is saved.
+    Standing(Vec<ClaimStatus>),
+}
+
+impl Progress {
+    /// Without the claim that it is about.
+    pub fn bare(&self) -> &Self {
+        if let Self::About(_, progress) = self { progress } else { self }
+    }
 }
 
 /// Where progress is reported.
@@ -148,6 +160,11 @@ impl Outcome {
             Err(error @ Error::Connection(_)) => Err(error),
             Err(error) => Ok(Self::new(subject, Verdict::Failed, error)),
         }
+    }
+
+    /// Whether it is that of a move which has no entry.
+    pub fn is_unbegun(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.id.is_none())
     }
 
     pub fn succeeded(&self) -> bool {

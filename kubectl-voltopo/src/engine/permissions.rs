@@ -11,7 +11,7 @@ use kube::Resource;
 use voltopo::objects::{Kind, Ref};
 use voltopo::plan::fixes::{Action, Step};
 use voltopo::plan::moves::ProvedMove;
-use voltopo::procedure::moves::rights;
+use voltopo::procedure::moves::{ADMISSION, manifests, rights};
 use voltopo::procedure::{raw, undelete, volume};
 use voltopo::{Text, words};
 
@@ -61,7 +61,12 @@ pub async fn for_moves(api: &Api, moves: &[ProvedMove]) -> Result<(), Error> {
     let needed = moves.iter().flat_map(|it| it.claims.iter().flat_map(|claim| rights(it, claim)));
     let each = needed.flat_map(|(group, resource, namespace, verbs)| {
         let permission = Permission { verb: "", group, resource, namespace, name: Text::EMPTY };
-        verbs.iter().map(move |verb| Permission { verb, ..permission.clone() })
+        // The controller has these rights only for the names of holds.
+        let name = manifests::possible_holds().next().filter(|_| group == ADMISSION);
+        verbs.iter().map(move |&verb| {
+            let name = name.clone().filter(|_| verb != "create").unwrap_or_default();
+            Permission { verb, name, ..permission.clone() }
+        })
     });
     require(api, each.collect()).await
 }

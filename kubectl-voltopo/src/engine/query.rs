@@ -6,7 +6,6 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResource, APIResourceLis
 use kube::api::PostParams;
 use kube::core::Request;
 use serde_json::{Value, json};
-use voltopo::Text;
 use voltopo::objects::{Kind, Ref};
 use voltopo::procedure::{Query, Seen, Unread, raw};
 
@@ -97,9 +96,7 @@ impl Api {
                 Ok(history.into_iter().map(|revision| revision.object).collect())
             }
             Query::Clock => Ok(vec![json!(self.connection.now().as_second())]),
-            Query::Refusal { claim, manifest, policy } => {
-                self.refusal(claim, manifest, policy).await
-            }
+            Query::Refusal { claim, manifest, run } => self.refusal(claim, manifest, run).await,
         }
     }
 
@@ -157,18 +154,13 @@ impl Api {
             .await?)
     }
 
-    async fn refusal(
-        &self,
-        claim: &Ref,
-        manifest: &str,
-        policy: &Text,
-    ) -> Result<Vec<Value>, Error> {
+    async fn refusal(&self, claim: &Ref, manifest: &str, run: &str) -> Result<Vec<Value>, Error> {
         let stranger =
             PostParams { dry_run: true, field_manager: Some("voltopo-probe".to_owned()) };
         let claims = collection(Kind::PersistentVolumeClaim, Some(&claim.namespace));
         match self.send::<Value>(claims.create(&stranger, manifest.into())).await {
             Err(error) if error.is_transient() => Err(error),
-            Err(error) if error.refusal().contains(policy.as_str()) => Ok(vec![Value::Null]),
+            Err(error) if error.refusal().contains(run) => Ok(vec![Value::Null]),
             _ => Ok(Vec::new()),
         }
     }

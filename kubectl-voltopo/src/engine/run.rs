@@ -42,6 +42,10 @@ impl<'a> Run<'a> {
         }
     }
 
+    pub fn fresh(cluster: &'a LiveCluster, lock: &'a Lock<'a>, listener: Listener<'a>) -> Self {
+        Self::new(cluster, lock, lock.new_entry(cluster.reason.as_ref()), listener)
+    }
+
     /// Takes up an entry as it is now. Another run may have dealt with it while we waited.
     pub async fn open(
         cluster: &'a LiveCluster,
@@ -74,6 +78,9 @@ impl<'a> Run<'a> {
     pub async fn save(&mut self) -> Result<bool, Error> {
         let saved = self.lock.save(&mut self.entry).await?;
         saved.warning.into_iter().for_each(|warning| self.warn(warning));
+        if self.entry.relocation.is_some() {
+            (self.listener)(Progress::Standing(self.entry.statuses()));
+        }
         Ok(saved.is_in_cluster)
     }
 

@@ -71,6 +71,9 @@ pub(super) trait Hooks: Send {
         work: <Self::Procedure as Procedure>::Work,
     ) -> impl Future<Output = Result<Option<Self::Procedure>, Error>> + Send;
 
+    /// Notes why the goal is lowered.
+    fn note_setback(_: &mut Self::Procedure, _: &Error) {}
+
     /// Tells the user what the step to a checkpoint means for them, if anything.
     fn tell(_: &mut Run<'_>, _before: &Self::Procedure, _after: &Self::Procedure) {}
 
@@ -201,6 +204,7 @@ impl<H: Hooks> Runner<'_, '_, H> {
         if goal == Goal::Revert {
             self.run.warn(format!("{error}; {}", H::REVERTING));
         }
+        H::note_setback(&mut self.procedure, &error);
         (self.goal, self.setback, *retry) = (goal, Some(error), Retry::default());
         self.restart_clocks();
         Ok(())
@@ -237,7 +241,7 @@ impl<H: Hooks> Runner<'_, '_, H> {
         self.procedure.acknowledge(&write, &reply);
         if H::can_wait(&sent, &write) {
             H::store(&self.procedure, &mut self.run.entry);
-        } else if self.procedure != sent {
+        } else if self.procedure != sent || matches!(write.request, Request::Evict(_)) {
             self.checkpoint().await;
         }
         (self.has_sent, self.in_doubt) = (true, None);

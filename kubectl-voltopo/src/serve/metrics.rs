@@ -4,12 +4,15 @@ use itertools::Itertools;
 use prometheus::{Gauge, GaugeVec, IntCounterVec, Opts, Registry, Result, TextEncoder};
 use voltopo::diagnose::analysis::{Report, Severity};
 use voltopo::objects::Kind;
+use voltopo::objects::volume_move::{Phase, Stage};
+use voltopo::{Snapshot, Text};
 
 use super::Analysis;
 use super::controller::Stats;
+use super::controller::moves::MoveStats;
 use crate::cluster::live::{State, View};
-use crate::engine::Verdict;
 use crate::engine::unattended::SkipReason;
+use crate::engine::{Kept, Verdict};
 
 /// The text for one scrape. Until there is an analysis it has no counts, since zero means healthy.
 pub fn encode(view: &View, latest: Option<&Analysis>, stats: Option<&Stats>) -> Result<String> {
@@ -30,6 +33,7 @@ pub fn encode(view: &View, latest: Option<&Analysis>, stats: Option<&Stats>) -> 
         let took = latest.took.as_secs_f64();
         page.single("analysis_duration_seconds", "How long the last analysis took.", took)?;
         page.report(&latest.report)?;
+        page.kept_disks(&latest.snapshot)?;
     }
     stats.map_or(Ok(()), |stats| page.controller(stats))?;
     TextEncoder::new().encode_to_string(&page.0.gather())
@@ -70,9 +74,61 @@ impl Page {
         self.single("not_checked", "Kinds and objects that could not be read or judged.", gaps)
     }
 
+    fn kept_disks(&self, snapshot: &Snapshot) -> Result<()> {
+        let kept = Kept::all(snapshot, &[]);
+        self.single("kept_disks", "Old disks that moves have kept.", kept.len() as f64)?;
+        let labels = ["namespace", "claim", "volume"];
+        let named = kept
+            .iter()
+            .map(|it| ([&it.claim.namespace, &it.claim.name, &it.volume].map(Text::as_str), it));
+        let sizes = named.clone().map(|(names, disk)| (names, disk.size.units()));
+        self.family("kept_disk_bytes", "The size of each.", labels, sizes)?;
+        let age =
+            |disk: &Kept| snapshot.taken.duration_since(disk.since?).as_secs().try_into().ok();
+        let ages = named.filter_map(|(names, disk)| Some((names, age(disk)?)));
+        self.family("kept_disk_age_seconds", "For how long each has been kept.", labels, ages)
+    }
+
+    fn moves(&self, stats: &MoveStats) -> Result<()> {
+        let stages =
+            [(Stage::Moved, "moved"), (Stage::Unverified, "unverified"), (Stage::Failed, "failed")];
+        let claims = stages.map(|(stage, name)| ([name], stats.claims.get(&stage)));
+        self.counters(
+            "moves_total",
+            "Claims whose moves this replica has seen end.",
+            ["result"],
+            claims,
+        )?;
+        for (name, help, count) in [
+            (
+                "moved_bytes_total",
+                "The bytes that those moves have copied or restored.",
+                &stats.bytes,
+            ),
+            (
+                "move_stops_total",
+                "The pods that they have stopped and seen come back.",
+                &stats.stops,
+            ),
+            (
+                "move_downtime_seconds_total",
+                "For how long those pods were down.",
+                &stats.downtime_seconds,
+            ),
+        ] {
+            self.counters(name, help, [], [([], Some(count))])?;
+        }
+        let phases = Phase::ALL.map(|phase| {
+            (format!("{phase:?}"), stats.phases.iter().filter(|it| **it == phase).count())
+        });
+        let phases = phases.iter().map(|(name, count)| ([name.as_str()], *count));
+        self.family("volume_moves", "VolumeMoves, as the leader sees them.", ["phase"], phases)
+    }
+
     /// Every series is there from the start, so that the first failure shows as an increase.
     fn controller(&self, stats: &Stats) -> Result<()> {
         self.single("leader", "1 while this replica holds the Lease.", stats.is_leader)?;
+        self.moves(&stats.moves)?;
         let verdicts = [
             (Verdict::Fixed, "fixed"),
             (Verdict::Unneeded, "unneeded"),

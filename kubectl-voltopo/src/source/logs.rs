@@ -9,8 +9,8 @@ use kube::api::LogParams;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 use voltopo::Snapshot;
-use voltopo::diagnose::analysis::{Finding, Log};
-use voltopo::objects::{Kind, Object, Pod, Resource};
+use voltopo::diagnose::analysis::{Finding, Log, Scope};
+use voltopo::objects::{Kind, Object, Resource};
 use voltopo_input::files;
 
 use super::{Origin, Source};
@@ -42,9 +42,9 @@ impl Source {
         }
     }
 
-    /// Looks for a full disk or a dead mount in the last words of the chosen pods that do not work.
-    pub async fn read_last_words(&self, snapshot: &mut Snapshot, is_chosen: impl Fn(&Pod) -> bool) {
-        let chosen = snapshot.objects.pods.iter().filter(|pod| is_chosen(pod));
+    /// Looks for a full disk or a dead mount in the last words of a scope's pods that do not work.
+    pub async fn read_last_words(&self, snapshot: &mut Snapshot, scope: &Scope) {
+        let chosen = snapshot.objects.pods.iter().filter(|pod| scope.contains(&pod.metadata));
         let ailing = chosen.flat_map(|pod| {
             pod.ailing_on_claims().map(|(name, is_previous)| Log {
                 pod: pod.reference(),

@@ -9,6 +9,7 @@ use voltopo::plan::fixes::{Change, ProvedFix, Reason, Safety, Step, Withheld};
 use voltopo::plan::moves::{ProvedMove, Refusal};
 
 use super::diff::{Line, diff, diff_of};
+use super::overview::Overview;
 use crate::engine::journal::Entry;
 use crate::engine::{Kept, Outcome, Plan, Receipt, Reversal, Verdict};
 
@@ -31,6 +32,7 @@ enum Body<'a> {
         receipt: &'a Receipt,
     },
     Moves {
+        summary: Overview,
         moves: &'a [ProvedMove],
         refused: Vec<Value>,
         outcomes: &'a [Outcome],
@@ -99,6 +101,7 @@ impl<'a> Data<'a> {
                 receipt,
             },
             Plan::Moves(it) => Body::Moves {
+                summary: Overview::of(it),
                 moves: &it.plan.moves,
                 refused: it.plan.refused.iter().map(refusal).collect(),
                 outcomes: &receipt.outcomes,
@@ -119,7 +122,7 @@ fn refusal(Refusal { object, obstacle }: &Refusal) -> Value {
 }
 
 fn unfinished(entry: &Entry) -> Option<Value> {
-    let summary = Text::from(entry.unfinished_move()?.summary.as_str());
+    let summary = Text::from(entry.summary()?);
     Some(
         json!({"id": entry.id, "user": entry.user, "summary": summary, "state": entry.aftermath()}),
     )

@@ -23,6 +23,8 @@ pub struct Document {
     pub flags: Flags,
     /// A pane shows its top, so what matters most comes first. A terminal shows its end.
     pub is_pane: bool,
+    /// It is read later, by people who did not ask for it, so nothing goes without saying.
+    pub is_for_a_ticket: bool,
 }
 
 /// One paragraph.
@@ -53,6 +55,8 @@ pub enum Form {
     Code,
     /// A line at the edge that is never wrapped.
     Verbatim,
+    /// The same, of a table.
+    Row,
 }
 
 /// Where the dashboard goes from an entry.
@@ -171,7 +175,7 @@ impl Document {
                 padding = width - width_of(&cell) + GAP;
                 line = line.then(cell);
             }
-            self.add(Form::Verbatim, line);
+            self.add(Form::Row, line);
         }
     }
 

@@ -28,6 +28,10 @@ pub struct Run {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undoes: Option<String>,
     pub changes: Vec<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Text>,
 }
 
 impl Listing {
@@ -55,21 +59,20 @@ impl Run {
             state,
             can_be_undone: entry.state != State::Undone && entry.can_be_undone(),
             undoes: entry.undoes.clone(),
-            changes: steps
-                .chain(entry.relocation.iter().map(Procedure::summary))
-                .dedup()
-                .map(Text::from)
-                .collect(),
+            changes: steps.dedup().map(Text::from).chain(entry.summary().map(Text::from)).collect(),
+            batch: entry.batch.clone(),
+            reason: entry.reason.clone(),
         }
     }
 }
 
 impl Document {
     pub fn journal(&mut self, Listing { entries, complete }: &Listing) {
-        let row = |Run { id, user, state, can_be_undone, changes, .. }: &Run| {
+        let row = |Run { id, user, state, can_be_undone, changes, reason, .. }: &Run| {
             let undo = if *can_be_undone { "yes" } else { "no" };
             let user = if user.is_empty() { "-" } else { user };
-            [id, *state, undo, user, &changes.join("; ")].map(Phrase::from).to_vec()
+            let why = reason.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+            [id, *state, undo, user, &(changes.join("; ") + &why)].map(Phrase::from).to_vec()
         };
         if entries.is_empty() {
             self.say("No fix of this cluster is in the journal.");

@@ -11,7 +11,7 @@ impl Document {
         let mut blocks = vec![format!("## {}", escaped(title))];
         for run in paragraphs.collect_vec().chunk_by(|one, next| {
             is_listed(&one.form) && is_listed(&next.form)
-                || one.form == Form::Code && next.form == Form::Code
+                || matches!(one.form, Form::Code | Form::Row) && one.form == next.form
         }) {
             let lines = run.iter().map(|entry| line(entry)).join("\n");
             // Each is one line that begins with a command or a `#`, so none can end the block.
@@ -34,6 +34,7 @@ fn line(Entry { form, phrase, .. }: &Entry) -> String {
     let text = phrase.text();
     match form {
         Form::Code => text,
+        Form::Row => format!("    {text}"),
         // The word before the gap is one of ours, such as `error[rule]`.
         Form::Heading => match text.split_once("  ") {
             Some((word, subject)) => format!("### `{word}` {}", escaped(subject)),

@@ -18,6 +18,7 @@ mod moves;
 mod nodes;
 mod operation;
 mod output;
+pub mod overview;
 pub mod patches;
 mod phrase;
 mod report;

@@ -3,15 +3,19 @@
 use itertools::Itertools;
 use voltopo::objects::{Quantity, Ref};
 use voltopo::plan::moves::{Plan, ProvedMove, Refusal, Transfer};
-use voltopo::words::{bytes, count, listed, span};
+use voltopo::words::{age, bytes, count, listed, span};
 
+use super::overview::Overview;
 use super::{Document, Form, Phrase, Tone};
 use crate::engine::{Kept, Moves, Progress, Pruning};
 
 impl Document {
     /// What will be done comes last, next to the question.
-    pub(super) fn moves(&mut self, Moves { plan, settings }: &Moves) {
-        let Plan { moves, refused, settled } = plan;
+    pub(super) fn moves(&mut self, all @ Moves { plan, settings }: &Moves) {
+        let Plan { moves, refused, settled, .. } = plan;
+        if moves.len() > 1 || self.is_for_a_ticket && !moves.is_empty() {
+            self.overview(&Overview::of(all));
+        }
         for Refusal { object, obstacle } in refused {
             self.heading(Tone::Error.of("cannot move"), object);
             self.indented(format!("{obstacle}."));
@@ -66,7 +70,9 @@ impl Document {
     pub fn kept(&mut self, Pruning { unfinished, kept, snapshots, .. }: &Pruning) {
         for entry in unfinished {
             self.half_made("unfinished", entry);
-            self.commands(&[entry.resume_command()]);
+            let forget =
+                entry.orders.is_some().then(|| entry.undo_command().args(["--forget"]).commented());
+            self.commands(&[entry.resume_command()].into_iter().chain(forget).collect_vec());
             self.blank();
         }
         if !snapshots.is_empty() {
@@ -79,7 +85,9 @@ impl Document {
         if kept.is_empty() {
             return self.say("No old disk is kept.");
         }
-        let row = |Kept { volume, claim, size, id, former_policy }: &Kept| {
+        let now = self.now;
+        let row = |Kept { volume, claim, size, id, since, former_policy }: &Kept| {
+            let age = since.map_or(super::NONE.to_owned(), |since| age(since, now)).into();
             let cells = [
                 volume,
                 &size.to_string().into(),
@@ -87,11 +95,12 @@ impl Document {
                 &claim.name,
                 former_policy,
                 id,
+                &age,
             ];
             cells.map(Phrase::from).to_vec()
         };
         self.table(
-            ["KEPT VOLUME", "SIZE", "NAMESPACE", "CLAIM", "POLICY WAS", "MOVE"],
+            ["KEPT VOLUME", "SIZE", "NAMESPACE", "CLAIM", "POLICY WAS", "MOVE", "AGE"],
             kept.iter().map(row),
         );
         self.blank();

@@ -69,13 +69,18 @@ impl Document {
     pub(super) fn half_made(&mut self, word: &str, entry: &Entry) {
         self.heading(Tone::Warning.of(word), &entry.id);
         self.field("by", Some(&entry.user).filter(|user| !user.is_empty()));
+        self.field("reason", &entry.reason);
         self.field("made", entry.made().map(|record| &record.step.summary));
         self.field("begun", entry.in_flight().map(|record| &record.step.summary));
-        self.field("begun", entry.unfinished_move().map(|record| &record.summary));
+        self.field("begun", entry.summary());
         self.field("state", entry.aftermath());
     }
 
     pub fn progress(&mut self, progress: &Progress) {
+        self.progress_after(Phrase::default(), progress);
+    }
+
+    fn progress_after(&mut self, lead: Phrase, progress: &Progress) {
         let (word, text) = match progress {
             Progress::Wrote(text) => (Tone::Good.of("  done  "), text.clone()),
             Progress::Waiting(text) => {
@@ -83,6 +88,16 @@ impl Document {
             }
             Progress::Copied(text) => (Tone::Faint.of("  copy  "), text.clone()),
             Progress::Warning(text) => (Tone::Warning.of("  warn  "), text.clone()),
+            Progress::About(claim, line) => {
+                let lead = format!(
+                    "{} {}/{}",
+                    self.now.strftime("%H:%M:%SZ"),
+                    claim.namespace,
+                    claim.name
+                );
+                return self.progress_after(Tone::Faint.of(lead), line);
+            }
+            Progress::Standing(_) => return,
             Progress::Ended(id) => return self.say(format!("{id} is no longer half made.")),
             Progress::Original(object, manifest) => {
                 let why =
@@ -93,7 +108,7 @@ impl Document {
                 return lines.for_each(|line| self.add(Form::Verbatim, line));
             }
         };
-        self.add(Form::Hanging(PROGRESS), word.plain(text));
+        self.add(Form::Hanging(PROGRESS), lead.then(word).plain(text));
     }
 
     pub fn outcomes(&mut self, outcomes: &[Outcome]) {

@@ -17,7 +17,7 @@ impl Output {
         for entry in document.paragraphs() {
             let text = entry.phrase.painted();
             match &entry.form {
-                Form::Heading | Form::Verbatim => writeln!(self, "{text}")?,
+                Form::Heading | Form::Verbatim | Form::Row => writeln!(self, "{text}")?,
                 Form::Code => writeln!(self, "{:VALUES$}{text}", "")?,
                 Form::Sentence => self.hanging("", 0, &text)?,
                 Form::Hanging(hang) => self.hanging("", *hang, &text)?,

@@ -71,6 +71,8 @@ pub const TURN: &str = "voltopo.dev/turn";
 pub const KEPT_FOR: &str = "voltopo.dev/kept-for-";
 /// The label of the journal's ConfigMaps that the controller has written.
 pub const BY_CONTROLLER: &str = "voltopo.dev/by-controller";
+/// The same for those of moves, which only a chart that has moves turned on lets it write.
+pub const BY_MOVER: &str = "voltopo.dev/by-mover";
 /// On a kept disk, the policy that it had.
 pub const FORMER_POLICY: &str = "voltopo.dev/former-policy";
 

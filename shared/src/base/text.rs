@@ -50,7 +50,7 @@ impl Text {
     }
 
     /// The API writes a name that is not set as an empty one.
-    pub(crate) fn non_empty(&self) -> Option<&Self> {
+    pub fn non_empty(&self) -> Option<&Self> {
         (!self.is_empty()).then_some(self)
     }
 

@@ -66,6 +66,7 @@ mod source;
 mod storage;
 mod store;
 mod symptom;
+pub mod volume_move;
 mod volume_snapshot;
 mod workload;
 

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Condition, Container, Kind, LabelSelector, Labels, Meta, NodeSelector, PodVolume, Prune,
-    ResourceRequirements, Resources, Shared, Toleration, resize, share, symptom,
+    Condition, Container, Kind, LabelSelector, Labels, Meta, NodeSelector, NodeSelectorTerm,
+    PodVolume, Prune, ResourceRequirements, Resources, Shared, Toleration, resize, share, symptom,
 };
 use crate::Text;
 
@@ -38,7 +38,7 @@ pruned! {
         pub node_selector: Labels,
         pub affinity: Option<Box<Affinity>>,
         pub tolerations: Shared<Toleration>,
-        /// Only those that forbid scheduling.
+        /// Those that only prefer are kept for pods with storage, as preferred affinity is.
         pub topology_spread_constraints: Vec<SpreadConstraint>,
         pub containers: Shared<Container>,
         pub init_containers: Vec<Container>,
@@ -66,11 +66,25 @@ pruned! {
     pub struct NodeAffinity {
         #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
         pub required: Option<NodeSelector>,
+        #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+        pub preferred: Vec<PreferredNodes>,
+    }
+
+    pub struct PreferredNodes {
+        pub weight: i32,
+        pub preference: NodeSelectorTerm,
     }
 
     pub struct PodAffinity {
         #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
         pub required: Vec<PodAffinityTerm>,
+        #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+        pub preferred: Vec<PreferredPods>,
+    }
+
+    pub struct PreferredPods {
+        pub weight: i32,
+        pub pod_affinity_term: PodAffinityTerm,
     }
 
     pub struct PodAffinityTerm {
@@ -282,6 +296,26 @@ impl PodSpec {
         self.affinity.as_ref().map_or(&[], |affinity| &affinity.pod_anti_affinity.required)
     }
 
+    pub(crate) fn has_required_affinity(&self) -> bool {
+        self.required_node_affinity().is_some()
+            || !self.affinity_terms().is_empty()
+            || !self.anti_affinity_terms().is_empty()
+    }
+
+    /// The spread constraints that forbid scheduling.
+    pub(crate) fn required_spreads(&self) -> impl Iterator<Item = &SpreadConstraint> + Clone {
+        self.topology_spread_constraints.iter().filter(|spread| spread.is_required())
+    }
+
+    fn forget_preferences(&mut self) {
+        self.topology_spread_constraints.retain(SpreadConstraint::is_required);
+        if let Some(affinity) = &mut self.affinity {
+            affinity.node_affinity.preferred.clear();
+            affinity.pod_affinity.preferred.clear();
+            affinity.pod_anti_affinity.preferred.clear();
+        }
+    }
+
     pub(crate) fn uses_default_scheduler(&self) -> bool {
         self.scheduler_name.is_empty()
     }
@@ -305,6 +339,12 @@ impl PodSpec {
     }
 }
 
+impl SpreadConstraint {
+    pub(crate) fn is_required(&self) -> bool {
+        self.when_unsatisfiable != "ScheduleAnyway"
+    }
+}
+
 impl Prune for Pod {
     fn prune(&mut self, _: Kind) {
         let Self { metadata, spec, status } = self;
@@ -316,10 +356,7 @@ impl Prune for Pod {
         if spec.restart_policy == "Always" {
             spec.restart_policy = Text::EMPTY;
         }
-        spec.affinity.take_if(|affinity| **affinity == Affinity::default());
         share(&mut spec.tolerations);
-        spec.topology_spread_constraints
-            .retain(|spread| spread.when_unsatisfiable != "ScheduleAnyway");
         spec.volumes.retain(|it| {
             it.needs_storage()
                 || it.host_path.is_some()
@@ -331,6 +368,10 @@ impl Prune for Pod {
             .filter_map(|volume| volume.csi.as_mut())
             .for_each(|csi| csi.prune());
         let has_storage = spec.volumes.iter().any(PodVolume::needs_storage);
+        if !has_storage {
+            spec.forget_preferences();
+        }
+        spec.affinity.take_if(|affinity| **affinity == Affinity::default());
         spec.security_context.take_if(|context| !has_storage || context.fs_group.is_none());
         let has_symptom = symptom::prune(status, has_storage);
         prune_containers(spec, has_symptom);

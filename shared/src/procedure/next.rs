@@ -38,6 +38,7 @@ pub struct Write {
 pub enum Request {
     /// A merge patch.
     Patch(ObjectVersion, Value),
+    PatchStatus(ObjectVersion, Value),
     Delete(ObjectVersion),
     /// Deletes an object that is to be made again, and keeps what it owns.
     DeleteOrphaning(ObjectVersion),
@@ -86,6 +87,8 @@ pub enum Wait {
     Holder(Ref, Text),
     /// This pod, or another replica, is to be ready.
     StandIn(Ref),
+    /// This database is to have another primary, and its former one to be ready.
+    Switchover(Ref),
     /// The pods of these claims are to come back. Touching `wake` may hasten that.
     Pods {
         claims: Vec<Ref>,
@@ -124,6 +127,7 @@ impl Request {
     pub fn version(&self) -> Option<&ObjectVersion> {
         match self {
             Self::Patch(version, _)
+            | Self::PatchStatus(version, _)
             | Self::Delete(version)
             | Self::DeleteOrphaning(version)
             | Self::Evict(version)
@@ -209,6 +213,7 @@ impl fmt::Display for Wait {
             Self::Node(zone, said) => write!(f, "a node in {zone}{}", aside(said)),
             Self::Holder(claim, holder) => write!(f, "{holder} to let go of {claim}"),
             Self::StandIn(pod) => write!(f, "{pod} or another replica to be ready"),
+            Self::Switchover(database) => write!(f, "{database} to switch over"),
             Self::Pods { claims, state, .. } => {
                 write!(f, "the pods of {} ({state})", words::listed(claims))
             }

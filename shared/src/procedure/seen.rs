@@ -32,11 +32,11 @@ pub enum Query {
     History(Ref, String),
     /// The server's time, in Unix seconds.
     Clock,
-    /// Anything, if this admission policy would refuse to let someone else make the claim.
+    /// Anything, if the hold of this run would refuse to let someone else make the claim.
     Refusal {
         claim: Ref,
         manifest: String,
-        policy: Text,
+        run: String,
     },
 }
 

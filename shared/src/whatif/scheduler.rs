@@ -110,7 +110,7 @@ fn attempt(model: &mut Model<'_>, order: &[PodId], last_resort: &NodeSet) -> Vec
     let mut waiting = order.iter().copied().filter(|pod| !seat(model, *pod)).collect_vec();
     // Only affinity and spread can come to allow a node because another pod was placed.
     let depends_on_others = |pod: &Pod| {
-        !pod.spec.affinity_terms().is_empty() || !pod.spec.topology_spread_constraints.is_empty()
+        !pod.spec.affinity_terms().is_empty() || pod.spec.required_spreads().next().is_some()
     };
     let mut before = order.len();
     while waiting.len() < before {

@@ -5,8 +5,9 @@ use itertools::iproduct;
 use serde_json::{Value, json};
 use voltopo::keys;
 use voltopo::objects::AccessMode;
+use voltopo::objects::volume_move::Identity;
 use voltopo::plan::moves::{ByCopy, BySnapshot, Fallback, Method, Recipe, Transfer};
-use voltopo::procedure::moves::manifests::{BINDING, POLICY};
+use voltopo::procedure::moves::manifests::{BINDING, POLICY, hold_names, possible_holds};
 use voltopo::procedure::moves::{
     ClaimMove, Copying, Disk, Expected, Failure, Move, Rehearsal, Stage,
 };
@@ -67,6 +68,7 @@ impl Trial {
         }
         let mut record = Move {
             id: "id".to_owned(),
+            hold: possible_holds().next().unwrap(),
             guard: Some(keys::DO_NOT_DISRUPT.into()),
             pods: vec![pod()],
             is_warm: true,
@@ -423,4 +425,50 @@ fn a_disk_that_its_node_cannot_attach_is_found_before_the_pod_stops() {
     trial.run(Goal::Make, None);
     assert!(!trial.check());
     assert_eq!(trial.world.evictions, 0);
+}
+
+impl Trial {
+    /// Makes it the move of a VolumeMove with this spec, and returns that.
+    fn asked_for(&mut self, spec: &Value) -> Identity {
+        let mut request = Identity { name: "retire".into(), ..Identity::default() };
+        let made = self.world.cluster.create(&request.reference(), &json!({"spec": spec}), "");
+        request.uid = raw::uid(&made).into();
+        self.record.request = Some(request.clone());
+        request
+    }
+}
+
+#[test]
+fn a_deleted_request_rolls_back_what_is_not_swapped() {
+    at_every_write(&methods(), Fault::KilledAfter, |trial, _| {
+        let request = trial.asked_for(&json!({}));
+        trial.world.cluster.remove(&request.reference());
+        let was_committed = trial.record.is_committed();
+        trial.recover(Goal::Make);
+        assert_eq!(trial.check(), was_committed);
+    });
+}
+
+#[test]
+fn no_stop_begins_after_the_window() {
+    let window =
+        json!({"window": {"start": "1969-01-01T00:00:00Z", "end": "1969-01-02T00:00:00Z"}});
+    at_every_write(&methods(), Fault::KilledBefore, |trial, _| {
+        let (request, evictions) = (trial.asked_for(&window), trial.world.evictions);
+        trial.recover(Goal::Make);
+        trial.world.cluster.remove(&request.reference());
+        let is_made = trial.check();
+        assert!(evictions > 0 || trial.world.evictions == 0 && !is_made);
+    });
+}
+
+#[test]
+fn a_hold_takes_a_name_that_no_other_move_has() {
+    let mut trial = Trial::new(&methods()[0], 0);
+    let [_, taken] = hold_names(&trial.record.hold);
+    let theirs = trial.world.cluster.create(&taken, &json!({}), "");
+    trial.run(Goal::Make, None);
+    assert_eq!(trial.world.cluster.get(&taken), Some(&theirs));
+    trial.world.cluster.remove(&taken);
+    assert!(trial.check() && trial.record.hold != taken.name);
 }

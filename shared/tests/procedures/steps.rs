@@ -72,6 +72,23 @@ fn start(kind: Kind, action: Action, policy: &str, dice: &mut Rng) -> (Cluster, 
 }
 
 impl Trial {
+    fn new(cluster: Cluster, dice: Rng, record: Record, upset: (usize, Fault, Meddling)) -> Self {
+        let (at, fault, meddling) = upset;
+        let (writes, has_meddled, theirs, is_disk_forfeit) = Default::default();
+        Self {
+            cluster,
+            dice,
+            record,
+            writes,
+            at,
+            fault,
+            meddling,
+            has_meddled,
+            theirs,
+            is_disk_forfeit,
+        }
+    }
+
     /// One process, as the driver runs it. Returns false if it was killed.
     fn run(&mut self, mut goal: Goal) -> bool {
         for _ in 0..TURNS {
@@ -209,19 +226,7 @@ fn survives_everything(kind: Kind, action: &Action, policy: &str, ways: &[Meddli
     let trial = |seed, at, fault, meddling| {
         let mut dice = Rng::with_seed(seed);
         let (cluster, record) = start(kind, action.clone(), policy, &mut dice);
-        let (writes, has_meddled, theirs, is_disk_forfeit) = Default::default();
-        Trial {
-            cluster,
-            dice,
-            record,
-            writes,
-            at,
-            fault,
-            meddling,
-            has_meddled,
-            theirs,
-            is_disk_forfeit,
-        }
+        Trial::new(cluster, dice, record, (at, fault, meddling))
     };
     let mut undisturbed = trial(0, 0, Fault::None, Meddling::None);
     assert!(undisturbed.run(Goal::Make));
@@ -291,20 +296,7 @@ fn killed_once(
 ) -> (Cluster, State) {
     let mut dice = Rng::with_seed(seed);
     (0..dice.u8(..4)).for_each(|_| cluster.tick(&mut dice));
-    let (writes, has_meddled, theirs, is_disk_forfeit) = Default::default();
-    let meddling = Meddling::None;
-    let mut trial = Trial {
-        cluster,
-        dice,
-        record,
-        writes,
-        at,
-        fault,
-        meddling,
-        has_meddled,
-        theirs,
-        is_disk_forfeit,
-    };
+    let mut trial = Trial::new(cluster, dice, record, (at, fault, Meddling::None));
     let mut has_ended = trial.run(Goal::Make);
     while !has_ended {
         has_ended = trial.recover([Goal::Finish, Goal::Revert][usize::from(seed % 2 == 1)]);

@@ -184,7 +184,7 @@ impl Workload {
         }
         if dice.bool() {
             let names = self.cluster.names();
-            let find = |kind| self.cluster.get(names.iter().find(|it| it.kind == kind)?);
+            let find = |kind| self.cluster.get(names.iter().rfind(|it| it.kind == kind)?);
             self.held_until = find(BINDING).and(find(HOLD)).map(|policy| {
                 raw::time(&policy["metadata"]["annotations"][keys::HELD_UNTIL]).unwrap_or(i64::MAX)
             });

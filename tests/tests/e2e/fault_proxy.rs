@@ -9,6 +9,8 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use jiff::fmt::rfc2822::DateTimePrinter;
+use jiff::{SignedDuration, Timestamp};
 use voltopo_tests::{ControlPlane, Process, wait_until};
 
 /// When a write is held.
@@ -57,6 +59,8 @@ struct State {
     /// For the requests whose first line has these words.
     faults: Vec<(&'static str, Fault)>,
     spoilt: Vec<String>,
+    /// How far ahead the server's clock seems to be.
+    skew: SignedDuration,
 }
 
 impl FaultProxy {
@@ -134,6 +138,11 @@ impl FaultProxy {
         self.shared.state.lock().unwrap().spoilt.iter().filter(|it| it.contains(words)).count()
     }
 
+    /// A server dates its objects itself, so only its clock can make them look old.
+    pub fn skew(&self, ahead: SignedDuration) {
+        self.shared.state.lock().unwrap().skew = ahead;
+    }
+
     pub fn heal(&self) {
         self.shared.state.lock().unwrap().faults.clear();
         self.shared.decided.notify_all();
@@ -156,7 +165,7 @@ impl State {
 impl Shared {
     fn notice(&self, request: &str) -> Option<Moment> {
         let mut state = self.state.lock().unwrap();
-        let harmless = ["dryRun=All", r#""dryRun":["All"]"#, "selfsubjectaccessreviews"];
+        let harmless = ["dryRun=All", r#""dryRun":["All"]"#, "/selfsubject"];
         if request.starts_with("GET") || harmless.iter().any(|it| request.contains(it)) {
             return None;
         }
@@ -268,7 +277,19 @@ impl Link<'_> {
             if self.holds_reply.swap(false, Ordering::SeqCst) {
                 self.shared.hold()?;
             }
+            redate(&mut buffer[..length], self.shared.state.lock().unwrap().skew);
             client.write_all(&buffer[..length])?;
         }
     }
+}
+
+fn redate(reply: &mut [u8], skew: SignedDuration) {
+    const HEADER: &[u8] = b"\r\nDate: ";
+    if skew.is_zero() || !reply.starts_with(b"HTTP/") {
+        return;
+    }
+    let at = reply.windows(HEADER.len()).position(|it| it == HEADER).unwrap() + HEADER.len();
+    let date =
+        DateTimePrinter::new().timestamp_to_rfc9110_string(&(Timestamp::now() + skew)).unwrap();
+    reply[at..at + date.len()].copy_from_slice(date.as_bytes());
 }

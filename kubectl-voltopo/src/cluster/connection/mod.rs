@@ -87,8 +87,13 @@ impl Connection {
 
     /// The time by the server's clock.
     pub fn now(&self) -> Timestamp {
+        self.by_its_clock(Timestamp::now())
+    }
+
+    /// What the server's clock shows when ours shows this.
+    pub fn by_its_clock(&self, time: Timestamp) -> Timestamp {
         let skew = SignedDuration::from_secs(self.0.skew.load(Ordering::Relaxed));
-        Timestamp::now().checked_add(skew).unwrap_or_else(|_| Timestamp::now())
+        time.checked_add(skew).unwrap_or(time)
     }
 
     /// A reply's date is rounded and late, so it counts only where it is far from ours.

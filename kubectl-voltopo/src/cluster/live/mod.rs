@@ -66,12 +66,12 @@ pub async fn read(lister: &Lister, now: Timestamp) -> Result<Snapshot, Error> {
         line.enable_steady_tick(Duration::from_millis(100));
     }
     let show = |progress: Progress| line.set_message(progress.to_string());
-    Ok(Inventory::take(lister, show).await?.snapshot(now))
+    Ok(Inventory::take(lister, show).await?.snapshot(lister.connection.by_its_clock(now)))
 }
 
 /// Reads some kinds, and shows nothing.
 pub async fn read_kinds(lister: &Lister, kinds: &[Kind]) -> Result<Snapshot, Error> {
-    Ok(Inventory::of_kinds(lister, kinds, |_| {}).await?.snapshot(Timestamp::now()))
+    Ok(Inventory::of_kinds(lister, kinds, |_| {}).await?.snapshot(lister.connection.now()))
 }
 
 /// How much of a cluster has been read.

@@ -20,6 +20,7 @@ pub use self::args::Args;
 use self::args::Format;
 use super::console::Console;
 use super::{Globals, Status};
+use crate::engine::journal::Entry;
 use crate::engine::{Consent, Error, Findings, Fixes, Intent, Plan, Resumption};
 use crate::source::Origin;
 use crate::view::patches::{self, Commands};
@@ -37,11 +38,12 @@ impl Args {
     pub async fn run(self, globals: &Globals) -> Result<Status> {
         self.validate()?;
         let (source, mut snapshot) = globals.read().await?;
-        let scope = globals.options().scope;
-        source.read_last_words(&mut snapshot, |pod| scope.contains(&pod.metadata)).await;
         let is_live = matches!(source.origin, Origin::Live(_));
         ensure!(is_live || !self.watch, "--watch needs a live cluster, not files or the example");
         ensure!(is_live || !self.resume, "--resume needs a live cluster, not files or the example");
+        if !self.resume && self.output != Format::Patch {
+            source.read_last_words(&mut snapshot, &globals.options().scope).await;
+        }
         let format = match self.output {
             Format::Text => view::Format::Text,
             Format::Json | Format::Patch => view::Format::Json,
@@ -80,7 +82,7 @@ impl FixCommand<'_> {
         self.console.name_the_cluster()?;
         let nothing = Plan::Fixes(Fixes::default());
         // `check` and the findings that are left say how to finish a move.
-        let interrupted = self.console.interrupted(|entry| entry.relocation.is_none()).await?;
+        let interrupted = self.console.interrupted(Entry::is_fix).await?;
         if !interrupted.is_empty() {
             match self.console.resume(&interrupted, &self.resumption()).await? {
                 Some(receipt) => self.console.report(receipt)?,

@@ -1,6 +1,11 @@
 //! `move`: finish what is half made, then plan, show, confirm, move and verify.
 
 mod args;
+mod batches;
+mod names;
+mod requests;
+
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use voltopo::Snapshot;
@@ -10,25 +15,27 @@ use voltopo::procedure::Goal;
 use voltopo::procedure::moves::Stage;
 
 pub use self::args::Args;
+use self::args::Format;
 use super::console::Console;
 use super::target::Target;
 use super::{Globals, Status, templates};
 use crate::engine::journal::Entry;
 use crate::engine::{
-    Consent, Disks, Engine, Intent, Moves, Outcome, Plan, Pruning, Resumption, Verdict,
+    Consent, Disks, Engine, Intent, MoveSettings, Moves, Outcome, Plan, Planned, Pruning,
+    Resumption, Verdict,
 };
 use crate::signals;
-use crate::source::Origin;
+use crate::source::{Origin, Source};
 
 impl Args {
     pub async fn run(self, globals: &Globals) -> Result<Status> {
+        self.validate()?;
+        if let Some(name) = &self.attach {
+            let console = self.console(Source::open(&globals.source).await?, None, globals)?;
+            return self.attach(console, name).await;
+        }
         let (source, snapshot) = globals.read().await?;
-        ensure!(
-            matches!(source.origin, Origin::Live(_)) || !self.prune && !self.resume,
-            "--prune and --resume need a live cluster: moves of files or of the example leave nothing behind"
-        );
-        let mut console =
-            Console::new(source, Some(&snapshot), globals.namespace(), &self.consent, self.output)?;
+        let mut console = self.console(source, Some(&snapshot), globals)?;
         if self.list {
             let open = console.ask(Engine::open_entries).await?;
             let mut kept =
@@ -37,6 +44,11 @@ impl Args {
             console.show(|page| page.kept(&kept))?;
             return console.end(&Plan::Prune(kept));
         }
+        if self.output == Format::Manifest {
+            let Planned { plan, .. } = self.plan(&mut console, globals, snapshot).await?;
+            let Plan::Moves(moves) = &*plan else { return console.end(&plan) };
+            return self.print_manifest(moves);
+        }
         signals::survive_hangup()?;
         console.name_the_cluster()?;
         if self.prune {
@@ -44,39 +56,107 @@ impl Args {
             console.carry_out(&planned).await?;
             return console.end(&planned.plan);
         }
-        match self.finish_first(&mut console, globals, snapshot).await? {
-            Some(snapshot) => self.plan_and_move(console, globals, snapshot).await,
-            None => console.end(&Plan::Moves(Moves::default())),
+        if self.detach {
+            let Planned { plan, .. } = self.plan(&mut console, globals, snapshot).await?;
+            if let Plan::Moves(moves) = &*plan {
+                self.detach(&mut console, &plan, moves).await?;
+            }
+            return console.end(&plan);
         }
+        self.finish_and_move(console, globals, snapshot).await
     }
 
-    /// Ends the interrupted moves, and returns the objects to plan on, unless that is all.
-    async fn finish_first(
+    fn validate(&self) -> Result<()> {
+        let is_manifest = self.output == Format::Manifest;
+        let is_errand = self.list || self.prune || self.resume || self.attach.is_some();
+        ensure!(
+            !is_manifest || !is_errand && !self.detach,
+            "-o manifest only prints a plan; leave it out here"
+        );
+        ensure!(
+            !is_manifest || self.settings().image == MoveSettings::IMAGE,
+            "a VolumeMove names no image, since the chart does"
+        );
+        ensure!(
+            is_manifest || self.detach || self.window.is_none() && self.name.is_none(),
+            "--window and --name are a VolumeMove's; add --detach or -o manifest"
+        );
+        Ok(())
+    }
+
+    fn console(
+        &self,
+        source: Source,
+        snapshot: Option<&Snapshot>,
+        globals: &Globals,
+    ) -> Result<Console> {
+        ensure!(
+            matches!(source.origin, Origin::Live(_))
+                || !self.prune && !self.resume && !self.detach && self.attach.is_none(),
+            "--prune, --resume, --detach and --attach need a live cluster: moves of files or of the example leave nothing behind"
+        );
+        let mut console =
+            Console::new(source, snapshot, globals.namespace(), &self.consent, self.output.into())?;
+        if self.output == Format::Markdown {
+            console.for_a_ticket();
+        }
+        Ok(console)
+    }
+
+    async fn finish_and_move(
+        &self,
+        mut console: Console,
+        globals: &Globals,
+        mut snapshot: Snapshot,
+    ) -> Result<Status> {
+        // The next leader goes on with a VolumeMove's. If there is none, `--resume` does.
+        let is_meant = |entry: &Entry| {
+            entry.namespaces().any(|own| globals.namespace().is_none_or(|wanted| *wanted == own))
+                && (self.resume || entry.relocation.iter().all(|record| record.request.is_none()))
+        };
+        let interrupted = console.interrupted(is_meant).await?;
+        if self.resume && interrupted.is_empty() {
+            console.say("No move is half made, unless by a run that is still going.")?;
+        }
+        let (batches, moves): (Vec<_>, Vec<_>) =
+            interrupted.into_iter().partition(|it| it.orders.is_some());
+        let may_go_on = moves.is_empty()
+            || self.finish(&mut console, globals, &moves, !batches.is_empty()).await?;
+        let mut plan = Arc::new(Plan::Moves(Moves::default()));
+        if may_go_on && !self.resume {
+            if !moves.is_empty() {
+                snapshot = console.source.read(globals.namespace()).await?;
+            }
+            plan = self.plan_and_move(&mut console, globals, snapshot).await?;
+        }
+        for batch in &batches {
+            if may_go_on && self.resume {
+                let planned = batches::go_on(&mut console, globals, batch).await?;
+                plan = planned.map_or(plan, |it| it.plan);
+            } else {
+                batches::review(&mut console, globals, batch).await?;
+            }
+        }
+        console.end(&plan)
+    }
+
+    /// Ends interrupted moves, and returns whether others may follow.
+    async fn finish(
         &self,
         console: &mut Console,
         globals: &Globals,
-        snapshot: Snapshot,
-    ) -> Result<Option<Snapshot>> {
-        let is_in_scope = |entry: &Entry| {
-            let namespace = entry.unfinished_move().map(|record| record.namespace());
-            namespace.is_some_and(|own| globals.namespace().is_none_or(|wanted| *wanted == own))
-        };
-        let interrupted = console.interrupted(is_in_scope).await?;
-        if interrupted.is_empty() {
-            if self.resume {
-                console.say("No move is half made, unless by a run that is still going.")?;
-            }
-            return Ok((!self.resume).then_some(snapshot));
-        }
+        interrupted: &[Entry],
+        has_batch: bool,
+    ) -> Result<bool> {
         let how = Resumption {
             goal: Goal::Make,
             consent: Consent::Confirmed,
             options: globals.options(),
         };
-        let Some(receipt) = console.resume(&interrupted, &how).await? else { return Ok(None) };
+        let Some(receipt) = console.resume(interrupted, &how).await? else { return Ok(false) };
         console.report(receipt)?;
-        if self.resume || console.receipt.is_half_made() {
-            return Ok(None);
+        if self.resume && !has_batch || console.receipt.is_half_made() {
+            return Ok(false);
         }
         // One that was being rolled back is planned anew, and that attempt is the one that counts.
         let was_rolling_back = |outcome: &Outcome| {
@@ -86,18 +166,15 @@ impl Args {
         };
         console.receipt.outcomes.retain(|outcome| !was_rolling_back(outcome));
         // One that has failed only now, as when someone has lifted its hold, must not evict again.
-        if console.receipt.has(Verdict::Failed) {
-            return Ok(None);
-        }
-        Ok(Some(console.source.read(globals.namespace()).await?))
+        Ok(!console.receipt.has(Verdict::Failed))
     }
 
-    async fn plan_and_move(
+    async fn plan(
         &self,
-        mut console: Console,
+        console: &mut Console,
         globals: &Globals,
         mut snapshot: Snapshot,
-    ) -> Result<Status> {
+    ) -> Result<Planned> {
         let targets = Target::parse_all(&self.targets)?;
         let names = targets.iter().map(|it| &it.name);
         console.source.read_usage_of(&mut snapshot, globals.namespace(), names).await;
@@ -106,17 +183,26 @@ impl Args {
             Origin::Files | Origin::Demo => Vec::new(),
         };
         let request = self.request(globals, &console.source, &Cluster::new(&snapshot), &moved)?;
-        let planned = console.prepare(Intent::Move(snapshot, request, self.settings())).await?;
+        Ok(console.prepare(Intent::Move(snapshot, request, self.settings())).await?)
+    }
+
+    async fn plan_and_move(
+        &self,
+        console: &mut Console,
+        globals: &Globals,
+        snapshot: Snapshot,
+    ) -> Result<Arc<Plan>> {
+        let planned = self.plan(console, globals, snapshot).await?;
         let plan = &*planned.plan;
         let is_empty = !plan.changes_anything() && !plan.refuses_anything();
         // What was asked for may be what has just been finished.
         if is_empty && !console.receipt.outcomes.is_empty() {
-            return console.end(plan);
+            return Ok(planned.plan);
         }
         console.carry_out(&planned).await?;
-        let moved = plan.moves().iter().flat_map(|it| it.claim_names()).collect::<Vec<_>>();
         if self.changes_class() {
-            templates::follow(&mut console, globals, &moved, self.settings().waivers.force_managed)
+            let moved = Vec::from_iter(plan.moves().iter().flat_map(|it| it.claim_names()));
+            templates::follow(console, globals, &moved, self.settings().waivers.force_managed)
                 .await?;
         }
         let all_can_stay =
@@ -128,7 +214,7 @@ impl Args {
                  a destination or --class."
             ))?;
         }
-        console.end(plan)
+        Ok(planned.plan)
     }
 
     fn disks(&self, globals: &Globals) -> Result<Disks> {
@@ -136,6 +222,7 @@ impl Args {
         Ok(Disks {
             namespace: globals.namespace().cloned(),
             names: names.collect(),
+            older_than: self.older_than,
             force: self.settings().waivers.force,
         })
     }

@@ -11,7 +11,7 @@ use indicatif::{BinaryBytes, HumanDuration};
 use tokio::time::{Instant, sleep_until};
 use voltopo::Text;
 use voltopo::objects::Ref;
-use voltopo::procedure::moves::{Copied, Copying, Helpers, Move, Task};
+use voltopo::procedure::moves::{Copied, Copying, Helpers, Meter, Move, Task};
 use voltopo_mover::protocol::{self, Pass, Report};
 use voltopo_mover::steering::{self, Errand, State};
 
@@ -61,7 +61,7 @@ pub(super) struct Copies {
 }
 
 impl Copies {
-    /// Works on a task for a spell. Returns the record with it done, if it is.
+    /// Works on a task for a spell. Returns the record if there is news for it.
     pub async fn advance(
         &mut self,
         run: &mut Run<'_>,
@@ -69,26 +69,31 @@ impl Copies {
         copying: &Copying,
     ) -> Result<Option<Move>, super::Error> {
         let deadline = &run.cluster.deadline;
-        let copied = tokio::select! {
-            copied = self.steer(run, record, copying) => copied?,
+        let (states, copied) = tokio::select! {
+            steered = self.steer(run, record, copying) => steered?,
             () = deadline.interruption() => return Err(super::Error::Interrupted),
         };
-        Ok(copied.map(|(copied, lines)| {
-            let mut record = record.clone();
-            record.note_copied(copying, &copied);
-            let is_warm = matches!(copying.task, Task::Warm(_));
-            let lines = lines.into_iter().chain(record.forecast().filter(|_| is_warm));
-            lines.for_each(|line| (run.listener)(Progress::Copied(line.into())));
-            record
-        }))
+        let (mut record, is_warm) = (record.clone(), matches!(copying.task, Task::Warm(_)));
+        let took = self.current.map(|(_, began, _)| began.elapsed()).unwrap_or_default();
+        for (claim, state) in states {
+            let moved = record.claims.iter_mut().filter(|it| it.transfer.claim == *claim);
+            moved.for_each(|it| it.meter = metered(it.meter, &state, took));
+        }
+        // A stop is not made longer for the sake of its figures.
+        let Some((copied, lines)) = copied else { return Ok(is_warm.then_some(record)) };
+        record.note_copied(copying, &copied);
+        record.noted = run.cluster.api.connection.now().as_second();
+        let lines = lines.into_iter().chain(record.forecast().filter(|_| is_warm));
+        lines.for_each(|line| (run.listener)(Progress::Copied(line.into())));
+        Ok(Some(record))
     }
 
-    async fn steer(
+    async fn steer<'c>(
         &mut self,
         run: &mut Run<'_>,
         record: &Move,
-        Copying { task, helpers }: &Copying,
-    ) -> Result<Option<(Copied, Vec<String>)>, super::Error> {
+        Copying { task, helpers }: &'c Copying,
+    ) -> Result<(Vec<(&'c Ref, State)>, Option<(Copied, Vec<String>)>), super::Error> {
         let door = Door { api: &run.cluster.api, has_own_image: record.has_own_image };
         self.connect(door, *task, helpers).await?;
         let end =
@@ -102,14 +107,14 @@ impl Copies {
                 ));
             }
             if let Some(done) = conclusion(record, *task, &states) {
-                return Ok(Some(done));
+                return Ok((states, Some(done)));
             }
             self.report(run, &states);
             let news =
                 select_all(self.crews.values_mut().map(|crew| Box::pin(crew.steering.news())));
             tokio::select! {
                 biased;
-                () = sleep_until(end) => return Ok(None),
+                () = sleep_until(end) => return Ok((states, None)),
                 _ = news => {}
             }
         }
@@ -228,6 +233,28 @@ fn conclusion(
         },
         lines,
     ))
+}
+
+fn metered(meter: Meter, state: &State, took: Duration) -> Meter {
+    match state {
+        State::Working(progress) => Meter {
+            sending: progress.changed,
+            left: progress.total.saturating_sub(progress.read),
+            per_second: rate(progress.read, took),
+            ..meter
+        },
+        // A pass that finds nothing to read says nothing of the speed.
+        State::Passed(report) => Meter {
+            sent: meter.sent.saturating_add(report.changed),
+            per_second: if report.read == 0 {
+                meter.per_second
+            } else {
+                rate(report.read, report.took)
+            },
+            ..Meter::default()
+        },
+        State::NeedsRelay | State::Inspected(_) => meter,
+    }
 }
 
 fn standing(task: Task, progress: &protocol::Progress, took: Duration) -> String {

@@ -22,7 +22,7 @@ use voltopo::procedure::{ObjectVersion, Record, raw};
 use voltopo::{Text, keys};
 
 use super::entry::Unreadable;
-use super::{Entry, State};
+use super::{Author, Entry, State};
 use crate::engine::Error;
 use crate::engine::api::Api;
 
@@ -39,14 +39,15 @@ pub(super) struct ConfigMaps {
     api: Api,
     pub namespace: Text,
     cluster: String,
+    author: Author,
     /// The resourceVersion of each that this process has written, by name.
     written: Mutex<BTreeMap<String, Option<String>>>,
 }
 
 impl ConfigMaps {
-    pub fn new(api: &Api, namespace: &Text, cluster: &str) -> Self {
+    pub fn new(api: &Api, namespace: &Text, cluster: &str, author: Author) -> Self {
         let (api, namespace, cluster) = (api.clone(), namespace.clone(), cluster.to_owned());
-        Self { api, namespace, cluster, written: Mutex::default() }
+        Self { api, namespace, cluster, author, written: Mutex::default() }
     }
 
     /// Every entry or why it cannot be read. None if the user may not list them.
@@ -85,7 +86,7 @@ impl ConfigMaps {
         }
         let name = name(&entry.id, None);
         let version = self.written.lock().await.get(&name).cloned().flatten();
-        match self.put(head(entry), version).await {
+        match self.put(head(entry, self.author), version).await {
             Err(error) if error.status() == Some(StatusCode::CONFLICT) => {}
             saved => return saved,
         }
@@ -95,7 +96,7 @@ impl ConfigMaps {
         let data = stored.data.as_ref().and_then(|data| data.get(DATA)?.parse::<Value>().ok());
         match data.and_then(|data| data["revision"].as_u64()) {
             Some(revision) if revision >= entry.revision => Err(super::Error::TakenOver.into()),
-            _ => self.put(head(entry), stored.resource_version()).await,
+            _ => self.put(head(entry, self.author), stored.resource_version()).await,
         }
     }
 
@@ -168,7 +169,7 @@ pub(super) fn name(id: &str, page: Option<usize>) -> String {
 }
 
 /// The ConfigMap of an entry, with the steps that fill no page yet.
-pub(super) fn head(entry: &Entry) -> ConfigMap {
+pub(super) fn head(entry: &Entry, author: Author) -> ConfigMap {
     let mut pages = entry.writes.chunks(STEPS_PER_PAGE);
     let last = pages.next_back().unwrap_or_default().iter().map(redacted).collect();
     let mut data = json!(entry.with_writes(last));
@@ -176,6 +177,9 @@ pub(super) fn head(entry: &Entry) -> ConfigMap {
 
     let mut head =
         config_map(entry, None, if entry.is_open() { keys::OPEN } else { CLOSED }, &data);
+    if author == Author::Mover {
+        head.labels_mut().insert(keys::BY_MOVER.to_owned(), "true".to_owned());
+    }
     if entry.state == State::Undone {
         head.labels_mut().insert(UNDONE.to_owned(), "true".to_owned());
     }
@@ -232,16 +236,22 @@ fn assemble(head: &ConfigMap, all: &BTreeMap<String, &ConfigMap>) -> Result<Entr
     let (id, value) = (label(head, RUN), data(head).parse::<Value>()?);
     let pages = value["pages"].as_u64().unwrap_or_default();
     let mut entry = Entry::parse(id, value)?;
-    // The chart's policy makes the controller put that label on whatever it writes.
-    let is_controllers = |map: &ConfigMap| map.labels().contains_key(keys::BY_CONTROLLER);
-    let (mut earlier, mut is_by_controller) = (Vec::new(), is_controllers(head));
+    // The chart's policy makes the controller put one of these labels on whatever it writes.
+    let writer_of = |map: &ConfigMap| {
+        let marks = [(keys::BY_CONTROLLER, Author::Controller), (keys::BY_MOVER, Author::Mover)];
+        marks
+            .into_iter()
+            .find(|(key, _)| map.labels().contains_key(*key))
+            .map_or(Author::Person, |(_, it)| it)
+    };
+    let (mut earlier, mut writer) = (Vec::new(), writer_of(head));
     for number in 0..usize::try_from(pages).unwrap_or(usize::MAX) {
         let page = all.get(&name(id, Some(number))).ok_or(Unreadable::Misplaced)?;
-        is_by_controller |= is_controllers(page);
+        writer = writer.max(writer_of(page));
         earlier.extend(serde_json::from_str::<Vec<Record>>(data(page))?);
     }
     entry.writes.splice(..0, earlier);
-    entry.checked(is_by_controller)
+    entry.checked(writer)
 }
 
 /// A pod's template may hold a password in its environment. So no more is shared than it takes to
@@ -288,7 +298,7 @@ mod tests {
     fn round_trip(entry: &Entry, lost_pages: usize) -> Result<Entry, Unreadable> {
         let pages = pages(entry).map(|(number, steps)| page(entry, number, steps)).collect_vec();
         assemble(
-            &head(entry),
+            &head(entry, Author::Person),
             &pages.iter().skip(lost_pages).map(|it| (it.name_any(), it)).collect(),
         )
     }

@@ -4,17 +4,19 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use voltopo::Text;
+use voltopo::objects::volume_move::{ClaimStatus, Order, Spec};
 use voltopo::objects::{Command, Ref};
 use voltopo::plan::fixes::Expectation;
 use voltopo::procedure::moves::{Disk, Move};
 use voltopo::procedure::{self, Procedure, Record};
+use voltopo::words::count;
 
-use super::{v1, v2};
+use super::{Author, v1, v2, v3};
 use crate::engine::Objects;
 
-const VERSION: u64 = 3;
+const VERSION: u64 = 4;
 
-/// One run of `fix` or `undo`, or one move.
+/// One run of `fix` or `undo`, one move, or a batch of moves.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
@@ -23,8 +25,13 @@ pub struct Entry {
     /// The UID of the cluster's kube-system.
     pub(super) cluster: String,
     server: Text,
-    /// The login name of whoever began it.
+    /// Whoever began it, as the cluster knows them.
     pub user: Text,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Text>,
+    /// The ID of the batch that it is a move of, or its VolumeMove.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch: Option<Text>,
     pub started: Timestamp,
     pub state: State,
     /// How often it has been saved, which tells the newer of two copies.
@@ -34,8 +41,18 @@ pub struct Entry {
     pub writes: Vec<Record>,
     #[serde(rename = "move", default, skip_serializing_if = "Option::is_none")]
     pub relocation: Option<Move>,
+    /// If it is a batch. Its entry exists only for as long as that is unfinished.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub orders: Option<Box<Orders>>,
     /// What the fix that is under way should bring about.
     pub expectation: Option<Expectation>,
+}
+
+/// All the moves that a person has agreed to at once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Orders {
+    pub spec: Spec,
+    pub image: String,
 }
 
 /// An entry only ever moves down this list.
@@ -60,7 +77,7 @@ pub(super) enum Unreadable {
     Misplaced,
     #[error("it describes a step that voltopo never makes")]
     Unsound,
-    #[error("the controller has written it, and it holds more than a safe fix")]
+    #[error("the controller has written it, and it holds more than a safe fix or a move")]
     BeyondTheController,
 }
 
@@ -73,12 +90,15 @@ impl Entry {
             cluster,
             server,
             user,
+            reason: None,
+            batch: None,
             started,
             state: State::Open,
             revision: 0,
             undoes: None,
             writes: Vec::new(),
             relocation: None,
+            orders: None,
             expectation: None,
         }
     }
@@ -86,8 +106,9 @@ impl Entry {
     /// Reads an entry of any version, which must have this ID.
     pub(super) fn parse(id: &str, mut value: Value) -> Result<Self, Unreadable> {
         match value["version"].as_u64() {
-            Some(1) => value = v2::migrate(v1::migrate(value)?),
-            Some(2) => value = v2::migrate(value),
+            Some(1) => value = v3::migrate(v2::migrate(v1::migrate(value)?)),
+            Some(2) => value = v3::migrate(v2::migrate(value)),
+            Some(3) => value = v3::migrate(value),
             Some(VERSION) => {}
             _ => return Err(Unreadable::Version(value["version"].clone())),
         }
@@ -97,20 +118,25 @@ impl Entry {
         if entry.id != id || !is_plain {
             return Err(Unreadable::Misplaced);
         }
-        entry.checked(false)
+        entry.checked(Author::Person)
     }
 
     /// An entry decides what an administrator's next run creates, so it is input like any other.
-    pub(super) fn checked(self, is_by_controller: bool) -> Result<Self, Unreadable> {
+    pub(super) fn checked(self, writer: Author) -> Result<Self, Unreadable> {
         let is_its_move = |record: &Move| record.id == self.id && record.is_sound();
-        let is_safe = || {
-            self.relocation.is_none()
-                && self.undoes.is_none()
-                && self.writes.iter().all(Record::is_safe_patch)
+        let is_within_rights = match if self.is_controllers() { Author::Controller } else { writer }
+        {
+            Author::Person => true,
+            Author::Controller => {
+                self.is_fix()
+                    && self.undoes.is_none()
+                    && self.writes.iter().all(Record::is_safe_patch)
+            }
+            Author::Mover => self.writes.is_empty() && self.orders.is_none(),
         };
         if !self.writes.iter().all(Record::is_sound) || !self.relocation.iter().all(is_its_move) {
             Err(Unreadable::Unsound)
-        } else if (is_by_controller || self.is_controllers()) && !is_safe() {
+        } else if !is_within_rights {
             Err(Unreadable::BeyondTheController)
         } else {
             Ok(self)
@@ -124,6 +150,9 @@ impl Entry {
             cluster: self.cluster.clone(),
             server: self.server.clone(),
             user: self.user.clone(),
+            reason: self.reason.clone(),
+            batch: self.batch.clone(),
+            orders: self.orders.clone(),
             undoes: self.undoes.clone(),
             writes,
             relocation: self.relocation.clone(),
@@ -134,6 +163,35 @@ impl Entry {
 
     pub fn is_controllers(&self) -> bool {
         self.user == super::CONTROLLER
+    }
+
+    /// Whether it is a run of steps, and neither a move nor a batch.
+    pub fn is_fix(&self) -> bool {
+        self.relocation.is_none() && self.orders.is_none()
+    }
+
+    /// The moves of a batch.
+    pub fn orders(&self) -> &[Order] {
+        self.orders.as_ref().map_or(&[], |orders| &orders.spec.moves)
+    }
+
+    /// What a move or a batch is for.
+    pub fn summary(&self) -> Option<String> {
+        let of_batch = self
+            .orders
+            .as_ref()
+            .map(|it| format!("a batch of {}", count(it.spec.moves.len(), "move")));
+        self.relocation.as_ref().map(|record| record.summary.clone()).or(of_batch)
+    }
+
+    /// The namespaces of a move or a batch that is unfinished.
+    pub fn namespaces(&self) -> impl Iterator<Item = Text> {
+        let of_batch = self.orders().iter().map(|order| order.namespace.clone());
+        self.unfinished_move().map(Move::namespace).into_iter().chain(of_batch)
+    }
+
+    pub fn statuses(&self) -> Vec<ClaimStatus> {
+        self.relocation.iter().flat_map(|record| record.statuses(self.started)).collect()
     }
 
     /// Also while the undo is under way.
@@ -170,7 +228,7 @@ impl Entry {
 
     /// It ends what is half made, and reaches no further.
     pub fn resume_command(&self) -> Command {
-        Command::voltopo(if self.relocation.is_some() { "move" } else { "fix" }).args(["--resume"])
+        Command::voltopo(if self.is_fix() { "fix" } else { "move" }).args(["--resume"])
     }
 
     pub fn undo_command(&self) -> Command {
@@ -185,7 +243,11 @@ impl Entry {
             old.into_iter().chain([claim.transfer.claim.clone()])
         });
         let pods = self.relocation.iter().flat_map(|record| record.pods.iter().cloned());
-        of_move.chain(pods).chain(self.writes.last().map(|record| record.step.object.clone()))
+        let of_batch = self.orders().iter().flat_map(Order::claim_names);
+        of_move
+            .chain(pods)
+            .chain(of_batch)
+            .chain(self.writes.last().map(|record| record.step.object.clone()))
     }
 
     pub(in crate::engine) fn touches(&self, objects: &Objects) -> bool {
@@ -307,11 +369,23 @@ mod tests {
     }
 
     #[test]
-    fn version_3_is_read_and_written_alike() {
-        let sample: Value = include_str!("samples/journal-v3-move.json").parse().unwrap();
-        let entry = parse(&sample).unwrap();
-        assert!(entry.unfinished_move().is_some());
-        assert_eq!(json!(entry), sample);
+    fn version_3_opens_whole_and_its_move_finds_its_hold() {
+        let mut old: Value = include_str!("samples/journal-v3-move.json").parse().unwrap();
+        let entry = parse(&old).unwrap();
+        assert_eq!(entry.unfinished_move().unwrap().hold, "voltopo-move-20270102-193957-6d5419");
+        old["version"] = json!(VERSION);
+        assert!(holds(&json!(entry), &old));
+    }
+
+    #[test]
+    fn version_4_is_read_and_written_alike() {
+        for sample in [
+            include_str!("samples/journal-v4-move.json"),
+            include_str!("samples/journal-v4-batch.json"),
+        ] {
+            let sample: Value = sample.parse().unwrap();
+            assert_eq!(json!(parse(&sample).unwrap()), sample);
+        }
     }
 
     #[test]
@@ -333,9 +407,14 @@ mod tests {
 
         let beyond = Unreadable::BeyondTheController.to_string();
         for entry in [version_2(), move_of_version_2()] {
-            assert_eq!(parse(&entry).unwrap().checked(true).unwrap_err().to_string(), beyond);
+            assert_eq!(
+                parse(&entry).unwrap().checked(Author::Controller).unwrap_err().to_string(),
+                beyond
+            );
             assert_eq!(refusal(entry, "/user", json!(super::super::CONTROLLER)), beyond);
         }
+        assert!(parse(&move_of_version_2()).unwrap().checked(Author::Mover).is_ok());
+        assert!(parse(&version_2()).unwrap().checked(Author::Mover).is_err());
     }
 
     #[test]
@@ -345,7 +424,7 @@ mod tests {
             entry[field] = value;
             parse(&entry).unwrap_err().to_string()
         };
-        assert_eq!(with("version", json!(4)), "version 4 needs a newer voltopo");
+        assert_eq!(with("version", json!(5)), "version 5 needs a newer voltopo");
         assert_eq!(with("id", json!("../x")), Unreadable::Misplaced.to_string());
     }
 }

@@ -18,6 +18,7 @@ const OWN_RUN: &str = "another fix of yours";
 /// One of the two may be missing, with the reason. Its half of the journal is then not written.
 pub(in crate::engine) struct Lock<'j> {
     pub journal: &'j Journal,
+    user: Text,
     file: Result<File, Error>,
     lease: Result<Held, Error>,
 }
@@ -68,9 +69,9 @@ impl Journal {
         };
         dead.forget();
         match (&file, &lease) {
-            (_, Err(error)) if self.author == Author::Controller => Err(error.clone()),
+            (_, Err(error)) if self.author != Author::Person => Err(error.clone()),
             (Err(error), Err(_)) => Err(error.clone()),
-            _ => Ok(Lock { journal: self, file, lease }),
+            _ => Ok(Lock { journal: self, user: self.user().await, file, lease }),
         }
     }
 
@@ -119,6 +120,13 @@ impl Journal {
 }
 
 impl Lock<'_> {
+    pub fn new_entry(&self, reason: Option<&Text>) -> Entry {
+        let Journal { cluster, api, .. } = self.journal;
+        let mut entry = Entry::new(cluster.clone(), api.server().clone(), self.user.clone());
+        entry.reason = reason.cloned();
+        entry
+    }
+
     /// Fails if another run has taken over.
     pub async fn confirm(&self) -> Result<(), Error> {
         match &self.lease {
@@ -140,7 +148,7 @@ impl Lock<'_> {
         let warning = match (own, &shared) {
             (_, Err(error)) if error.is_transient() => return Err(error.clone()),
             (_, Err(error @ Error::Journal(super::Error::TakenOver))) => return Err(error.clone()),
-            _ if *author == Author::Controller => shared.clone().map(|()| None)?,
+            _ if *author != Author::Person => shared.clone().map(|()| None)?,
             (Err(error), Err(_)) => return Err(error),
             (Err(error), Ok(())) => Some(format!("only the cluster's journal is kept: {error}")),
             (Ok(()), Err(error)) => Some(format!(

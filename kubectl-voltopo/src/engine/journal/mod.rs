@@ -10,6 +10,7 @@ mod local_locks;
 mod lock;
 mod v1;
 mod v2;
+mod v3;
 
 use std::path::PathBuf;
 
@@ -18,7 +19,7 @@ use voltopo::objects::{Kind, Object, Ref};
 use voltopo::{Snapshot, Text, words};
 
 use self::config_maps::ConfigMaps;
-pub use self::entry::{Entry, State};
+pub use self::entry::{Entry, Orders, State};
 use self::folder::Folder;
 pub(super) use self::lock::Lock;
 use super::Leases;
@@ -56,11 +57,13 @@ pub enum Error {
     Gone(String),
 }
 
-/// Who makes the runs.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Who makes the runs. Each may do less than the one before. Only a person's machine keeps a copy.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Author {
     Person,
-    /// Nobody could get at its machine, so only the cluster's copy counts.
+    /// The controller, as it makes moves.
+    Mover,
+    /// The same, as it makes safe fixes.
     Controller,
 }
 
@@ -71,7 +74,7 @@ pub struct Journal {
     config_maps: ConfigMaps,
     leases: Leases,
     cluster: String,
-    server: Text,
+    api: Api,
 }
 
 /// Entries, oldest first.
@@ -97,12 +100,12 @@ impl Journal {
             author,
             folder: match author {
                 Author::Person => Folder::of(&cluster),
-                Author::Controller => Folder::default(),
+                Author::Mover | Author::Controller => Folder::default(),
             },
-            config_maps: ConfigMaps::new(api, namespace, &cluster),
+            config_maps: ConfigMaps::new(api, namespace, &cluster, author),
             leases: Leases::new(&api.connection, namespace, LEASE),
             cluster,
-            server: api.server().clone(),
+            api: api.clone(),
         })
     }
 
@@ -111,9 +114,12 @@ impl Journal {
         self.folder.with_locks(|_| Ok(()))
     }
 
-    pub(super) fn new_entry(&self) -> Entry {
-        let user = if self.author == Author::Controller { CONTROLLER.into() } else { user() };
-        Entry::new(self.cluster.clone(), self.server.clone(), user)
+    /// A login name is all there is where the server does not say.
+    async fn user(&self) -> Text {
+        match self.author {
+            Author::Controller => CONTROLLER.into(),
+            Author::Person | Author::Mover => self.api.user().await.unwrap_or_else(login_name),
+        }
     }
 
     pub async fn entries(&self) -> Result<Entries, super::Error> {
@@ -174,7 +180,7 @@ pub fn add_own_entries(snapshot: &mut Snapshot) {
     // Whatever spoils the journal is for `fix` to report, and must not keep `check` from running.
     let entries = cluster.and_then(|uid| Folder::of(uid).entries().ok()).into_iter().flatten();
     let as_object = |entry: Entry| -> Option<Object> {
-        let head = config_maps::head(&entry);
+        let head = config_maps::head(&entry, Author::Person);
         Kind::ConfigMap.decode_value(&serde_json::json!(head)).ok()
     };
     snapshot.objects.extend(entries.filter(Entry::is_open).filter_map(as_object).collect_vec());
@@ -185,7 +191,7 @@ fn is_plain(uid: &str) -> bool {
     !uid.is_empty() && uid.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }
 
-pub(super) fn user() -> Text {
+pub(super) fn login_name() -> Text {
     let names = ["USER", "USERNAME", "HOSTNAME"].into_iter();
     names.filter_map(|name| std::env::var(name).ok()).next().unwrap_or_default().into()
 }

@@ -112,7 +112,7 @@ impl Fixes {
         lock: &Lock<'_>,
         listener: Listener<'_>,
     ) -> Receipt {
-        let mut run = Run::new(cluster, lock, lock.journal.new_entry(), listener);
+        let mut run = Run::fresh(cluster, lock, listener);
         let mut proof = Proof::new(&self.agenda.proposals, &self.settings);
         let mut written = Vec::new();
         for proposal in &self.agenda.proposals {

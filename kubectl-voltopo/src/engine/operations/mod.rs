@@ -101,7 +101,7 @@ impl Plan {
     ) -> Result<Receipt, Error> {
         match self {
             Self::Fixes(fixes) => Ok(fixes.write(cluster, lock, listener).await),
-            Self::Moves(moves) => Ok(moves.write(cluster, lock, listener).await),
+            Self::Moves(moves) => moves.write(cluster, lock, listener).await,
             Self::Undo(reversal) => reversal.write(cluster, lock, listener).await,
             Self::Prune(pruning) => pruning.write(cluster, lock, listener).await,
         }

@@ -1,6 +1,7 @@
 //! Lets go of the old disks and the snapshots that moves have kept.
 
 use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use serde_json::json;
 use voltopo::model::cluster::Cluster;
@@ -22,6 +23,8 @@ pub struct Disks {
     pub namespace: Option<Text>,
     /// Volumes and claims. Without any, all are meant.
     pub names: Vec<(Kind, Text)>,
+    /// Only those that were left at least so long ago.
+    pub older_than: Option<SignedDuration>,
     /// Also one that may be the only good copy.
     pub force: bool,
 }
@@ -50,6 +53,7 @@ pub struct Kept {
     pub size: Quantity,
     /// The move that left it.
     pub id: Text,
+    pub since: Option<Timestamp>,
     /// The policy that it gets back when it is let go.
     pub former_policy: Text,
 }
@@ -77,7 +81,9 @@ impl Disks {
 impl Pruning {
     pub fn plan(snapshot: &Snapshot, disks: Disks, journal: &[Entry]) -> Result<Self, Error> {
         let pruning = Self::of(snapshot, disks, journal);
-        let is_unknown = |name: &&(Kind, Text)| !pruning.kept.iter().any(|it| it.has_name(name));
+        let all = Kept::all(snapshot, journal).into_iter();
+        let here = all.filter(|it| pruning.disks.is_in_scope(&it.claim.namespace)).collect_vec();
+        let is_unknown = |name: &&(Kind, Text)| !here.iter().any(|it| it.has_name(name));
         match pruning.disks.names.iter().find(is_unknown) {
             Some((_, name)) => Err(Error::NoKeptDisk(name.clone())),
             None => Ok(pruning),
@@ -86,7 +92,9 @@ impl Pruning {
 
     fn of(snapshot: &Snapshot, disks: Disks, journal: &[Entry]) -> Self {
         let is_meant = |disk: &&Kept| {
+            let age = disk.since.map(|since| snapshot.taken.duration_since(since));
             disks.is_in_scope(&disk.claim.namespace)
+                && disks.older_than.is_none_or(|least| age.is_some_and(|age| age >= least))
                 && (disks.names.is_empty() || disks.names.iter().any(|name| disk.has_name(name)))
         };
         let mut staying = Kept::all(snapshot, journal);
@@ -105,10 +113,9 @@ impl Pruning {
         staying.retain(|disk| !going.contains(disk));
         let mut doomed_snapshots = disks.snapshots(snapshot, journal, &staying);
         let is_named = |it: &Ref| going.iter().any(|disk| it.name.contains(disk.id.as_str()));
-        doomed_snapshots.retain(|it| disks.names.is_empty() || is_named(it));
-        let is_unfinished = |entry: &&Entry| {
-            entry.unfinished_move().is_some_and(|record| disks.is_in_scope(&record.namespace()))
-        };
+        doomed_snapshots
+            .retain(|it| disks.names.is_empty() && disks.older_than.is_none() || is_named(it));
+        let is_unfinished = |entry: &&Entry| entry.namespaces().any(|it| disks.is_in_scope(&it));
         Self {
             unfinished: journal.iter().filter(is_unfinished).cloned().collect(),
             snapshots: disks.snapshots(snapshot, journal, &[]),
@@ -133,7 +140,7 @@ impl Pruning {
             tokio::try_join!(cluster.read(Kind::ALL), lock.journal.entries())?;
         let mut now = Self::of(&snapshot, self.disks.clone(), &journal.all);
         now.doomed_snapshots.retain(|it| self.doomed_snapshots.contains(it));
-        let mut run = Run::new(cluster, lock, lock.journal.new_entry(), listener);
+        let mut run = Run::fresh(cluster, lock, listener);
         now.doubts.iter().filter(|it| !self.doubts.contains(it)).for_each(|it| run.warn(it));
         let pruned = self.let_go(&mut run, &now, &journal.all).await;
         let closed = run.close().await;
@@ -165,7 +172,7 @@ impl Pruning {
 
 impl Kept {
     /// Those in a snapshot. A disk whose move is unfinished still has its claim, or may get it back.
-    fn all(snapshot: &Snapshot, journal: &[Entry]) -> Vec<Self> {
+    pub fn all(snapshot: &Snapshot, journal: &[Entry]) -> Vec<Self> {
         let claims =
             journal.iter().filter_map(Entry::unfinished_move).flat_map(|it: &Move| &it.claims);
         let busy: Vec<_> = claims.flat_map(|claim| claim.old.iter().chain(&claim.new)).collect();
@@ -176,8 +183,10 @@ impl Kept {
     fn of(volume: &Volume) -> Option<Self> {
         let is_kept =
             volume.is_released() && !volume.deletes_its_disk() && !volume.metadata.is_terminating();
+        let id = volume.metadata.labels.get(keys::MOVE).filter(|_| is_kept)?;
         Some(Self {
-            id: volume.metadata.labels.get(keys::MOVE).filter(|_| is_kept)?.clone(),
+            id: id.clone(),
+            since: volume.status.last_phase_transition_time,
             former_policy: volume.metadata.annotations.get(keys::FORMER_POLICY)?.clone(),
             claim: volume.claim()?,
             volume: volume.name().clone(),

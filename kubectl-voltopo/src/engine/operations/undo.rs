@@ -150,7 +150,7 @@ impl Reversal {
             Err(error @ (Error::Hazard(_) | Error::Blind(_))) => Err(error),
             Err(error) => Ok(self.receipt(Err(error))),
             Ok(_) => {
-                let mut run = Run::new(cluster, lock, lock.journal.new_entry(), listener);
+                let mut run = Run::fresh(cluster, lock, listener);
                 Ok(self.receipt(self.take_back(&mut run).await))
             }
         }

@@ -87,8 +87,7 @@ impl Unattended {
         let how =
             Resumption { goal: Goal::Finish, consent, options: self.settings.options.clone() };
         // A person's run may be disruptive, and is not for the controller to finish.
-        let is_ours =
-            |it: &Entry| it.relocation.is_none() && (!is_controller || it.is_controllers());
+        let is_ours = |it: &Entry| it.is_fix() && (!is_controller || it.is_controllers());
         for entry in engine.interrupted(is_ours, &mut |it| tell(News::Progress(it))).await? {
             let obstacle = match self.mandate {
                 Mandate::Watch { is_narrowed: true } => {

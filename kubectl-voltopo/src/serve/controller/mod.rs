@@ -4,10 +4,12 @@
 //! analyses -+-> events -> writer -> Events on pods and claims
 //!             +-> paths  -> writer -> an annotation on each NodeReport
 //!             +-> fixes  -> the engine, within the bounds
+//! VolumeMoves --> moves  -> the engine
 //! ```
 
 mod events;
 mod fixes;
+pub mod moves;
 mod paths;
 mod writer;
 
@@ -15,6 +17,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::{OptionFuture, join};
 use tokio::sync::{Notify, watch};
 use tokio::time::sleep;
 use voltopo::Text;
@@ -23,6 +26,7 @@ use voltopo::objects::Kind;
 use voltopo::plan::fixes::FixSettings;
 
 use self::events::Events;
+use self::moves::{MoveStats, Mover};
 use self::paths::Paths;
 use self::writer::keep_writing;
 use super::Analyses;
@@ -43,12 +47,14 @@ pub struct Stats {
     pub skipped: Vec<SkipReason>,
     /// By the kind of object, and whether they succeeded.
     pub writes: HashMap<(Kind, bool), u64>,
+    pub moves: MoveStats,
 }
 
 pub struct Controller {
     /// How often an Event is written again, if Events are written.
     pub event_refresh: Option<Duration>,
     pub fixes: Option<Bounds>,
+    pub mover: Option<Mover>,
     pub tells_agents: bool,
     pub lease_namespace: Text,
     pub connection: Connection,
@@ -80,7 +86,9 @@ impl Controller {
                 () = lease.lapse() => note("No longer leading: the Lease could not be renewed"),
                 () = self.lead(fixer.as_mut()) => lease.release().await,
             }
-            self.stats.send_modify(|stats| (stats.is_leader, stats.skipped) = Default::default());
+            self.stats.send_modify(|stats| {
+                (stats.is_leader, stats.skipped, stats.moves.phases) = Default::default()
+            });
         }
     }
 
@@ -101,6 +109,9 @@ impl Controller {
             if self.fixes.is_some() {
                 self.engine.note_the_locks().await.ok();
             }
+            if let Some(mover) = &self.mover {
+                mover.engine.note_the_locks().await.ok();
+            }
             sleep(CAMPAIGN).await;
         }
     }
@@ -117,10 +128,12 @@ impl Controller {
                 None => self.engine.deadline.interruption().await,
             }
         };
+        let stop = self.engine.deadline.interruption();
+        let moves = OptionFuture::from(self.mover.as_ref().map(|it| it.lead(&self.stats, stop)));
         tokio::select! {
             Some(never) = events => match never {},
             never = keep_writing(self, Paths::default()), if self.tells_agents => match never {},
-            () = fixes => {}
+            _ = join(fixes, moves) => {}
         }
     }
 }

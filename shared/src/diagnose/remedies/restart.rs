@@ -3,11 +3,12 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::rescheduling;
+use super::{commands, rescheduling};
 use crate::diagnose::evidence::Context;
 use crate::diagnose::finding::{Action, Fix, Plan, Step, Words};
 use crate::model::cluster::Cluster;
-use crate::objects::{Claim, Pod, Resource};
+use crate::model::placement::Mount;
+use crate::objects::{Claim, Command, Pod, Resource};
 
 /// The minutes within which a fault in a new pod counts as the same fault again.
 const RELAPSE: i64 = 30;
@@ -31,6 +32,20 @@ pub fn to_mount_anew<'a>(
     let may_go = |pod: &&Pod| rescheduling::comes_back(cluster, pod) && !is_fresh(cx, pod);
     let steps = here.iter().map(|pod| rescheduling::step(cluster, pod, "restart"));
     here.iter().all(may_go).then(|| Fix::disruptive(summary, Plan::from_iter(steps)))
+}
+
+/// A successor that comes to the node before the last pod has gone keeps the old mount alive.
+pub fn together<'a>(cluster: &'a Cluster<'a>, mount: &Mount<'a>) -> Vec<Command> {
+    let node = &mount.pod.spec.node_name;
+    let users = mount.claim().into_iter().flat_map(|claim| cluster.pods_of_claim(claim));
+    let here =
+        users.chain([mount.pod]).filter(|it| it.spec.node_name == *node).unique_by(|it| it.name());
+    let on_node = |verb| Command::kubectl(verb).args([node]);
+    let steps = [on_node("cordon")]
+        .into_iter()
+        .chain(here.map(commands::restart))
+        .chain([on_node("uncordon")]);
+    steps.map(Command::commented).collect()
 }
 
 /// A controller that runs, and has not answered since `asked`.

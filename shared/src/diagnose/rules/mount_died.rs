@@ -70,14 +70,14 @@ fn finding<'a>(cx: &Context<'a>, mount: &Mount<'a>, ailment: Ailment, error: &st
         ),
     };
     let summary = format!(
-        "{first}; then delete the pod, and any other on {node} that uses the volume, so that it is mounted anew"
+        "{first}; then take all pods that use the volume off {node} together, so that it is mounted anew"
     );
     let claim = mount.claim().filter(|_| ailment == Ailment::Dead && duty.outage().is_none());
     let restart = claim.and_then(|it| {
         restart::to_mount_anew(cx, it, pod, "restart its pods there, so that it is mounted anew")
     });
     let fix = restart.unwrap_or_else(|| {
-        Fix::manual(summary, duty.look().into_iter().chain([commands::restart(pod).commented()]))
+        Fix::manual(summary, duty.look().into_iter().chain(restart::together(cx.cluster, mount)))
     });
     let object = mount.claim_ref().unwrap_or_else(|| pod.reference());
     let finding = Finding::new(object, format!("Its mount on {node} {state}: {error}."), data, fix)

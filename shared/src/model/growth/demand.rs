@@ -105,7 +105,7 @@ impl<'a> Demand<'a> {
     pub(super) fn shared_with(&self, other: &Self) -> Option<Self> {
         let keeps_apart = |pod: &Pod| {
             let terms = pod.spec.anti_affinity_terms().iter().map(|it| &it.topology_key);
-            let spreads = pod.spec.topology_spread_constraints.iter().map(|it| &it.topology_key);
+            let spreads = pod.spec.required_spreads().map(|it| &it.topology_key);
             terms.chain(spreads).any(|key| key == keys::HOSTNAME)
                 || pod.spec.containers.iter().any(|it| !it.ports.is_empty())
         };

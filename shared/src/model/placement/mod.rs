@@ -18,6 +18,7 @@ mod mount;
 mod nominees;
 mod reasons;
 mod requests;
+mod scores;
 mod sharers;
 mod slots;
 mod unclaimed;

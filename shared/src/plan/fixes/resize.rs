@@ -82,10 +82,11 @@ pub(super) fn prove(
         let step =
             Step::new(claim, Action::PatchForGood(patch), format!("have {object} ask for {size}"));
         let plan = Plan::from(step).caveat("A disk that has grown gets smaller only by a copy.");
-        (
-            format!("It has {has}, and its class can expand it."),
-            Fix::safe(format!("grow it to {size} in place"), plan),
-        )
+        let summary = match size < claim.size() {
+            true => format!("lower its request from {} to {size}", claim.size()),
+            false => format!("grow it to {size} in place"),
+        };
+        (format!("It has {has}, and its class can expand it."), Fix::safe(summary, plan))
     };
     let finding = Finding {
         rule: RULE,

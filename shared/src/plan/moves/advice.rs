@@ -162,7 +162,7 @@ pub(crate) fn lines<'a>(
 /// Comments out a simulated move that the pod's peers forbid where they are now.
 pub(crate) fn as_it_stands(model: &mut Model<'_>, pod: PodId, lines: &mut Vec<Command>) {
     let (cluster, spec) = (model.cluster, &model.cluster.pod(pod).spec);
-    let has_peers = spec.affinity.is_some() || !spec.topology_spread_constraints.is_empty();
+    let has_peers = spec.has_required_affinity() || spec.required_spreads().next().is_some();
     let Some(command) = lines.pop_if(|it| has_peers && !it.is_commented()) else { return };
     let destination = match command.words() {
         [.., flag, zone] if flag == "--to-zone" => {

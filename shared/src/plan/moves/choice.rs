@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::search::{Candidate, Search};
 use super::ways::Carries;
-use super::{By, Obstacle, Transfer};
+use super::{By, Obstacle, Preferences, Transfer};
 use crate::Text;
 use crate::model::cluster::{Cluster, NodeId, NodeSet};
 use crate::model::placement::{Check, Placement, Source};
@@ -22,6 +22,8 @@ pub(super) struct Need<'a> {
     pub has_slot: NodeSet,
     /// Whether the user meant this claim. Others move only if they must.
     pub is_selected: bool,
+    /// What is asked of it, in place of what is asked of all.
+    pub preferences: Option<Preferences>,
 }
 
 /// Some claims to move, and the nodes on which the pod can then run.
@@ -43,7 +45,7 @@ pub(super) fn needs_of<'a>(placement: &Placement<'a>) -> (NodeSet, Vec<Need<'a>>
     let stays = placement.each_passing(|it| !matches!(it, Check::Exclusive | Check::SinglePod));
     let slots = placement.each_passing(|check| check == Check::AttachLimit);
     let needs = stays.into_iter().zip(slots).filter_map(|((mount, stays), (_, has_slot))| {
-        Some(Need { claim: mount.claim()?, stays, has_slot, is_selected: true })
+        Some(Need { claim: mount.claim()?, stays, has_slot, is_selected: true, preferences: None })
     });
     (nodes, needs.unique_by(|need| need.claim.name()).collect())
 }
@@ -58,6 +60,8 @@ pub(super) fn choose<'a>(
     let mut choices = vec![Choice { ways: Vec::new(), nodes, cost: Default::default() }];
     let mut obstacle = None;
     for need in needs {
+        let preferences = need.preferences.as_ref().unwrap_or(search.preferences);
+        let search = Search { preferences, ..*search };
         let open = cluster.within_any(choices.iter().map(|choice| choice.nodes.clone()));
         let elsewhere = open - &need.stays;
         let ways = match elsewhere.is_empty() {

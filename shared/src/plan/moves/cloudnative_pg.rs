@@ -4,21 +4,23 @@ use itertools::Itertools;
 
 use crate::objects::{Command, Kind, Pod, Ref, Resource};
 
+/// With its group, since many operators have a `Cluster`.
+pub const KIND: &str = "Cluster.postgresql.cnpg.io";
 const CLUSTER: &str = "cnpg.io/cluster";
 
 pub(super) fn manages(object: &impl Resource) -> bool {
     object.meta().labels.contains(CLUSTER)
 }
 
-pub(super) fn is_primary(pod: &Pod) -> bool {
+pub(crate) fn is_primary(pod: &Pod) -> bool {
     let labels = &pod.metadata.labels;
     manages(pod) && ["cnpg.io/instanceRole", "role"].iter().any(|key| labels.has(key, "primary"))
 }
 
-/// The command that makes another instance the primary.
-pub(super) fn promotion(instance: &Pod) -> Command {
-    let cluster = instance.metadata.labels.get(CLUSTER).cloned().unwrap_or_default();
-    Command::kubectl("cnpg promote").args([&cluster, instance.name(), "-n", instance.namespace()])
+/// The Cluster that a pod is the primary of.
+pub(super) fn led_by(pod: &Pod) -> Option<Ref> {
+    let name = pod.metadata.labels.get(CLUSTER).filter(|_| is_primary(pod))?.clone();
+    Some(Ref { kind: KIND.into(), namespace: pod.namespace().clone(), name })
 }
 
 /// The command after which the operator joins a new instance, in place of one that has this claim.

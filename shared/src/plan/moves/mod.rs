@@ -2,7 +2,8 @@
 //!
 //! ```text
 //! search (one claim) -> choice (one pod) -> advice for findings
-//!                             `-> plan -> review -> proof -> ProvedMove
+//!                             `-> planner -> review -> proof -> ProvedMove
+//!    plan (a selection), approved (a VolumeMove) -^
 //! ```
 //!
 //! A `Change` sets a claim's old volume beside its new class. `encryption`, `folders` and
@@ -10,15 +11,17 @@
 //! says where it works, and what speaks against it.
 
 pub(crate) mod advice;
+mod approved;
 mod change;
 mod choice;
-mod cloudnative_pg;
+pub mod cloudnative_pg;
 mod encryption;
 mod folders;
 mod group;
 mod new_node;
 mod obstacle;
 mod plan;
+mod planner;
 mod proof;
 mod rebinding;
 mod recipe;
@@ -36,18 +39,13 @@ pub use self::obstacle::Obstacle;
 pub use self::plan::{Plan, Refusal, Request};
 pub use self::proof::{going_back, prove_again, simulate};
 pub use self::recipe::Recipe;
+pub use self::replicas::Spread;
 pub use self::review::{ProvedMove, Waivers};
 pub use self::selection::{Origin, Selection};
 pub use self::ways::{ByCopy, BySnapshot, Fallback, Method, Outage};
 use crate::Text;
+pub use crate::objects::volume_move::By;
 use crate::objects::{AccessMode, Quantity, Ref, Usage};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum By {
-    Snapshot,
-    Copy,
-    Empty,
-}
 
 /// What the user asks of the new volumes. What is not given stays as it is, or is chosen.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -59,6 +57,8 @@ pub struct Preferences {
     pub size: Option<Quantity>,
     /// An existing volume to take as it is.
     pub volume: Option<Text>,
+    /// The existing volume to fill, where the class makes none.
+    pub target: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

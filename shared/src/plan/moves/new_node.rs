@@ -50,18 +50,25 @@ pub(super) fn offered<'s>(snapshot: &'s Snapshot, request: &Request) -> Cow<'s, 
     if snapshot.objects.node_pools.is_empty() || request.zone.as_ref().or(left).is_none() {
         return Cow::Borrowed(snapshot);
     }
-    let (cluster, mut grown) = (Cluster::new(snapshot), snapshot.clone());
+    let cluster = Cluster::new(snapshot);
     let zones = match &request.zone {
         Some(zone) => vec![zone],
-        None => cluster
-            .values(keys::ZONE, cluster.all_nodes())
-            .into_iter()
-            .filter(|it| Some(*it) != left)
-            .collect(),
+        None => cluster.values(keys::ZONE, cluster.all_nodes()),
     };
-    let places = zones
-        .into_iter()
-        .flat_map(|zone| pools_for(&cluster, zone).into_iter().map(move |pool| (pool, zone)));
+    offered_in(snapshot, zones.into_iter().filter(|it| request.zone.is_some() || Some(*it) != left))
+}
+
+/// The cluster with the nodes that some zones could get.
+pub(super) fn offered_in<'s, 'z>(
+    snapshot: &'s Snapshot,
+    zones: impl Iterator<Item = &'z Text>,
+) -> Cow<'s, Snapshot> {
+    if snapshot.objects.node_pools.is_empty() {
+        return Cow::Borrowed(snapshot);
+    }
+    let (cluster, mut grown) = (Cluster::new(snapshot), snapshot.clone());
+    let places =
+        zones.flat_map(|zone| pools_for(&cluster, zone).into_iter().map(move |pool| (pool, zone)));
     let mut numbers = BTreeMap::<&Text, usize>::new();
     for (pool, zone) in places.flat_map(|place| repeat_n(place, NODES_PER_POOL)) {
         let number = numbers.entry(pool.name()).and_modify(|it| *it += 1).or_insert(1);

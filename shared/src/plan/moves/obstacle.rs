@@ -185,9 +185,6 @@ pub enum Obstacle {
     )]
     LastReady { pod: Text, workload: Ref },
 
-    #[error("{} is CloudNativePG's primary. Switch over first: `{command}`", pod.short())]
-    Primary { pod: Ref, command: Box<Command> },
-
     #[error(
         "{} is CloudNativePG's primary, whose budget allows no eviction, and no replica could take \
          over. Add an instance and switch over, or set enablePDB: false in its Cluster", .0.short()
@@ -229,6 +226,12 @@ pub enum Obstacle {
 
     #[error("{0} has changed since the plan was made")]
     Changed(Ref),
+
+    #[error("no node is in {0}, where it was approved to go. Plan and approve the move again")]
+    PlaceGone(Text),
+
+    #[error("it would now stop {}, which was not approved. Plan and approve the move again", .0.short())]
+    NotApproved(Ref),
 
     #[error("no move can be proved safe, since {0}")]
     Blind(String),

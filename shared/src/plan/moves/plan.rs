@@ -4,19 +4,15 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::choice::{self, Need};
-use super::replicas::{self, Replicas};
-use super::review::{self, review};
-use super::search::{Search, is_changed};
+use super::planner::{Planner, Problem, main_user};
+use super::replicas::{self, Homes, Spread};
+use super::search::is_changed;
 use super::{
-    Method, Obstacle, Preferences, ProvedMove, Selection, Transfer, Waivers, group, new_node,
-    proof, rebinding, stopping,
+    Method, Obstacle, Preferences, ProvedMove, Selection, Waivers, new_node, proof, rebinding,
+    review, stopping,
 };
-use crate::diagnose::evidence::quota::{self, Excess};
 use crate::model::cluster::{Cluster, NodeSet, PodId};
-use crate::model::placement::Model;
-use crate::objects::{Claim, PodState, Ref, Resource};
-use crate::whatif::provisioner::place_of;
+use crate::objects::{Claim, Ref, Resource};
 use crate::{Snapshot, Text};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -39,6 +35,7 @@ pub struct Plan {
     pub refused: Vec<Refusal>,
     /// The selected claims that are where they should be.
     pub settled: Vec<Ref>,
+    homes: Homes,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,21 +43,6 @@ pub struct Refusal {
     /// The pod, or the claim if it has none.
     pub object: Ref,
     pub obstacle: Obstacle,
-}
-
-/// How many other nodes a move remembers.
-const SPARES: usize = 3;
-
-struct Planner<'r, 'a> {
-    model: Model<'a>,
-    request: &'r Request,
-    destination: NodeSet,
-    replicas: Replicas,
-    taken: Vec<Text>,
-    /// The pods that the moves so far leave running.
-    freed: Vec<Ref>,
-    /// Their claims that change class, and so stay in that class's quota.
-    reclassed: Vec<Transfer>,
 }
 
 impl Plan {
@@ -75,16 +57,7 @@ impl Plan {
         let to =
             request.to.as_ref().map_or(cluster.all_nodes().clone(), |it| cluster.nodes_named(it));
         let destination = (to | &cluster.nodes_where(new_node::is_new)) - &selection.left(cluster);
-        let model = Model::new(cluster);
-        let mut planner = Planner {
-            model,
-            request,
-            destination,
-            replicas: Replicas::of(cluster),
-            taken: Vec::new(),
-            freed: Vec::new(),
-            reclassed: Vec::new(),
-        };
+        let mut planner = Planner::new(cluster, request.waivers);
 
         let selected = cluster.objects.claims.iter().filter(|it| selection.includes(cluster, it));
         let with_pods = selected.map(|claim| (claim, main_user(cluster, claim)));
@@ -100,7 +73,7 @@ impl Plan {
             if !seen.insert(object.clone()) || seen.contains(&claim.reference()) && pod.is_some() {
                 continue;
             }
-            match planner.propose(claim, pod, &seen) {
+            match request.propose(&mut planner, claim, &destination, &seen) {
                 Ok(Some(proposal)) => {
                     seen.extend(proposal.claims.iter().map(|transfer| transfer.claim.clone()));
                     plan.moves.push(proposal);
@@ -109,12 +82,24 @@ impl Plan {
                 Err(obstacle) => plan.refused.push(Refusal { object, obstacle }),
             }
         }
-        if !request.waivers.force {
-            plan.keep_a_replica(cluster);
+        plan.proved(&planner, request.waivers)
+    }
+
+    /// Where each workload's replicas are, and will be.
+    pub fn spreads(&self) -> Vec<Spread> {
+        self.homes.spreads(&self.moves)
+    }
+
+    /// Judges the moves together.
+    pub(super) fn proved(mut self, planner: &Planner<'_>, waivers: Waivers) -> Self {
+        let cluster = planner.model.cluster;
+        if !waivers.force {
+            self.keep_a_replica(cluster);
         }
-        plan.refused.extend(proof::retain_proved(snapshot, &mut plan.moves));
-        plan.share_quotas(cluster);
-        plan
+        self.refused.extend(proof::retain_proved(cluster.snapshot, &mut self.moves));
+        self.share_quotas(cluster);
+        self.homes = planner.replicas.homes(cluster, &self.moves);
+        self
     }
 
     fn share_quotas(&mut self, cluster: &Cluster<'_>) {
@@ -152,39 +137,30 @@ impl Plan {
     }
 }
 
-/// Of the pods that use a claim, the one that most needs a place.
-fn main_user(cluster: &Cluster<'_>, claim: &Claim) -> Option<PodId> {
-    let users = cluster.users_of(claim.namespace(), claim.name()).iter().copied();
-    users.min_by_key(|pod| cluster.pod(*pod).state() != PodState::Waiting)
-}
-
-impl<'a> Planner<'_, 'a> {
+impl Request {
     /// `moved` has the claims that earlier moves take, which none may take again.
-    fn propose(
-        &mut self,
+    fn propose<'a>(
+        &self,
+        planner: &mut Planner<'a>,
         claim: &'a Claim,
-        pod: Option<PodId>,
+        destination: &NodeSet,
         moved: &BTreeSet<Ref>,
     ) -> Result<Option<ProvedMove>, Obstacle> {
-        let (cluster, Request { selection, preferences, waivers, .. }) =
-            (self.model.cluster, self.request);
-        let (mut nodes, mut needs) = match pod {
-            Some(pod) => group::needs_of(&mut self.model, pod, &self.destination)
-                .map(|it| (it.nodes, it.needs))?,
-            None => self.needs_without_a_pod(claim),
-        };
-        let home = pod.and_then(|pod| self.model.location(pod));
-        let siblings = pod.map(|pod| self.replicas.siblings(&self.model, pod)).unwrap_or_default();
-        if let Some(home) = home.filter(|_| self.request.spreads) {
+        let (cluster, Self { selection, preferences, .. }) = (planner.model.cluster, self);
+        let mut problem = planner.problem(claim, destination)?;
+        let Problem { pod, nodes, needs, .. } = &mut problem;
+        if let Some(pod) = pod.filter(|_| self.spreads)
+            && let Some(home) = planner.model.location(pod)
+        {
             let class = cluster.class_of(claim).filter(|class| class.provisions());
-            class.into_iter().for_each(|class| nodes &= &cluster.served_by(class));
-            nodes = siblings.evening(cluster, home, &nodes);
+            class.into_iter().for_each(|class| *nodes &= &cluster.served_by(class));
+            *nodes = planner.replicas.siblings(&planner.model, pod).evening(cluster, home, nodes);
             if nodes.is_empty() {
                 return Ok(None);
             }
         }
         needs.retain(|need| pod.is_none() || !moved.contains(&need.claim.reference()));
-        for need in &mut needs {
+        for need in needs {
             need.is_selected = selection.includes(cluster, need.claim);
             if need.is_selected
                 && selection.singles_out(need.claim)
@@ -193,87 +169,6 @@ impl<'a> Planner<'_, 'a> {
                 need.stays = cluster.no_nodes();
             }
         }
-        let search = Search { model: &self.model, preferences, taken: &self.taken };
-        let choice = choice::choose(&search, nodes, &needs)?;
-        let Some(first) = choice.ways.first() else { return Ok(None) };
-
-        // Where only the class changes, the data stays near; otherwise replicas and load are spread.
-        let near = first.volume.map_or(cluster.no_nodes(), |volume| cluster.reach(volume));
-        let rank = |node: &_| {
-            let is_new = new_node::is_new(cluster.node(*node));
-            // Pods share a node that has to be added for as long as they can.
-            let load = if is_new { 0 } else { self.model.pods_on(*node).len() };
-            (
-                is_new,
-                Some(*node) != home,
-                !near.contains(*node),
-                siblings.near(cluster, *node),
-                load,
-            )
-        };
-        let on = |node| Some((node, choice.on(cluster, node, &self.taken)?));
-        let (node, transfers) =
-            choice.nodes.iter().sorted_by_key(rank).find_map(on).ok_or_else(|| {
-                Obstacle::NotServed {
-                    claim: first.claim.reference(),
-                    class: first.class.name().clone(),
-                    nodes: cluster.list_nodes(&choice.nodes),
-                    only_by_snapshot: false,
-                }
-            })?;
-        let name = cluster.node(node).name();
-        let mut proposal = review(cluster, transfers, name, &self.freed, *waivers)?;
-        self.charge_classes(&proposal)?;
-        let place = |node| place_of(cluster, first.class, node);
-        let is_spare = |other: &_| {
-            *other != node
-                && place(*other) == place(node)
-                && !new_node::is_new(cluster.node(*other))
-        };
-        let spares = choice.nodes.iter().filter(is_spare).take(SPARES);
-        proposal.spares = spares.map(|spare| cluster.node(spare).name().clone()).collect();
-        self.freed.extend(proposal.pods.iter().cloned());
-        self.taken.extend(proposal.claims.iter().filter_map(|transfer| transfer.target.clone()));
-        pod.into_iter().for_each(|pod| self.model.assign(pod, node));
-        Ok(Some(proposal))
-    }
-
-    fn charge_classes(&mut self, proposal: &ProvedMove) -> Result<(), Obstacle> {
-        let cluster = self.model.cluster;
-        let is_reclassed = |Transfer { claim, class, .. }: &&Transfer| {
-            let found = cluster.claim(&claim.namespace, &claim.name);
-            found.is_some_and(|claim| claim.class_name() != Some(class))
-        };
-        let own = proposal.claims.iter().filter(is_reclassed).collect_vec();
-        let Some(namespace) = own.first().map(|it| &it.claim.namespace) else { return Ok(()) };
-        if cluster.objects.quotas.in_namespace(namespace).next().is_none() {
-            return Ok(());
-        }
-        let earlier = self.reclassed.iter().filter(|it| it.claim.namespace == *namespace);
-        let specs = earlier.chain(own.iter().copied()).map(|it| review::spec(&it.class, it.size));
-        let specs = specs.collect_vec();
-        if let Some(excess) =
-            quota::excesses(cluster, namespace, &specs).find(Excess::is_of_a_class)
-        {
-            return Err(Obstacle::ClassQuota(excess.quota.reference(), excess.resource.clone()));
-        }
-        self.reclassed.extend(own.into_iter().cloned());
-        Ok(())
-    }
-
-    /// A pod that has yet to be made is taken to want an ordinary node.
-    fn needs_without_a_pod(&self, claim: &'a Claim) -> (NodeSet, Vec<Need<'a>>) {
-        let cluster = self.model.cluster;
-        let open =
-            (&self.destination - &self.model.cordoned).filter(|it| cluster.node(it).is_ready());
-        let untainted = open.filter(|node| cluster.node(node).hard_taints().next().is_none());
-        let stays = match cluster.volume(&claim.spec.volume_name) {
-            Some(volume) => cluster.reach(volume),
-            None if claim.is_lost() => cluster.no_nodes(),
-            None => cluster.all_nodes().clone(),
-        };
-        let nodes = if untainted.is_empty() || stays.intersects(&open) { open } else { untainted };
-        let has_slot = cluster.all_nodes().clone();
-        (nodes, vec![Need { claim, stays, has_slot, is_selected: true }])
+        planner.solve(&problem, preferences)
     }
 }

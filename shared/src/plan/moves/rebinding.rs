@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use serde_json::json;
 
-use super::{Method, Obstacle, Plan, ProvedMove, Recipe, Refusal, Request, Transfer, going_back};
+use super::{
+    Method, Obstacle, Plan, ProvedMove, Recipe, Refusal, Request, Transfer, Waivers, going_back,
+};
 use crate::model::cluster::Cluster;
 use crate::objects::{Ref, Resource, Volume};
 use crate::whatif::merge;
@@ -13,7 +15,7 @@ use crate::{Snapshot, Text};
 pub(super) fn plan(snapshot: &Snapshot, request: &Request, volume: &Text) -> Plan {
     let mut plan = Plan::default();
     for claim in &request.selection.objects {
-        match propose(snapshot, request, claim, volume) {
+        match propose(snapshot, request.waivers, claim, volume) {
             Ok(Some(proposal)) => plan.moves.push(proposal),
             Ok(None) => plan.settled.push(claim.clone()),
             Err(obstacle) => plan.refused.push(Refusal { object: claim.clone(), obstacle }),
@@ -22,9 +24,9 @@ pub(super) fn plan(snapshot: &Snapshot, request: &Request, volume: &Text) -> Pla
     plan
 }
 
-fn propose(
+pub(super) fn propose(
     snapshot: &Snapshot,
-    request: &Request,
+    waivers: Waivers,
     name: &Ref,
     wanted: &Text,
 ) -> Result<Option<ProvedMove>, Obstacle> {
@@ -55,7 +57,7 @@ fn propose(
     let snapshot = with_claims(snapshot, std::slice::from_ref(&transfer));
     let cluster = Cluster::new(&snapshot);
     let is_foreign =
-        volume.claim().is_some_and(|it| it.namespace != name.namespace) && !request.waivers.force;
+        volume.claim().is_some_and(|it| it.namespace != name.namespace) && !waivers.force;
     let is_other_mode = claim.is_some_and(|it| it.spec.volume_mode != volume.spec.volume_mode);
     let unfit = match unavailability(&cluster, volume) {
         None if is_foreign => {
@@ -67,8 +69,8 @@ fn propose(
     if let Some(why) = unfit {
         return Err(Obstacle::Unfit(volume.reference(), why));
     }
-    let proposal = going_back(&cluster, vec![transfer], request.waivers)?;
-    match proposal.caveats.last().filter(|_| proposal.strands && !request.waivers.force) {
+    let proposal = going_back(&cluster, vec![transfer], waivers)?;
+    match proposal.caveats.last().filter(|_| proposal.strands && !waivers.force) {
         Some(stuck) => Err(Obstacle::NoPlace(stuck.trim_end_matches('.').to_owned())),
         None => Ok(Some(proposal)),
     }

@@ -1,14 +1,15 @@
 //! Keeps the replicas of a workload apart, counting the moves that are planned already.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
+use serde::Serialize;
 
-use super::cloudnative_pg;
+use super::{ProvedMove, cloudnative_pg};
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::model::placement::Model;
-use crate::objects::{Pod, Ref};
+use crate::objects::{Pod, Ref, Resource};
 use crate::{Text, keys};
 
 /// The labels in which Patroni, its operators and most charts keep a pod's role.
@@ -29,7 +30,71 @@ pub(super) struct Siblings<'a> {
     on_node: HashMap<NodeId, usize>,
 }
 
+/// The zone of each replica, or else its node, before and after its move.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Homes(BTreeMap<Ref, Vec<Home>>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Home {
+    pod: Ref,
+    before: Option<Text>,
+    after: Option<Text>,
+}
+
+/// How many replicas of a workload run in each zone, or on each node where there are no zones.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Spread {
+    pub workload: Ref,
+    pub before: BTreeMap<Text, usize>,
+    pub after: BTreeMap<Text, usize>,
+}
+
+impl Homes {
+    /// Once these moves are made. They may be fewer than were planned.
+    pub fn spreads(&self, moves: &[ProvedMove]) -> Vec<Spread> {
+        let moved: BTreeSet<&Ref> = moves.iter().flat_map(|it| &it.pods).collect();
+        let spread = |(workload, homes): (&Ref, &Vec<Home>)| {
+            let after =
+                homes.iter().map(|it| if moved.contains(&it.pod) { &it.after } else { &it.before });
+            Spread {
+                workload: workload.clone(),
+                before: homes
+                    .iter()
+                    .filter_map(|it| it.before.clone())
+                    .counts()
+                    .into_iter()
+                    .collect(),
+                after: after.flatten().cloned().counts().into_iter().collect(),
+            }
+        };
+        self.0
+            .iter()
+            .filter(|(_, homes)| homes.iter().any(|it| moved.contains(&it.pod)))
+            .map(spread)
+            .collect()
+    }
+}
+
 impl Replicas {
+    pub fn homes(&self, cluster: &Cluster<'_>, moves: &[ProvedMove]) -> Homes {
+        let site = |node: &Text| {
+            cluster.objects.nodes.named(node).map(|it| it.zone().unwrap_or(node).clone())
+        };
+        let nodes: HashMap<&Ref, &Text> =
+            moves.iter().flat_map(|it| it.pods.iter().map(|pod| (pod, &it.node))).collect();
+        let home = |id: &PodId| {
+            let pod = cluster.pod(*id).reference();
+            let after = nodes.get(&pod).and_then(|node| site(node));
+            Home { pod, before: site(&cluster.pod(*id).spec.node_name), after }
+        };
+        let workloads = moves.iter().flat_map(|it| &it.workloads).unique();
+        Homes(
+            workloads
+                .filter_map(|it| Some((it.clone(), self.0.get(it)?.iter().map(home).collect())))
+                .collect(),
+        )
+    }
+
     pub fn of(cluster: &Cluster<'_>) -> Self {
         let pods = cluster.pods().filter(|(_, pod)| pod.claim_names().next().is_some());
         Self(pods.map(|(id, pod)| (cluster.owner_of(pod), id)).into_group_map())

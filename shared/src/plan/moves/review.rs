@@ -8,11 +8,11 @@ use super::ways::snapshot;
 use super::{NewNode, Obstacle, Outage, Transfer, encryption, new_node, recipe, stopping};
 use crate::diagnose::evidence::{failure, quota};
 use crate::drivers::Makes;
-use crate::model::cluster::{Cluster, Manager};
+use crate::model::cluster::{Cluster, Manager, NodeId};
 use crate::model::placement::Mount;
 use crate::model::places;
 use crate::objects::{
-    AccessMode, Claim, ClaimSpec, ConfigMap, Node, Pod, PodState, Quantity, Ref, Resource,
+    AccessMode, Claim, ClaimSpec, Class, ConfigMap, Node, Pod, PodState, Quantity, Ref, Resource,
     StoragePhase,
 };
 use crate::plan::fixes;
@@ -58,6 +58,9 @@ pub struct ProvedMove {
     /// The replicas that serve meanwhile.
     #[serde(skip)]
     pub stand_ins: Vec<Ref>,
+    /// The CloudNativePG cluster whose primary one of the pods is, and which switches over first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub switchover: Option<Ref>,
     /// A quota without room for all moves at once. Those that share one are made in turn.
     #[serde(skip)]
     pub quota: Option<Ref>,
@@ -148,6 +151,7 @@ pub(super) fn review_what_is_seen(
         evicts,
         workloads: pods.iter().map(|pod| cluster.owner_of(pod)).unique().collect(),
         stand_ins: stop.stand_ins.into_iter().unique().collect(),
+        switchover: stop.switchover,
         quota: None,
         caveats: caveats.into_iter().unique().collect(),
         strands: false,
@@ -156,10 +160,16 @@ pub(super) fn review_what_is_seen(
 
 fn place(cluster: &Cluster<'_>, transfers: &[Transfer], node: &Text) -> Text {
     let class = transfers.first().and_then(|it| cluster.objects.classes.named(&it.class));
-    let Some((class, id)) = class.zip(cluster.node_id(node)) else { return node.clone() };
-    match place_of(cluster, class, id) {
+    class
+        .zip(cluster.node_id(node))
+        .map_or(node.clone(), |(class, node)| place_name(cluster, class, node))
+}
+
+/// What a class's volume for a node is tied to, in a word.
+pub(super) fn place_name(cluster: &Cluster<'_>, class: &Class, node: NodeId) -> Text {
+    match place_of(cluster, class, node) {
         Some((key, value)) if !places::names_nodes(cluster, &key) => value.clone(),
-        Some(_) => node.clone(),
+        Some(_) => cluster.node(node).name().clone(),
         None => format!("class {}", class.name()).into(),
     }
 }

@@ -124,6 +124,7 @@ impl<'a> Search<'_, 'a> {
                 && candidate.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
                 && !volume.metadata.is_terminating()
                 && !self.taken.contains(volume.name())
+                && self.preferences.target.as_ref().is_none_or(|it| it == volume.name())
                 && cluster.reach(volume).intersects(&candidate.nodes)
         };
         let unclaimed = self.model.unclaimed_volumes(candidate.class.name()).iter().copied();

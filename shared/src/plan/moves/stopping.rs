@@ -11,6 +11,8 @@ use crate::words;
 pub(super) struct Stop {
     /// The replicas that serve meanwhile. One of them must be ready at the eviction.
     pub stand_ins: Vec<Ref>,
+    /// The CloudNativePG cluster that must get another primary first.
+    pub switchover: Option<Ref>,
     pub caveats: Vec<String>,
 }
 
@@ -22,7 +24,7 @@ pub(super) fn review(
     is_forced: bool,
 ) -> Result<Stop, Obstacle> {
     let evicted = pods.iter().copied().filter(|it| it.state() != PodState::Waiting).collect_vec();
-    let mut stop = Stop { stand_ins: Vec::new(), caveats: Vec::new() };
+    let mut stop = Stop { stand_ins: Vec::new(), switchover: None, caveats: Vec::new() };
     for pod in &evicted {
         ensure_evictable(cluster, pod, is_forced)?;
     }
@@ -33,13 +35,20 @@ pub(super) fn review(
         let wanted = cluster.workload_of(pod).and_then(|workload| workload.spec.replicas);
         let has_others = !siblings.is_empty() || wanted.is_some_and(|wanted| wanted > pods.len());
         let is_last = serving.is_empty() && has_others;
-        match (is_forced, is_last) {
+        if let Some(database) = cloudnative_pg::led_by(pod).filter(|_| !serving.is_empty()) {
+            stop.caveats.push(format!(
+                "{} is the primary, so CloudNativePG switches over first, which drops its connections.",
+                pod.short()
+            ));
+            stop.switchover = Some(database);
+        }
+        match (is_forced && stop.switchover.is_none(), is_last) {
             (false, true) => {
                 let (pod, workload) = (pod.name().clone(), cluster.owner_of(pod));
                 return Err(Obstacle::LastReady { pod, workload });
             }
             (false, false) => {
-                ensure_no_primary(cluster, pod, serving.first().copied())?;
+                ensure_no_lone_primary(cluster, pod, &serving)?;
                 stop.stand_ins.extend(serving.iter().map(|it| it.reference()));
             }
             (true, true) => stop.caveats.push(format!(
@@ -51,7 +60,10 @@ pub(super) fn review(
         }
     }
     stop.caveats.extend(evicted.iter().find_map(|pod| held_up_siblings(cluster, pod, pods)));
-    stop.caveats.extend(budgets(cluster, &evicted)?);
+    // After a switchover, the primary's budget covers another pod.
+    if stop.switchover.is_none() {
+        stop.caveats.extend(budgets(cluster, &evicted)?);
+    }
     Ok(stop)
 }
 
@@ -105,21 +117,16 @@ fn ensure_evictable(cluster: &Cluster<'_>, pod: &Pod, is_forced: bool) -> Result
     }
 }
 
-/// A primary's budget never allows an eviction, and without one the eviction is a failover.
-fn ensure_no_primary(
+/// A primary's budget never allows an eviction.
+fn ensure_no_lone_primary(
     cluster: &Cluster<'_>,
     pod: &Pod,
-    successor: Option<&Pod>,
+    serving: &[&Pod],
 ) -> Result<(), Obstacle> {
-    if !cloudnative_pg::is_primary(pod) {
-        return Ok(());
-    }
-    match successor.map(cloudnative_pg::promotion) {
-        Some(command) => Err(Obstacle::Primary { pod: pod.reference(), command: command.into() }),
-        None if cluster.budgets_of(pod).next().is_some() => {
-            Err(Obstacle::OnlyPrimary(pod.reference()))
-        }
-        None => Ok(()),
+    let is_alone = cloudnative_pg::is_primary(pod) && serving.is_empty();
+    match is_alone && cluster.budgets_of(pod).next().is_some() {
+        true => Err(Obstacle::OnlyPrimary(pod.reference())),
+        false => Ok(()),
     }
 }
 

@@ -1,19 +1,11 @@
 //! How long a move's pods will be down, and were.
 
-use serde::Serialize;
 use serde_json::Value;
 
-use super::{Failure, Flow, Move, MoveView, Stage, fail};
+use super::{Downtime, Failure, Flow, Move, MoveView, Stage, fail};
 use crate::objects::Ref;
 use crate::procedure::{Query, Seen, Unread, raw};
 use crate::words;
-
-/// From a pod's eviction until its successor was as ready as it had been.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Downtime {
-    pub pod: Ref,
-    pub seconds: i64,
-}
 
 impl MoveView<'_> {
     /// Keeps the pods running, if what was measured shows that they would be held too long.

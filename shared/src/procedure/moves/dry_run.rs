@@ -23,7 +23,7 @@ impl Move {
 
 impl MoveView<'_> {
     fn writes(self) -> Flow<Writes> {
-        let [binding, policy] = manifests::hold_names(self.record);
+        let [binding, policy] = manifests::hold_names(&self.record.hold);
         let mut made = vec![
             (binding, manifests::binding(self.record)),
             (policy, manifests::policy(self.record, Some(self.next_deadline()?))),

@@ -2,6 +2,7 @@
 
 use crate::Text;
 use crate::drivers::errors::code_of;
+use crate::objects::volume_move::Gate;
 use crate::objects::{Quantity, Ref};
 use crate::words::span;
 
@@ -85,6 +86,10 @@ pub enum Failure {
 
     #[error("the pods have been down for the {} of --max-downtime", span(*.0))]
     TooLong(i64),
+
+    /// Its VolumeMove is gone, or its window over.
+    #[error("{0}")]
+    Shut(Gate),
 }
 
 /// Whether a driver's error is one that trying again will not mend.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Failure, Flow, MoveView, create, delete, fail, manifests, wait, write};
 use crate::objects::{Kind, Ref};
 use crate::procedure::{ObjectVersion, Query, Request, Wait, raw};
-use crate::words;
+use crate::{Text, words};
 
 impl<'a> MoveView<'a> {
     /// A replica can have failed while the move was being prepared.
@@ -22,8 +22,9 @@ impl<'a> MoveView<'a> {
     }
 
     pub(super) fn hold(self) -> Flow {
-        let [binding, policy] = manifests::hold_names(self.record);
-        if self.seen.get(&policy)?.is_none() {
+        let [binding, policy] = manifests::hold_names(&self.record.hold);
+        if self.own(&policy)?.is_none() {
+            self.find_a_free_name()?;
             create(self.seen, &binding, || Ok(manifests::binding(self.record)), None)?;
             let summary = format!("hold pods off {}", words::listed(self.record.claim_names()));
             let manifest = manifests::policy(self.record, Some(self.next_deadline()?));
@@ -33,10 +34,37 @@ impl<'a> MoveView<'a> {
         if self.is_in_force()? { Ok(()) } else { wait(Wait::Hold) }
     }
 
+    /// Holds if no other move has the hold's name.
+    fn find_a_free_name(self) -> Flow {
+        let is_free = |hold: &Text| -> Flow<bool> {
+            let [binding, policy] = manifests::hold_names(hold);
+            let is_ours = |it: &Value| self.record.has_made(it);
+            Ok(self.seen.get(&binding)?.is_none_or(is_ours)
+                && self.seen.get(&policy)?.is_none_or(is_ours))
+        };
+        if is_free(&self.record.hold)? {
+            return Ok(());
+        }
+        self.release()?;
+        // Moves that have met at one name must not all meet again at the first.
+        let later = manifests::possible_holds().skip_while(|it| *it != self.record.hold);
+        for hold in later.chain(manifests::possible_holds()) {
+            if is_free(&hold)? {
+                return self.note(|record| record.hold = hold);
+            }
+        }
+        wait(Wait::Hold)
+    }
+
+    /// An object of the hold's name, unless it is another move's.
+    pub(super) fn own(self, name: &Ref) -> Flow<Option<&'a Value>> {
+        Ok(self.seen.get(name)?.filter(|found| self.record.has_made(found)))
+    }
+
     pub(super) fn ensure_held(self) -> Flow {
         self.ensure_in_time()?;
-        let [binding, policy] = manifests::hold_names(self.record);
-        match (self.seen.get(&binding)?, self.seen.get(&policy)?) {
+        let [binding, policy] = manifests::hold_names(&self.record.hold);
+        match (self.own(&binding)?, self.own(&policy)?) {
             (Some(_), Some(found)) => self.renew(&policy, found),
             _ => fail(Failure::HoldLifted),
         }
@@ -45,10 +73,9 @@ impl<'a> MoveView<'a> {
     /// The scheduler backs off from a pod that the hold has refused, for up to ten seconds. Its
     /// controller makes a new one in far less.
     pub(super) fn renew_waiting_pods(self) -> Flow {
-        let hold = manifests::name(self.record, "");
         let was_refused = |pod: &&Value| {
             let mut conditions = raw::items(&pod["status"]["conditions"]);
-            conditions.any(|it| raw::text(&it["message"]).contains(hold.as_str()))
+            conditions.any(|it| raw::text(&it["message"]).contains(&self.record.id))
         };
         for pod in self.users()?.filter(was_refused) {
             let mut owners = raw::items(&pod["metadata"]["ownerReferences"]);
@@ -65,9 +92,11 @@ impl<'a> MoveView<'a> {
     }
 
     pub(super) fn release(self) -> Flow {
-        for object in &manifests::hold_names(self.record) {
+        for object in &manifests::hold_names(&self.record.hold) {
             let summary = (object.kind == manifests::BINDING).then(|| "lift the hold".to_owned());
-            delete(self.seen, object, summary)?;
+            if self.own(object)?.is_some() {
+                delete(self.seen, object, summary)?;
+            }
         }
         Ok(())
     }
@@ -79,12 +108,12 @@ impl<'a> MoveView<'a> {
     /// A policy takes a moment to be heard of, so the server is asked for a claim that it must refuse.
     fn is_in_force(self) -> Flow<bool> {
         let Some(part) = self.parts().next() else { return Ok(false) };
-        let (claim, policy) = (part.name().clone(), manifests::name(self.record, ""));
+        let (claim, run) = (part.name().clone(), self.record.id.clone());
         // The very claim passes every other check that it once passed.
         let planned = part.claim.was_gone().then_some(&part.claim.original);
         let Some(found) = self.seen.get(&claim)?.or(planned) else { return Ok(false) };
         let manifest = raw::manifest(found, &json!({})).to_string();
-        Ok(!self.seen.list(Query::Refusal { claim, manifest, policy })?.is_empty())
+        Ok(!self.seen.list(Query::Refusal { claim, manifest, run })?.is_empty())
     }
 
     pub(super) fn evict(self) -> Flow {
@@ -97,6 +126,7 @@ impl<'a> MoveView<'a> {
             } else if raw::is_terminating(pod) {
                 leaving = Some(name);
             } else if owners.any(|owner| owner["controller"] == true) {
+                self.ensure_may_stop()?;
                 return write(
                     &name,
                     Request::Evict(ObjectVersion::of(pod)),

@@ -38,8 +38,8 @@ impl MoveView<'_> {
 
     /// Makes the hold last. No precondition could stop the deletion of a claim that came too late.
     pub(super) fn pin(self) -> Flow {
-        let [_, name] = manifests::hold_names(self.record);
-        let lapsing = self.seen.get(&name)?.filter(|policy| deadline(policy).is_some());
+        let [_, name] = manifests::hold_names(&self.record.hold);
+        let lapsing = self.own(&name)?.filter(|policy| deadline(policy).is_some());
         lapsing.map_or(Ok(()), |policy| self.set_deadline(&name, policy, None))
     }
 

@@ -16,6 +16,7 @@ mod discard;
 mod downtime;
 mod dry_run;
 mod failure;
+mod gate;
 mod helpers;
 mod hold;
 mod lapse;
@@ -26,27 +27,29 @@ mod record;
 mod rights;
 mod settle;
 mod staging;
+mod status;
 mod swap;
+mod switchover;
 mod ways;
 mod writers;
 
 use serde_json::Value;
 
-pub use self::downtime::Downtime;
 pub use self::failure::Failure;
 pub use self::helpers::{Helper, Helpers};
 use self::manifests::Blueprint;
 pub use self::passes::{Copied, Copying, Task};
 pub use self::record::{
-    ClaimMove, CopyState, Disk, Expected, Move, Outage, Passes, Rehearsal, Stage, Writer,
+    ClaimMove, CopyState, Disk, Expected, Meter, Move, Outage, Passes, Rehearsal, Stage, Writer,
 };
-pub use self::rights::rights;
+pub use self::rights::{ADMISSION, rights};
 pub use self::settle::Standing;
 use self::ways::Way;
 use super::{
     Goal, Next, ObjectVersion, Procedure, Reaction, Request, Seen, Setback, Unread, Wait, Write,
     raw,
 };
+pub use crate::objects::volume_move::Downtime;
 use crate::objects::{Kind, Ref};
 use crate::plan::moves::Method;
 
@@ -135,6 +138,7 @@ impl<'a> MoveView<'a> {
         if goal == Goal::Revert && self.can_roll_back()? {
             return self.enter(Stage::RollingBack);
         }
+        self.ensure_wanted()?;
         match &self.record.stage {
             Stage::Preparing => {
                 self.track_named_writers()?;
@@ -146,8 +150,10 @@ impl<'a> MoveView<'a> {
                 self.each(|part| part.way().rehearse(part))?;
                 self.each(Part::ensure_deletable)?;
                 self.each(|part| part.way().warm(part))?;
+                self.await_gate()?;
                 self.ensure_short_enough()?;
                 self.await_stand_in()?;
+                self.switch_over()?;
                 self.enter(Stage::Holding)
             }
             Stage::Holding => {

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::ways;
+use super::{Downtime, manifests, ways};
+use crate::objects::volume_move::Identity;
 use crate::objects::{Kind, Ref};
-use crate::plan::moves::{NewNode, Transfer};
+use crate::plan::moves::{NewNode, Transfer, cloudnative_pg};
 use crate::procedure::raw;
 use crate::procedure::volume::{POLICY, RETAIN};
 use crate::{Text, keys};
@@ -16,6 +17,8 @@ pub struct Move {
     /// Its run's, which names everything that it makes.
     pub id: String,
     pub summary: String,
+    /// The VolumeMove that says when it may stop pods, and whether it is still wanted.
+    pub request: Option<Identity>,
     /// The name and labels of the node for which the new volumes are made. A move back has none,
     /// and nor has one whose `new_node` is yet to come.
     pub node: Option<Value>,
@@ -37,6 +40,10 @@ pub struct Move {
     /// For how long pods may be held, in seconds.
     pub max_downtime: Option<i64>,
     pub outages: Vec<Outage>,
+    /// Known once the pods were seen to be back.
+    pub downtime: Option<Vec<Downtime>>,
+    /// The name of its hold's policy and binding.
+    pub hold: Text,
     /// When its hold lapses, in Unix seconds.
     pub held_until: Option<i64>,
     /// The pods that used the claims when it began.
@@ -45,10 +52,16 @@ pub struct Move {
     pub controllers: Vec<Ref>,
     /// Their siblings, of which one must be ready before they stop.
     pub stand_ins: Vec<Ref>,
+    /// The CloudNativePG cluster that must get another primary before they stop.
+    pub switchover: Option<Ref>,
     pub writers: Vec<Writer>,
     pub expected: Expected,
     pub claims: Vec<ClaimMove>,
     pub stage: Stage,
+    /// Why it was given up, or no longer waited for.
+    pub setback: Option<Text>,
+    /// Whether that was only its window's end, so that it may be begun again.
+    pub is_postponed: bool,
     /// When it last noted something, in Unix seconds. Short waits count from there.
     pub noted: i64,
 }
@@ -105,6 +118,7 @@ pub struct ClaimMove {
     /// How long the trial volume took to be restored, in seconds.
     pub restored_in: Option<i64>,
     pub copy: CopyState,
+    pub meter: Meter,
     /// Something that the new volume held before the move had written to it.
     pub found: Option<Text>,
     /// The turn in which the copy was verified.
@@ -113,6 +127,18 @@ pub struct ClaimMove {
     /// process's alone: one that takes over must take a turn of its own.
     #[serde(skip)]
     pub turn: Option<u64>,
+}
+
+/// How a copy gets on, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Meter {
+    /// What the finished passes have sent, and the present one.
+    pub sent: u64,
+    pub sending: u64,
+    /// What that has yet to read, and how fast it reads.
+    pub left: u64,
+    pub per_second: u64,
 }
 
 /// A volume as it was when the move first saw it.
@@ -221,6 +247,11 @@ impl Move {
         matches!(self.stage, Stage::Swapping | Stage::Releasing | Stage::Settling | Stage::Made)
     }
 
+    /// Whether its pods may stay down until someone ends it, since its hold no longer lapses.
+    pub fn is_past_lapsing(&self) -> bool {
+        self.is_committed() || matches!(self.stage, Stage::Reserving | Stage::RollingBack)
+    }
+
     /// Whether what it has read a moment ago may serve on the way to `next`. Each stage looks
     /// afresh, and so does every step back.
     pub fn may_remember(&self, next: &Self) -> bool {
@@ -263,6 +294,11 @@ impl Move {
         let writers = self.writers.iter().map(|writer| &writer.pod);
         self.claims.iter().all(is_claim)
             && self.pods.iter().chain(&self.stand_ins).chain(writers).all(|pod| is(Kind::Pod, pod))
+            && self.hold.starts_with(manifests::PREFIX)
+            && self
+                .switchover
+                .iter()
+                .all(|it| it.kind == cloudnative_pg::KIND && it.namespace == namespace)
             && self.controllers.iter().all(|controller| controller.namespace == namespace)
             && self.guard.as_ref().is_none_or(|guard| {
                 [keys::DO_NOT_DISRUPT, keys::SCALE_DOWN_DISABLED].contains(&guard.as_str())
@@ -280,6 +316,7 @@ impl ClaimMove {
             rehearsal: Rehearsal::Over,
             restored_in: None,
             copy: CopyState::Unchecked,
+            meter: Meter::default(),
             found: None,
             copied_in: None,
             turn: None,

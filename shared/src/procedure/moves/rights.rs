@@ -4,7 +4,8 @@ use super::ways;
 use crate::Text;
 use crate::plan::moves::{ProvedMove, Transfer};
 
-const ADMISSION: &str = "admissionregistration.k8s.io";
+pub const ADMISSION: &str = "admissionregistration.k8s.io";
+const POSTGRES: &str = "postgresql.cnpg.io";
 pub(super) const STORAGE: &str = "storage.k8s.io";
 
 /// An API group, a resource, a namespace or none, and verbs.
@@ -29,6 +30,10 @@ pub fn rights(proposal: &ProvedMove, transfer: &Transfer) -> Vec<Right> {
     ];
     if !proposal.pods.is_empty() {
         needed.push(("", "pods/eviction", here(), &["create"]));
+    }
+    if proposal.switchover.is_some() {
+        needed.push((POSTGRES, "clusters", here(), &["get"]));
+        needed.push((POSTGRES, "clusters/status", here(), &["patch"]));
     }
     if proposal.guard.is_some() {
         needed.push(("", "nodes", Text::EMPTY, &["patch"]));

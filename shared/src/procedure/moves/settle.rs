@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Downtime, Flow, Move, MoveView, Part, Step, manifests, wait};
+use super::{Flow, Move, MoveView, Part, Step, wait};
 use crate::objects::{Kind, Object, Pod, PodPhase, PodState, Ref, Resource};
 use crate::procedure::{Goal, Next, Notice, Query, Seen, Unread, Wait, raw};
 use crate::{Text, words};
@@ -16,8 +16,6 @@ pub struct Standing {
     /// Whether a pod has yet to be made or given a node.
     lacks_a_pod: bool,
     pub words: Text,
-    /// They count only once it is met.
-    pub downtimes: Vec<Downtime>,
 }
 
 impl MoveView<'_> {
@@ -35,6 +33,10 @@ impl MoveView<'_> {
                 wake,
                 state: standing.words,
             });
+        }
+        if upset.is_none() && standing.is_met && self.record.downtime.is_none() {
+            let downtime = self.record.downtimes(self.seen)?;
+            return self.note(|record| record.downtime = Some(downtime));
         }
         self.each(Part::delete_scaffolding)?;
         let is_proved = upset.is_none() && standing.is_met && self.record.expected.mounted > 0;
@@ -85,7 +87,7 @@ impl Move {
             placed += usize::from(pod.state() != PodState::Waiting);
             mounted += usize::from(is_done || pod.state() == PodState::Running);
             ready += usize::from(is_done || pod.is_ready());
-            states.push(describe(&pod, found, seen, &manifests::name(self, ""))?);
+            states.push(describe(&pod, found, seen, &self.id)?);
         }
         let is_met = mounted >= self.expected.mounted && ready >= self.expected.ready;
         let words = match states.len() {
@@ -96,22 +98,17 @@ impl Move {
             }
             _ => words::listed(states),
         };
-        Ok(Standing {
-            is_met,
-            lacks_a_pod: placed < self.expected.mounted,
-            words: words.into(),
-            downtimes: self.downtimes(seen)?,
-        })
+        Ok(Standing { is_met, lacks_a_pod: placed < self.expected.mounted, words: words.into() })
     }
 }
 
-fn describe(pod: &Pod, found: &Value, seen: &Seen, hold: &str) -> Result<String, Unread> {
+fn describe(pod: &Pod, found: &Value, seen: &Seen, run: &str) -> Result<String, Unread> {
     let (name, node) = (pod.reference(), &pod.spec.node_name);
     let reason = |said: Option<&Text>| said.map(|said| format!(": {said}")).unwrap_or_default();
     Ok(match pod.state() {
         PodState::Waiting => {
             // The hold has been lifted since.
-            let said = pod.scheduler_message().filter(|message| !message.contains(hold));
+            let said = pod.scheduler_message().filter(|message| !message.contains(run));
             format!("{name} is not scheduled{}", reason(said))
         }
         PodState::Starting => {

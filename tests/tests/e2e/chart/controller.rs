@@ -4,12 +4,11 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use voltopo_tests::{Api, ControlPlane, Program, VOLUME_CONTROLLERS, fixture, wait_until};
 
-use super::helm;
+use super::{account, command_of, deploy};
 use crate::fault_proxy::{Fault, FaultProxy, Moment};
 use crate::fix::assert_says;
 use crate::serve::Server;
 
-const ACCOUNT: &str = "ops/voltopo-controller";
 const LEASE: &str = "ops/voltopo-controller";
 const CLASS: &str = "hcloud-volumes";
 
@@ -19,10 +18,10 @@ fn the_controller_tells_fixes_and_hands_over_with_the_charts_rights() -> Result<
     let mut plane = ControlPlane::start()?;
     plane.load_file(fixture("cases/hetzner-robot-node.yaml"))?;
     let release = Release { proxy: FaultProxy::start(&plane)?, plane: &plane };
-    release.deploy(&["admissionWarnings.enabled=true"])?;
+    deploy(&plane, &["admissionWarnings.enabled=true"])?;
     release.tells_pods_and_agents()?;
     release.warns_of_traps()?;
-    release.deploy(&["controller.fix=safe", "controller.fixNamespaces={app}"])?;
+    deploy(&plane, &["controller.fix=safe", "controller.fixNamespaces={app}"])?;
     release.is_idle_while_stale()?;
 
     let proxy = release.proxy;
@@ -48,25 +47,12 @@ struct Release<'a> {
 }
 
 impl Release<'_> {
-    fn deploy(&self, values: &[&str]) -> Result<()> {
-        let helm = helm("upgrade --install -n ops --create-namespace voltopo", values)?;
-        let deployed = helm.kubeconfig(self.plane.kubeconfig()).run()?.expect_code(0)?;
-        assert_says(&deployed, &["no registry serves"]);
-        Ok(())
-    }
-
-    /// The Deployment's command line, as its service account.
     fn replica(&self, flags: &[&str]) -> Result<Program> {
-        let deployment = self.plane.get("Deployment", "ops/voltopo-controller")?;
-        let words = &deployment["spec"]["template"]["spec"]["containers"][0]["args"];
-        let words: Vec<String> = serde_json::from_value(words.clone())?;
-        let program = Program::plugin()?.args(words).args(["--grace=0s", "--listen=127.0.0.1:0"]);
-        Ok(program.args(flags))
+        Ok(command_of(self.plane, "Deployment", "voltopo-controller")?.args(flags))
     }
 
     fn with_token(&self, flags: &[&str]) -> Result<Server> {
-        let kubeconfig = self.plane.kubeconfig_with_token(&self.plane.token(ACCOUNT, None)?)?;
-        Server::once_ready(self.replica(flags)?.kubeconfig(kubeconfig).spawn()?)
+        Server::once_ready(self.replica(flags)?.kubeconfig(account(self.plane)?).spawn()?)
     }
 
     fn may(&self, what: &str) -> Result<bool> {
@@ -230,7 +216,7 @@ impl Release<'_> {
 
     fn writes_no_config_map_but_the_journals(&self) -> Result<()> {
         let plane = self.plane;
-        let controller = Api::connect(&plane.kubeconfig_with_token(&plane.token(ACCOUNT, None)?)?)?;
+        let controller = Api::connect(&account(plane)?)?;
         let metadata = json!({"namespace": "kube-system", "name": "coredns"});
         let other = plane
             .create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}))?;

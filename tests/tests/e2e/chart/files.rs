@@ -53,8 +53,11 @@ fn the_charts_agent_is_the_one_that_the_plugin_prints() -> Result<()> {
         objects.sort_by_key(|object| object["kind"].to_string());
         objects
     };
-    let chart =
-        rendered(&["controller.enabled=false", "image.repository=example/a", "image.tag=7"])?;
+    let chart = rendered(&[
+        "controller.enabled=false,roles.enabled=false",
+        "image.repository=example/a",
+        "image.tag=7",
+    ])?;
     let manifest = Program::plugin()?.args("agent manifest -n ops --image example/a:7".split(' '));
     assert_eq!(comparable(chart), comparable(objects(&manifest.run()?.expect_code(0)?.stdout)?));
     Ok(())
@@ -68,6 +71,8 @@ fn each_value_reaches_its_field_and_a_mistaken_one_is_refused() -> Result<()> {
         "agent.priorityClassName=high,controller.tolerations[0].key=infra",
         "controller.resources.limits.memory=1Gi,agent.nodeInfoDrivers={a.example,b.example}",
         "serviceMonitor.enabled=true,prometheusRule.enabled=true,prometheusRule.labels.team=a",
+        "controller.podAnnotations.team=a,agent.podAnnotations.team=b",
+        "controller.affinity.podAffinity.x=1,agent.affinity.podAffinity.x=2",
         // What YAML makes of a bare `off`.
         "controller.fix=false",
     ])?;
@@ -80,6 +85,10 @@ fn each_value_reaches_its_field_and_a_mistaken_one_is_refused() -> Result<()> {
     for (found, expected) in [
         (&agent["imagePullSecrets"], json!([{"name": "key"}])),
         (&controller["imagePullSecrets"], json!([{"name": "key"}])),
+        (&of_kind("Deployment")["spec"]["template"]["metadata"]["annotations"]["team"], json!("a")),
+        (&of_kind("DaemonSet")["spec"]["template"]["metadata"]["annotations"]["team"], json!("b")),
+        (&controller["affinity"], json!({"podAffinity": {"x": 1}})),
+        (&agent["affinity"]["podAffinity"], json!({"x": 2})),
         (&agent["priorityClassName"], json!("high")),
         (&agent["containers"][0]["args"], json!(arguments)),
         (&agent["containers"][0]["securityContext"]["seLinuxOptions"]["type"], json!("spc_t")),
@@ -91,7 +100,10 @@ fn each_value_reaches_its_field_and_a_mistaken_one_is_refused() -> Result<()> {
     ] {
         assert_eq!(*found, expected);
     }
-    assert!(!controller.to_string().contains("--fix"));
+    assert!(
+        !controller.to_string().contains("--fix") && !controller.to_string().contains("--moves")
+    );
+    assert!(agent["affinity"]["nodeAffinity"].is_object());
 
     let from_file = helm("template voltopo --values -", &[])?.stdin("image: {tag: 20261229}");
     assert!(from_file.run()?.expect_code(0)?.stdout.contains("voltopo-agent:20261229\""));
@@ -108,4 +120,21 @@ fn each_value_reaches_its_field_and_a_mistaken_one_is_refused() -> Result<()> {
 fn the_alerts_fire_when_they_should() -> Result<()> {
     let promtool = Program::tool("promtool")?.args(["test", "rules"]);
     promtool.arg(fixture("alerts.yaml")).run()?.expect_code(0).map(drop)
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn the_controller_may_change_every_hold_and_no_other_policy() -> Result<()> {
+    let all = rendered(&["controller.moves=true"])?;
+    let role = all.iter().find(|it| {
+        it["metadata"]["name"] == "voltopo-controller-moves" && it["kind"] == "ClusterRole"
+    });
+    let rules = role.unwrap()["rules"].as_array().unwrap().iter();
+    let of_policies = rules.filter(|it| it["apiGroups"][0] == "admissionregistration.k8s.io");
+    let names = json!(Vec::from_iter(voltopo::procedure::moves::manifests::possible_holds()));
+    assert_eq!(
+        Value::from_iter(of_policies.map(|it| json!([it["verbs"], it["resourceNames"]]))),
+        json!([[["get", "create"], null], [["patch", "delete"], names]])
+    );
+    Ok(())
 }

@@ -7,6 +7,7 @@ mod dependents;
 mod guards;
 mod interruptions;
 mod journal;
+mod lifecycle;
 mod offline;
 mod outages;
 mod random;

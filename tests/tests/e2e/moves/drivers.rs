@@ -178,7 +178,7 @@ fn what_is_known_to_fail_is_refused_before_anything_stops() -> Result<()> {
 }
 
 #[test]
-fn the_last_ready_replica_and_a_primary_stay_up() -> Result<()> {
+fn the_last_ready_replica_stays_up_and_a_primary_hands_over() -> Result<()> {
     let (file, arguments) = ("last-ready-replica.yaml", "pod/prom-1 --to-zone eu-west-1b");
     says(file, &[], arguments, 1, &["only ready replica"])?;
     says(file, &[], &format!("{arguments} --force"), 0, &["NO ready replica"])?;
@@ -192,8 +192,8 @@ fn the_last_ready_replica_and_a_primary_stay_up() -> Result<()> {
         "cnpg-by-empty.json",
         &changes,
         "pod/pg-1 --to-node n3",
-        1,
-        &["kubectl cnpg promote pg pg-2 -n app"],
+        0,
+        &["CloudNativePG switches over first"],
     )
 }
 

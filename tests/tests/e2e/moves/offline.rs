@@ -156,3 +156,62 @@ fn replicas_are_spread_with_the_fewest_moves_and_a_primary_stays() -> Result<()>
     assert_eq!(leaving, json!([["pg-1", b], ["pg-2", c], ["pg-0", b]]));
     Ok(())
 }
+
+#[test]
+fn a_pod_goes_where_it_prefers() -> Result<()> {
+    const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+    let (zone, own) = ("topology.kubernetes.io/zone", json!({"matchLabels": {"team": "a"}}));
+    let place = |spec: Value, neighbour: &str| {
+        let nodes = read_objects(fixture("lifecycle/replicas-in-one-zone.yaml"))?;
+        let node = nodes
+            .iter()
+            .find(|it| it["kind"] == "Node" && it["metadata"]["labels"][zone] == neighbour);
+        let other = json!({
+            "apiVersion": "v1", "metadata": {"namespace": "app", "labels": {"team": "a"}},
+            "spec": {"nodeName": node.unwrap()["metadata"]["name"]}, "status": {"phase": "Running"},
+        });
+        let changes = [("Pod", "pg-0", json!({"spec": spec})), ("Pod", "other", other)];
+        let plan = plan_on(
+            "lifecycle/replicas-in-one-zone.yaml",
+            &changes,
+            "pod/pg-0 --from-zone eu-west-1a -o json",
+        )?;
+        anyhow::Ok(plan.expect_code(0)?.json()?["moves"][0]["place"].take())
+    };
+    let pods = json!({PREFERRED: [{"weight": 1, "podAffinityTerm": {"topologyKey": zone, "labelSelector": own}}]});
+    let spread = json!([{"maxSkew": 1, "topologyKey": zone, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": own}]);
+    for (near, far) in [("eu-west-1b", "eu-west-1c"), ("eu-west-1c", "eu-west-1b")] {
+        let there =
+            json!({"matchExpressions": [{"key": zone, "operator": "In", "values": [near]}]});
+        let nodes = json!({PREFERRED: [{"weight": 1, "preference": there}]});
+        assert_eq!(place(json!({"affinity": {"nodeAffinity": nodes}}), near)?, near);
+        assert_eq!(place(json!({"affinity": {"podAffinity": pods}}), near)?, near);
+        assert_eq!(place(json!({"affinity": {"podAntiAffinity": pods}}), near)?, far);
+        assert_eq!(place(json!({"topologySpreadConstraints": spread}), near)?, far);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_plan_is_a_ticket_and_a_manifest() -> Result<()> {
+    let plan = |flags: &str| {
+        plan_on(
+            "lifecycle/replicas-in-one-zone.yaml",
+            &[],
+            &format!("--from-zone eu-west-1a {flags}"),
+        )
+    };
+    insta::assert_snapshot!(plan("-o markdown")?.expect_code(0)?.stdout);
+    insta::assert_snapshot!(
+        plan("-o manifest --window 2099-03-06T02:00Z/2h --max-downtime 1m")?.expect_code(0)?.stdout
+    );
+    assert_says(
+        &plan("--window 2099-03-06T02:00Z/2h")?.expect_code(2)?,
+        &["add --detach or -o manifest"],
+    );
+    assert_says(
+        &plan("-o manifest --window 2099-03-06T02:00/2h")?.expect_code(2)?,
+        &["with its offset"],
+    );
+    Ok(())
+}

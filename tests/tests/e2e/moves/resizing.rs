@@ -1,10 +1,13 @@
 //! `resize`, and the StatefulSet that is made again after its claims.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde_json::{Value, json};
+use voltopo_tests::fixture;
 
 use super::CLAIM;
 use crate::fault_proxy::Moment;
+use crate::fix::assert_says;
 use crate::lab::Lab;
 
 const SET: &str = "StatefulSet";
@@ -107,4 +110,49 @@ fn a_set_that_collects_its_claims_loses_none_wherever_the_run_is_killed() -> Res
     }
     assert!(!json!(lab.list("ConfigMap")?).to_string().contains(r#"\"image\""#));
     lab.assert_tidy()
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_claim_shrinks_once_its_data_are_known_to_fit() -> Result<()> {
+    let lab = Lab::with_workloads(&["db"])?;
+    let usage = json!({"usedBytes": 100 << 20, "availableBytes": 900 << 20});
+    let mount = json!({"podUID": lab.uid_of("db-0")?, "volume": lab.volume()?, "state": "Mounted", "usage": usage});
+    let status = json!({"heartbeat": format!("{:.0}", Timestamp::now()), "heartbeatSeconds": 600, "mounts": [mount]});
+    lab.load_file(fixture("../../deploy/crd.yaml"))?;
+    lab.load(&[json!({"apiVersion": "voltopo.dev/v1alpha1", "kind": "NodeReport", "metadata": {"name": "a"}, "status": status})])?;
+    assert_says(
+        &lab.run("resize pvc/data-db-0 -n app --size 110Mi --yes", 1)?,
+        &["less than a fifth"],
+    );
+    lab.direct("resize pvc/data-db-0 -n app --size 500Mi --yes")?.run()?.expect_code(0)?;
+    assert_eq!(lab.sizes()?, json!(["500Mi", "1Gi", "1Gi"]));
+    lab.assert_tidy()
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_claim_that_is_too_small_to_be_made_keeps_its_source() -> Result<()> {
+    let lab = Lab::with_workloads(&["db"])?;
+    lab.disks().least_size = Some("4Gi");
+    lab.load_yaml(
+        "{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshot, metadata: {namespace: app, name: nightly},
+          spec: {source: {persistentVolumeClaimName: data-db-0}}}\n---\n\
+         {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: app, name: data-db-2}, spec: {
+          accessModes: [ReadWriteOnce], storageClassName: slow, resources: {requests: {storage: 1Gi}},
+          dataSource: {apiGroup: snapshot.storage.k8s.io, kind: VolumeSnapshot, name: nightly}}}",
+    )?;
+    lab.patch(SET, "app/db", &json!({"spec": {"replicas": 3}}))?;
+    let is_asked = |it: &Value| {
+        it["metadata"]["annotations"]["volume.kubernetes.io/selected-node"].is_string()
+    };
+    let source = lab.wait(CLAIM, "app/data-db-2", is_asked)?["spec"]["dataSource"].take();
+    lab.run("resize pvc/data-db-2 -n app --size 4Gi --yes", 0)?;
+    let claim = lab.get(CLAIM, "app/data-db-2")?;
+    assert_eq!(
+        (&claim["status"]["capacity"]["storage"], &claim["spec"]["dataSource"]),
+        (&json!("4Gi"), &source)
+    );
+    assert_eq!(lab.get("Pod", "app/db-2")?["status"]["phase"], "Running");
+    Ok(())
 }

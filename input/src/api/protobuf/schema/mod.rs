@@ -79,11 +79,8 @@ const CONDITIONS: Type = List(&message! {
 
 const REQUIREMENTS: Type = List(&message! { 1 key: Text, 2 operator: Text, 3 values: TEXTS });
 const LABEL_SELECTOR: Type = message! { 1 matchLabels: LABELS, 2 matchExpressions: REQUIREMENTS };
-const NODE_SELECTOR: Type = message! {
-    1 nodeSelectorTerms: List(&message! {
-        1 matchExpressions: REQUIREMENTS, 2 matchFields: REQUIREMENTS,
-    }),
-};
+const NODE_TERM: Type = message! { 1 matchExpressions: REQUIREMENTS, 2 matchFields: REQUIREMENTS };
+const NODE_SELECTOR: Type = message! { 1 nodeSelectorTerms: List(&NODE_TERM) };
 const LIMITS_AND_REQUESTS: Type = message! { 1 limits: RESOURCES, 2 requests: RESOURCES };
 
 const POD: Type = message! { 1 metadata: META, 2 spec: POD_SPEC, 3 status: POD_STATUS };
@@ -98,7 +95,12 @@ const POD_SPEC: Type = message! {
     11 hostNetwork: Bool,
     14 securityContext: message! { 5 fsGroup: Int, 9 fsGroupChangePolicy: Text },
     18 affinity: message! {
-        1 nodeAffinity: message! { 1 requiredDuringSchedulingIgnoredDuringExecution: NODE_SELECTOR },
+        1 nodeAffinity: message! {
+            1 requiredDuringSchedulingIgnoredDuringExecution: NODE_SELECTOR,
+            2 preferredDuringSchedulingIgnoredDuringExecution: List(&message! {
+                1 weight: Int, 2 preference: NODE_TERM,
+            }),
+        },
         2 podAffinity: POD_AFFINITY,
         3 podAntiAffinity: POD_AFFINITY,
     },
@@ -143,14 +145,19 @@ const CONTAINERS: Type = List(&message! {
 });
 
 const POD_AFFINITY: Type = message! {
-    1 requiredDuringSchedulingIgnoredDuringExecution: List(&message! {
-        1 labelSelector: LABEL_SELECTOR,
-        2 namespaces: TEXTS,
-        3 topologyKey: Text,
-        4 namespaceSelector: LABEL_SELECTOR,
-        5 matchLabelKeys: TEXTS,
-        6 mismatchLabelKeys: TEXTS,
+    1 requiredDuringSchedulingIgnoredDuringExecution: List(&POD_TERM),
+    2 preferredDuringSchedulingIgnoredDuringExecution: List(&message! {
+        1 weight: Int, 2 podAffinityTerm: POD_TERM,
     }),
+};
+
+const POD_TERM: Type = message! {
+    1 labelSelector: LABEL_SELECTOR,
+    2 namespaces: TEXTS,
+    3 topologyKey: Text,
+    4 namespaceSelector: LABEL_SELECTOR,
+    5 matchLabelKeys: TEXTS,
+    6 mismatchLabelKeys: TEXTS,
 };
 
 const POD_STATUS: Type = message! {

@@ -11,7 +11,7 @@ use voltopo::Snapshot;
 use voltopo::objects::{Kind, Ref};
 use voltopo::plan::moves::{self, ProvedMove};
 use voltopo::procedure::Goal;
-use voltopo::procedure::moves::{Downtime, Move};
+use voltopo::procedure::moves::Move;
 
 use super::hooks::MoveHooks;
 use super::{MoveSettings, delete_snapshots, preflight, record};
@@ -21,7 +21,7 @@ use crate::engine::outcome::Listener;
 use crate::engine::run::Run;
 use crate::engine::runner::{End, drive};
 use crate::engine::touch::touch_all;
-use crate::engine::{Error, LiveCluster, Outcome, Receipt, Trace, Verdict};
+use crate::engine::{Error, LiveCluster, Outcome, Progress, Receipt, Requests, Trace, Verdict};
 
 pub struct Batch<'a> {
     cluster: &'a LiveCluster,
@@ -67,6 +67,9 @@ impl<'a> Batch<'a> {
     async fn run_chain(&self, chain: Vec<Task<'_>>, listener: Listener<'_>) -> Vec<Outcome> {
         let mut outcomes: Vec<Outcome> = Vec::new();
         for (index, task) in chain.iter().enumerate() {
+            if !self.is_due(task, listener).await {
+                break;
+            }
             let later = chain.iter().skip(index + 1);
             let is_awaited = later.filter(|it| it.shares_a_workload(task)).any(Task::evicts);
             let earlier = chain.iter().zip(&outcomes).rfind(|(it, _)| it.shares_a_workload(task));
@@ -77,13 +80,24 @@ impl<'a> Batch<'a> {
             });
             let ended = match is_held_up {
                 true => Err(Error::HeldUp),
-                false => self.run_task(task, is_awaited, listener).await,
+                false => self.run_task(task, is_awaited, &mut task.naming(listener)).await,
             };
             outcomes.push(
                 ended.unwrap_or_else(|why| Outcome::new(task.claims(), Verdict::Failed, why)),
             );
         }
         outcomes
+    }
+
+    /// What a VolumeMove does not want yet is left to a later run, and holds no lock meanwhile.
+    async fn is_due(&self, task: &Task<'_>, listener: Listener<'_>) -> bool {
+        let Some(request) = self.settings.request().filter(|_| task.proposal().is_some()) else {
+            return true;
+        };
+        let requests = Requests::new(&self.cluster.api);
+        let found =
+            self.cluster.deadline.with_retries(listener, || requests.get(&request.name)).await;
+        found.is_ok_and(|it| it.identity() == *request && it.is_due(requests.now()))
     }
 
     /// If it `is_awaited`, another replica stops next, so its own pods must get ready.
@@ -128,13 +142,12 @@ impl<'a> Batch<'a> {
         }
         let record = run.entry.relocation.clone().unwrap_or(record);
         record.policies_kept().for_each(|notice| run.warn(notice));
-        let mut downtime = Vec::new();
         let (verdict, detail) = match ended {
             Ok(End { is_made: true, .. }) => {
                 if let Err(error) = mark_undone(&mut run).await {
                     run.warn(error);
                 }
-                self.verdict(task, &record, &mut downtime).await
+                self.verdict(task, &record).await
             }
             Ok(End { setback, .. }) => {
                 let why = setback.map(|error| format!("{error}. ")).unwrap_or_default();
@@ -143,24 +156,17 @@ impl<'a> Batch<'a> {
             Err(error) => (Verdict::Failed, error.to_string()),
         };
         let mut outcome = Outcome::new(record.claim_names(), verdict, detail);
-        (outcome.run, outcome.downtime) = (Some(Trace::of(&run.entry)), downtime);
+        (outcome.run, outcome.downtime) =
+            (Some(Trace::of(&run.entry)), record.downtime.unwrap_or_default());
         Ok(outcome)
     }
 
-    async fn verdict(
-        &self,
-        task: &Task<'_>,
-        record: &Move,
-        downtime: &mut Vec<Downtime>,
-    ) -> (Verdict, String) {
+    async fn verdict(&self, task: &Task<'_>, record: &Move) -> (Verdict, String) {
         if matches!(task, Task::Begin { proposal, .. } if proposal.strands) {
             return (Verdict::Fixed, "it has its old disk, and its pod no node".to_owned());
         }
         match self.cluster.api.ask(|seen| record.standing(seen)).await {
-            Ok((standing, _)) if standing.is_met => {
-                *downtime = standing.downtimes;
-                (Verdict::Fixed, standing.words.to_string())
-            }
+            Ok((standing, _)) if standing.is_met => (Verdict::Fixed, standing.words.to_string()),
             Ok((standing, _)) => {
                 (Verdict::Unverified, format!("it has its new volume, but {}", standing.words))
             }
@@ -176,13 +182,14 @@ impl<'a> Batch<'a> {
         let (proposal, waivers) = (agreed.clone(), self.settings.waivers);
         let prove = move || moves::prove_again(&snapshot, &proposal, waivers).map_err(Box::new);
         let fresh = off_thread(prove).await?.map_err(Error::Obstacle)?;
-        let (api, mut entry) = (&self.cluster.api, self.lock.journal.new_entry());
+        let (api, mut entry) =
+            (&self.cluster.api, self.lock.new_entry(self.cluster.reason.as_ref()));
         let mut record = record::record(api, &entry.id, &fresh, self.settings).await?;
         preflight::dry_run(api, &record).await?;
         if is_awaited {
             record.expected.ready = record.expected.mounted;
         }
-        entry.relocation = Some(record);
+        (entry.relocation, entry.batch) = (Some(record), self.settings.batch());
         Ok(entry)
     }
 
@@ -225,6 +232,15 @@ impl Task<'_> {
             Self::Resume { entry, .. } => {
                 entry.relocation.iter().flat_map(Move::claim_names).collect()
             }
+        }
+    }
+
+    /// A listener that is told which claim each line is about.
+    fn naming<'l>(&self, listener: Listener<'l>) -> impl FnMut(Progress) + Send + use<'l> {
+        let claim = self.claims().into_iter().next().unwrap_or_default();
+        move |progress| match progress {
+            Progress::Standing(_) => listener(progress),
+            line => listener(Progress::About(claim.clone(), line.into())),
         }
     }
 

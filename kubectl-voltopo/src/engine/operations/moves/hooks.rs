@@ -1,6 +1,7 @@
 //! What the runner does for a move alone.
 
-use voltopo::procedure::moves::{Copying, Move, Rehearsal, Stage};
+use voltopo::objects::volume_move::Gate;
+use voltopo::procedure::moves::{Copying, Failure, Move, Rehearsal, Stage};
 use voltopo::procedure::{Request, Seen, Write};
 
 use crate::engine::copy::Copies;
@@ -47,8 +48,16 @@ impl Hooks for MoveHooks {
         self.copies.advance(run, record, &copying).await
     }
 
+    fn note_setback(record: &mut Move, error: &Error) {
+        if record.setback.is_none() {
+            record.setback = Some(error.to_string().into());
+            record.is_postponed = matches!(error, Error::Failed(it) if matches!(**it, Failure::Shut(Gate::Closed(_))));
+        }
+    }
+
     fn tell(run: &mut Run<'_>, before: &Move, after: &Move) {
-        if after.stage == Stage::Rewinding && before.stage != Stage::Rewinding {
+        let is_put_off = after.request.is_some() && after.outages.is_empty();
+        if after.stage == Stage::Rewinding && before.stage != Stage::Rewinding && !is_put_off {
             run.warn(
                 "the hold has lapsed, so the pods may have written since; they must stop again",
             );

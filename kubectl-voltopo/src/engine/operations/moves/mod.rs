@@ -4,34 +4,23 @@ mod batch;
 mod hooks;
 mod preflight;
 mod record;
+mod settings;
 
 use itertools::Itertools;
-use jiff::SignedDuration;
 use voltopo::Snapshot;
 use voltopo::objects::{Kind, Ref};
 use voltopo::plan::fixes::unread_required_kinds;
-use voltopo::plan::moves::{Plan, ProvedMove, Refusal, Request, Waivers};
+use voltopo::plan::moves::{Plan, ProvedMove, Refusal};
 use voltopo::procedure::{self, ObjectVersion, Write};
 
 pub(super) use self::batch::{Batch, Task};
+pub use self::settings::{MoveSettings, PartOf};
 use crate::engine::api::Api;
-use crate::engine::journal::Lock;
+use crate::engine::journal::{Lock, Orders};
 use crate::engine::live_cluster::off_thread;
 use crate::engine::outcome::Listener;
 use crate::engine::run::Run;
 use crate::engine::{Error, LiveCluster, Outcome, Receipt};
-
-/// What holds for all moves of one command.
-#[derive(Clone, Debug)]
-pub struct MoveSettings {
-    pub waivers: Waivers,
-    /// The helper pods' image.
-    pub image: String,
-    /// How many workloads move at a time.
-    pub parallel: usize,
-    /// For how long pods may be held.
-    pub max_downtime: Option<SignedDuration>,
-}
 
 #[derive(Default)]
 pub struct Moves {
@@ -39,31 +28,16 @@ pub struct Moves {
     pub settings: MoveSettings,
 }
 
-impl MoveSettings {
-    pub const IMAGE: &str = "docker.io/library/debian:13-slim";
-}
-
-impl Default for MoveSettings {
-    fn default() -> Self {
-        Self {
-            waivers: Waivers::default(),
-            image: Self::IMAGE.to_owned(),
-            parallel: 1,
-            max_downtime: None,
-        }
-    }
-}
-
 impl Moves {
     pub(in crate::engine) async fn plan(
         snapshot: Snapshot,
-        request: Request,
         settings: MoveSettings,
+        plan: impl FnOnce(&Snapshot) -> Plan + Send + 'static,
     ) -> Result<Self, Error> {
         if let Some(unread) = unread_required_kinds(&snapshot) {
             return Err(Error::Unprovable("move", unread.into()));
         }
-        Ok(Self { plan: off_thread(move || Plan::new(&snapshot, &request)).await?, settings })
+        Ok(Self { plan: off_thread(move || plan(&snapshot)).await?, settings })
     }
 
     /// Refuses the moves that a tool would revert.
@@ -83,17 +57,59 @@ impl Moves {
         Ok(())
     }
 
-    /// Moves that share a workload are made in turn, and the others side by side.
+    /// The wave of each move, counted from 1, if all took equally long.
+    pub fn waves(&self) -> Vec<usize> {
+        let (mut waves, mut lanes) =
+            (vec![0; self.plan.moves.len()], vec![0; self.settings.parallel.max(1)]);
+        for chain in chains(&self.plan.moves) {
+            let Some(last) = lanes.iter_mut().min() else { continue };
+            for (index, _) in chain {
+                *last += 1;
+                waves[index] = *last;
+            }
+        }
+        waves
+    }
+
+    /// Several moves are in the journal as a batch first, so that those not begun are not forgotten.
     pub(super) async fn write(
         &self,
         cluster: &LiveCluster,
         lock: &Lock<'_>,
         listener: Listener<'_>,
+    ) -> Result<Receipt, Error> {
+        if self.plan.moves.len() < 2 || self.settings.part_of.is_some() {
+            return Ok(self.make(cluster, lock, &self.settings, listener).await);
+        }
+        let mut run = Run::fresh(cluster, lock, listener);
+        let (spec, image) = (self.settings.spec(&self.plan.moves), self.settings.image.clone());
+        run.entry.orders = Some(Orders { spec, image }.into());
+        run.save_patiently().await?;
+        let settings = MoveSettings {
+            part_of: Some(PartOf::Batch(run.entry.id.clone())),
+            ..self.settings.clone()
+        };
+        let receipt = self.make(cluster, lock, &settings, run.listener).await;
+        if !receipt.is_half_made()
+            && let Err(error) = run.close().await
+        {
+            run.warn(error);
+        }
+        Ok(receipt)
+    }
+
+    /// Moves that share a workload are made in turn, and the others side by side.
+    async fn make(
+        &self,
+        cluster: &LiveCluster,
+        lock: &Lock<'_>,
+        settings: &MoveSettings,
+        listener: Listener<'_>,
     ) -> Receipt {
-        let task = |proposal| Task::Begin { proposal, undoes: None };
+        let task = |(_, proposal)| Task::Begin { proposal, undoes: None };
         let chains = chains(&self.plan.moves).into_iter();
         let chains = chains.map(|chain| chain.into_iter().map(task).collect());
-        Batch::new(cluster, lock, &self.settings).run(chains.collect(), listener).await
+        Batch::new(cluster, lock, settings).run(chains.collect(), listener).await
     }
 }
 
@@ -137,8 +153,8 @@ pub(super) async fn delete_snapshots(run: &mut Run<'_>, snapshots: &[Ref]) -> Re
     Ok(())
 }
 
-/// The moves in groups that share no workload and no tight quota, each in the plan's order.
-fn chains(moves: &[ProvedMove]) -> Vec<Vec<&ProvedMove>> {
+/// The moves in groups that share no workload and no tight quota, each with its place in the plan.
+fn chains(moves: &[ProvedMove]) -> Vec<Vec<(usize, &ProvedMove)>> {
     let mut chains: Vec<Vec<(usize, &ProvedMove)>> = Vec::new();
     for (index, proposal) in moves.iter().enumerate() {
         let shares = |chain: &mut Vec<(usize, &ProvedMove)>| {
@@ -152,5 +168,5 @@ fn chains(moves: &[ProvedMove]) -> Vec<Vec<&ProvedMove>> {
         chains.push(joined);
     }
     chains.sort_by_key(|chain| chain.first().map(|(index, _)| *index));
-    chains.into_iter().map(|chain| chain.into_iter().map(|(_, it)| it).collect()).collect()
+    chains
 }

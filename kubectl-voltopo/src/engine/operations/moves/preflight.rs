@@ -40,6 +40,8 @@ pub(super) async fn dry_run(api: &Api, record: &Move) -> Result<(), Error> {
         match api.write(&write).await {
             // Its name and its share of the quota are free by then.
             Err(Error::Conflict(_)) if is_successor => {}
+            // The hold then takes another name.
+            Err(Error::Conflict(_)) if write.object.name == record.hold => {}
             Err(Error::Refused { message, .. }) if message.contains("exceeded quota") => {
                 if !is_successor {
                     return Err(Error::Quota(message));

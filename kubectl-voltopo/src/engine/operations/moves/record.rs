@@ -6,7 +6,7 @@ use serde_json::Value;
 use voltopo::keys;
 use voltopo::objects::{Kind, Object, Ref};
 use voltopo::plan::moves::{Method, ProvedMove, Transfer};
-use voltopo::procedure::moves::manifests::helper_resources;
+use voltopo::procedure::moves::manifests::{self, helper_resources};
 use voltopo::procedure::moves::{ClaimMove, Disk, Expected, Move, Rehearsal};
 use voltopo::procedure::raw;
 use voltopo::procedure::volume::RETAIN;
@@ -24,6 +24,10 @@ pub(super) async fn record(
     let mut record = Move {
         id: id.to_owned(),
         summary: proposal.summary(),
+        request: settings.request().cloned(),
+        hold: fastrand::choice(manifests::possible_holds().collect::<Vec<_>>()).unwrap_or_default(),
+        switchover: proposal.switchover.clone(),
+        has_own_image: settings.has_own_image,
         new_node: proposal.new_node.clone(),
         spares: proposal.spares.clone(),
         guard: proposal.guard.map(Into::into),
@@ -99,9 +103,13 @@ where
 
 async fn claim_move(api: &Api, transfer: &Transfer) -> Result<ClaimMove, Error> {
     let volume = |name| Ref::cluster_scoped(Kind::PersistentVolume, name);
-    let claim = match (api.find(&transfer.claim).await?, &transfer.target) {
-        (None, Some(name)) if transfer.method.is_back() && transfer.volume.is_none() => {
-            transfer.new_claim(&api.get(&volume(name)).await?["spec"]["volumeMode"])
+    let mut kept = None;
+    if let (Method::Back, Some(name)) = (&transfer.method, &transfer.target) {
+        kept = Some(api.get(&volume(name)).await?);
+    }
+    let claim = match (api.find(&transfer.claim).await?, &kept) {
+        (None, Some(kept)) if transfer.volume.is_none() => {
+            transfer.new_claim(&kept["spec"]["volumeMode"])
         }
         (found, _) => found.ok_or_else(|| Error::Conflict(transfer.claim.clone()))?,
     };
@@ -112,13 +120,10 @@ async fn claim_move(api: &Api, transfer: &Transfer) -> Result<ClaimMove, Error> 
             return Err(Error::Conflict(transfer.claim.clone()));
         }
     }
-    let mut new = None;
-    if let (Method::Back, Some(name)) = (&transfer.method, &transfer.target) {
-        let kept = api.get(&volume(name)).await?;
-        let former =
-            kept["metadata"]["annotations"][keys::FORMER_POLICY].as_str().unwrap_or(RETAIN);
-        new = Some(Disk { policy: former.to_owned(), ..Disk::of(&kept) });
-    }
+    let new = kept.map(|kept| {
+        let former = kept["metadata"]["annotations"][keys::FORMER_POLICY].as_str();
+        Disk { policy: former.unwrap_or(RETAIN).to_owned(), ..Disk::of(&kept) }
+    });
     Ok(ClaimMove { new, ..ClaimMove::new(transfer.clone(), claim, old) })
 }
 

@@ -14,11 +14,11 @@ use crate::objects::{Operator, Pod, Resource, SpreadConstraint, Taint};
 
 pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
     let (cluster, pod) = (model.cluster, placement.pod);
-    let spreads = &pod.spec.topology_spread_constraints;
+    let spreads = || pod.spec.required_spreads();
     let keyed = LazyCell::new(|| {
-        cluster.within_all(spreads.iter().map(|spread| cluster.labelled(&spread.topology_key)))
+        cluster.within_all(spreads().map(|spread| cluster.labelled(&spread.topology_key)))
     });
-    for spread in spreads {
+    for spread in spreads() {
         let counted_on = eligible(model, pod, spread, keyed.clone());
         let key = &spread.topology_key;
         let mut allows = cluster.labelled(key);

@@ -48,6 +48,14 @@ impl Way for ByCopy {
         })
     }
 
+    fn outage_in_short(&self, transfer: &Transfer) -> &'static str {
+        match (transfer.recipe.mounts_once, transfer.recipe.is_read_whole) {
+            (true, _) => "until ALL data are copied",
+            (false, true) => "until ALL data are read again",
+            (false, false) => "until the files that have changed since the last pass are copied",
+        }
+    }
+
     fn review(
         &self,
         change: Change<'_, '_>,

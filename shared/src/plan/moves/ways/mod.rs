@@ -47,6 +47,11 @@ pub(super) trait Way {
         None
     }
 
+    /// The same for all moves like this one, to follow "a stop lasts".
+    fn outage_in_short(&self, _: &Transfer) -> &'static str {
+        "until an empty volume is made"
+    }
+
     /// What is uncertain or given up, unless it is not to be done at all.
     fn review(
         &self,
@@ -110,6 +115,10 @@ impl Transfer {
 
     pub fn outage(&self) -> Option<Outage> {
         self.method.way()?.outage(self)
+    }
+
+    pub fn outage_in_short(&self) -> &'static str {
+        self.method.way().map_or("until the claim is made again", |way| way.outage_in_short(self))
     }
 }
 

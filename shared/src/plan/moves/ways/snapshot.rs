@@ -71,6 +71,13 @@ impl Way for BySnapshot {
         })
     }
 
+    fn outage_in_short(&self, transfer: &Transfer) -> &'static str {
+        match drivers::profile(&transfer.recipe.provisioner).snapshots.cannot_be_tried {
+            true => "until a WHOLE snapshot is taken and restored",
+            false => "until a second snapshot is taken and restored",
+        }
+    }
+
     fn review(
         &self,
         change: Change<'_, '_>,

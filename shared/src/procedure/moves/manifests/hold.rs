@@ -4,7 +4,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Move, name, object};
+use super::{Move, PREFIX, object};
 use crate::objects::{Kind, Ref};
 use crate::procedure::raw::MANAGER;
 use crate::{Text, keys};
@@ -15,18 +15,27 @@ const VERSION: &str = "admissionregistration.k8s.io/v1";
 /// The server ends a generated name with so many characters.
 const RANDOM_ENDING: usize = 5;
 
+/// So many stops can be under way in one cluster.
+const HOLDS: usize = 100;
+
+/// The names that a hold can have. They are fixed, since no admission policy can guard another, and
+/// RBAC knows only whole names: the controller may change these, and not those that confine it.
+pub fn possible_holds() -> impl Iterator<Item = Text> + Clone {
+    (0..HOLDS).map(|number| format!("{PREFIX}hold-{number}").into())
+}
+
 /// The binding and its policy, in the order in which they are made. So a policy that has no binding
 /// shows that someone has lifted the hold.
-pub fn hold_names(record: &Move) -> [Ref; 2] {
+pub fn hold_names(hold: &Text) -> [Ref; 2] {
     [BINDING, POLICY].map(|kind| Ref {
         kind: kind.into(),
         namespace: Text::EMPTY,
-        name: name(record, ""),
+        name: hold.clone(),
     })
 }
 
 pub fn binding(record: &Move) -> Value {
-    let [binding, policy] = hold_names(record);
+    let [binding, policy] = hold_names(&record.hold);
     let spec = json!({"policyName": policy.name, "validationActions": ["Deny"]});
     object(record, &binding, &json!({"apiVersion": VERSION, "spec": spec}))
 }
@@ -46,7 +55,7 @@ fn stems(record: &Move) -> impl Iterator<Item = String> {
 
 /// It refuses nothing after `until`, in Unix seconds.
 pub fn policy(record: &Move, until: Option<i64>) -> Value {
-    let [_, policy] = hold_names(record);
+    let [_, policy] = hold_names(&record.hold);
     let until = until.and_then(|seconds| Timestamp::from_second(seconds).ok());
     // A JSON list of strings is also a CEL one, so no name can be anything but a string there.
     let claims = json!(record.claims.iter().map(|it| &it.transfer.claim.name).collect_vec());

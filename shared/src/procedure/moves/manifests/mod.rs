@@ -1,4 +1,4 @@
-//! The objects that a move makes. All but the claims' successors bear its label, and its ID in their names.
+//! The objects that a move makes. All but the claims' successors bear its label.
 
 mod claims;
 mod classes;
@@ -8,7 +8,9 @@ mod resources;
 
 use serde_json::{Value, json};
 
-pub use self::hold::{BINDING, POLICY, binding, hold_names, is_held_by_name, policy};
+pub use self::hold::{
+    BINDING, POLICY, binding, hold_names, is_held_by_name, policy, possible_holds,
+};
 pub use self::pods::{CONTAINER, INSTALL, OWN_PROGRAM, Side, placeholder, placeholder_name};
 pub use self::resources::helper_resources;
 use super::{ClaimMove, Move};
@@ -86,7 +88,7 @@ impl Blueprint<'_> {
     }
 }
 
-pub fn name(record: &Move, ending: &str) -> Text {
+fn name(record: &Move, ending: &str) -> Text {
     format!("{PREFIX}{}{ending}", record.id).into()
 }
 

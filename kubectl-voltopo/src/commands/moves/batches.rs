@@ -1,0 +1,81 @@
+//! Goes on with the moves that an interrupted command had not begun.
+
+use anyhow::Result;
+use itertools::Itertools;
+use voltopo::Snapshot;
+use voltopo::objects::volume_move::Order;
+use voltopo::words::{count, listed};
+
+use crate::commands::Globals;
+use crate::commands::console::Console;
+use crate::engine::journal::Entry;
+use crate::engine::{Engine, Intent, MoveSettings, PartOf, Planned, Progress};
+
+/// Shows what is left of a batch, and has that carried out if the user agrees.
+pub async fn go_on(
+    console: &mut Console,
+    globals: &Globals,
+    batch: &Entry,
+) -> Result<Option<Planned>> {
+    let Some(orders) = &batch.orders else { return Ok(None) };
+    let (snapshot, left) = left_of(console, globals, batch).await?;
+    let is_meant = |order: &Order| globals.namespace().is_none_or(|it| *it == order.namespace);
+    let (meant, others): (Vec<_>, Vec<_>) = left.into_iter().partition(is_meant);
+    let mut planned = None;
+    if !meant.is_empty() {
+        console.show(|page| page.interrupted(batch))?;
+        console.engine = console.engine.clone().because(batch.reason.as_ref());
+        let settings =
+            MoveSettings::of(&orders.spec, orders.image.clone(), PartOf::Batch(batch.id.clone()));
+        let rest =
+            planned.insert(console.prepare(Intent::Approved(snapshot, meant, settings)).await?);
+        console.carry_out(rest).await?;
+    }
+    if !console.receipt.is_half_made() {
+        close_or_tell(console, batch, &others).await?;
+    }
+    Ok(planned)
+}
+
+/// Another command may have made its moves. If it has not, they are not passed over in silence.
+pub async fn review(console: &mut Console, globals: &Globals, batch: &Entry) -> Result<()> {
+    let (_, left) = left_of(console, globals, batch).await?;
+    close_or_tell(console, batch, &left).await
+}
+
+async fn close_or_tell(console: &mut Console, batch: &Entry, left: &[Order]) -> Result<()> {
+    if !left.is_empty() {
+        let resume = console.command(&batch.resume_command());
+        let forget = console.command(&batch.undo_command().args(["--forget"]));
+        let (moves, claims) =
+            (count(left.len(), "move"), listed(left.iter().flat_map(Order::claim_names)));
+        let warning = format!(
+            "the batch {} has {moves} left: {claims}. {resume} goes on, and {forget} drops that",
+            batch.id
+        );
+        console.progress(Progress::Warning(warning.into()));
+    } else if !console.has_held_back() {
+        console.engine.clone().abandon(batch, &mut |it| console.progress(it)).await?;
+    }
+    Ok(())
+}
+
+/// The orders whose claims are as they were. One that was made and undone is not made again.
+async fn left_of(
+    console: &mut Console,
+    globals: &Globals,
+    batch: &Entry,
+) -> Result<(Snapshot, Vec<Order>)> {
+    let (entries, snapshot) =
+        (console.ask(Engine::entries).await?.all, console.source.read(globals.namespace()).await?);
+    let own = entries.iter().filter(|it| it.batch.as_deref() == Some(&batch.id));
+    let made = own.filter_map(Entry::made_move).flat_map(|it| it.claim_names()).collect_vec();
+    let is_left = |order: &&Order| {
+        order.claim_names().zip(&order.claims).all(|(name, was)| {
+            let volume = snapshot.objects.claims.find(&name).map(|it| &it.spec.volume_name);
+            !made.contains(&name) && (was.volume.is_empty() || volume == Some(&was.volume))
+        })
+    };
+    let left = batch.orders().iter().filter(is_left).cloned().collect();
+    Ok((snapshot, left))
+}

@@ -1,0 +1,206 @@
+//! Takes one VolumeMove as far as it may go now.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use tokio::sync::watch;
+use tokio::time::Instant;
+use voltopo::Text;
+use voltopo::diagnose::analysis::Options;
+use voltopo::objects::Ref;
+use voltopo::objects::volume_move::{ClaimStatus, Order, Stage, VolumeMove};
+use voltopo::procedure::Goal;
+
+use crate::engine::journal::{self, Entry};
+use crate::engine::{
+    Consent, Engine, Error, Intent, MoveSettings, PartOf, Plan, Planned, Progress, Resumption,
+    Subject,
+};
+use crate::source::Flags;
+use crate::view::{Document, note};
+
+pub type Claims = BTreeMap<Ref, ClaimStatus>;
+
+/// Where a job puts its news.
+#[derive(Clone)]
+pub struct Board {
+    pub claims: Claims,
+    /// Why it could not go on.
+    pub obstacle: Option<Text>,
+    pub ended: Option<Instant>,
+}
+
+pub struct Job {
+    pub engine: Engine,
+    pub image: String,
+    pub request: VolumeMove,
+    pub board: watch::Sender<Board>,
+}
+
+impl Job {
+    /// Fails if anything may still be half made.
+    pub async fn run(&self) -> Result<(), Error> {
+        if self.catch_up().await?.is_some() {
+            let interrupted =
+                self.engine.interrupted(|it| self.owns(it), &mut |it| self.hear(it)).await?;
+            if !interrupted.is_empty() {
+                self.engine
+                    .resume(&interrupted, &resumption(Goal::Make), &mut |it| self.hear(it))
+                    .await?;
+            }
+            self.ensure_all_ended().await?;
+        }
+        let requests = self.engine.requests()?;
+        match requests.get(&self.request.metadata.name).await {
+            Ok(now) if now.is_due(requests.now()) => self.begin_the_rest().await?,
+            Ok(_) | Err(Error::NoSuchRequest(_)) => {}
+            Err(error) => return Err(error),
+        }
+        self.ensure_all_ended().await
+    }
+
+    fn owns(&self, entry: &Entry) -> bool {
+        entry.relocation.as_ref().and_then(|it| it.request.as_ref())
+            == Some(&self.request.identity())
+    }
+
+    /// Takes in what the journal has, and returns an entry that is still open.
+    async fn catch_up(&self) -> Result<Option<String>, Error> {
+        let mut entries = self.engine.entries().await?.all;
+        entries.retain(|it| self.owns(it));
+        // A move that was put off may have been begun again since, under a later entry.
+        let latest: Claims =
+            entries.iter().flat_map(Entry::statuses).map(|it| (it.claim(), it)).collect();
+        self.board.send_modify(|board| {
+            let is_news = |(claim, _): &(Ref, _)| {
+                board.claims.get(claim).is_some_and(|it| !it.stage.is_final())
+            };
+            let news = latest.into_iter().filter(is_news).collect_vec();
+            board.claims.extend(news);
+        });
+        Ok(entries.into_iter().find(Entry::is_open).map(|entry| entry.id))
+    }
+
+    async fn ensure_all_ended(&self) -> Result<(), Error> {
+        if let Some(id) = self.catch_up().await? {
+            return Err(Error::Unfinished(id));
+        }
+        // Its entry has ended, and has left the journal before it was read.
+        let is_lost = |it: &&ClaimStatus| it.stage.is_under_way();
+        let lost = self.board.borrow().claims.values().filter(is_lost).cloned().collect_vec();
+        for ClaimStatus { run, .. } in &lost {
+            let claims = lost.iter().filter(|it| it.run == *run).map(ClaimStatus::claim);
+            self.end(claims, Stage::Unverified, &journal::Error::Gone(run.to_string()));
+        }
+        Ok(())
+    }
+
+    async fn begin_the_rest(&self) -> Result<(), Error> {
+        let orders = self.pending();
+        if orders.is_empty() {
+            return Ok(());
+        }
+        let part_of = PartOf::Request(self.request.identity());
+        let settings = MoveSettings {
+            has_own_image: true,
+            ..MoveSettings::of(&self.request.spec, self.image.clone(), part_of)
+        };
+        // A refusal is for good, so it must not rest on a watch that lags.
+        let snapshot = self.engine.read().await?;
+        let intent = Intent::Approved(snapshot.clone(), orders.clone(), settings);
+        let Planned { plan, prepared } = self.engine.prepare(intent).await?;
+        let prepared = prepared?;
+        if let Plan::Moves(moves) = &*plan {
+            self.end(moves.plan.settled.iter().cloned(), Stage::Moved, &"it was there already");
+            for order in &orders {
+                let obstacle = moves.plan.obstacle_to(&snapshot, order);
+                obstacle
+                    .into_iter()
+                    .for_each(|why| self.end(order.claim_names(), Stage::Failed, why));
+            }
+        }
+        let Some(prepared) = prepared else { return Ok(()) };
+        let receipt = self.engine.apply(&prepared, &mut |it| self.hear(it)).await?;
+        for outcome in receipt.outcomes.into_iter().filter(|it| it.is_unbegun()) {
+            if let Subject::Claims { claims } = outcome.subject {
+                self.end(claims.into_iter(), Stage::Failed, &outcome.details.join("; "));
+            }
+        }
+        Ok(())
+    }
+
+    /// The orders that have not been begun. Those whose workload an earlier move has left unwell fail.
+    fn pending(&self) -> Vec<Order> {
+        let claims = self.board.borrow().claims.clone();
+        let has = |order: &Order, test: fn(&ClaimStatus) -> bool| {
+            order.claim_names().filter_map(|it| claims.get(&it)).any(test)
+        };
+        let is_unwell = |it: &ClaimStatus| {
+            it.stage.is_final() && it.stage != Stage::Moved && !it.run.is_empty()
+        };
+        let all = &self.request.spec.moves;
+        let unwell = all.iter().filter(|order| has(order, is_unwell)).collect_vec();
+        let pending =
+            all.iter().filter(|order| has(order, |it| it.stage == Stage::Pending)).cloned();
+        let (held_up, free): (Vec<_>, Vec<_>) =
+            pending.partition(|order| unwell.iter().any(|it| it.shares_a_workload(order)));
+        self.end(held_up.iter().flat_map(Order::claim_names), Stage::Failed, &Error::HeldUp);
+        free
+    }
+
+    fn end(&self, claims: impl Iterator<Item = Ref>, stage: Stage, why: &impl ToString) {
+        for claim in claims {
+            note(&format!("{claim}: {stage:?}: {}", why.to_string()));
+            self.board.send_modify(|board| {
+                board
+                    .claims
+                    .entry(claim)
+                    .and_modify(|it| (it.stage, it.message) = (stage, why.to_string().into()));
+            });
+        }
+    }
+
+    fn hear(&self, progress: Progress) {
+        log(&progress);
+        self.board.send_modify(|Board { claims, .. }| match progress {
+            Progress::Standing(statuses) => {
+                claims.extend(statuses.into_iter().map(|it| (it.claim(), it)))
+            }
+            Progress::About(claim, line) => {
+                if let (Some(status), Progress::Waiting(what)) = (claims.get_mut(&claim), *line) {
+                    status.message = format!("waiting for {what}").into();
+                }
+            }
+            _ => {}
+        });
+    }
+}
+
+/// Ends the moves that a person has left where their pods do not come back by themselves.
+pub async fn rescue(engine: &Engine) -> Result<(), Error> {
+    let is_stranded = |entry: &Entry| {
+        entry.unfinished_move().is_some_and(|it| it.request.is_none() && it.is_past_lapsing())
+    };
+    for entry in engine.interrupted(is_stranded, &mut drop).await? {
+        note(&format!("Ending the move {}, which {} has abandoned", entry.id, entry.user));
+        // What has not been swapped is rolled back, since nobody has asked the controller for it.
+        let goal = if entry.relocation.iter().all(|it| it.is_committed()) {
+            Goal::Make
+        } else {
+            Goal::Revert
+        };
+        engine.resume(&[entry], &resumption(goal), &mut |it| log(&it)).await?;
+    }
+    Ok(())
+}
+
+fn resumption(goal: Goal) -> Resumption {
+    Resumption { goal, consent: Consent::Unattended, options: Options::default() }
+}
+
+fn log(progress: &Progress) {
+    let lines =
+        Document::new(Timestamp::now(), Flags::default()).with(|page| page.progress(progress));
+    lines.entries.iter().for_each(|line| note(line.phrase.text().trim_start()));
+}

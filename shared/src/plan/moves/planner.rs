@@ -1,0 +1,166 @@
+//! Chooses one move after another, each on what those before it leave.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use super::choice::{self, Need};
+use super::replicas::Replicas;
+use super::review::{self, review};
+use super::search::Search;
+use super::{Obstacle, Preferences, ProvedMove, Transfer, Waivers, group, new_node};
+use crate::Text;
+use crate::diagnose::evidence::quota::{self, Excess};
+use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
+use crate::model::placement::Model;
+use crate::objects::{Claim, PodState, Ref, Resource};
+use crate::whatif::provisioner::place_of;
+
+/// How many other nodes a move remembers.
+const SPARES: usize = 3;
+
+pub(super) struct Planner<'a> {
+    pub model: Model<'a>,
+    pub replicas: Replicas,
+    waivers: Waivers,
+    taken: Vec<Text>,
+    /// The pods that the moves so far leave running.
+    freed: Vec<Ref>,
+    /// Their claims that change class, and so stay in that class's quota.
+    reclassed: Vec<Transfer>,
+}
+
+/// What one move has to solve.
+pub(super) struct Problem<'a> {
+    pub pod: Option<PodId>,
+    /// Those that would do if the claims could go anywhere.
+    pub nodes: NodeSet,
+    pub needs: Vec<Need<'a>>,
+    /// A node that comes before all others.
+    pub favourite: Option<NodeId>,
+}
+
+/// Of the pods that use a claim, the one that most needs a place.
+pub(super) fn main_user(cluster: &Cluster<'_>, claim: &Claim) -> Option<PodId> {
+    let users = cluster.users_of(claim.namespace(), claim.name()).iter().copied();
+    users.min_by_key(|pod| cluster.pod(*pod).state() != PodState::Waiting)
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(cluster: &'a Cluster<'a>, waivers: Waivers) -> Self {
+        let (taken, freed, reclassed) = Default::default();
+        Self {
+            model: Model::new(cluster),
+            replicas: Replicas::of(cluster),
+            waivers,
+            taken,
+            freed,
+            reclassed,
+        }
+    }
+
+    pub fn problem(&mut self, claim: &'a Claim, among: &NodeSet) -> Result<Problem<'a>, Obstacle> {
+        let pod = main_user(self.model.cluster, claim);
+        let (nodes, needs) = match pod {
+            Some(pod) => {
+                group::needs_of(&mut self.model, pod, among).map(|it| (it.nodes, it.needs))?
+            }
+            None => self.needs_without_a_pod(claim, among),
+        };
+        Ok(Problem { pod, nodes, needs, favourite: None })
+    }
+
+    /// `None` if every claim can stay.
+    pub fn solve(
+        &mut self,
+        problem: &Problem<'a>,
+        preferences: &Preferences,
+    ) -> Result<Option<ProvedMove>, Obstacle> {
+        let cluster = self.model.cluster;
+        let search = Search { model: &self.model, preferences, taken: &self.taken };
+        let choice = choice::choose(&search, problem.nodes.clone(), &problem.needs)?;
+        let Some(first) = choice.ways.first() else { return Ok(None) };
+        let near = first.volume.map_or(cluster.no_nodes(), |volume| cluster.reach(volume));
+        let mut ranked = self.ranked(problem, &choice.nodes, &near).into_iter();
+        let on = |node| Some((node, choice.on(cluster, node, &self.taken)?));
+        let (node, transfers) = ranked.find_map(on).ok_or_else(|| Obstacle::NotServed {
+            claim: first.claim.reference(),
+            class: first.class.name().clone(),
+            nodes: cluster.list_nodes(&choice.nodes),
+            only_by_snapshot: false,
+        })?;
+        let name = cluster.node(node).name();
+        let mut proposal = review(cluster, transfers, name, &self.freed, self.waivers)?;
+        self.charge_classes(&proposal)?;
+        let place = |node| place_of(cluster, first.class, node);
+        let is_spare = |other: &_| {
+            *other != node
+                && place(*other) == place(node)
+                && !new_node::is_new(cluster.node(*other))
+        };
+        let spares = choice.nodes.iter().filter(is_spare).take(SPARES);
+        proposal.spares = spares.map(|spare| cluster.node(spare).name().clone()).collect();
+        self.freed.extend(proposal.pods.iter().cloned());
+        self.taken.extend(proposal.claims.iter().filter_map(|transfer| transfer.target.clone()));
+        problem.pod.into_iter().for_each(|pod| self.model.assign(pod, node));
+        Ok(Some(proposal))
+    }
+
+    /// Best first. Where only the class changes, the data stay `near`. Otherwise the pod has its say,
+    /// and then replicas and load are spread.
+    fn ranked(&mut self, problem: &Problem<'a>, nodes: &NodeSet, near: &NodeSet) -> Vec<NodeId> {
+        let (cluster, pod, mut nodes) =
+            (self.model.cluster, problem.pod, nodes.iter().collect_vec());
+        let home = pod.and_then(|pod| self.model.location(pod));
+        let siblings = pod.map(|pod| self.replicas.siblings(&self.model, pod)).unwrap_or_default();
+        let scores = pod.map(|pod| self.model.scores(pod, &nodes)).unwrap_or_default();
+        nodes.sort_by_cached_key(|&node| {
+            let is_new = new_node::is_new(cluster.node(node));
+            // Pods share a node that has to be added for as long as they can.
+            let load = if is_new { 0 } else { self.model.pods_on(node).len() };
+            let staying = (Some(node) != home, !near.contains(node));
+            let spreading =
+                (Reverse(scores.get(&node).copied()), siblings.near(cluster, node), load);
+            (is_new, Some(node) != problem.favourite, staying, spreading)
+        });
+        nodes
+    }
+
+    fn charge_classes(&mut self, proposal: &ProvedMove) -> Result<(), Obstacle> {
+        let cluster = self.model.cluster;
+        let is_reclassed = |Transfer { claim, class, .. }: &&Transfer| {
+            let found = cluster.claim(&claim.namespace, &claim.name);
+            found.is_some_and(|claim| claim.class_name() != Some(class))
+        };
+        let own = proposal.claims.iter().filter(is_reclassed).collect_vec();
+        let Some(namespace) = own.first().map(|it| &it.claim.namespace) else { return Ok(()) };
+        if cluster.objects.quotas.in_namespace(namespace).next().is_none() {
+            return Ok(());
+        }
+        let earlier = self.reclassed.iter().filter(|it| it.claim.namespace == *namespace);
+        let specs = earlier.chain(own.iter().copied()).map(|it| review::spec(&it.class, it.size));
+        let specs = specs.collect_vec();
+        if let Some(excess) =
+            quota::excesses(cluster, namespace, &specs).find(Excess::is_of_a_class)
+        {
+            return Err(Obstacle::ClassQuota(excess.quota.reference(), excess.resource.clone()));
+        }
+        self.reclassed.extend(own.into_iter().cloned());
+        Ok(())
+    }
+
+    /// A pod that has yet to be made is taken to want an ordinary node.
+    fn needs_without_a_pod(&self, claim: &'a Claim, among: &NodeSet) -> (NodeSet, Vec<Need<'a>>) {
+        let cluster = self.model.cluster;
+        let open = (among - &self.model.cordoned).filter(|it| cluster.node(it).is_ready());
+        let untainted = open.filter(|node| cluster.node(node).hard_taints().next().is_none());
+        let stays = match cluster.volume(&claim.spec.volume_name) {
+            Some(volume) => cluster.reach(volume),
+            None if claim.is_lost() => cluster.no_nodes(),
+            None => cluster.all_nodes().clone(),
+        };
+        let nodes = if untainted.is_empty() || stays.intersects(&open) { open } else { untainted };
+        let has_slot = cluster.all_nodes().clone();
+        (nodes, vec![Need { claim, stays, has_slot, is_selected: true, preferences: None }])
+    }
+}
