@@ -1,4 +1,4 @@
-# Everything that voltopo reads but its journal, and nothing else: no secrets, no config maps, no writes.
+# The objects that voltopo judges, and nothing else: no secrets, no config maps, no logs, no writes.
 #
 #   kubectl apply -f reader-role.yaml
 #   kubectl create clusterrolebinding voltopo-reader --clusterrole voltopo-reader --user NAME

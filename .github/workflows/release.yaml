@@ -106,6 +106,7 @@ jobs:
         run: |
           registry=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}
           sed -i "s#^  repository: voltopo-agent\$#  repository: $registry/voltopo-agent#" deploy/chart/values.yaml
+          sed -i "s#^  docsURL: docs\$#  docsURL: $GITHUB_SERVER_URL/$GITHUB_REPOSITORY/blob/$GITHUB_REF_NAME/docs#" deploy/chart/values.yaml
           helm package deploy/chart --destination dist
           helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
           helm push dist/voltopo-*.tgz "oci://$registry/charts"

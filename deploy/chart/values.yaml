@@ -69,6 +69,13 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+  # Where the manual is, for the alerts' links. The chart of a release has its own address here.
+  docsURL: docs
+
+# A ConfigMap with a dashboard. The label is the one that Grafana's sidecar looks for.
+grafanaDashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
 
 # Warn whoever creates a class or a volume that is likely to strand a pod. Nothing is refused.
 admissionWarnings:

@@ -22,10 +22,12 @@ const PALETTE: [&str; 8] =
 
 fn main() -> Result<()> {
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs");
-    let scenes =
-        [("dashboard.svg", "jj", "release the claim"), ("dashboard-topology.svg", "2l", "pinned")];
+    let scenes = [
+        ("dashboard.svg", "jj", "release the claim"),
+        ("dashboard-topology.svg", "2", "Reading the grid"),
+    ];
     for (name, keys, awaited) in scenes {
-        let mut terminal = Program::plugin()?.arg("--demo").in_terminal(104, 22)?;
+        let mut terminal = Program::plugin()?.arg("--demo").in_terminal(120, 24)?;
         terminal.see("selected-node-lacks-driver")?;
         terminal.press(keys)?;
         terminal.see(awaited)?;

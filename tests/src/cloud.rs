@@ -21,7 +21,8 @@ use crate::control_plane::ControlPlane;
 use crate::fixtures::{definition, qualified_name};
 use crate::stand_in::{PodProgress, StandIn, play_kubelets};
 
-const ROUND: Duration = Duration::from_millis(80);
+/// Its lists are much of what a test costs. A benchmark must not wait for them.
+const ROUND: Duration = Duration::from_millis(if cfg!(debug_assertions) { 150 } else { 80 });
 const CLAIM: &str = "PersistentVolumeClaim";
 const VOLUME: &str = "PersistentVolume";
 const SNAPSHOT: &str = "VolumeSnapshot";

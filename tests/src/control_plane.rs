@@ -21,6 +21,9 @@ use crate::wait::wait_until;
 pub const VOLUME_CONTROLLERS: &[&str] =
     &["persistentvolume-binder", "pvc-protection", "pv-protection", "ephemeral-volume"];
 
+/// And no benchmark, which needs Kubernetes as it is usually run.
+const IS_A_TEST: bool = cfg!(debug_assertions);
+
 /// A real control plane with no kubelets: nodes are plain objects.
 ///
 /// It dereferences to the administrator's [`Api`].
@@ -204,7 +207,9 @@ impl Site {
         let folder = self.folder.path().display();
         let program = component("kube-apiserver")?
             // Tests trade memory for processor time. A benchmark's cluster is too large for that.
-            .env("GOGC", if cfg!(debug_assertions) { "300" } else { "100" })
+            .env("GOGC", if IS_A_TEST { "300" } else { "100" })
+            // A benchmark counts requests by its metrics.
+            .arg(format!("--enable-priority-and-fairness={}", !IS_A_TEST))
             .arg(format!("--etcd-servers=http://127.0.0.1:{}", self.etcd_port))
             .arg(format!("--secure-port={}", self.port))
             .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1"])
@@ -239,7 +244,7 @@ fn start_etcd(port: u16) -> Result<Process> {
     let [client, peer] = [port, free_port()?].map(|port| format!("http://127.0.0.1:{port}"));
     let program = component("etcd")?
         .args(["--data-dir=data", "--unsafe-no-fsync", "--quota-backend-bytes=8000000000"])
-        .args(["--heartbeat-interval=10", "--election-timeout=100"])
+        .args(["--heartbeat-interval=50", "--election-timeout=250"])
         .args(["--listen-client-urls", &client, "--advertise-client-urls", &client])
         .args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer])
         .arg(format!("--initial-cluster=default={peer}"));
@@ -247,7 +252,13 @@ fn start_etcd(port: u16) -> Result<Process> {
 }
 
 fn component(name: &str) -> Result<Program> {
-    Program::at(binaries::kubernetes(name)?)
+    let program = Program::at(binaries::kubernetes(name)?)?;
+    // Many of them share few cores, where idle threads and returned memory only cost time.
+    Ok(if IS_A_TEST {
+        program.env("GOMAXPROCS", "1").env("GODEBUG", "madvdontneed=0")
+    } else {
+        program
+    })
 }
 
 /// Trusts the server's own log: a reply on its port could come from whoever took the port first.

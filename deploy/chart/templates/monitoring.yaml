@@ -44,5 +44,18 @@ metadata:
   name: voltopo
   namespace: {{ quote .Release.Namespace }}
   labels: {{ include "voltopo.labels" (list . "voltopo") | fromYaml | merge (dict) .Values.prometheusRule.labels | toJson }}
-spec: {{- .Files.Get "files/alerts.rules" | fromYaml | toYaml | nindent 2 }}
+{{- $docs := printf "runbook_url: %s/" (trimSuffix "/" .Values.prometheusRule.docsURL) }}
+spec: {{- .Files.Get "files/alerts.rules" | replace "runbook_url: docs/" $docs | fromYaml | toYaml | nindent 2 }}
+{{- end }}
+
+{{- if .Values.grafanaDashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: voltopo-grafana
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{ include "voltopo.labels" (list . "voltopo") | fromYaml | merge (dict) .Values.grafanaDashboard.labels | toJson }}
+data:
+  voltopo.json: {{ .Files.Get "files/grafana.json" | toJson }}
 {{- end }}

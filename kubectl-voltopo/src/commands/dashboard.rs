@@ -3,7 +3,9 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::ensure;
+use voltopo::Snapshot;
 
+use super::target::{Lookup, Target};
 use super::{Globals, Status};
 use crate::dashboard::Session;
 use crate::source::Origin;
@@ -12,6 +14,7 @@ const EXAMPLES: &str = "\
 Examples:
   kubectl voltopo                        The same, on a terminal
   kubectl voltopo dashboard --demo       Try it, fixes included, on the example cluster
+  kubectl voltopo dashboard sts/db -n app
   kubectl voltopo dashboard --readonly
 
 Press ? inside for the keys.";
@@ -20,6 +23,10 @@ Press ? inside for the keys.";
 #[derive(Default, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// The object to open on
+    #[arg(value_name = "TYPE/NAME")]
+    target: Vec<String>,
+
     /// Show plans, and never apply one
     #[arg(long)]
     readonly: bool,
@@ -36,6 +43,8 @@ impl Args {
             has_terminal(),
             "the dashboard needs a terminal that it can draw on; `kubectl voltopo check` prints the same findings"
         );
+        let targets = Target::parse_all(&self.target)?;
+        ensure!(targets.len() < 2, "the dashboard opens on one object; `explain` takes several");
         // A credential plugin may prompt, and files may be bad, so both come before the screen.
         let source = globals.open().await?;
         let snapshot = match source.origin {
@@ -44,8 +53,13 @@ impl Args {
                 Some(source.read(None).await.inspect(crate::view::note_a_newer_release)?)
             }
         };
-        let session = Session::new(source, snapshot, globals.options(), self.readonly)?;
-        session.run(|snapshot| globals.ensure_scope(snapshot)).await?;
+        let usual = source.namespace().cloned();
+        let lookup = Lookup::new(globals.namespace(), usual.as_ref());
+        let accept = |snapshot: &Snapshot| {
+            globals.ensure_scope(snapshot)?;
+            targets.first().map(|target| target.resolve(snapshot, lookup)).transpose()
+        };
+        Session::new(source, snapshot, globals.options(), self.readonly)?.run(accept).await?;
         Ok(Status::Clean)
     }
 }

@@ -40,12 +40,21 @@ pub struct Globals {
 
     #[command(flatten)]
     pub source: SourceArgs,
+
+    /// Whether other clusters are read after this one.
+    #[arg(skip)]
+    is_one_of_several: bool,
 }
 
 impl Globals {
     /// The namespace that the user named. As in kubectl, `-A` overrides it.
     pub fn namespace(&self) -> Option<&Text> {
         self.namespace.as_ref().filter(|namespace| !self.all_namespaces && !namespace.is_empty())
+    }
+
+    /// The same flags for one of several contexts.
+    pub fn in_context(&self, name: &str) -> Self {
+        Self { source: self.source.in_context(name), is_one_of_several: true, ..self.clone() }
     }
 
     /// What the flags ask of an analysis.
@@ -107,7 +116,9 @@ impl Globals {
         }
         self.ensure_scope(&snapshot)?;
         // Freeing a large cluster object by object would add a tenth to the run, just before its end.
-        std::mem::forget(snapshot.objects.clone());
+        if !self.is_one_of_several {
+            std::mem::forget(snapshot.objects.clone());
+        }
         Ok((source, snapshot, trace))
     }
 

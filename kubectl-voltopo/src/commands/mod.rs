@@ -4,6 +4,7 @@ pub mod agent;
 pub mod check;
 pub mod completion;
 mod console;
+mod contexts;
 pub mod dashboard;
 pub mod explain;
 pub mod fix;

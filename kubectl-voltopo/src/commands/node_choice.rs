@@ -8,7 +8,7 @@ use voltopo::diagnose::analysis::Scope;
 use voltopo::model::cluster::{Cluster, NodeSet};
 use voltopo::objects::{Kind, LabelSelector, Operator, Requirement};
 use voltopo::plan::moves::Origin;
-use voltopo::{Text, keys, simulate, words};
+use voltopo::{Text, keys, words};
 
 use super::selection::no_match;
 use super::target::{Lookup, Target};
@@ -81,7 +81,7 @@ fn in_zones(cluster: &Cluster<'_>, names: &[String]) -> Result<NodeSet> {
 /// Each zone with its nodes, if there is any.
 pub fn ensure_zones<'a>(cluster: &Cluster<'a>) -> Result<BTreeMap<&'a Text, NodeSet>> {
     choose(cluster, &[], None)?;
-    let zones = simulate::zones(cluster);
+    let zones = cluster.zones();
     ensure!(
         !zones.is_empty(),
         "no node has the label {}; choose nodes by another with -l",

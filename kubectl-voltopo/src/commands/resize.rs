@@ -5,15 +5,14 @@ use itertools::Itertools;
 use jiff::SignedDuration;
 use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Claim, Command, Kind, Quantity, Ref, Resource};
-use voltopo::plan::fixes::FixSettings;
 use voltopo::plan::fixes::resize::{self, Way};
-use voltopo::plan::moves::{Preferences, Request, Selection, Waivers};
+use voltopo::plan::moves::Waivers;
 use voltopo::{Snapshot, words};
 
 use super::console::{Console, WriteArgs};
 use super::target::{Lookup, Target};
 use super::{Globals, Status, templates};
-use crate::engine::{Findings, Fixes, Intent, MoveSettings, Plan, Planned};
+use crate::engine::{Fixes, Intent, MoveSettings, Plan, Planned};
 use crate::signals;
 use crate::source::{Origin, Source};
 use crate::view::Format;
@@ -37,7 +36,7 @@ pub struct Args {
     targets: Vec<String>,
 
     /// The new size, such as 200Gi
-    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[arg(long, value_name = "SIZE", value_parser = resize::parse_size)]
     size: Quantity,
 
     /// Which of a pod's volumes is meant, by the name that it has in the pod
@@ -125,14 +124,8 @@ impl Args {
         snapshot: Snapshot,
         claims: &[Ref],
     ) -> Result<Planned> {
-        let settings = FixSettings {
-            disruptive: true,
-            force_managed: self.force_managed,
-            ..FixSettings::default()
-        };
-        let intent = |snapshot| {
-            Intent::Fix(snapshot, Findings::Resize(claims.to_vec(), self.size), settings.clone())
-        };
+        let intent =
+            |snapshot| Intent::grow(snapshot, claims.to_vec(), self.size, self.force_managed);
         let planned = console.prepare(intent(snapshot)).await?;
         console.carry_out(&planned).await?;
         let Plan::Fixes(Fixes { agenda, .. }) = &*planned.plan else { return Ok(planned) };
@@ -160,17 +153,9 @@ impl Args {
 
     fn move_intent(&self, snapshot: Snapshot, objects: Vec<Ref>) -> Intent {
         let waivers = Waivers { force: self.force, force_managed: self.force_managed };
-        let request = Request {
-            selection: Selection { objects, ..Selection::default() },
-            preferences: Preferences { size: Some(self.size), ..Preferences::default() },
-            waivers,
-            ..Request::default()
-        };
-        Intent::Move(
-            snapshot,
-            request,
-            MoveSettings { waivers, image: self.image.clone(), ..MoveSettings::default() },
-        )
+        let settings =
+            MoveSettings { waivers, image: self.image.clone(), ..MoveSettings::default() };
+        Intent::move_to_size(snapshot, objects, self.size, settings)
     }
 
     fn again(&self, claims: &[Ref]) -> Command {
@@ -193,28 +178,20 @@ impl Args {
         let mut claims = Vec::new();
         for target in Target::parse_all(&self.targets)? {
             let object = target.resolve(cluster.snapshot, lookup)?;
-            if target.kind == Kind::PersistentVolumeClaim {
-                claims.extend(cluster.objects.claims.find(&object));
-                continue;
-            }
             let mut own = resize::claims_by_name(cluster, &object);
             let names = words::listed(own.keys());
             ensure!(!own.is_empty(), "{object} has no claim to resize");
-            claims.extend(match self.claim.as_deref() {
-                Some(name) if let Some(named) = own.remove(name) => named,
-                Some(name) => bail!("{object} has no volume {name}; it has {names}"),
-                None if own.len() > 1 => {
-                    bail!("{object} has the volumes {names}; say which with --claim")
-                }
-                None => own.into_values().flatten().collect(),
-            });
+            claims.extend(
+                match self.claim.as_deref().filter(|_| target.kind != Kind::PersistentVolumeClaim) {
+                    Some(name) if let Some(named) = own.remove(name) => named,
+                    Some(name) => bail!("{object} has no volume {name}; it has {names}"),
+                    None if own.len() > 1 => {
+                        bail!("{object} has the volumes {names}; say which with --claim")
+                    }
+                    None => own.into_values().flatten().collect(),
+                },
+            );
         }
         Ok(claims.into_iter().unique_by(|it| it.reference()).collect())
     }
-}
-
-/// Without a unit, 200 would be bytes.
-fn size(given: &str) -> Result<Quantity, &'static str> {
-    let size = given.parse::<Quantity>().ok().filter(|size| size.units() >= 1 << 20);
-    size.ok_or("expected a size of at least 1Mi, such as 200Gi")
 }

@@ -2,20 +2,21 @@
 
 use anyhow::ensure;
 use itertools::Itertools;
-use serde::Serialize;
-use voltopo::Gap;
 use voltopo::diagnose::overview::ClaimOverview;
 use voltopo::model::cluster::Cluster;
 use voltopo::objects::Kind;
 
+use super::contexts::Contexts;
 use super::selection::{Selection, no_match};
 use super::{Globals, Status};
+use crate::view::volumes::Listing;
 use crate::view::{self, Document, TableFormat};
 
 const EXAMPLES: &str = "\
 Examples:
   kubectl voltopo volumes
   kubectl voltopo volumes -n app -o wide
+  kubectl voltopo volumes --contexts prod,staging
   kubectl voltopo volumes -l app=db -o json";
 
 /// The kinds without which a row says less than it should.
@@ -34,20 +35,24 @@ pub struct Args {
     #[command(flatten)]
     selection: Selection,
 
+    #[command(flatten)]
+    contexts: Contexts,
+
     /// Output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TableFormat,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Data<'a> {
-    claims: &'a [ClaimOverview],
-    not_checked: &'a [Gap],
-}
-
 impl Args {
     pub async fn run(self, globals: &Globals) -> anyhow::Result<Status> {
+        let answers = self.contexts.ask(globals, async |it| self.list(it).await).await?;
+        view::answer(self.output.into(), &answers, Document::default(), |page| {
+            page.volumes(&answers, self.output == TableFormat::Wide);
+        })?;
+        answers.ensure_all_read().map(|()| Status::Clean)
+    }
+
+    async fn list(&self, globals: &Globals) -> anyhow::Result<Listing> {
         let (source, mut snapshot) = globals.read_with_doubts().await?;
         let scope = self.selection.scope(globals);
         source.read_usage_of(&mut snapshot, globals.namespace(), std::iter::empty()).await;
@@ -60,13 +65,6 @@ impl Args {
             no_match("claim or claim's pod", &scope, seen)
         );
         let gaps = snapshot.gaps.iter().filter(|gap| gap.kind.is_none_or(|it| SHOWN.contains(&it)));
-        let gaps = gaps.cloned().collect_vec();
-
-        let data = Data { claims: &claims, not_checked: &gaps };
-        let blank = Document::new(snapshot.taken, source.flags());
-        view::answer(self.output.into(), &data, blank, |page| {
-            page.volumes(&claims, &gaps, self.output == TableFormat::Wide);
-        })?;
-        Ok(Status::Clean)
+        Ok(Listing { claims, not_checked: gaps.cloned().collect() })
     }
 }

@@ -1,7 +1,7 @@
 //! The live dashboard.
 //!
 //! ```text
-//! watch -> worker (analysis -> content) <-+
+//!  feed -> worker (analysis -> content) <-+
 //!                               repairs <-+-> session <-> app (state) -> draw -> terminal
 //!                                  keys --+
 //! ```
@@ -9,6 +9,8 @@
 mod app;
 mod content;
 mod draw;
+mod feed;
+mod menus;
 mod repairs;
 mod session;
 mod terminal;

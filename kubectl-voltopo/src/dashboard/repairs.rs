@@ -2,34 +2,44 @@
 
 use std::sync::mpsc::Sender;
 
-use anyhow::Context;
+use anyhow::bail;
 use jiff::Timestamp;
 use tokio::sync::mpsc;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, spawn_blocking};
+use voltopo::Snapshot;
 use voltopo::diagnose::analysis::Options;
 use voltopo::model::cluster::Cluster;
-use voltopo::objects::{Command, Kind, Ref, Resource};
+use voltopo::objects::{Command, Quantity, Ref, Resource};
+use voltopo::plan::fixes::resize::{self, Way};
 use voltopo::plan::fixes::{FixSettings, Reason};
-use voltopo::plan::moves;
 
-use super::app::{News, Offer, Task};
+use super::app::{Event, News, Offer, Question, Task};
 use super::content::Journal;
+use super::feed::Feed;
+use super::menus;
 use super::worker::Request;
 use crate::engine::{Engine, Error, Findings, Intent, MoveSettings, Plan, Planned, Prepared};
-use crate::source::Source;
 use crate::view::journal::Listing;
 use crate::view::{Document, Tone};
 
 #[derive(Clone)]
 pub struct Repairs {
-    pub source: Source,
+    pub feed: Feed,
     pub engine: Engine,
     pub is_read_only: bool,
     pub requests: Sender<Request>,
-    pub news: mpsc::UnboundedSender<News>,
+    pub news: mpsc::UnboundedSender<Event>,
 }
 
 impl Repairs {
+    pub fn answer(&self, question: Question) {
+        let Self { feed, news, .. } = self.clone();
+        spawn_blocking(move || {
+            let menu = menus::of(&feed.snapshot().unwrap_or_default(), &question);
+            news.send(Event::Menu(question, menu)).ok();
+        });
+    }
+
     pub fn propose(&self, task: Task, options: Options) {
         let this = self.clone();
         tokio::spawn(async move {
@@ -40,7 +50,7 @@ impl Repairs {
                 plan.entries.insert(at, Tone::Error.marked(format_args!("{error:#}")).into());
                 Err("This cannot be applied now.")
             });
-            this.news.send(News::Planned { task, plan, offer }).ok();
+            this.tell(News::Planned { task, plan, offer });
         });
     }
 
@@ -51,7 +61,7 @@ impl Repairs {
             let tell = &mut |progress| {
                 let lines = this.blank().with(|page| page.progress(&progress));
                 if !lines.entries.is_empty() {
-                    this.news.send(News::Progress(lines)).ok();
+                    this.tell(News::Progress(lines));
                 }
             };
             let applied = this.engine.apply(&prepared, tell).await;
@@ -67,7 +77,7 @@ impl Repairs {
                 _ => Tone::Good.marked("Done."),
             };
             let shown = receipt.clone().with(|page| page.say(verdict));
-            this.news.send(News::Ended { receipt: shown, succeeded }).ok();
+            this.tell(News::Ended { receipt: shown, succeeded });
             this.read_journal();
             receipt
         })
@@ -87,8 +97,12 @@ impl Repairs {
         });
     }
 
+    fn tell(&self, news: News) {
+        self.news.send(Event::Fix(news)).ok();
+    }
+
     fn blank(&self) -> Document {
-        Document { is_pane: true, ..Document::new(Timestamp::now(), self.source.flags()) }
+        Document { is_pane: true, ..Document::new(Timestamp::now(), self.feed.source.flags()) }
     }
 
     /// Writes the plan, which is worth reading even where it cannot be applied.
@@ -98,9 +112,21 @@ impl Repairs {
         options: Options,
         page: &mut Document,
     ) -> anyhow::Result<Offer> {
-        let Planned { plan, prepared } = self.engine.prepare(self.intent(task, options)?).await?;
+        let Planned { plan, prepared } =
+            self.engine.prepare(self.intent(task, options).await?).await?;
         page.plan(&plan);
+        if let Task::Resize(object, size) = task {
+            let again = page.flags.quote(
+                &Command::voltopo("resize").on(object.clone()).args(["--size", &size.to_string()]),
+            );
+            page.say(format!(
+                "If a restart or a StatefulSet's template must follow, {again} does that."
+            ));
+        }
         Ok(match prepared {
+            _ if !plan.changes_anything() && matches!(task, Task::Resize(..)) => {
+                Err("There is nothing to apply.")
+            }
             _ if !plan.changes_anything() => Err(why_nothing(&plan)),
             Err(Error::FromFiles) => {
                 Err("This plan comes from files, so there is no cluster to change.")
@@ -110,32 +136,42 @@ impl Repairs {
         })
     }
 
-    fn intent(&self, task: &Task, options: Options) -> anyhow::Result<Intent> {
-        let snapshot =
-            self.source.as_asked(self.engine.views().borrow().snapshot.clone().unwrap_or_default());
+    async fn intent(&self, task: &Task, options: Options) -> anyhow::Result<Intent> {
+        let mut snapshot = self.feed.snapshot().unwrap_or_default();
         Ok(match task {
             Task::Fix(cause) => {
                 // The dialog asks about a disruptive fix, so the proof need not.
                 let settings = FixSettings { options, disruptive: true, ..FixSettings::default() };
                 Intent::Fix(snapshot, Findings::One(cause.key.clone()), settings)
             }
-            Task::Move(object) => {
-                let objects = vec![movable(&Cluster::new(&snapshot), object)?];
-                let selection = moves::Selection { objects, ..moves::Selection::default() };
-                let request = moves::Request { selection, ..moves::Request::default() };
-                Intent::Move(snapshot, request, MoveSettings::default())
+            Task::Move(_, request) => {
+                Intent::Move(snapshot, request.clone(), MoveSettings::default())
+            }
+            Task::Resize(object, size) => {
+                // A shrink must rest on the claim's own kubelet, and on what it says now.
+                let names = std::iter::once(&object.name);
+                self.feed
+                    .source
+                    .read_usage_of(&mut snapshot, object.namespace.non_empty(), names)
+                    .await;
+                resizing(snapshot, object, *size)?
             }
             Task::Undo(id) => Intent::Undo(id.to_string()),
         })
     }
 }
 
-fn movable(cluster: &Cluster<'_>, object: &Ref) -> anyhow::Result<Ref> {
-    if object.known_kind() != Some(Kind::PersistentVolume) {
-        return Ok(object.clone());
-    }
-    let claim = cluster.volume(&object.name).and_then(|volume| cluster.claim_of(volume));
-    claim.map(Resource::reference).with_context(|| format!("{object} has no claim to move."))
+fn resizing(snapshot: Snapshot, object: &Ref, size: Quantity) -> anyhow::Result<Intent> {
+    let (claim, way) = {
+        let cluster = Cluster::new(&snapshot);
+        let claim = menus::only_claim(&cluster, object)?;
+        (claim.reference(), resize::way(&cluster, claim, size))
+    };
+    Ok(match way {
+        Way::Nothing => bail!("{claim} has {size} already."),
+        Way::InPlace => Intent::grow(snapshot, vec![claim], size, false),
+        Way::Move => Intent::move_to_size(snapshot, vec![claim], size, MoveSettings::default()),
+    })
 }
 
 fn why_nothing(plan: &Plan) -> &'static str {
@@ -145,10 +181,7 @@ fn why_nothing(plan: &Plan) -> &'static str {
             Some(Reason::Manual) => "Make this fix by hand, with the steps above.",
             Some(_) => "This fix is not offered.",
         },
-        Plan::Moves(_) if plan.refuses_anything() => "There is no move to make.",
-        Plan::Moves(_) => {
-            "A move would free no pod. To move anyway, use `kubectl voltopo move --to-zone`."
-        }
+        Plan::Moves(_) => "There is no move to make.",
         Plan::Undo(_) | Plan::Prune(_) => "Nothing that it did can be undone.",
     }
 }

@@ -10,10 +10,12 @@ use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{MissedTickBehavior, interval};
+use voltopo::Snapshot;
 use voltopo::diagnose::analysis::Options;
-use voltopo::{Snapshot, objects};
+use voltopo::objects::{self, Ref};
 
-use super::app::{App, Command, Event, Freshness, News};
+use super::app::{App, Command, Event, Freshness};
+use super::feed::Feed;
 use super::repairs::Repairs;
 use super::terminal::{self, Screen};
 use super::worker::{Request, Worker};
@@ -29,7 +31,7 @@ pub struct Session {
     views: watch::Receiver<View>,
     results: mpsc::Receiver<Event>,
     repairs: Repairs,
-    news: mpsc::UnboundedReceiver<News>,
+    news: mpsc::UnboundedReceiver<Event>,
     /// Every fix that was begun. Only the last can still be running.
     fixes: Vec<JoinHandle<Document>>,
 }
@@ -50,10 +52,10 @@ impl Session {
         let app = App::new(source.title().into(), is_read_only, namespace);
         // Each board is large, so a terminal that stalls must not let them pile up.
         let ((requests, inbox), (events, results)) = (channel(), mpsc::channel(2));
+        let feed = Feed::start(source, views.clone(), requests.clone());
         let worker = Worker {
-            source: source.clone(),
+            feed: feed.clone(),
             options: options.clone(),
-            views: views.clone(),
             requests: inbox,
             events,
             shown: None,
@@ -61,14 +63,14 @@ impl Session {
         };
         thread::Builder::new().name("analysis".to_owned()).spawn(|| worker.run())?;
         let (sender, news) = mpsc::unbounded_channel();
-        let repairs = Repairs { source, engine, is_read_only, requests, news: sender };
+        let repairs = Repairs { feed, engine, is_read_only, requests, news: sender };
         Ok(Self { app, options, views, results, repairs, news, fixes: Vec::new() })
     }
 
-    /// Runs until the user quits. `accept` may reject the first snapshot of a cluster.
+    /// Runs until the user quits. `accept` may reject the first snapshot, or name an object to open.
     pub async fn run(
         mut self,
-        accept: impl FnOnce(&Snapshot) -> anyhow::Result<()>,
+        accept: impl FnOnce(&Snapshot) -> anyhow::Result<Option<Ref>>,
     ) -> anyhow::Result<()> {
         let mut signals = Signals::new().context("could not listen for signals")?;
         let shown = self.show(&mut signals, accept).await;
@@ -79,7 +81,7 @@ impl Session {
     async fn show(
         &mut self,
         signals: &mut Signals,
-        accept: impl FnOnce(&Snapshot) -> anyhow::Result<()>,
+        accept: impl FnOnce(&Snapshot) -> anyhow::Result<Option<Ref>>,
     ) -> anyhow::Result<()> {
         let mut screen = Screen::take()?;
         let (mut keys, mut accept) = (terminal::events()?, Some(accept));
@@ -97,8 +99,10 @@ impl Session {
                 event = self.next() => event?,
             };
             if let Some(accept) = accept.take_if(|_| matches!(event, Event::Board(_))) {
-                let snapshot = self.views.borrow().snapshot.clone();
-                snapshot.as_ref().map_or(Ok(()), accept)?;
+                let snapshot = self.repairs.feed.snapshot().unwrap_or_default();
+                if let Some(object) = accept(&snapshot)? {
+                    self.handle(Event::Open(object));
+                }
             }
         }
         Ok(())
@@ -111,7 +115,7 @@ impl Session {
         loop {
             tokio::select! {
                 result = self.results.recv() => return result.context("the analysis has stopped"),
-                Some(news) = self.news.recv() => return Ok(Event::Fix(news)),
+                Some(news) = self.news.recv() => return Ok(news),
                 Ok(()) = self.views.changed() => drop(self.repairs.requests.send(Request::Changed)),
                 _ = clock.tick() => {}
             }
@@ -135,6 +139,7 @@ impl Session {
                     self.options.scope.namespace.clone_from(&namespace);
                     drop(self.repairs.requests.send(Request::Scope(namespace)));
                 }
+                Command::Ask(question) => self.repairs.answer(question),
                 Command::Propose(task) => self.repairs.propose(task, self.options.clone()),
                 Command::ReadJournal => self.repairs.read_journal(),
                 Command::Apply(prepared) => self.fixes.push(self.repairs.apply(prepared)),
@@ -148,7 +153,7 @@ impl Session {
         let view = self.views.borrow();
         let synced = view.synced().unwrap_or_default();
         let age = voltopo::words::age(synced, Timestamp::now());
-        match (&self.repairs.source.origin, &view.state) {
+        match (&self.repairs.feed.source.origin, &view.state) {
             (Origin::Demo, _) => Freshness::Still("in memory".to_owned()),
             (Origin::Files, _) => Freshness::Still(synced.strftime("as of %F %R UTC").to_string()),
             (Origin::Live(connection), State::Loading(progress))
@@ -167,7 +172,7 @@ impl Session {
 
     /// Stops a running fix at a safe point, and leaves a record of what was changed in the scrollback.
     async fn finish_fixes(&mut self, signals: &mut Signals) -> anyhow::Result<()> {
-        let (source, mut out) = (&self.repairs.source, Output::stdout());
+        let (source, mut out) = (&self.repairs.feed.source, Output::stdout());
         if !matches!(source.origin, Origin::Live(_)) {
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::mpsc;
 use voltopo::diagnose::analysis::Options;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
@@ -12,8 +12,8 @@ use voltopo::{Snapshot, Text};
 
 use super::app::Event;
 use super::content::{Journal, Subject, Survey};
-use crate::cluster::live::View;
-use crate::source::{Origin, Source};
+use super::feed::Feed;
+use crate::source::Origin;
 
 /// The least time from one analysis to the next in a cluster that keeps changing.
 const BUSY_PACE: Duration = Duration::from_millis(300);
@@ -27,9 +27,8 @@ pub enum Request {
 }
 
 pub struct Worker {
-    pub source: Source,
+    pub feed: Feed,
     pub options: Options,
-    pub views: watch::Receiver<View>,
     pub requests: Receiver<Request>,
     pub events: mpsc::Sender<Event>,
     pub shown: Option<Subject>,
@@ -40,9 +39,8 @@ impl Worker {
     /// Works until the dashboard hangs up, which is what `None` means throughout.
     pub fn run(mut self) -> Option<()> {
         loop {
-            let snapshot = self.views.borrow().snapshot.clone();
-            match snapshot {
-                Some(snapshot) => self.serve(&self.source.as_asked(snapshot))?,
+            match self.feed.snapshot() {
+                Some(snapshot) => self.serve(&snapshot)?,
                 None => _ = self.listen(None)?,
             }
         }
@@ -51,14 +49,14 @@ impl Worker {
     /// Analyses one snapshot, and answers questions about it until the next is due.
     fn serve(&mut self, snapshot: &Snapshot) -> Option<()> {
         let began = Instant::now();
-        let (options, flags) = (self.options.clone(), self.source.flags());
+        let (options, flags) = (self.options.clone(), self.feed.source.flags());
         let cluster = Cluster::new(snapshot);
         let mut model = Model::new(&cluster);
         let report = plan::check(&mut model, &options);
         let mut survey = Survey::new(&mut model, &report, &options, &flags);
         self.events.blocking_send(Event::Board(Box::new(survey.board(&self.journal)))).ok()?;
 
-        let is_live = matches!(self.source.origin, Origin::Live(_));
+        let is_live = matches!(self.feed.source.origin, Origin::Live(_));
         let pace = idle_pace(began.elapsed(), report.summary.settling > 0);
         let (mut due, mut is_asked) = (is_live.then(|| began + pace), true);
         while self.options == options {

@@ -115,8 +115,8 @@ pub enum Error {
     )]
     NoVolumeMoves,
 
-    #[error("the move {0} is not finished, and is tried again")]
-    Unfinished(String),
+    #[error("the move {id} is not finished, and is tried again: {why}")]
+    Unfinished { id: String, why: Text },
 
     #[error("there is no {0}; `kubectl get volumemoves` lists them")]
     NoSuchRequest(Ref),

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 use voltopo::diagnose::analysis::Options;
-use voltopo::objects::Kind;
 use voltopo::objects::volume_move::Order;
+use voltopo::objects::{Kind, Quantity, Ref};
 use voltopo::plan::fixes::{Expectation, FixSettings};
 use voltopo::plan::moves;
 use voltopo::{Snapshot, Text};
@@ -40,12 +40,35 @@ enum Backend {
 #[derive(Clone)]
 pub enum Intent {
     Fix(Snapshot, Findings, FixSettings),
-    Move(Snapshot, moves::Request, MoveSettings),
+    Move(Snapshot, Box<moves::Request>, MoveSettings),
     /// Moves that were planned earlier, and are to be exactly those.
     Approved(Snapshot, Vec<Order>, MoveSettings),
     /// The run with this ID.
     Undo(String),
     Prune(Snapshot, Disks),
+}
+
+impl Intent {
+    /// Growth in place, with the restarts that it takes.
+    pub fn grow(snapshot: Snapshot, claims: Vec<Ref>, size: Quantity, force_managed: bool) -> Self {
+        let settings = FixSettings { disruptive: true, force_managed, ..FixSettings::default() };
+        Self::Fix(snapshot, Findings::Resize(claims, size), settings)
+    }
+
+    pub fn move_to_size(
+        snapshot: Snapshot,
+        claims: Vec<Ref>,
+        size: Quantity,
+        settings: MoveSettings,
+    ) -> Self {
+        let request = moves::Request {
+            selection: moves::Selection { objects: claims, ..moves::Selection::default() },
+            preferences: moves::Preferences { size: Some(size), ..moves::Preferences::default() },
+            waivers: settings.waivers,
+            ..moves::Request::default()
+        };
+        Self::Move(snapshot, request.into(), settings)
+    }
 }
 
 /// What an intent comes to. The plan is worth reading even where it cannot be carried out.

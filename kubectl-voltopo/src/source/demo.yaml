@@ -98,8 +98,9 @@ items:
   metadata: {name: hcloud-volumes, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}
   provisioner: csi.hetzner.cloud
   volumeBindingMode: WaitForFirstConsumer
+  allowVolumeExpansion: true
 - {<<: *class, metadata: {name: hcloud-fast}, volumeBindingMode: Immediate}
-- {<<: *class, metadata: {name: local-path}, provisioner: rancher.io/local-path}
+- {<<: *class, metadata: {name: local-path}, provisioner: rancher.io/local-path, allowVolumeExpansion: false}
 
 # shop: a database whose new replica's claim was sent to the dedicated server.
 
@@ -120,6 +121,7 @@ items:
   kind: Pod
   metadata: &postgres
     name: postgres-0
+    uid: postgres-0
     namespace: shop
     labels: {app: postgres}
     creationTimestamp: "2026-02-11T08:00:00Z"
@@ -147,7 +149,7 @@ items:
       required: {nodeSelectorTerms: [{matchExpressions: [{key: csi.hetzner.cloud/location, operator: In, values: [fsn1]}]}]}
   status: {phase: Bound}
 - <<: *pod
-  metadata: {<<: *postgres, name: postgres-1, creationTimestamp: "2026-03-02T08:50:00Z"}
+  metadata: {<<: *postgres, name: postgres-1, uid: postgres-1, creationTimestamp: "2026-03-02T08:50:00Z"}
   spec: {containers: *containers, volumes: [{name: data, persistentVolumeClaim: {claimName: data-postgres-1}}]}
   status: &pending {phase: Pending}
 - <<: *claim
@@ -197,13 +199,14 @@ items:
 - <<: *pod
   metadata: &nats
     name: nats-0
+    uid: nats-0
     namespace: queue
     labels: {app: nats}
     creationTimestamp: "2026-03-02T11:18:00Z"
     ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: nats, controller: true}]
   spec: {<<: *nats-spec, nodeName: nbg1-a, volumes: [{name: data, persistentVolumeClaim: {claimName: data-nats-0}}]}
 - <<: *pod
-  metadata: {<<: *nats, name: nats-1}
+  metadata: {<<: *nats, name: nats-1, uid: nats-1}
   spec: {<<: *nats-spec, volumes: [{name: data, persistentVolumeClaim: {claimName: data-nats-1}}]}
   status:
     phase: Pending
@@ -301,6 +304,51 @@ items:
     MountVolume.SetUp failed for volume "pvc-e29f64" : rpc error: code = Internal desc = failed to publish volume:
     'fsck' found errors on device /dev/disk/by-id/scsi-0HC_Volume_7005 but could not correct them
 
+# stream: every broker is in one zone. One disk is nearly full, and another is on its way to nbg1.
+
+- <<: *statefulset
+  metadata: {name: kafka, namespace: stream}
+  spec:
+    replicas: 3
+    template: {metadata: {labels: {app: kafka}}, spec: {containers: *containers}}
+    volumeClaimTemplates: [{metadata: {name: data}, spec: *standard}]
+- <<: *pod
+  metadata: &kafka
+    name: kafka-0
+    uid: kafka-0
+    namespace: stream
+    labels: {app: kafka}
+    ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: kafka, controller: true}]
+  spec: {nodeName: fsn1-a, containers: *containers, volumes: [{name: data, persistentVolumeClaim: {claimName: data-kafka-0}}]}
+- <<: *pod
+  metadata: {<<: *kafka, name: kafka-1, uid: kafka-1}
+  spec: {nodeName: fsn1-b, containers: *containers, volumes: [{name: data, persistentVolumeClaim: {claimName: data-kafka-1}}]}
+- <<: *pod
+  metadata: {<<: *kafka, name: kafka-2, uid: kafka-2}
+  spec: {nodeName: fsn1-a, containers: *containers, volumes: [{name: data, persistentVolumeClaim: {claimName: data-kafka-2}}]}
+- {<<: *claim, metadata: {name: data-kafka-0, namespace: stream, annotations: *bound}, spec: {<<: *standard, volumeName: pvc-a10b55}}
+- {<<: *claim, metadata: {name: data-kafka-1, namespace: stream, annotations: *bound}, spec: {<<: *standard, volumeName: pvc-a21c66}}
+- {<<: *claim, metadata: {name: data-kafka-2, namespace: stream, annotations: *bound}, spec: {<<: *standard, volumeName: pvc-a32d77}}
+- <<: *volume
+  metadata: {name: pvc-a10b55}
+  spec: {<<: *disk, claimRef: {namespace: stream, name: data-kafka-0}, csi: {driver: csi.hetzner.cloud, volumeHandle: "7006"}}
+- <<: *volume
+  metadata: {name: pvc-a21c66}
+  spec: {<<: *disk, claimRef: {namespace: stream, name: data-kafka-1}, csi: {driver: csi.hetzner.cloud, volumeHandle: "7007"}}
+- <<: *volume
+  metadata: {name: pvc-a32d77}
+  spec: {<<: *disk, claimRef: {namespace: stream, name: data-kafka-2}, csi: {driver: csi.hetzner.cloud, volumeHandle: "7008"}}
+- apiVersion: v1
+  kind: ConfigMap
+  metadata:
+    name: voltopo-20260302-115800-4be1c7
+    namespace: kube-system
+    labels: {voltopo.dev/journal: open, voltopo.dev/run: 20260302-115800-4be1c7}
+    annotations:
+      voltopo.dev/progress: >-
+        {"at": "2026-03-02T11:59:55Z", "claims": [{"namespace": "stream", "name": "data-kafka-2", "stage": "Warming",
+        "bytes": 19327352832, "bytesLeft": 12884901888, "bytesPerSecond": 167772160}]}
+
 # search: healthy, on the dedicated server's own disk.
 
 - <<: *single
@@ -338,6 +386,15 @@ items:
 - <<: *attachment
   metadata: {name: csi-e29f64}
   spec: {attacher: csi.hetzner.cloud, nodeName: fsn1-b, source: {persistentVolumeName: pvc-e29f64}}
+- <<: *attachment
+  metadata: {name: csi-a10b55}
+  spec: {attacher: csi.hetzner.cloud, nodeName: fsn1-a, source: {persistentVolumeName: pvc-a10b55}}
+- <<: *attachment
+  metadata: {name: csi-a21c66}
+  spec: {attacher: csi.hetzner.cloud, nodeName: fsn1-b, source: {persistentVolumeName: pvc-a21c66}}
+- <<: *attachment
+  metadata: {name: csi-a32d77}
+  spec: {attacher: csi.hetzner.cloud, nodeName: fsn1-a, source: {persistentVolumeName: pvc-a32d77}}
 
 # The agents' reports. That of fsn1-c is from before the node died.
 
@@ -345,7 +402,7 @@ items:
 - &report
   apiVersion: voltopo.dev/v1alpha1
   kind: NodeReport
-  metadata: {name: fsn1-a}
+  metadata: {name: nbg1-b}
   status: &healthy
     heartbeat: "2026-03-02T11:59:00Z"
     heartbeatSeconds: 120
@@ -362,10 +419,27 @@ items:
       endpoint: /var/lib/kubelet/plugins/csi.hetzner.cloud/socket
       health: Healthy
       version: 2.18.0
-- {<<: *report, metadata: {name: fsn1-b}}
+- <<: *report
+  metadata: {name: fsn1-a}
+  status:
+    <<: *healthy
+    mounts:
+    - {podUID: postgres-0, volume: pvc-4f1c9a, state: Mounted, usage: {usedBytes: 22548578304, availableBytes: 31138512896}}
+    - {podUID: kafka-0, volume: pvc-a10b55, state: Mounted, usage: {usedBytes: 36507222016, availableBytes: 17179869184}}
+    - {podUID: kafka-2, volume: pvc-a32d77, state: Mounted, usage: {usedBytes: 32212254720, availableBytes: 21474836480}}
+- <<: *report
+  metadata: {name: fsn1-b}
+  status:
+    <<: *healthy
+    mounts:
+    - {podUID: kafka-1, volume: pvc-a21c66, state: Mounted, usage: {usedBytes: 52613349376, availableBytes: 1073741824}}
 - {<<: *report, metadata: {name: fsn1-c}, status: {<<: *healthy, heartbeat: "2026-03-02T11:44:00Z"}}
-- {<<: *report, metadata: {name: nbg1-a}}
-- {<<: *report, metadata: {name: nbg1-b}}
+- <<: *report
+  metadata: {name: nbg1-a}
+  status:
+    <<: *healthy
+    mounts:
+    - {podUID: nats-0, volume: pvc-82be07, state: Mounted, usage: {usedBytes: 6442450944, availableBytes: 47244640256}}
 - <<: *report
   metadata: {name: robot-1}
   status:

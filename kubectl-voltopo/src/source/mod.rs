@@ -6,7 +6,7 @@ mod usage;
 
 use std::path::PathBuf;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use jiff::{SignedDuration, Timestamp};
 use tokio::task::spawn_blocking;
 use voltopo::objects::{Command, Program};
@@ -69,6 +69,22 @@ pub struct Flags {
     fix: String,
     /// Fixes of files are only planned.
     pub is_files: bool,
+}
+
+impl SourceArgs {
+    /// Those of the kubeconfig, unless the flags have settled on one source.
+    pub fn contexts(&self) -> anyhow::Result<Vec<String>> {
+        let offline = [(self.demo, "--demo"), (!self.files.is_empty(), "-f")];
+        let offline = offline.into_iter().find_map(|(is_given, flag)| is_given.then_some(flag));
+        if let Some(flag) = offline.or(self.connection.flag_for_one_cluster()) {
+            bail!("{flag} is for one cluster; leave it out, or --contexts and --all-contexts");
+        }
+        Ok(self.connection.contexts()?)
+    }
+
+    pub fn in_context(&self, name: &str) -> Self {
+        Self { connection: self.connection.in_context(name), ..self.clone() }
+    }
 }
 
 impl Source {

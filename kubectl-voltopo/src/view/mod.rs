@@ -4,6 +4,7 @@
 //! a result -> Document -> text | Markdown | the dashboard's panes
 //! ```
 
+mod clusters;
 mod data;
 mod diff;
 mod document;
@@ -27,12 +28,13 @@ pub mod rules;
 pub mod sarif;
 mod simulation;
 mod text;
-mod volumes;
+pub mod volumes;
 
 use std::io::{self, Write};
 
 use serde::Serialize;
 
+pub use self::clusters::{Answer, Answers};
 pub use self::data::Data;
 pub use self::document::{Cause, Document, Entry, Form, Link};
 pub use self::operation::question;

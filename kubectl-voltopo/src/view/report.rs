@@ -1,6 +1,7 @@
 //! `check`.
 
 use itertools::Itertools;
+use voltopo::Text;
 use voltopo::diagnose::analysis::{Report, Severity, Summary};
 use voltopo::objects::{Command, Kind};
 use voltopo::words::count;
@@ -21,6 +22,20 @@ impl Document {
     pub fn notes(&mut self, report: &Report, with_info: bool) {
         self.say(summary(report, with_info));
         self.findings(report, with_info);
+    }
+
+    /// A line for each of several clusters, since a terminal shows only the end of their reports.
+    pub fn summaries(&mut self, clusters: &[(&Text, Option<&Summary>)]) {
+        let row = |(context, summary): &(&Text, Option<&Summary>)| {
+            let counts =
+                summary.map(|it| [it.errors, it.warnings, it.not_checked, it.blocked_pods]);
+            let cells = counts.map_or(["?"; 4].map(String::from), |it| it.map(|it| it.to_string()));
+            [context.to_string()].into_iter().chain(cells).map(Phrase::from).collect()
+        };
+        if !clusters.is_empty() {
+            let headings = ["CONTEXT", "ERRORS", "WARNINGS", "NOT-CHECKED", "BLOCKED-PODS"];
+            self.table(headings, clusters.iter().map(row));
+        }
     }
 
     fn findings(&mut self, report: &Report, with_info: bool) {

@@ -1,9 +1,9 @@
 //! What `check` and `simulate apply` found, in the one shape that SARIF and JUnit need.
 
-use voltopo::Gap;
 use voltopo::diagnose::analysis::{Finding, Report, Severity};
 use voltopo::objects::Ref;
 use voltopo::simulate::{Reason, Review, Stuck};
+use voltopo::{Gap, Text};
 use voltopo_input::files::{Place, Places};
 
 use super::Document;
@@ -35,6 +35,8 @@ pub struct Gate {
 
 pub struct Results<'a> {
     pub command: &'static str,
+    /// Its cluster, if it is one of several.
+    pub context: Option<&'a Text>,
     pub found: Vec<Entry<'a>>,
     pub not_checked: Vec<Entry<'a>>,
 }
@@ -69,11 +71,34 @@ impl<'a> Results<'a> {
         });
         Self {
             command: "check",
+            context: None,
             found: found.collect(),
             not_checked: gaps(&report.not_checked, |gap| {
                 places.of_fault(gap).or_else(|| places.get(object_of(gap)?))
             }),
         }
+    }
+
+    pub fn of_unread_cluster(error: &'a str) -> Self {
+        let entry = Entry {
+            rule: NOT_CHECKED,
+            severity: Severity::Error,
+            object: None,
+            subject: "the cluster".to_owned(),
+            message: error,
+            details: format!("Not checked: {error}"),
+            place: None,
+        };
+        Self { command: "check", context: None, found: Vec::new(), not_checked: vec![entry] }
+    }
+
+    /// A viewer may show a result without the run or the suite that it is in.
+    pub fn in_context(mut self, context: Option<&'a Text>) -> Self {
+        let Some(name) = context else { return self };
+        for entry in self.found.iter_mut().chain(&mut self.not_checked) {
+            entry.details = format!("In {name}, {}", entry.details);
+        }
+        Self { context, ..self }
     }
 
     /// Each result is placed at the manifest that brings it about.
@@ -93,6 +118,7 @@ impl<'a> Results<'a> {
         let found = stuck.chain(broken).chain(at_risk).collect();
         Self {
             command: "simulate apply",
+            context: None,
             found,
             not_checked: gaps(&applied.not_checked, |gap| place(object_of(gap)?)),
         }

@@ -11,31 +11,40 @@ use voltopo::objects::Ref;
 
 use super::results::{Entry, Gate, OTHER_RULES, Results};
 
-/// The log of one run. Code scanning shows no notifications, so the gaps that fail it are results too.
-pub fn write(out: &mut impl Write, results: &Results, gate: Gate) -> io::Result<()> {
-    let Results { found, not_checked, .. } = results;
+/// A log with a run for each cluster.
+pub fn write(out: &mut impl Write, all: &[Results], gate: Gate) -> io::Result<()> {
+    let log = json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": all.iter().map(|results| run(results, gate)).collect_vec(),
+    });
+    super::json(out, &log)
+}
+
+/// Code scanning shows no notifications, so the gaps that fail a run are results too.
+fn run(Results { context, found, not_checked, .. }: &Results, gate: Gate) -> Value {
     let entries =
         found.iter().chain(not_checked.iter().filter(|it| gate.fails_on_gap(it.severity)));
     let others =
         OTHER_RULES.map(|(id, text)| json!({"id": id, "shortDescription": {"text": text}}));
     let rules = rules::ALL.iter().map(descriptor).chain(others).collect_vec();
-    let log = json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {
-                "name": "voltopo",
-                "semanticVersion": env!("CARGO_PKG_VERSION"),
-                "rules": rules,
-            }},
-            "invocations": [{
-                "executionSuccessful": true,
-                "toolExecutionNotifications": not_checked.iter().map(notification).collect_vec(),
-            }],
-            "results": entries.map(|entry| result(entry, &rules)).collect_vec(),
+    let mut run = json!({
+        "tool": {"driver": {
+            "name": "voltopo",
+            "semanticVersion": env!("CARGO_PKG_VERSION"),
+            "rules": rules,
+        }},
+        "invocations": [{
+            "executionSuccessful": true,
+            "toolExecutionNotifications": not_checked.iter().map(notification).collect_vec(),
         }],
+        "results": entries.map(|entry| result(entry, &rules)).collect_vec(),
     });
-    super::json(out, &log)
+    // Code scanning keeps runs apart by what comes before the last slash.
+    if let Some(context) = context {
+        run["automationDetails"] = json!({"id": format!("voltopo/{context}/")});
+    }
+    run
 }
 
 fn descriptor(rule: &Rule) -> Value {

@@ -1,12 +1,12 @@
 //! `volumes`.
 
 use itertools::Itertools;
-use voltopo::Gap;
+use serde::Serialize;
 use voltopo::diagnose::overview::{ClaimOverview, Place};
-
 use voltopo::objects::Usage;
+use voltopo::{Gap, Text};
 
-use super::{Document, NONE, Phrase, Tone};
+use super::{Answers, Document, NONE, Phrase, Tone};
 
 const HEADINGS: [&str; 9] =
     ["NAMESPACE", "CLAIM", "STATUS", "ZONE/NODE", "CLASS", "SIZE", "DRIVER", "DISK-ID", "POD"];
@@ -14,24 +14,54 @@ const USAGE: [&str; 2] = ["USED", "INODES"];
 const WIDE: [&str; 3] = ["VOLUME", "ACCESS", "AFFINITY"];
 const UNKNOWN: &str = "?";
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listing {
+    pub claims: Vec<ClaimOverview>,
+    pub not_checked: Vec<Gap>,
+}
+
 impl Document {
-    pub fn volumes(&mut self, claims: &[ClaimOverview], gaps: &[Gap], wide: bool) {
-        if claims.is_empty() {
-            let among = if gaps.is_empty() { "" } else { " among what could be read" };
-            self.say(format!("There are no claims{among}."));
+    /// One table for all clusters, and under it what each lacks.
+    pub fn volumes(&mut self, answers: &Answers<Listing>, wide: bool) {
+        let each = answers.each();
+        let claims = each.iter().flat_map(|(context, listing)| {
+            listing.iter().flat_map(|it| &it.claims).map(|claim| (*context, claim))
+        });
+        let claims = claims.collect_vec();
+        let is_whole =
+            |listing: &Result<&Listing, _>| listing.is_ok_and(|it| it.not_checked.is_empty());
+        if !claims.is_empty() {
+            self.claims(&claims, wide);
+        } else if each.iter().all(|(_, listing)| is_whole(listing)) {
+            self.say("There are no claims.");
         } else {
-            let headings = HEADINGS.into_iter().chain(WIDE.into_iter().filter(|_| wide));
-            let is_measured = claims.iter().any(|claim| claim.usage.is_some());
-            let headings = headings.chain(USAGE.into_iter().filter(|_| is_measured));
-            let cells = |claim| {
-                row(claim, wide)
-                    .into_iter()
-                    .chain(usage(claim).into_iter().filter(|_| is_measured))
-                    .collect()
-            };
-            self.table(headings, claims.iter().map(cells));
+            self.say("There are no claims among what could be read.");
         }
-        self.not_checked_below(gaps);
+        for (context, listing) in each.iter().filter(|(_, listing)| !is_whole(listing)) {
+            if let Some(context) = context {
+                self.blank();
+                self.context(context);
+            }
+            match listing {
+                Ok(listing) => self.not_checked_below(&listing.not_checked),
+                Err(error) => self.unread_cluster(error),
+            }
+        }
+    }
+
+    fn claims(&mut self, claims: &[(Option<&Text>, &ClaimOverview)], wide: bool) {
+        let context = claims.first().and_then(|(context, _)| context.map(|_| "CONTEXT"));
+        let is_measured = claims.iter().any(|(_, claim)| claim.usage.is_some());
+        let headings = (context.into_iter().chain(HEADINGS))
+            .chain(WIDE.into_iter().filter(|_| wide))
+            .chain(USAGE.into_iter().filter(|_| is_measured));
+        let cells = |(context, claim): &(Option<&Text>, &ClaimOverview)| {
+            (context.map(Phrase::from).into_iter().chain(row(claim, wide)))
+                .chain(usage(claim).into_iter().filter(|_| is_measured))
+                .collect()
+        };
+        self.table(headings, claims.iter().map(cells));
     }
 }
 

@@ -59,6 +59,8 @@ pub const REPLACING: &str = "voltopo.dev/replacing";
 pub const MOVING: &str = "voltopo.dev/moving";
 /// On the same, the time of its last sign of life.
 pub const HEARD: &str = "voltopo.dev/heard";
+/// On the same, from its start to its end, how far it has come.
+pub const PROGRESS: &str = "voltopo.dev/progress";
 /// On the same and on a hold, when that lapses. Without it, it never does.
 pub const HELD_UNTIL: &str = "voltopo.dev/held-until";
 /// On a hold, when it would have lapsed but for its last change.
@@ -109,6 +111,7 @@ pub(crate) const ANNOTATIONS: &[&str] = &[
     REPLACING,
     MOVING,
     HEARD,
+    PROGRESS,
     HELD_UNTIL,
     FORMER_POLICY,
     DEFAULT_SNAPSHOT_CLASS,

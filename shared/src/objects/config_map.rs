@@ -1,12 +1,14 @@
 //! The ConfigMaps that are read: the journal's entries, and the cluster autoscaler's status.
 
 use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
 
+use super::volume_move::Progress;
 use super::{Kind, Meta, Prune, Ref};
 use crate::{Text, keys};
 
 pruned! {
-    /// An entry of the journal is kept only while its run may be keeping pods down.
+    /// An entry of the journal is kept only while its run moves claims, or may be keeping pods down.
     pub struct ConfigMap {
         pub metadata: Meta,
         pub data: ConfigMapData,
@@ -71,8 +73,17 @@ impl ConfigMap {
         })
     }
 
+    /// Whether a sign of life still counts. A move that copies or holds pods off gives three in that time.
+    pub fn is_recent(sign: Timestamp, now: Timestamp) -> bool {
+        now.duration_since(sign).abs() < SignedDuration::from_secs(45)
+    }
+
+    pub fn progress(&self) -> Option<Progress> {
+        serde_json::from_str(self.metadata.annotations.get(keys::PROGRESS)?).ok()
+    }
+
     /// The time in one of the run's annotations.
-    pub(crate) fn time(&self, key: &str) -> Option<jiff::Timestamp> {
+    pub(crate) fn time(&self, key: &str) -> Option<Timestamp> {
         self.metadata.annotations.get(key)?.parse().ok()
     }
 }

@@ -23,7 +23,7 @@ impl Quantity {
     /// Kubernetes caps quantities at the largest 64-bit integer, so sums cannot overflow.
     const MAX_MILLIS: i128 = i64::MAX as i128 * 1000;
 
-    pub(crate) fn from_units(units: i64) -> Self {
+    pub fn from_units(units: i64) -> Self {
         Self(i128::from(units) * 1000)
     }
 

@@ -94,7 +94,9 @@ impl Object {
         match self {
             Self::Event(event) => !event.message.is_empty(),
             Self::ConfigMap(map) => {
-                map.replacing().or(map.moving().next()).is_some() || !map.data.status.is_empty()
+                map.replacing().or(map.moving().next()).is_some()
+                    || map.metadata.annotations.contains(crate::keys::PROGRESS)
+                    || !map.data.status.is_empty()
             }
             _ => true,
         }

@@ -1,7 +1,6 @@
 //! Single points of failure: the loss or the drain of each zone, or of each node, in turn.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -67,16 +66,6 @@ impl Survey {
     }
 }
 
-pub fn zones<'a>(cluster: &Cluster<'a>) -> BTreeMap<&'a Text, NodeSet> {
-    let mut zones = BTreeMap::new();
-    for node in cluster.all_nodes().iter() {
-        if let Some(zone) = cluster.node(node).zone() {
-            zones.entry(zone).or_insert_with(|| cluster.no_nodes()).set(node, true);
-        }
-    }
-    zones
-}
-
 impl Simulator<'_, '_> {
     /// Drains or removes each zone or node in turn, and reports on one namespace or on all.
     pub fn survey(&mut self, action: Action, unit: Unit, namespace: Option<&Text>) -> Survey {
@@ -105,7 +94,7 @@ impl Simulator<'_, '_> {
         };
         let mut scenarios: Vec<Loss> = match unit {
             Unit::Zone => {
-                zones(cluster).iter().map(|(zone, nodes)| play(zone, &(nodes & &real))).collect()
+                cluster.zones().iter().map(|(zone, nodes)| play(zone, &(nodes & &real))).collect()
             }
             Unit::Node => real
                 .iter()

@@ -26,7 +26,7 @@ mod scenario;
 
 pub use self::apply::{Applied, Manifests, Review};
 use self::data::Holdings;
-pub use self::each::{Loss, Survey, Unit, zones};
+pub use self::each::{Loss, Survey, Unit};
 pub use self::evacuation::{Evacuation, PlannedMove, RefusedMove};
 pub use self::new_nodes::{add_nodes, add_replacements};
 pub use self::outcome::{Action, Left, Moved, OnlyCopy, Outcome, Reason, Stuck};

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use voltopo_tests::{Api, ControlPlane};
 
+use crate::dump::Dump;
 use crate::generator::{self, Shape};
 use crate::live::in_parallel;
 use crate::measure::{figure, heading, megabytes, plugin, target};
@@ -29,6 +30,21 @@ struct Terminal {
 }
 
 impl Terminal {
+    /// `source` is the flag that names the cluster.
+    fn start(socket: PathBuf, source: &str) -> Result<Self> {
+        let (terminal, plugin) = (Self { socket }, plugin()?);
+        let plugin = plugin.to_string_lossy();
+        let program = [&*plugin, "dashboard", "--grace=0s", source];
+        terminal.tmux(&[&["new-session", "-d", "-x", "160", "-y", "50"], &program[..]].concat())?;
+        Ok(terminal)
+    }
+
+    /// The seconds from these keys until the screen has a text.
+    fn press(&self, keys: &[&str], text: &str) -> Result<f64> {
+        self.tmux(&[&["send-keys"], keys].concat())?;
+        self.until(|screen| screen.contains(text))
+    }
+
     fn tmux(&self, arguments: &[&str]) -> Result<String> {
         let output = Command::new("tmux")
             .args(["-f", "/dev/null", "-S"])
@@ -81,24 +97,31 @@ impl Drop for Terminal {
     }
 }
 
+/// No server of 5,000 nodes fits on a small machine. A change of scope costs what any change does.
+pub fn from_a_file(nodes: usize) -> Result<()> {
+    heading(format_args!("The dashboard on a file of {nodes} nodes"))?;
+    let (dump, folder) = (Dump::json(nodes, Shape::Ordinary)?, tempfile::tempdir()?);
+    let source = format!("--filename={}", dump.path()?);
+    let terminal = Terminal::start(folder.path().join("tmux"), &source)?;
+    let errors = format!(" {} error", Shape::Ordinary.planted(nodes));
+    let mut times = vec![("first findings", terminal.until(|screen| screen.contains(&errors))?)];
+    times.push(("the grid", terminal.press(&["2"], "WORKLOAD")?));
+    terminal.press(&["n", "team-0", "Enter"], "-n team-0")?;
+    terminal.until(|screen| !screen.contains(&errors))?;
+    times.push(("a whole analysis", terminal.press(&["n", "all", "Enter"], &errors)?));
+    times.push(("a filter", terminal.press(&["/app-7-0", "Enter"], "team-7/app-7-0")?));
+    times.push(("the places for a volume", terminal.press(&["G", "l", "m"], "- eu-west-1")?));
+    for (name, seconds) in times {
+        figure(&format!("{name}, s"), format_args!("{seconds:.2}"))?;
+    }
+    Ok(figure("peak memory, MB", format_args!("{:.0}", terminal.megabytes("VmHWM")?))?)
+}
+
 pub fn under_load(plane: &ControlPlane, nodes: usize) -> Result<()> {
     heading(format_args!("The dashboard on {nodes} nodes"))?;
     stop_tracking_fields(plane, nodes)?;
-    let terminal = Terminal { socket: plane.file("tmux") };
-    let (plugin, kubeconfig) =
-        (plugin()?, format!("--kubeconfig={}", plane.kubeconfig().display()));
-    terminal.tmux(&[
-        "new-session",
-        "-d",
-        "-x",
-        "160",
-        "-y",
-        "50",
-        &plugin.to_string_lossy(),
-        "dashboard",
-        "--grace=0s",
-        &kubeconfig,
-    ])?;
+    let source = format!("--kubeconfig={}", plane.kubeconfig().display());
+    let terminal = Terminal::start(plane.file("tmux"), &source)?;
     let errors = |count: usize| move |screen: &str| screen.contains(&format!(" {count} error"));
     let planted = Shape::Ordinary.planted(nodes);
     target("first frame, s", terminal.until(|screen| !screen.trim().is_empty())?, 0.2)?;

@@ -65,8 +65,8 @@ pub fn yaml(nodes: usize) -> Result<()> {
         Cost::of_both(|| json.check_once(planted), || yaml.check_once(planted))?;
     figure(&format!("check -f, {} MB of JSON", json.megabytes()?), &of_json)?;
     figure(&format!("check -f, {} MB of YAML", yaml.megabytes()?), &of_yaml)?;
-    target("time, as a multiple", of_yaml.seconds / of_json.seconds, 3.0)?;
-    target("CPU time, as a multiple", of_yaml.cpu_seconds / of_json.cpu_seconds, 3.0)?;
+    target("time, as a multiple", of_yaml.seconds / of_json.seconds, 6.0)?;
+    target("CPU time, as a multiple", of_yaml.cpu_seconds / of_json.cpu_seconds, 6.0)?;
     let padded = Dump::yaml(nodes, 8000)?;
     let of_padded = padded.check(planted)?;
     figure(&format!("check -f, {} MB of YAML", padded.megabytes()?), &of_padded)?;

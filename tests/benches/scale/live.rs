@@ -73,11 +73,12 @@ pub fn against_curl(plane: &ControlPlane, nodes: usize) -> Result<()> {
     ];
     arguments.extend(urls.iter().flat_map(|url| ["--output", "/dev/null", url]));
 
-    let curl = Cost::of("curl", &arguments)?;
-    let check = Cost::of_check(
-        &["--kubeconfig", &plane.kubeconfig().to_string_lossy()],
-        Shape::Ordinary.planted(nodes),
-    )?;
+    let kubeconfig = plane.kubeconfig().to_string_lossy();
+    let curl = || Cost::once("curl".as_ref(), &arguments);
+    let check = || Cost::check_once(&["--kubeconfig", &kubeconfig], Shape::Ordinary.planted(nodes));
+    // A server that has just been filled is slow for whoever comes first.
+    Cost::of_both(curl, check)?;
+    let (curl, check) = Cost::of_both(curl, check)?;
     figure("curl, the lists as protobuf", &curl)?;
     figure("check", &check)?;
     target("time, as a multiple of curl's", check.seconds / curl.seconds, 1.2)?;

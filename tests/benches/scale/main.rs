@@ -1,5 +1,6 @@
 //! The speed and memory targets, each measured beside its baseline in one run. See `tests/bench`.
 
+mod commands;
 mod controller;
 mod copy;
 mod dashboard;
@@ -17,9 +18,14 @@ use std::env;
 
 use anyhow::{Context, Result, ensure};
 
-const SECTIONS: [&str; 12] = [
+use self::dump::Dump;
+use self::generator::Shape;
+
+const SECTIONS: [&str; 14] = [
     "file",
     "yaml",
+    "commands",
+    "screen",
     "growth",
     "hostile",
     "plans",
@@ -57,6 +63,15 @@ fn main() -> Result<()> {
     if wanted("yaml") {
         files::yaml(file_nodes / 10)?;
     }
+    if wanted("commands") {
+        for nodes in [9, file_nodes / 5] {
+            let dump = Dump::json(nodes, Shape::Ordinary)?;
+            commands::each(&format!("--filename={}", dump.path()?), nodes, false)?;
+        }
+    }
+    if wanted("screen") {
+        [file_nodes / 5, file_nodes].into_iter().try_for_each(dashboard::from_a_file)?;
+    }
     if wanted("growth") {
         files::growth(file_nodes)?;
     }
@@ -82,6 +97,11 @@ fn main() -> Result<()> {
         let plane = live::loaded(live_nodes)?;
         if wanted("live") {
             live::against_curl(&plane, live_nodes)?;
+            commands::each(
+                &format!("--kubeconfig={}", plane.kubeconfig().display()),
+                live_nodes,
+                true,
+            )?;
         }
         if wanted("controller") {
             controller::memory(&plane, live_nodes)?;

@@ -127,6 +127,15 @@ fn gives_the_terminal_back_however_it_is_stopped() -> Result<()> {
 }
 
 #[test]
+fn opens_on_the_object_that_is_named() -> Result<()> {
+    let open = |name| Program::plugin()?.args(["dashboard", "--demo", name]).in_terminal(80, 24);
+    open("sts/kafka")?.see("╭ statefulset/kafka -n stream")?;
+    let mut mistyped = open("sts/kafkaa")?;
+    assert_eq!(mistyped.finish()?, 2);
+    mistyped.see("did you mean")
+}
+
+#[test]
 fn a_tiny_window_says_so_and_recovers() -> Result<()> {
     let mut terminal = demo(Program::plugin()?)?;
     terminal.resize(30, 4)?;

@@ -6,6 +6,7 @@ mod chart;
 mod check;
 mod cli;
 mod connecting;
+mod contexts;
 mod dashboard;
 mod fault_proxy;
 mod fix;

@@ -15,7 +15,7 @@ pub struct Server {
 }
 
 impl Server {
-    fn start(plugin: Program) -> Result<Self> {
+    pub fn start(plugin: Program) -> Result<Self> {
         Self::once_ready(plugin.args(["serve", "--listen", "127.0.0.1:0"]).spawn()?)
     }
 

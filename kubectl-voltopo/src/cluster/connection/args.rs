@@ -102,6 +102,26 @@ pub struct ConnectionArgs {
 }
 
 impl ConnectionArgs {
+    pub fn in_context(&self, name: &str) -> Self {
+        Self { context: Some(name.to_owned()), ..self.clone() }
+    }
+
+    /// One that would send every context to the same server, or one secret to every server.
+    pub fn flag_for_one_cluster(&self) -> Option<&'static str> {
+        let flags = [
+            ("--context", &self.context),
+            ("--cluster", &self.cluster),
+            ("--server", &self.server),
+            ("--user", &self.user),
+            ("--token", &self.token),
+            ("--username", &self.username),
+            ("--password", &self.password),
+            ("--client-certificate", &self.client_certificate),
+            ("--client-key", &self.client_key),
+        ];
+        flags.into_iter().find_map(|(flag, value)| value.as_ref().map(|_| flag))
+    }
+
     /// The given flags that choose a cluster and an identity, and hold no secret.
     pub fn naming_the_cluster(&self) -> Vec<String> {
         let address = |flag: &Option<String>, scheme| {

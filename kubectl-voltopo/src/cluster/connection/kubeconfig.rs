@@ -22,24 +22,36 @@ pub struct Profile {
     pub user: AuthInfo,
 }
 
+impl ConnectionArgs {
+    /// The names in the kubeconfig, in order. There is at least one.
+    pub fn contexts(&self) -> Result<Vec<String>, Error> {
+        let file = self.load()?.ok_or_else(no_kubeconfig)?;
+        let names = file.contexts.into_iter().map(|entry| entry.name).sorted().collect_vec();
+        if names.is_empty() { Err(Error::EmptyKubeconfig) } else { Ok(names) }
+    }
+
+    /// None if there is no file where kubectl would look.
+    fn load(&self) -> Result<Option<Kubeconfig>, Error> {
+        match &self.kubeconfig {
+            Some(path) => read(path).map(Some),
+            None => merge(&usual_files()),
+        }
+    }
+}
+
 impl Profile {
     pub fn find(args: &ConnectionArgs) -> Result<Self, Error> {
-        let explicit = args.kubeconfig.as_deref();
-        let listed = env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
-        let paths: Vec<PathBuf> = match (explicit, &listed) {
-            (Some(path), _) => return Self::choose(&read(path)?, args),
-            (None, Some(list)) => env::split_paths(list).collect(),
-            (None, None) => default_file().into_iter().collect(),
-        };
-        if let Some(merged) = merge(&paths)? {
-            return Self::choose(&merged, args);
+        if let Some(file) = args.load()? {
+            return Self::choose(&file, args);
         }
         let names_entry = [&args.context, &args.cluster, &args.user].iter().any(|n| n.is_some());
         let in_pod = env::var_os("KUBERNETES_SERVICE_HOST").is_some();
         match args.server {
             Some(_) if !names_entry => Self::default().with_flags(args),
-            None if !names_entry && listed.is_none() && in_pod => Self::of_pod()?.with_flags(args),
-            _ => Err(Error::NoKubeconfig(paths.iter().map(|p| p.display()).join(" or ").into())),
+            None if !names_entry && listed().is_none() && in_pod => {
+                Self::of_pod()?.with_flags(args)
+            }
+            _ => Err(no_kubeconfig()),
         }
     }
 
@@ -88,6 +100,21 @@ impl Profile {
         override_impersonation(&mut self.user, args)?;
         Ok(self)
     }
+}
+
+fn listed() -> Option<OsString> {
+    env::var_os("KUBECONFIG").filter(|list| !list.is_empty())
+}
+
+fn usual_files() -> Vec<PathBuf> {
+    match listed() {
+        Some(list) => env::split_paths(&list).collect(),
+        None => default_file().into_iter().collect(),
+    }
+}
+
+fn no_kubeconfig() -> Error {
+    Error::NoKubeconfig(usual_files().iter().map(|path| path.display()).join(" or ").into())
 }
 
 fn default_file() -> Option<PathBuf> {

@@ -12,6 +12,7 @@ mod paths;
 mod proxy;
 mod request;
 
+use std::io::IsTerminal;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::time::Duration;
@@ -28,6 +29,9 @@ use self::kubeconfig::Profile;
 use self::login::{Login, Prompts};
 pub use self::paths::{Built, collection, group_path};
 pub(super) use self::request::{JSON, Reply};
+
+/// The credential plugins of several clusters must not prompt at once.
+static TERMINAL: Mutex<()> = Mutex::const_new(());
 
 /// One cluster and one user. Clones share their sockets and their login.
 #[derive(Clone)]
@@ -54,8 +58,12 @@ impl Connection {
     pub async fn open(args: &ConnectionArgs) -> Result<Self, Error> {
         let profile = Profile::find(args)?;
         let config = config::of_profile(&profile, args)?;
+        let mut _turn = None;
         if let Some(plugin) = login::plugin(&config.auth_info) {
             kuberc::ensure_allowed(plugin, args.kuberc.as_deref())?;
+            if std::io::stdin().is_terminal() {
+                _turn = Some(TERMINAL.lock().await);
+            }
         }
         let login = Login::new(config.clone(), Prompts::Allowed).await?;
         Ok(Self(Arc::new(Shared {

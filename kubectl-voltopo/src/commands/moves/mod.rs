@@ -183,7 +183,7 @@ impl Args {
             Origin::Files | Origin::Demo => Vec::new(),
         };
         let request = self.request(globals, &console.source, &Cluster::new(&snapshot), &moved)?;
-        Ok(console.prepare(Intent::Move(snapshot, request, self.settings())).await?)
+        Ok(console.prepare(Intent::Move(snapshot, request.into(), self.settings())).await?)
     }
 
     async fn plan_and_move(

@@ -52,8 +52,8 @@ impl Args {
         let blank = Document::new(snapshot.taken, source.flags());
         let results = || Results::of_apply(&review, &trace.places, &blank);
         match reporting.output {
-            Choice::Sarif => Output::with(|out| sarif::write(out, &results(), gate)),
-            Choice::Junit => Output::with(|out| junit::write(out, &results(), gate)),
+            Choice::Sarif => Output::with(|out| sarif::write(out, &[results()], gate)),
+            Choice::Junit => Output::with(|out| junit::write(out, &[results()], gate)),
             _ => view::answer(reporting.common_format()?, &review, blank, |it| it.applied(&review)),
         }?;
         Ok(gate.status(review.applied.severity(), &review.applied.not_checked))

@@ -1,9 +1,10 @@
-//! The dialog of a fix, a move or an undo. Only [`Dialog::confirm`] ever asks for a change to the cluster.
+//! The dialog of a fix, a move, a resize or an undo. Only [`Dialog::confirm`] ever asks for a change to the cluster.
 
 use crossterm::event::KeyCode;
 use voltopo::Text;
-use voltopo::objects::Ref;
+use voltopo::objects::{Quantity, Ref};
 use voltopo::plan::fixes::Safety;
+use voltopo::plan::moves::Request;
 
 use super::{Command, Pager};
 use crate::dashboard::content::{Cause, Pane, Phrase, Tone};
@@ -17,8 +18,9 @@ pub const CONSENT: &str = "yes";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Task {
     Fix(Cause),
-    /// The claims of a pod, or the claim that this is or has.
-    Move(Ref),
+    Move(Ref, Box<Request>),
+    /// The claim that this is or has.
+    Resize(Ref, Quantity),
     /// The run with this ID.
     Undo(Text),
 }
@@ -61,7 +63,8 @@ impl Task {
             Self::Fix(cause) => {
                 Tone::Strong.of(format!("fix[{}]  {}", cause.key.rule, cause.object))
             }
-            Self::Move(object) => Tone::Strong.of(format!("move  {object}")),
+            Self::Move(object, _) => Tone::Strong.of(format!("move  {object}")),
+            Self::Resize(object, _) => Tone::Strong.of(format!("resize  {object}")),
             Self::Undo(id) => Tone::Strong.of(format!("undo  {id}")),
         }
     }

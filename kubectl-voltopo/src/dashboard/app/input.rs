@@ -5,7 +5,7 @@ use ratatui::layout::Position;
 
 use super::keys::{self, Action, Motion};
 use super::layout::{self, Areas};
-use super::{App, Command, Dialog, Overlay, Pager, Picker, Task};
+use super::{App, Command, Dialog, Overlay, Pager, Pick, Picker, Question, Task};
 use crate::dashboard::content::{Pane, Subject, Tab, Tone};
 
 const UNDER_WAY: &str = "A fix is under way. Press q again to stop it at a safe point and quit.";
@@ -31,7 +31,7 @@ impl App {
     fn key(&mut self, key: KeyEvent) -> Option<Command> {
         let was_warned = self.notice.take() == Some(UNDER_WAY);
         let is_typing = self.dialog().is_none()
-            && matches!(self.overlay, Some(Overlay::Filter | Overlay::Namespaces(_)));
+            && matches!(self.overlay, Some(Overlay::Filter | Overlay::Picker(_)));
         if let Some(edit) = keys::edit(key).filter(|_| is_typing) {
             self.edit(edit);
             return None;
@@ -72,10 +72,8 @@ impl App {
                 let task = self.cause().map(Task::Fix);
                 return self.propose(task, "There is no finding here to fix.");
             }
-            Action::Relocate => {
-                let task = self.movable().cloned().map(Task::Move);
-                return self.propose(task, "Select a pod, a claim or a volume to move it.");
-            }
+            Action::Relocate => return self.ask(self.movable().cloned().map(Question::Place)),
+            Action::Resize => return self.ask(self.movable().cloned().map(Question::Size)),
             Action::Undo => {
                 let task = self.run().cloned().map(Task::Undo);
                 return self
@@ -83,8 +81,8 @@ impl App {
             }
             Action::Help => self.overlay = Some(Overlay::Help(Pager::new(keys::help()).into())),
             Action::Namespace => {
-                let picker = Picker::new(self.namespaces.clone(), self.namespace.as_ref());
-                self.overlay = Some(Overlay::Namespaces(picker));
+                let picker = Picker::of_namespaces(&self.namespaces, self.namespace.as_ref());
+                self.overlay = Some(Overlay::Picker(picker.into()));
             }
             Action::Back | Action::Sideways(..0) if !self.pages.is_empty() => {
                 drop(self.pages.pop())
@@ -112,18 +110,26 @@ impl App {
     pub fn target(&self) -> Option<Subject> {
         match self.pages.last() {
             Some((_, page)) => page.link().cloned().map(Subject::from),
-            None => Some(match &self.list().selected()?.subject {
+            None => Some(match &self.list().chosen()?.subject {
                 Subject::Finding(cause) => Subject::Object(cause.object.clone()),
                 other => other.clone(),
             }),
         }
     }
 
-    fn open(&mut self, subject: Subject) {
+    pub(super) fn open(&mut self, subject: Subject) {
         if self.pages.last().is_none_or(|(shown, _)| *shown != subject) {
             let waiting = Pane::saying("", Tone::Faint.of("Working it out…"));
             self.pages.push((subject, Pager::new(waiting)));
         }
+    }
+
+    fn ask(&mut self, question: Option<Question>) -> Option<Command> {
+        let Some(question) = question.filter(|_| self.fix.is_none()) else {
+            return self.propose(None, "Select a pod, a claim or a volume first.");
+        };
+        self.overlay = Some(Overlay::Picker(Picker::awaiting(question.clone()).into()));
+        Some(Command::Ask(question))
     }
 
     /// `instead` is said if the key has nothing to act on.
@@ -157,9 +163,15 @@ impl App {
         }
         match (self.overlay.take()?, action) {
             (Overlay::Filter, Action::Back) => self.list_mut().edit_filter(String::clear),
-            (Overlay::Namespaces(picker), Action::Open) => {
-                self.namespace = picker.chosen()?;
-                return Some(Command::Scope(self.namespace.clone()));
+            (Overlay::Picker(picker), Action::Open) => {
+                match picker.chosen().and_then(|choice| choice.pick.clone()) {
+                    Some(Pick::Namespace(namespace)) => {
+                        self.namespace.clone_from(&namespace);
+                        return Some(Command::Scope(namespace));
+                    }
+                    Some(Pick::Task(task)) => return self.propose(Some(task), ""),
+                    None => self.overlay = Some(Overlay::Picker(picker)),
+                }
             }
             _ => {}
         }
@@ -169,7 +181,7 @@ impl App {
     fn edit(&mut self, edit: impl FnOnce(&mut String)) {
         match &mut self.overlay {
             Some(Overlay::Filter) => self.list_mut().edit_filter(edit),
-            Some(Overlay::Namespaces(picker)) => picker.edit(edit),
+            Some(Overlay::Picker(picker)) => picker.edit(edit),
             Some(Overlay::Help(_)) | None => {}
         }
     }
@@ -181,7 +193,7 @@ impl App {
         match (dialog, &mut self.overlay, self.pages.last_mut(), motion) {
             (Some(dialog), ..) => dialog.pager.scroll(lines),
             (_, Some(Overlay::Help(help)), ..) => help.scroll(lines),
-            (_, Some(Overlay::Namespaces(picker)), ..) => picker.step(lines),
+            (_, Some(Overlay::Picker(picker)), ..) => picker.step(lines),
             (.., Some((_, page)), Motion::Lines(direction @ (-1 | 1))) => page.step(direction),
             (.., Some((_, page)), _) => page.scroll(lines),
             _ => self.list_mut().step(motion.lines(layout::inside(areas.list).height)),

@@ -1,6 +1,5 @@
 //! Where things go. Scrolling needs to know this as much as drawing does.
 
-use itertools::Itertools;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect, Size};
 
@@ -9,8 +8,6 @@ use crate::dashboard::content::Tab;
 
 /// Below this, nothing useful fits.
 pub const SMALLEST: Size = Size::new(40, 10);
-/// The narrowest card of the map.
-const CARD: u16 = 26;
 /// A body lower than this has no room for the lower pane.
 const SPLIT: u16 = 14;
 
@@ -32,14 +29,8 @@ impl Areas {
                 .areas(app.size.into());
         let table = &app.list().table;
         let notice = if table.notice.is_some() { 2 } else { 0 };
-        let (wanted, percent) = match app.tab {
-            Tab::Topology => {
-                let tallest = table.rows.iter().dedup_by_with_count(|a, b| a.group == b.group);
-                let tallest = tallest.map(|(rows, _)| rows).max().unwrap_or(0);
-                (table.groups.len().div_ceil(cards_across(inside(body))) * (tallest + 3) + 2, 72)
-            }
-            _ => (table.rows.len() + 3, 60),
-        };
+        let (wanted, percent) =
+            (table.rows.len() + 3, if app.tab == Tab::Topology { 72 } else { 60 });
         let most = usize::from(body.height) * percent / 100;
         let height = match body.height < SPLIT || table.rows.is_empty() {
             true => body.height,
@@ -84,8 +75,4 @@ pub fn text_size(area: Rect) -> Size {
 pub fn dialog_text_size(area: Rect) -> Size {
     let size = text_size(area);
     Size::new(size.width, size.height.saturating_sub(2))
-}
-
-pub fn cards_across(area: Rect) -> usize {
-    usize::from(area.width / CARD).max(1)
 }

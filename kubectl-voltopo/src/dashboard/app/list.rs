@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::dashboard::content::{Row, Subject, Table};
+use crate::dashboard::content::{Item, Row, Spot, Subject, Table};
 
 #[derive(Default)]
 pub struct List {
@@ -17,6 +17,8 @@ pub struct List {
     pub top: usize,
     /// How many columns after the first are scrolled out of sight.
     pub skipped: usize,
+    /// In the grid, the place that the user has gone to. The selected row may have nothing there.
+    place: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +34,17 @@ impl List {
 
     pub fn selected(&self) -> Option<&Row> {
         self.table.rows.get(*self.shown.get(self.cursor)?)
+    }
+
+    /// The selected cell of the grid, unless that is a whole row.
+    pub fn spot(&self) -> Option<&Spot> {
+        let place = self.place?;
+        self.selected()?.spots.iter().min_by_key(|spot| spot.place.abs_diff(place))
+    }
+
+    /// What the keys act on.
+    pub fn chosen(&self) -> Option<&Item> {
+        self.spot().map(|spot| &spot.item).or(self.selected().map(|row| &row.item))
     }
 
     pub fn replace(&mut self, table: Table) {
@@ -64,17 +77,17 @@ impl List {
             self.cursor.saturating_add_signed(rows).min(self.shown.len().saturating_sub(1));
     }
 
-    /// Goes to the next card of a map, or scrolls a table's columns.
+    /// Goes to the next cell of the grid, or scrolls a table's columns.
     pub fn step_sideways(&mut self, steps: isize) {
-        if self.table.groups.is_empty() {
+        if self.table.places.is_empty() {
             let most = self.table.used_columns().count().saturating_sub(2);
             self.skipped = self.skipped.saturating_add_signed(steps).min(most);
             return;
         }
-        let headings = self.rows().positions(Row::is_heading).collect_vec();
-        let current = headings.partition_point(|at| *at <= self.cursor).saturating_sub(1);
-        let next = current.checked_add_signed(steps).and_then(|card| headings.get(card));
-        self.cursor = next.copied().unwrap_or(self.cursor);
+        let spots = self.selected().into_iter().flat_map(|row| &row.spots);
+        let stops = [None].into_iter().chain(spots.map(|spot| Some(spot.place))).collect_vec();
+        let current = stops.partition_point(|stop| *stop < self.spot().map(|spot| spot.place));
+        self.place = *stops.get(current.saturating_add_signed(steps)).unwrap_or(&self.place);
     }
 
     /// Scrolls as little as keeps the selection within `height` rows.
@@ -83,55 +96,72 @@ impl List {
         self.top = self.top.min(self.shown.len().saturating_sub(height)).clamp(lowest, self.cursor);
     }
 
-    fn subject(&self) -> Option<Subject> {
-        self.selected().map(|row| row.subject.clone())
+    fn subject(&self) -> Option<(Subject, usize)> {
+        self.selected().map(|row| (row.item.subject.clone(), row.line))
     }
 
     /// Keeps the selection on its subject and its line of the screen, whatever `change` does.
     fn rearrange(&mut self, change: impl FnOnce(&mut Self)) {
         let (subject, line) = (self.subject(), self.cursor.saturating_sub(self.top));
+        let in_grid = self.spot().map(|spot| spot.item.subject.clone());
         change(self);
-        self.shown = self.filtered();
-        if let Some(Sort { column, is_reversed }) = self.sort {
-            let rows = &self.table.rows;
-            let card = |at: usize| (rows[at].group, !rows[at].is_heading());
-            let key = |at: usize| rows[at].cells.get(column).map(|cell| (cell.rank, &cell.text));
-            self.shown.sort_by(|a, b| {
-                let order = key(*a).cmp(&key(*b));
-                card(*a).cmp(&card(*b)).then(if is_reversed { order.reverse() } else { order })
-            });
-        }
-        let found = self.rows().position(|row| Some(&row.subject) == subject.as_ref());
+        self.shown = self.arranged();
+        let is_it = |row: &Row| {
+            subject.as_ref().is_some_and(|(it, line)| row.item.subject == *it && row.line == *line)
+        };
+        let found = self.rows().position(is_it);
         self.cursor = found.unwrap_or(self.cursor).min(self.shown.len().saturating_sub(1));
+        if let Some((cursor, place)) = in_grid.and_then(|subject| self.find_spot(&subject)) {
+            (self.cursor, self.place) = (cursor, Some(place));
+        }
         self.top = self.cursor.saturating_sub(line);
     }
 
-    /// A row must have every word, in its cells or its card's title, and none that follows a `!`.
-    fn filtered(&self) -> Vec<usize> {
+    /// A replica may have gone to another place, or another line of its workload.
+    fn find_spot(&self, subject: &Subject) -> Option<(usize, usize)> {
+        let found = self.rows().enumerate().filter_map(|(at, row)| {
+            Some((at, row.spots.iter().find(|spot| spot.item.subject == *subject)?.place))
+        });
+        found.min_by_key(|(at, _)| at.abs_diff(self.cursor))
+    }
+
+    /// The lines of a row stay together, and the grid's totals on top.
+    fn arranged(&self) -> Vec<usize> {
         let rows = &self.table.rows;
+        let all = (0..rows.len()).collect_vec();
+        let (totals, mut others): (Vec<_>, Vec<_>) = all
+            .chunk_by(|_, next| rows[*next].line > 0)
+            .partition(|lines| rows[lines[0]].is_totals());
         let filter = self.filter.to_lowercase();
         let words = filter.split_whitespace().filter(|word| *word != "!").collect_vec();
-        if words.is_empty() {
-            return (0..rows.len()).collect();
-        }
-        let (mut shown, mut heading, mut title, mut text) = (Vec::new(), None, "", String::new());
-        for (at, row) in rows.iter().enumerate() {
-            if row.is_heading() {
-                (heading, title) = (Some(at), row.cells.first().map_or("", |cell| &cell.text));
-                continue;
+        if !words.is_empty() {
+            others.retain(|lines| self.passes(lines, &words));
+            if others.is_empty() {
+                return Vec::new();
             }
-            text.clear();
-            text.push_str(title);
+        }
+        if let Some(Sort { column, is_reversed }) = self.sort {
+            let key = |at: usize| rows[at].cells.get(column).map(|cell| (cell.rank, &cell.text));
+            others.sort_by(|a, b| {
+                let order = key(a[0]).cmp(&key(b[0]));
+                if is_reversed { order.reverse() } else { order }
+            });
+        }
+        totals.into_iter().chain(others).flatten().copied().collect()
+    }
+
+    /// A row must have every word, in its cells or their places, and none that follows a `!`.
+    fn passes(&self, lines: &[usize], words: &[&str]) -> bool {
+        let Table { rows, places, .. } = &self.table;
+        let mut text = String::new();
+        for row in lines.iter().map(|at| &rows[*at]) {
             text.extend(row.cells.iter().flat_map(|cell| [" ", &cell.text]));
-            text.make_ascii_lowercase();
-            let passes = |word: &&str| match word.strip_prefix('!') {
-                Some(unwanted) => !text.contains(unwanted),
-                None => text.contains(word),
-            };
-            if words.iter().all(passes) {
-                shown.extend(heading.take().into_iter().chain([at]));
-            }
+            text.extend(row.spots.iter().flat_map(|it| [" ", &places[it.place], " ", &it.detail]));
         }
-        shown
+        text.make_ascii_lowercase();
+        words.iter().all(|word| match word.strip_prefix('!') {
+            Some(unwanted) => !text.contains(unwanted),
+            None => text.contains(word),
+        })
     }
 }

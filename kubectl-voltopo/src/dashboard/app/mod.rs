@@ -17,7 +17,7 @@ pub use self::fix::{CONSENT, Dialog, News, Offer, Stage, Task};
 use self::layout::Areas;
 pub use self::list::List;
 pub use self::pager::{MARGIN, Pager};
-pub use self::picker::Picker;
+pub use self::picker::{Choice, Menu, Pick, Picker, Question};
 use super::content::{Agents, Board, Cause, Pane, Subject, Tab};
 use crate::engine::Prepared;
 use crate::view::Link;
@@ -27,7 +27,10 @@ pub enum Event {
     Freshness(Freshness),
     Board(Box<Board>),
     Pane(Subject, Pane),
+    Menu(Question, Menu),
     Fix(News),
+    /// The user has named this on the command line.
+    Open(Ref),
 }
 
 /// What the state asks of the world.
@@ -35,6 +38,7 @@ pub enum Command {
     /// Send this document now, and again whenever the cluster changes.
     Show(Option<Subject>),
     Scope(Option<Text>),
+    Ask(Question),
     Propose(Task),
     Apply(Prepared),
     ReadJournal,
@@ -66,7 +70,7 @@ impl Default for Freshness {
 /// What takes the keys before the list does.
 pub enum Overlay {
     Filter,
-    Namespaces(Picker),
+    Picker(Box<Picker>),
     Help(Box<Pager>),
 }
 
@@ -81,6 +85,8 @@ pub struct App {
     /// None until the first analysis.
     pub summary: Option<Summary>,
     pub agents: Option<Agents>,
+    /// How many claims are being moved.
+    pub moving: usize,
     namespaces: Vec<Text>,
     pub tab: Tab,
     lists: [List; Tab::ALL.len()],
@@ -108,6 +114,14 @@ impl App {
             Event::Freshness(freshness) => self.freshness = freshness,
             Event::Board(board) => self.take_board(*board),
             Event::Pane(subject, pane) => self.take_pane(subject, pane),
+            Event::Open(object) => self.open(Subject::Object(object)),
+            Event::Menu(question, menu) => {
+                if let Some(Overlay::Picker(picker)) = &mut self.overlay
+                    && picker.question == Some(question)
+                {
+                    picker.offer(menu);
+                }
+            }
             Event::Fix(news) => {
                 if let Some(fix) = &mut self.fix {
                     fix.receive(news);
@@ -149,7 +163,7 @@ impl App {
     /// The finding that `f` would fix.
     pub fn cause(&self) -> Option<Cause> {
         let Some((_, page)) = self.pages.last() else {
-            return self.list().selected()?.trouble.as_ref().map(|(_, cause)| cause.clone());
+            return self.list().chosen()?.trouble.as_ref().map(|it| it.cause.clone());
         };
         match page.link() {
             Some(Link::Finding(cause)) => Some(cause.clone()),
@@ -157,7 +171,7 @@ impl App {
         }
     }
 
-    /// The pod, claim or volume that `m` would move.
+    /// The pod, claim or volume that `m` would move, and `r` resize.
     pub fn movable(&self) -> Option<&Ref> {
         let (Subject::Object(object) | Subject::Finding(Cause { object, .. })) = self.subject()?
         else {
@@ -183,7 +197,7 @@ impl App {
 
     /// What the page or the pane is to be about.
     fn subject(&self) -> Option<&Subject> {
-        let selected = || self.list().selected().map(|row| &row.subject);
+        let selected = || self.list().chosen().map(|it| &it.subject);
         self.pages.last().map(|(subject, _)| subject).or_else(selected)
     }
 
@@ -191,7 +205,8 @@ impl App {
         &mut self.lists[self.tab as usize]
     }
 
-    fn take_board(&mut self, Board { summary, agents, namespaces, tables }: Board) {
+    fn take_board(&mut self, Board { summary, agents, moving, namespaces, tables }: Board) {
+        self.moving = moving;
         (self.summary, self.agents, self.namespaces) = (Some(summary), agents, namespaces);
         self.lists.iter_mut().zip(tables).for_each(|(list, table)| list.replace(table));
     }

@@ -2,13 +2,16 @@
 
 mod classes;
 mod findings;
+mod grid;
 mod journal;
+mod moves;
 mod nodes;
 mod pane;
 mod phrases;
+mod replicas;
 mod table;
-mod topology;
 mod volumes;
+mod zones;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -19,9 +22,10 @@ use voltopo::objects::{Kind, Ref, Resource};
 use voltopo::{Gap, Text};
 
 pub use self::journal::Journal;
+use self::moves::Moves;
 pub use self::pane::Pane;
-pub use self::table::{Cell, Gauge, Group, Row, Table};
-use self::topology::Place;
+pub use self::table::{Cell, Item, Row, Spot, Table};
+use self::zones::Place;
 use crate::source::Flags;
 use crate::view::Link;
 pub use crate::view::{Cause, Phrase, Tone};
@@ -51,6 +55,8 @@ pub enum Subject {
     Object(Ref),
     Zone(Place),
     Stranded,
+    /// The first lines of the grid.
+    Totals,
     /// The journal's entry with this ID.
     Run(Text),
     /// What draining a node or a zone would do.
@@ -62,6 +68,7 @@ pub struct Board {
     pub summary: Summary,
     /// None if the nodes or their reports could not be read.
     pub agents: Option<Agents>,
+    pub moving: usize,
     pub namespaces: Vec<Text>,
     /// In the order of [`Tab::ALL`].
     pub tables: [Table; Tab::ALL.len()],
@@ -83,6 +90,7 @@ pub struct Survey<'s, 'a> {
     flags: &'s Flags,
     /// For each object, the worst error or warning that concerns it.
     troubles: HashMap<&'s Ref, &'s Finding>,
+    moves: Moves,
 }
 
 impl<'s, 'a> Survey<'s, 'a> {
@@ -94,17 +102,27 @@ impl<'s, 'a> Survey<'s, 'a> {
     ) -> Self {
         let worst_last = report.findings.iter().rev().filter(|it| it.severity > Severity::Info);
         let troubles = worst_last.flat_map(|it| it.objects().map(move |object| (object, it)));
-        Self { cluster: model.cluster, model, report, options, flags, troubles: troubles.collect() }
+        let (cluster, troubles) = (model.cluster, troubles.collect());
+        Self {
+            cluster,
+            model,
+            report,
+            options,
+            flags,
+            troubles,
+            moves: Moves::of(cluster.snapshot),
+        }
     }
 
     pub fn board(&self, journal: &Journal) -> Board {
         Board {
             summary: self.report.summary.clone(),
             agents: self.agents(),
+            moving: self.moves.claims().filter(|it| self.in_scope(&it.namespace)).count(),
             namespaces: self.namespaces(),
             tables: [
                 self.findings(),
-                self.topology(),
+                self.grid(),
                 self.nodes(),
                 self.volumes(),
                 self.classes(),
@@ -121,6 +139,7 @@ impl<'s, 'a> Survey<'s, 'a> {
             Subject::Zone(place) => self.zone_page(place),
             Subject::Run(id) => journal.page(id),
             Subject::Stranded => self.stranded_page(),
+            Subject::Totals => grid::legend(),
             Subject::Drain(nodes) => self.drain_pane(nodes),
         }
     }

@@ -1,8 +1,10 @@
 //! A document in a frame, and the panes that say what a command would.
 
+use itertools::Itertools;
 use voltopo::diagnose::explain::Explainer;
 use voltopo::model::cluster::NodeSet;
-use voltopo::objects::Ref;
+use voltopo::objects::{Ref, Resource};
+use voltopo::plan::fixes::resize;
 use voltopo::simulate::Simulator;
 
 use super::{Cause, Subject, Survey};
@@ -76,7 +78,23 @@ impl Survey<'_, '_> {
                 findings.for_each(|finding| page.finding(finding));
             }
         }
-        Pane::headed(Tone::Strong.of(object.to_string()), page)
+        let mut pane = Pane::headed(Tone::Strong.of(object.to_string()), page);
+        pane.entries.splice(..0, self.blank().with(|page| self.moves_of(object, page)).entries);
+        pane
+    }
+
+    /// Those of a claim, or of the claims of a pod or a workload.
+    fn moves_of(&self, object: &Ref, page: &mut Document) {
+        if self.moves.claims().all(|claim| claim.namespace != object.namespace) {
+            return;
+        }
+        let own = resize::claims_by_name(self.cluster, object).into_values().flatten();
+        for claim in own.map(Resource::reference).unique() {
+            let line = |progress| {
+                Tone::Accent.of(format!("{progress}")).plain(format!("  {}", claim.short()))
+            };
+            page.field("move", self.moves.progress(&claim).map(line));
+        }
     }
 
     pub(super) fn drain_pane(&mut self, subject: &Subject) -> Pane {

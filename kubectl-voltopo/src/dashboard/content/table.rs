@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use textwrap::core::display_width;
 use voltopo::Text;
 use voltopo::diagnose::analysis::{Finding, Severity};
+use voltopo::objects::Usage;
 
 use super::{Cause, Phrase, Subject, Tone};
 
@@ -13,8 +14,8 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// Worst first.
     pub rows: Vec<Row>,
-    /// The cards of a map, each headed by one of the rows. A plain table has none.
-    pub groups: Vec<Group>,
+    /// The zones or nodes that are the further columns of a grid. A plain table has none.
+    pub places: Vec<Text>,
     /// What to say when there are no rows.
     pub empty: Phrase,
     /// What the table lacks because it could not be read.
@@ -28,11 +29,38 @@ pub struct Column {
 }
 
 pub struct Row {
-    pub subject: Subject,
-    /// The severity of the finding that concerns it, and which that is.
-    pub trouble: Option<(Severity, Cause)>,
+    pub item: Item,
     pub cells: Vec<Cell>,
-    pub group: usize,
+    /// In a grid, what it has in each place, from the left. Most places may be empty.
+    pub spots: Vec<Spot>,
+    /// A workload takes a line for each replica in its fullest place. They are counted from 0.
+    pub line: usize,
+}
+
+/// What can be selected.
+#[derive(Clone)]
+pub struct Item {
+    pub subject: Subject,
+    pub trouble: Option<Box<Trouble>>,
+}
+
+/// The worst finding that concerns it.
+#[derive(Clone)]
+pub struct Trouble {
+    pub severity: Severity,
+    pub cause: Cause,
+}
+
+/// A cell of the grid.
+pub struct Spot {
+    pub place: usize,
+    pub item: Item,
+    /// Always in sight.
+    pub lead: Cell,
+    /// How full it is.
+    pub percent: Option<u64>,
+    /// Shown where there is room.
+    pub detail: Text,
 }
 
 #[derive(Clone, Default)]
@@ -43,25 +71,15 @@ pub struct Cell {
     pub rank: i64,
 }
 
-/// What a card shows above its rows.
-pub struct Group {
-    pub is_alarming: bool,
-    pub gauges: Vec<Gauge>,
-}
-
-/// A count, beside the largest of its kind on any card.
-pub struct Gauge {
-    pub label: &'static str,
-    pub value: usize,
-    pub most: usize,
-}
-
 impl Table {
     pub fn new<T: Into<Text>>(titles: impl IntoIterator<Item = T>, mut rows: Vec<Row>) -> Self {
-        rows.sort_by_key(|row| (row.group, !row.is_heading(), Reverse(row.severity())));
+        rows.sort_by_key(|row| Reverse(row.item.severity()));
+        Self::in_order(titles, rows)
+    }
+
+    pub fn in_order<T: Into<Text>>(titles: impl IntoIterator<Item = T>, rows: Vec<Row>) -> Self {
         let column = |(at, title): (usize, T)| {
-            let cells = rows.iter().filter(|row| !row.is_heading());
-            let widths = cells.filter_map(|row| row.cells.get(at)).map(Cell::width);
+            let widths = rows.iter().filter_map(|row| row.cells.get(at)).map(Cell::width);
             Column { title: title.into(), width: widths.max().unwrap_or(0) }
         };
         let columns = titles.into_iter().enumerate().map(column).collect();
@@ -82,16 +100,22 @@ impl Table {
 
 impl Row {
     pub fn new(subject: Subject, trouble: Option<&Finding>, cells: Vec<Cell>) -> Self {
-        let trouble = trouble.map(|finding| (finding.severity, Cause::of(finding)));
-        Self { subject, trouble, cells, group: 0 }
+        Self { item: Item::new(subject, trouble), cells, spots: Vec::new(), line: 0 }
+    }
+
+    pub fn is_totals(&self) -> bool {
+        self.item.subject == Subject::Totals
+    }
+}
+
+impl Item {
+    pub fn new(subject: Subject, finding: Option<&Finding>) -> Self {
+        let trouble = finding.map(|it| Trouble { severity: it.severity, cause: Cause::of(it) });
+        Self { subject, trouble: trouble.map(Box::new) }
     }
 
     pub fn severity(&self) -> Option<Severity> {
-        self.trouble.as_ref().map(|(severity, _)| *severity)
-    }
-
-    pub fn is_heading(&self) -> bool {
-        matches!(self.subject, Subject::Zone(_) | Subject::Stranded)
+        self.trouble.as_ref().map(|trouble| trouble.severity)
     }
 }
 
@@ -113,6 +137,16 @@ impl Cell {
     pub fn share(some: usize, all: usize) -> Self {
         let tone = if some == 0 { Tone::Error } else { Tone::Plain };
         Self::new(tone, format!("{some}/{all}")).ranked(some)
+    }
+
+    /// How full a volume is.
+    pub fn percent(percent: u64) -> Self {
+        let tone = match percent {
+            100.. => Tone::Error,
+            Usage::NEARLY_FULL.. => Tone::Warning,
+            _ => Tone::Plain,
+        };
+        Self::new(tone, format!("{percent}%")).ranked(percent.try_into().unwrap_or_default())
     }
 
     /// The rule behind a row's mark.

@@ -1,6 +1,7 @@
 //! The Volumes view: each claim's chain in a row, then the volumes that have no claim.
 
 use voltopo::Text;
+use voltopo::diagnose::analysis::Finding;
 use voltopo::diagnose::overview::Place;
 use voltopo::model::cluster::NodeSet;
 use voltopo::model::placement::Binding;
@@ -9,20 +10,21 @@ use voltopo::objects::{Claim, Kind, Quantity, Resource, Volume};
 use super::phrases::qualified;
 use super::{Cell, Row, Subject, Survey, Table, Tone};
 
-const TITLES: [&str; 10] = [
+const TITLES: [&str; 11] = [
     "CLAIM",
+    "SIZE",
+    "USED",
     "STATUS",
     "ZONE/NODE",
     "NODES",
     "POD",
     "VOLUME",
     "CLASS",
-    "SIZE",
     "DRIVER",
     "FINDING",
 ];
 
-impl<'a> Survey<'_, 'a> {
+impl<'s, 'a> Survey<'s, 'a> {
     pub(super) fn volumes(&self) -> Table {
         let objects = self.cluster.objects;
         let claims = objects.claims.iter().filter(|claim| self.in_scope(claim.namespace()));
@@ -58,6 +60,13 @@ impl<'a> Survey<'_, 'a> {
         Cell::share(nodes.len(), self.cluster.all_nodes().len())
     }
 
+    /// The worst finding about a claim or its volume.
+    pub(super) fn claim_trouble(&self, claim: &Claim) -> Option<&'s Finding> {
+        let volume = self.cluster.volume(&claim.spec.volume_name).map(Resource::reference);
+        let objects = volume.into_iter().chain([claim.reference()]);
+        objects.filter_map(|it| self.trouble(&it)).max_by_key(|finding| finding.severity)
+    }
+
     fn place(&self, volume: &Volume) -> Cell {
         Cell::plain(Place::of(self.cluster, volume).word())
     }
@@ -71,7 +80,12 @@ impl<'a> Survey<'_, 'a> {
             (_, Some((_, class))) if class.provisions() => self.coverage(&cluster.served_by(class)),
             _ => Cell::new(Tone::Faint, "-"),
         };
+        let object = claim.reference();
         let status = match binding {
+            _ if let Some(progress) = self.moves.progress(&object) => {
+                // Its stage and time alone, or it would push the other columns out of sight.
+                Cell::new(Tone::Accent, progress.split(',').next().unwrap_or_default())
+            }
             _ if claim.metadata.is_terminating() => Cell::new(Tone::Warning, "Terminating"),
             Binding::Lost { .. } => Cell::new(Tone::Error, "Lost"),
             _ if claim.is_bound() => Cell::plain("Bound"),
@@ -85,20 +99,18 @@ impl<'a> Survey<'_, 'a> {
                 Cell::plain(format!("{} +{}", cluster.pod(*first).name(), rest.len()))
             }
         };
-        let object = claim.reference();
         let volume = cluster.objects.volumes.named(&claim.spec.volume_name);
-        let of_volume = volume.and_then(|volume| self.trouble(&volume.reference()));
-        let troubles = of_volume.into_iter().chain(self.trouble(&object));
-        let trouble = troubles.max_by_key(|finding| finding.severity);
+        let trouble = self.claim_trouble(claim);
         let cells = vec![
             Cell::plain(qualified(&object)),
+            size(volume.map_or(claim.size(), Volume::size)),
+            cluster.usage(claim).map_or_else(Cell::unknown, |it| Cell::percent(it.percent())),
             status,
             volume.map(|volume| self.place(volume)).unwrap_or_default(),
             nodes,
             pods,
             Cell::plain(claim.spec.volume_name.clone()),
             Cell::plain(claim.class_name().cloned().unwrap_or_default()),
-            size(claim.size()),
             Cell::plain(binding.driver(cluster).map(|it| it.name.clone()).unwrap_or_default()),
             Cell::rule(trouble),
         ];
@@ -111,13 +123,14 @@ impl<'a> Survey<'_, 'a> {
         let driver = self.cluster.driver_of_volume(volume);
         let cells = vec![
             Cell::new(Tone::Faint, volume.claim().as_ref().map_or("(none)".to_owned(), qualified)),
+            size(volume.size()),
+            Cell::default(),
             Cell::plain(format!("{:?}", volume.phase())),
             self.place(volume),
             self.coverage(&self.serving(volume)),
             Cell::default(),
             Cell::plain(volume.name().clone()),
             Cell::plain(volume.class_name().clone()),
-            size(volume.size()),
             Cell::plain(driver.map(|driver| driver.name.clone()).unwrap_or_default()),
             Cell::rule(trouble),
         ];

@@ -24,11 +24,13 @@ pub fn header(app: &App, areas: &Areas, buffer: &mut Buffer) {
         let (counts, agents) = (counts(summary), agents(app.agents));
         let blocked = (summary.blocked_pods > 0)
             .then(|| span(Tone::Plain, format!("{} blocked", count(summary.blocked_pods, "pod"))));
+        let moving =
+            (app.moving > 0).then(|| span(Tone::Accent, format!("→ {} moving", app.moving)));
         let ignored = (summary.ignored > 0)
             .then(|| span(Tone::Faint, format!("{} ignored", summary.ignored)));
         let room = usize::from(row.width).saturating_sub(agents.width() + 2);
         spread(
-            joined(counts.into_iter().chain(blocked).chain(ignored), room),
+            joined(counts.into_iter().chain(moving).chain(blocked).chain(ignored), room),
             agents.into(),
             row,
             buffer,
@@ -122,7 +124,7 @@ fn available(app: &App) -> Vec<(&'static str, &'static str)> {
         (Some(Stage::Applying), _) => return vec![("esc", "hide, and let it go on"), scroll],
         (Some(_), _) | (_, Some(Overlay::Help(_))) => return vec![("esc", "close"), scroll],
         (_, Some(Overlay::Filter)) => return vec![("enter", "keep"), ("esc", "clear")],
-        (_, Some(Overlay::Namespaces(_))) => {
+        (_, Some(Overlay::Picker(_))) => {
             return vec![("enter", "choose"), ("↑↓", "go"), ("esc", "cancel")];
         }
         (None, None) => {}
@@ -139,9 +141,10 @@ fn available(app: &App) -> Vec<(&'static str, &'static str)> {
             if app.is_read_only { "plan" } else { "fix" },
         ),
         (app.movable().is_some(), "m", "move"),
+        (app.movable().is_some(), "r", "resize"),
         (app.run().is_some(), "u", "undo"),
         (app.drain().is_some(), "d", "try drain"),
-        (has_rows && app.tab == Tab::Topology, "←→", "zone"),
+        (has_rows && app.tab == Tab::Topology, "←→", "cell"),
         (has_rows, "/", "filter"),
         (true, "n", "namespace"),
         (has_rows, "s", "sort"),

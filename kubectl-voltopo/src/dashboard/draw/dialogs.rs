@@ -1,13 +1,14 @@
-//! The fix dialog and the namespace picker.
+//! The fix dialog and the picker.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Clear, Paragraph, Widget, Wrap};
 
 use super::theme::{self, fitted, span};
 use crate::dashboard::app::layout::{Areas, inside};
-use crate::dashboard::app::{App, CONSENT, Dialog, Picker, Stage};
+use crate::dashboard::app::{App, CONSENT, Dialog, Picker, Question, Stage};
 use crate::dashboard::content::{Phrase, Tone};
 
 pub fn fix(app: &App, dialog: &Dialog, area: Rect, buffer: &mut Buffer) {
@@ -47,24 +48,42 @@ pub fn fix(app: &App, dialog: &Dialog, area: Rect, buffer: &mut Buffer) {
     Paragraph::new(question).wrap(Wrap { trim: true }).render(bottom, buffer);
 }
 
-pub fn namespaces(picker: &Picker, areas: &Areas, buffer: &mut Buffer) {
-    let area = areas.popup(44, picker.size().min(15) + 1);
+pub fn picker(picker: &Picker, areas: &Areas, buffer: &mut Buffer) {
+    // A reason can be too long for its line, so the selected one is given in full below.
+    let (width, below) = match picker.question {
+        None => (44, 0),
+        Some(Question::Size(_)) => (72, 0),
+        Some(Question::Place(_)) => (110, 4),
+    };
+    let area = areas.popup(width, 1 + picker.menu.choices.len().clamp(1, 15) + usize::from(below));
     Clear.render(area, buffer);
-    theme::frame(Tone::Accent).title(span(Tone::Strong, " Namespace ")).render(area, buffer);
-    let mut lines = inside(area).rows();
+    let title = span(Tone::Strong, format!(" {} ", picker.title()));
+    theme::frame(Tone::Accent).title(title).render(area, buffer);
+    let [prompt, list, reason] =
+        Layout::vertical([Length(1), Fill(1), Length(below.min(area.height / 2))])
+            .areas(inside(area));
     let typed = match picker.typed.as_str() {
-        "" => span(Tone::Faint, " type to narrow"),
-        typed if picker.chosen().is_none() => {
-            span(Tone::Warning, format!(" {typed}▏ matches none"))
-        }
+        "" => span(Tone::Faint, format!(" {}", voltopo::printable(&picker.menu.hint))),
+        typed if picker.shown.is_empty() => span(Tone::Warning, format!(" {typed}▏ matches none")),
         typed => span(Tone::Strong, format!(" {typed}▏")),
     };
-    typed.render(lines.next().unwrap_or_default(), buffer);
-    let top = (picker.cursor + 2).saturating_sub(inside(area).height.into());
-    for ((at, choice), line) in picker.choices().enumerate().skip(top).zip(lines) {
+    typed.render(prompt, buffer);
+
+    let top = (picker.cursor + 1).saturating_sub(list.height.into());
+    let labels = picker.shown.iter().map(|it| it.label.chars().count()).max().unwrap_or(0);
+    for ((at, choice), line) in picker.shown.iter().enumerate().skip(top).zip(list.rows()) {
         let cursor = if at == picker.cursor { theme::CURSOR } else { " " };
-        let name = choice.map_or("all namespaces", |name| name.as_str());
-        let style = if at == picker.cursor { theme::SELECTED } else { theme::style(Tone::Plain) };
-        Line::styled(format!("{cursor}{name}"), style).render(line, buffer);
+        let (tone, mark) = match (&choice.pick, &picker.question) {
+            (_, None) => (Tone::Plain, ""),
+            (Some(_), _) => (Tone::Plain, "✓ "),
+            (None, _) => (Tone::Faint, "- "),
+        };
+        let text = format!("{cursor}{mark}{:labels$}  {}", choice.label.as_str(), choice.detail);
+        let style = if at == picker.cursor { theme::SELECTED } else { theme::style(tone) };
+        Line::styled(fitted(text.trim_end(), line.width.into()), style).render(line, buffer);
+    }
+    if let Some(choice) = picker.chosen().filter(|choice| choice.pick.is_none()) {
+        let text = Paragraph::new(format!("\n{}", choice.detail)).wrap(Wrap { trim: true });
+        text.render(reason.inner(Margin::new(1, 0)), buffer);
     }
 }

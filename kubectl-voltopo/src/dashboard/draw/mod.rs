@@ -2,7 +2,7 @@
 
 mod bars;
 mod dialogs;
-mod map;
+mod grid;
 mod palette;
 mod table;
 mod theme;
@@ -43,7 +43,7 @@ pub fn draw(app: &App, frame: &mut Frame<'_>, palette: Palette) {
         Some(Overlay::Help(help)) => {
             text(help, theme::frame(Tone::Accent), false, areas.help(help), buffer)
         }
-        Some(Overlay::Namespaces(picker)) => dialogs::namespaces(picker, &areas, buffer),
+        Some(Overlay::Picker(picker)) => dialogs::picker(picker, &areas, buffer),
         Some(Overlay::Filter) | None => {}
     }
     if let Some(dialog) = app.dialog() {
@@ -61,7 +61,7 @@ fn view(app: &App, areas: &Areas, buffer: &mut Buffer) {
     let [notice, area] = areas.within_list(list.table.notice.is_some());
     let state = match app.tab {
         _ if list.selected().is_none() => None,
-        Tab::Topology => Some(map::draw(list, area, buffer)),
+        Tab::Topology => Some(grid::draw(list, area, buffer)),
         _ => Some(table::draw(list, area, buffer)),
     };
     match state {

@@ -10,7 +10,7 @@ use crate::dashboard::content::{Row, Subject, Tone};
 
 /// The cursor, the mark and a space.
 pub const GUTTER: u16 = 3;
-const GAP: usize = 2;
+pub const GAP: usize = 2;
 /// A column is not shortened below this for the sake of those after it.
 const ROOMY: usize = 32;
 /// A column with less room than this is left out.
@@ -27,12 +27,8 @@ pub struct Slot {
 pub fn draw(list: &List, area: Rect, buffer: &mut Buffer) -> String {
     let columns = list.table.used_columns().enumerate();
     let columns = columns.filter(|(place, _)| *place == 0 || *place > list.skipped);
-    let title = |at: usize, title: &str| match list.sort.filter(|sort| sort.column == at) {
-        Some(sort) => format!("{title}{}", if sort.is_reversed { '↓' } else { '↑' }),
-        None => title.to_owned(),
-    };
     let columns: Vec<_> =
-        columns.map(|(_, (at, it))| (at, title(at, &it.title), it.width)).collect();
+        columns.map(|(_, (at, it))| (at, title(list, at, &it.title), it.width)).collect();
     let wanted = columns.iter().map(|(at, title, width)| (*at, display_width(title).max(*width)));
     let slots = slots(&wanted.collect::<Vec<_>>(), area.width.saturating_sub(GUTTER + 1).into());
 
@@ -53,8 +49,15 @@ pub fn draw(list: &List, area: Rect, buffer: &mut Buffer) -> String {
     format!("{left}{right} {}/{} ", list.cursor + 1, list.rows().len())
 }
 
+pub fn title(list: &List, column: usize, title: &str) -> String {
+    match list.sort.filter(|sort| sort.column == column) {
+        Some(sort) => format!("{title}{}", if sort.is_reversed { '↓' } else { '↑' }),
+        None => title.to_owned(),
+    }
+}
+
 pub fn row(row: &Row, slots: &[Slot], is_selected: bool, line: Rect, buffer: &mut Buffer) {
-    let (tone, mark) = match (row.severity().map(Tone::from), &row.subject) {
+    let (tone, mark) = match (row.item.severity().map(Tone::from), &row.item.subject) {
         (Some(tone), _) => (tone, tone.mark()),
         (None, Subject::NotChecked(_)) => (Tone::Warning, "?"),
         (None, _) => (Tone::Plain, " "),
@@ -75,7 +78,7 @@ pub fn row(row: &Row, slots: &[Slot], is_selected: bool, line: Rect, buffer: &mu
     }
 }
 
-fn put(text: &str, tone: Tone, slot: &Slot, line: Rect, buffer: &mut Buffer) {
+pub fn put(text: &str, tone: Tone, slot: &Slot, line: Rect, buffer: &mut Buffer) {
     let x = u16::try_from(slot.x).unwrap_or(u16::MAX).saturating_add(line.x + GUTTER);
     let room = slot.width.min(line.right().saturating_sub(x).into());
     buffer.set_stringn(x, line.y, fitted(text, slot.width), room, theme::style(tone));

@@ -55,7 +55,10 @@ async fn a_manual_fix_shows_its_steps_and_offers_nothing() {
 #[tokio::test]
 async fn a_move_takes_a_whole_word_and_clears_the_finding() {
     let mut user = User::of_example().await;
-    let screen = user.press("/excluded\rm").see("DISRUPTIVE").await;
+    let places = user.press("/excluded\rm").see("✓ fsn1-dc14").await;
+    assert!(places.contains("- nbg1-dc3") && places.contains("anti-affinity"), "{places}");
+    assert!(user.press("nbg\r").session.app.dialog().is_none());
+    let screen = user.press("\x7f\x7f\x7f\r").see("DISRUPTIVE").await;
     assert!(screen.contains("old disk is kept until"), "{screen}");
     assert!(!user.press("y\r").session.app.is_applying());
     user.press("es\r").see("✓ Moved.").await;
@@ -63,12 +66,24 @@ async fn a_move_takes_a_whole_word_and_clears_the_finding() {
 }
 
 #[tokio::test]
-async fn a_volume_that_is_not_stuck_stays_and_read_only_moves_none() {
+async fn a_healthy_local_volume_is_offered_nodes_and_read_only_moves_none() {
     let mut user = User::start(true, |_| ()).await;
     user.see("✗ 5 errors").await;
-    user.press("4/nats-0\rm").see("can stay").await;
-    user.press("\x1b1/excluded\rm").see("--readonly").await;
+    let places = user.press("4/index-0\rm").see("✓ nbg1-b").await;
+    assert!(places.contains("- fsn1-c") && places.contains("- robot-1"), "{places}");
+    let plan = user.press("nbg1-b\r").see("--readonly").await;
+    assert!(plan.contains("to nbg1-b"), "{plan}");
     assert!(!user.press("yes\r").session.app.is_applying());
+}
+
+#[tokio::test]
+async fn a_size_needs_a_unit_and_then_has_a_plan() {
+    let mut user = User::of_example().await;
+    let screen = user.press("4/kafka-1\rr80\r").see("such as 200Gi").await;
+    assert!(user.session.app.dialog().is_none(), "{screen}");
+    user.press("Gi\r").see("grow it to 80Gi in place").await;
+    user.press("y").see("✓ Fixed.").await;
+    user.press("\r").see("80Gi").await;
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! The whole dashboard but for its terminal: keys in, text out.
 
 mod fixing;
+mod grid;
 mod moving;
 mod panicking;
 mod views;

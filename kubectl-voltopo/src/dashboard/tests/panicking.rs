@@ -34,7 +34,7 @@ async fn run_and_panic(place: &str) {
             tokio::time::sleep(Duration::from_millis(300)).await;
             panic!("a fault");
         });
-        Ok(())
+        Ok(None)
     };
     session.run(fault).await.unwrap();
 }

@@ -5,9 +5,11 @@ use super::*;
 use crate::dashboard::app::Freshness;
 
 /// Each screen: its name, the keys that lead there, and a text that shows it to be complete.
-const SCREENS: [(&str, &str, &str); 11] = [
+const SCREENS: [(&str, &str, &str); 13] = [
     ("findings", "jj", "Waiting on robot-1"),
     ("topology", "2l", "pinned"),
+    ("places", "4/kafka-0\rm", "a stop lasts"),
+    ("sizes", "4/kafka-1\rr", "grows in place"),
     ("nodes", "3", "╭ node/"),
     ("volumes", "4", "╭ pvc/data-redis-0"),
     ("classes", "5", "╭ storageclass/"),
@@ -35,7 +37,7 @@ async fn every_screen_at_two_sizes() {
 #[tokio::test]
 async fn no_size_and_no_key_panics() {
     let mut dice = fastrand::Rng::with_seed(6);
-    let keys: Vec<char> = "12345jjkhlgGJK/snSdf?é\t\r\r\x1b\x1b".chars().collect();
+    let keys: Vec<char> = "12345jjkhlgGJK/snSdfmr?é\t\r\r\x1b\x1b".chars().collect();
     for (_, path, complete) in SCREENS {
         let mut user = User::of_example().await;
         user.press(path).see(complete).await;

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use voltopo::keys::RUN;
 use voltopo::objects::Kind;
+use voltopo::objects::volume_move::Progress;
 use voltopo::patch::touched;
 use voltopo::plan::fixes::Action;
 use voltopo::procedure::class;
@@ -186,6 +187,10 @@ pub(super) fn head(entry: &Entry, author: Author) -> ConfigMap {
     if let Some(record) = entry.in_flight().filter(|it| it.deleted_after().is_some()) {
         let object = format!("{}/{}", record.step.object.kind, record.step.object.name);
         head.annotations_mut().insert(keys::REPLACING.to_owned(), object);
+    }
+    if entry.unfinished_move().is_some() {
+        let progress = Progress { at: jiff::Timestamp::now(), claims: entry.statuses() };
+        head.annotations_mut().insert(keys::PROGRESS.to_owned(), json!(progress).to_string());
     }
     if let Some(record) = entry.unfinished_move().filter(|record| record.is_holding()) {
         let claims = record.claims.iter().map(|claim| &claim.transfer.claim.name).join(",");

@@ -1,19 +1,14 @@
 //! What the journal says of repairs and moves that have not ended.
 
-use jiff::SignedDuration;
 use rustc_hash::FxHashSet;
 
 use crate::model::cluster::Cluster;
 use crate::objects::{ConfigMap, Ref, Resource};
 use crate::{Text, keys};
 
-/// A move that holds pods off renews its hold three times within this.
-const LONGEST_SILENCE: SignedDuration = SignedDuration::from_secs(45);
-
 /// Whether the run of an entry is known to be at work.
 pub fn is_alive(cluster: &Cluster<'_>, entry: &ConfigMap) -> bool {
-    let silence = |heard| cluster.snapshot.taken.duration_since(heard).abs();
-    entry.time(keys::HEARD).is_some_and(|heard| silence(heard) < LONGEST_SILENCE)
+    entry.time(keys::HEARD).is_some_and(|heard| ConfigMap::is_recent(heard, cluster.snapshot.taken))
 }
 
 /// The claims that living moves hold pods off, and those pods.

@@ -73,7 +73,11 @@ fn finding<'a>(cx: &Context<'a>, mount: &Mount<'a>, ailment: Ailment, error: &st
         "{first}; then take all pods that use the volume off {node} together, so that it is mounted anew"
     );
     let claim = mount.claim().filter(|_| ailment == Ailment::Dead && duty.outage().is_none());
-    let restart = claim.and_then(|it| {
+    // Of several pods, the first to come back would keep the dead mount alive. That takes a cordon.
+    let is_alone = |claim: &&'a Claim| {
+        cx.cluster.pods_of_claim(claim).filter(|it| it.spec.node_name == *node).count() == 1
+    };
+    let restart = claim.filter(is_alone).and_then(|it| {
         restart::to_mount_anew(cx, it, pod, "restart its pods there, so that it is mounted anew")
     });
     let fix = restart.unwrap_or_else(|| {

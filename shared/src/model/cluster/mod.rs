@@ -186,6 +186,17 @@ impl<'a> Cluster<'a> {
         self.set_of(names.into_iter().filter_map(|name| self.node_id(name)))
     }
 
+    /// The nodes of each zone, by either of its labels.
+    pub fn zones(&self) -> BTreeMap<&'a Text, NodeSet> {
+        let mut zones = BTreeMap::new();
+        for node in self.all_nodes().iter() {
+            if let Some(zone) = self.node(node).zone() {
+                zones.entry(zone).or_insert_with(|| self.no_nodes()).set(node, true);
+            }
+        }
+        zones
+    }
+
     pub fn nodes_where(&self, test: impl Fn(&Node) -> bool) -> NodeSet {
         self.all_nodes.filter(|node| test(self.node(node)))
     }

@@ -38,7 +38,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// The claims that a StatefulSet has made from one of its templates, each with its ordinal.
-    pub(crate) fn claims_from(
+    pub fn claims_from(
         &self,
         set: &Workload,
         template: &ClaimTemplate,

@@ -9,7 +9,7 @@ use std::fmt;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-pub use self::status::{ClaimStatus, Downtime, Phase, Stage, Status};
+pub use self::status::{ClaimStatus, Downtime, Phase, Progress, Stage, Status};
 use super::{AccessMode, Kind, Meta, Quantity, Ref};
 use crate::Text;
 

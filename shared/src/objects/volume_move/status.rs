@@ -50,6 +50,13 @@ pub struct ClaimStatus {
     pub downtime: Vec<Downtime>,
 }
 
+/// What any move, a VolumeMove's or a person's, last wrote into the journal for onlookers.
+#[derive(Serialize, Deserialize)]
+pub struct Progress {
+    pub at: Timestamp,
+    pub claims: Vec<ClaimStatus>,
+}
+
 /// From a pod's eviction until its successor was as ready as it had been.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Downtime {

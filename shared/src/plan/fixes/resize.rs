@@ -13,7 +13,7 @@ use crate::diagnose::remedies::rescheduling;
 use crate::diagnose::rules;
 use crate::drivers::errors;
 use crate::model::cluster::Cluster;
-use crate::objects::{Claim, Pod, PodState, Quantity, Ref, Resource, Volume, Workload};
+use crate::objects::{Claim, Kind, Pod, PodState, Quantity, Ref, Resource, Volume, Workload};
 
 /// What its proposals go by in the place of a rule.
 const RULE: &str = "resize";
@@ -28,6 +28,12 @@ pub enum Way {
     InPlace,
     /// It takes a new volume, or for a claim that has none, a new claim.
     Move,
+}
+
+/// Without a unit, 200 would be bytes.
+pub fn parse_size(given: &str) -> Result<Quantity, &'static str> {
+    let size = given.parse::<Quantity>().ok().filter(|size| size.units() >= 1 << 20);
+    size.ok_or("expected a size of at least 1Mi, such as 200Gi")
 }
 
 pub fn way(cluster: &Cluster<'_>, claim: &Claim, size: Quantity) -> Way {
@@ -174,9 +180,17 @@ pub fn sets_of(cluster: &Cluster<'_>, claims: &[Ref]) -> Vec<Ref> {
     cluster.objects.stateful_sets.iter().filter(has_one).map(Resource::reference).collect()
 }
 
-/// The claims of a pod or a workload, by the names of their volumes in its pods.
+/// The claims of a pod or a workload, by the names of their volumes in its pods. A claim stands for
+/// itself, and a volume for its claim.
 pub fn claims_by_name<'a>(cluster: &Cluster<'a>, object: &Ref) -> BTreeMap<String, Vec<&'a Claim>> {
-    let mut claims = BTreeMap::<String, Vec<_>>::new();
+    let own = match object.known_kind() {
+        Some(Kind::PersistentVolumeClaim) => cluster.objects.claims.find(object),
+        Some(Kind::PersistentVolume) => {
+            cluster.volume(&object.name).and_then(|it| cluster.claim_of(it))
+        }
+        _ => None,
+    };
+    let mut claims = BTreeMap::from_iter(own.map(|it| (it.name().to_string(), vec![it])));
     let pods = cluster.objects.pods.in_namespace(&object.namespace);
     for pod in pods.filter(|pod| pod.reference() == *object || cluster.owner_of(pod) == *object) {
         for volume in &pod.spec.volumes {

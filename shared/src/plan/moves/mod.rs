@@ -15,6 +15,7 @@ mod approved;
 mod change;
 mod choice;
 pub mod cloudnative_pg;
+mod destinations;
 mod encryption;
 mod folders;
 mod group;
@@ -34,6 +35,7 @@ mod ways;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::destinations::{Destination, destinations};
 pub use self::new_node::{NewNode, pools_for};
 pub use self::obstacle::Obstacle;
 pub use self::plan::{Plan, Refusal, Request};

@@ -76,6 +76,20 @@ impl<'a> Planner<'a> {
         problem: &Problem<'a>,
         preferences: &Preferences,
     ) -> Result<Option<ProvedMove>, Obstacle> {
+        let Some((node, proposal)) = self.consider(problem, preferences)? else { return Ok(None) };
+        self.charge_classes(&proposal)?;
+        self.freed.extend(proposal.pods.iter().cloned());
+        self.taken.extend(proposal.claims.iter().filter_map(|transfer| transfer.target.clone()));
+        problem.pod.into_iter().for_each(|pod| self.model.assign(pod, node));
+        Ok(Some(proposal))
+    }
+
+    /// The move that would solve it, and its node. Later moves do not count on it.
+    pub fn consider(
+        &mut self,
+        problem: &Problem<'a>,
+        preferences: &Preferences,
+    ) -> Result<Option<(NodeId, ProvedMove)>, Obstacle> {
         let cluster = self.model.cluster;
         let search = Search { model: &self.model, preferences, taken: &self.taken };
         let choice = choice::choose(&search, problem.nodes.clone(), &problem.needs)?;
@@ -91,7 +105,6 @@ impl<'a> Planner<'a> {
         })?;
         let name = cluster.node(node).name();
         let mut proposal = review(cluster, transfers, name, &self.freed, self.waivers)?;
-        self.charge_classes(&proposal)?;
         let place = |node| place_of(cluster, first.class, node);
         let is_spare = |other: &_| {
             *other != node
@@ -100,15 +113,17 @@ impl<'a> Planner<'a> {
         };
         let spares = choice.nodes.iter().filter(is_spare).take(SPARES);
         proposal.spares = spares.map(|spare| cluster.node(spare).name().clone()).collect();
-        self.freed.extend(proposal.pods.iter().cloned());
-        self.taken.extend(proposal.claims.iter().filter_map(|transfer| transfer.target.clone()));
-        problem.pod.into_iter().for_each(|pod| self.model.assign(pod, node));
-        Ok(Some(proposal))
+        Ok(Some((node, proposal)))
     }
 
     /// Best first. Where only the class changes, the data stay `near`. Otherwise the pod has its say,
     /// and then replicas and load are spread.
-    fn ranked(&mut self, problem: &Problem<'a>, nodes: &NodeSet, near: &NodeSet) -> Vec<NodeId> {
+    pub fn ranked(
+        &mut self,
+        problem: &Problem<'a>,
+        nodes: &NodeSet,
+        near: &NodeSet,
+    ) -> Vec<NodeId> {
         let (cluster, pod, mut nodes) =
             (self.model.cluster, problem.pod, nodes.iter().collect_vec());
         let home = pod.and_then(|pod| self.model.location(pod));

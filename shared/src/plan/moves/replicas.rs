@@ -7,10 +7,10 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{ProvedMove, cloudnative_pg};
+use crate::Text;
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::model::placement::Model;
 use crate::objects::{Pod, Ref, Resource};
-use crate::{Text, keys};
 
 /// The labels in which Patroni, its operators and most charts keep a pod's role.
 const ROLES: [&str; 3] = ["role", "spilo-role", "postgres-operator.crunchydata.com/role"];
@@ -138,6 +138,7 @@ impl Siblings<'_> {
         let ranked = || zones.iter().copied().enumerate();
         let is_crowded = ranked().any(|(rank, zone)| zone == own && count(zone) > share(rank));
         let short = ranked().filter(|(rank, zone)| is_crowded && count(zone) < share(*rank));
-        cluster.with_label(keys::ZONE, short.map(|(_, zone)| zone)) & usable
+        let short = short.map(|(_, zone)| zone).collect_vec();
+        usable.filter(|node| cluster.node(node).zone().is_some_and(|zone| short.contains(&zone)))
     }
 }

@@ -71,6 +71,7 @@ fn each_value_reaches_its_field_and_a_mistaken_one_is_refused() -> Result<()> {
         "agent.priorityClassName=high,controller.tolerations[0].key=infra",
         "controller.resources.limits.memory=1Gi,agent.nodeInfoDrivers={a.example,b.example}",
         "serviceMonitor.enabled=true,prometheusRule.enabled=true,prometheusRule.labels.team=a",
+        "prometheusRule.docsURL=https://wiki.example/v/,grafanaDashboard.enabled=true",
         "controller.podAnnotations.team=a,agent.podAnnotations.team=b",
         "controller.affinity.podAffinity.x=1,agent.affinity.podAffinity.x=2",
         // What YAML makes of a bare `off`.
@@ -81,7 +82,9 @@ fn each_value_reaches_its_field_and_a_mistaken_one_is_refused() -> Result<()> {
         ["DaemonSet", "Deployment"].map(|it| &of_kind(it)["spec"]["template"]["spec"]);
     let arguments =
         ["--host-root=/host", "--kubelet-dir=/data/k", "--node-info=a.example,b.example"];
-    let rules = &read_objects(fixture("../../deploy/serve/alerts.rules"))?[0];
+    let file = |name| fs::read_to_string(fixture(&format!("../../deploy/serve/{name}")));
+    let rules =
+        &objects(&file("alerts.rules")?.replace(": docs/", ": https://wiki.example/v/"))?[0];
     for (found, expected) in [
         (&agent["imagePullSecrets"], json!([{"name": "key"}])),
         (&controller["imagePullSecrets"], json!([{"name": "key"}])),
@@ -97,6 +100,8 @@ fn each_value_reaches_its_field_and_a_mistaken_one_is_refused() -> Result<()> {
         (&of_kind("ServiceMonitor")["spec"]["endpoints"][0]["honorLabels"], json!(true)),
         (&of_kind("PrometheusRule")["metadata"]["labels"]["team"], json!("a")),
         (&of_kind("PrometheusRule")["spec"], rules.clone()),
+        (&of_kind("ConfigMap")["metadata"]["labels"]["grafana_dashboard"], json!("1")),
+        (&of_kind("ConfigMap")["data"]["voltopo.json"], json!(file("grafana.json")?)),
     ] {
         assert_eq!(*found, expected);
     }

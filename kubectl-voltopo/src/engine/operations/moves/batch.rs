@@ -73,7 +73,8 @@ impl<'a> Batch<'a> {
             let later = chain.iter().skip(index + 1);
             let is_awaited = later.filter(|it| it.shares_a_workload(task)).any(Task::evicts);
             let earlier = chain.iter().zip(&outcomes).rfind(|(it, _)| it.shares_a_workload(task));
-            let is_held_up = earlier.is_some_and(|(_, last)| match last.verdict {
+            let last = earlier.map(|(_, it)| it.verdict).or_else(|| self.setback_before(task));
+            let is_held_up = last.is_some_and(|verdict| match verdict {
                 // A replica that is down already loses nothing by going next, and a quorum may need it.
                 Verdict::Unverified => task.evicts(),
                 verdict => verdict != Verdict::Fixed,
@@ -87,6 +88,13 @@ impl<'a> Batch<'a> {
             );
         }
         outcomes
+    }
+
+    /// How an earlier run has left the task's workload, if that was unwell.
+    fn setback_before(&self, task: &Task<'_>) -> Option<Verdict> {
+        let order = task.proposal()?.order();
+        let mut setbacks = self.settings.setbacks.iter();
+        setbacks.rfind(|(it, _)| it.shares_a_workload(&order)).map(|(_, verdict)| *verdict)
     }
 
     /// What a VolumeMove does not want yet is left to a later run, and holds no lock meanwhile.

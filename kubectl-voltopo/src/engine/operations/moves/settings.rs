@@ -2,8 +2,10 @@
 
 use jiff::SignedDuration;
 use voltopo::Text;
-use voltopo::objects::volume_move::{Identity, Spec};
+use voltopo::objects::volume_move::{Identity, Order, Spec};
 use voltopo::plan::moves::{ProvedMove, Waivers};
+
+use crate::engine::Verdict;
 
 #[derive(Clone, Debug)]
 pub struct MoveSettings {
@@ -16,6 +18,8 @@ pub struct MoveSettings {
     /// For how long pods may be held.
     pub max_downtime: Option<SignedDuration>,
     pub part_of: Option<PartOf>,
+    /// The moves of that which an earlier run has ended badly.
+    pub setbacks: Vec<(Order, Verdict)>,
 }
 
 /// What has asked for some moves, and remembers those that are left.
@@ -37,6 +41,7 @@ impl MoveSettings {
             parallel: spec.parallel,
             max_downtime: spec.max_downtime.parse().ok(),
             part_of: Some(part_of),
+            setbacks: Vec::new(),
         }
     }
 
@@ -80,6 +85,7 @@ impl Default for MoveSettings {
             parallel: 1,
             max_downtime: None,
             part_of: None,
+            setbacks: Vec::new(),
         }
     }
 }

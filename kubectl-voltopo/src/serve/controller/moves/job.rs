@@ -14,8 +14,8 @@ use voltopo::procedure::Goal;
 
 use crate::engine::journal::{self, Entry};
 use crate::engine::{
-    Consent, Engine, Error, Intent, MoveSettings, PartOf, Plan, Planned, Progress, Resumption,
-    Subject,
+    Consent, Engine, Error, Intent, MoveSettings, PartOf, Plan, Planned, Progress, Receipt,
+    Resumption, Subject, Verdict,
 };
 use crate::source::Flags;
 use crate::view::{Document, note};
@@ -44,20 +44,20 @@ impl Job {
         if self.catch_up().await?.is_some() {
             let interrupted =
                 self.engine.interrupted(|it| self.owns(it), &mut |it| self.hear(it)).await?;
+            let mut receipt = Receipt::default();
             if !interrupted.is_empty() {
-                self.engine
-                    .resume(&interrupted, &resumption(Goal::Make), &mut |it| self.hear(it))
-                    .await?;
+                let how = resumption(Goal::Make);
+                receipt = self.engine.resume(&interrupted, &how, &mut |it| self.hear(it)).await?;
             }
-            self.ensure_all_ended().await?;
+            self.ensure_all_ended(&receipt).await?;
         }
         let requests = self.engine.requests()?;
-        match requests.get(&self.request.metadata.name).await {
+        let receipt = match requests.get(&self.request.metadata.name).await {
             Ok(now) if now.is_due(requests.now()) => self.begin_the_rest().await?,
-            Ok(_) | Err(Error::NoSuchRequest(_)) => {}
+            Ok(_) | Err(Error::NoSuchRequest(_)) => Receipt::default(),
             Err(error) => return Err(error),
-        }
-        self.ensure_all_ended().await
+        };
+        self.ensure_all_ended(&receipt).await
     }
 
     fn owns(&self, entry: &Entry) -> bool {
@@ -82,9 +82,11 @@ impl Job {
         Ok(entries.into_iter().find(Entry::is_open).map(|entry| entry.id))
     }
 
-    async fn ensure_all_ended(&self) -> Result<(), Error> {
+    async fn ensure_all_ended(&self, receipt: &Receipt) -> Result<(), Error> {
         if let Some(id) = self.catch_up().await? {
-            return Err(Error::Unfinished(id));
+            let failure = receipt.outcomes.iter().find(|it| !it.succeeded() && !it.is_unbegun());
+            let why = failure.map_or("another run has it".to_owned(), |it| it.details.join("; "));
+            return Err(Error::Unfinished { id, why: why.into() });
         }
         // Its entry has ended, and has left the journal before it was read.
         let is_lost = |it: &&ClaimStatus| it.stage.is_under_way();
@@ -96,14 +98,15 @@ impl Job {
         Ok(())
     }
 
-    async fn begin_the_rest(&self) -> Result<(), Error> {
-        let orders = self.pending();
+    async fn begin_the_rest(&self) -> Result<Receipt, Error> {
+        let (orders, setbacks) = self.standing();
         if orders.is_empty() {
-            return Ok(());
+            return Ok(Receipt::default());
         }
         let part_of = PartOf::Request(self.request.identity());
         let settings = MoveSettings {
             has_own_image: true,
+            setbacks,
             ..MoveSettings::of(&self.request.spec, self.image.clone(), part_of)
         };
         // A refusal is for good, so it must not rest on a watch that lags.
@@ -120,33 +123,30 @@ impl Job {
                     .for_each(|why| self.end(order.claim_names(), Stage::Failed, why));
             }
         }
-        let Some(prepared) = prepared else { return Ok(()) };
+        let Some(prepared) = prepared else { return Ok(Receipt::default()) };
         let receipt = self.engine.apply(&prepared, &mut |it| self.hear(it)).await?;
-        for outcome in receipt.outcomes.into_iter().filter(|it| it.is_unbegun()) {
-            if let Subject::Claims { claims } = outcome.subject {
-                self.end(claims.into_iter(), Stage::Failed, &outcome.details.join("; "));
+        for outcome in receipt.outcomes.iter().filter(|it| it.is_unbegun()) {
+            if let Subject::Claims { claims } = &outcome.subject {
+                self.end(claims.iter().cloned(), Stage::Failed, &outcome.details.join("; "));
             }
         }
-        Ok(())
+        Ok(receipt)
     }
 
-    /// The orders that have not been begun. Those whose workload an earlier move has left unwell fail.
-    fn pending(&self) -> Vec<Order> {
-        let claims = self.board.borrow().claims.clone();
-        let has = |order: &Order, test: fn(&ClaimStatus) -> bool| {
-            order.claim_names().filter_map(|it| claims.get(&it)).any(test)
-        };
-        let is_unwell = |it: &ClaimStatus| {
-            it.stage.is_final() && it.stage != Stage::Moved && !it.run.is_empty()
-        };
-        let all = &self.request.spec.moves;
-        let unwell = all.iter().filter(|order| has(order, is_unwell)).collect_vec();
-        let pending =
-            all.iter().filter(|order| has(order, |it| it.stage == Stage::Pending)).cloned();
-        let (held_up, free): (Vec<_>, Vec<_>) =
-            pending.partition(|order| unwell.iter().any(|it| it.shares_a_workload(order)));
-        self.end(held_up.iter().flat_map(Order::claim_names), Stage::Failed, &Error::HeldUp);
-        free
+    /// The orders that have not been begun, and those that were and have ended badly.
+    fn standing(&self) -> (Vec<Order>, Vec<(Order, Verdict)>) {
+        let claims = &self.board.borrow().claims;
+        let (mut pending, mut setbacks) = (Vec::new(), Vec::new());
+        for order in self.request.spec.moves.iter().cloned() {
+            let status = order.claim_names().find_map(|it| claims.get(&it));
+            match status.map(|it| (it.stage, !it.run.is_empty())) {
+                Some((Stage::Pending, _)) => pending.push(order),
+                Some((Stage::Unverified, _)) => setbacks.push((order, Verdict::Unverified)),
+                Some((Stage::Failed, true)) => setbacks.push((order, Verdict::Failed)),
+                _ => {}
+            }
+        }
+        (pending, setbacks)
     }
 
     fn end(&self, claims: impl Iterator<Item = Ref>, stage: Stage, why: &impl ToString) {
