@@ -1,5 +1,5 @@
 # For k9s: Shift-E opens voltopo's dashboard on the selected object, and q comes back.
-# Copy this file into the folder `plugins` beside k9s's config.yaml, which `k9s info` names.
+# Copy this file into ~/.config/k9s/plugins, or on macOS ~/Library/Application Support/k9s/plugins.
 plugins:
   voltopo:
     shortCut: Shift-E
