@@ -15,6 +15,7 @@ use voltopo::diagnose::analysis::Options;
 use voltopo::objects::{self, Ref};
 
 use super::app::{App, Command, Event, Freshness};
+use super::content::Tab;
 use super::feed::Feed;
 use super::repairs::Repairs;
 use super::terminal::{self, Screen};
@@ -59,6 +60,8 @@ impl Session {
             requests: inbox,
             events,
             shown: None,
+            tab: Tab::default(),
+            has_sent_all: false,
             journal: Default::default(),
         };
         thread::Builder::new().name("analysis".to_owned()).spawn(|| worker.run())?;
@@ -141,7 +144,12 @@ impl Session {
                 }
                 Command::Ask(question) => self.repairs.answer(question),
                 Command::Propose(task) => self.repairs.propose(task, self.options.clone()),
-                Command::ReadJournal => self.repairs.read_journal(),
+                Command::View(tab) => {
+                    drop(self.repairs.requests.send(Request::View(tab)));
+                    if tab == Tab::Journal {
+                        self.repairs.read_journal();
+                    }
+                }
                 Command::Apply(prepared) => self.fixes.push(self.repairs.apply(prepared)),
                 Command::Quit => return false,
             }

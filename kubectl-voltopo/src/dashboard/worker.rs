@@ -11,7 +11,7 @@ use voltopo::plan;
 use voltopo::{Snapshot, Text};
 
 use super::app::Event;
-use super::content::{Journal, Subject, Survey};
+use super::content::{Journal, Subject, Survey, Tab};
 use super::feed::Feed;
 use crate::source::Origin;
 
@@ -23,6 +23,7 @@ pub enum Request {
     Changed,
     Scope(Option<Text>),
     Show(Option<Subject>),
+    View(Tab),
     Journal(Journal),
 }
 
@@ -32,6 +33,10 @@ pub struct Worker {
     pub requests: Receiver<Request>,
     pub events: mpsc::Sender<Event>,
     pub shown: Option<Subject>,
+    pub tab: Tab,
+    /// Every view is sent once for a scope, so that none is ever empty. After that only the one on
+    /// screen is kept current, since those of a large cluster take much memory.
+    pub has_sent_all: bool,
     pub journal: Journal,
 }
 
@@ -54,7 +59,7 @@ impl Worker {
         let mut model = Model::new(&cluster);
         let report = plan::check(&mut model, &options);
         let mut survey = Survey::new(&mut model, &report, &options, &flags);
-        self.events.blocking_send(Event::Board(Box::new(survey.board(&self.journal)))).ok()?;
+        self.send_board(&survey)?;
 
         let is_live = matches!(self.feed.source.origin, Origin::Live(_));
         let pace = idle_pace(began.elapsed(), report.summary.settling > 0);
@@ -71,9 +76,20 @@ impl Worker {
             if due.is_some_and(|due| due <= Instant::now()) {
                 break;
             }
+            if received.view {
+                self.send_board(&survey)?;
+            }
             is_asked = received.question;
         }
+        self.has_sent_all &= self.options == options;
         Some(())
+    }
+
+    fn send_board(&mut self, survey: &Survey<'_, '_>) -> Option<()> {
+        let tabs = if self.has_sent_all { &[self.tab][..] } else { &Tab::ALL };
+        let board = survey.board(tabs, &self.journal);
+        self.has_sent_all = true;
+        self.events.blocking_send(Event::Board(Box::new(board))).ok()
     }
 
     /// Waits for a request or the deadline, and takes all that have come: only the newest matter.
@@ -90,6 +106,7 @@ impl Worker {
                 Request::Changed => received.change = true,
                 Request::Journal(journal) => (self.journal, received.change) = (journal, true),
                 Request::Scope(namespace) => self.options.scope.namespace = namespace,
+                Request::View(tab) => (self.tab, received.view) = (tab, true),
                 Request::Show(subject) => (self.shown, received.question) = (subject, true),
             }
         }
@@ -101,6 +118,7 @@ impl Worker {
 struct Received {
     change: bool,
     question: bool,
+    view: bool,
 }
 
 /// Ages grow and the grace runs out while nothing changes. Looking again may cost a small share of a core.

@@ -103,7 +103,7 @@ impl App {
     fn show(&mut self, tab: Tab) -> Option<Command> {
         self.tab = tab;
         self.pages.clear();
-        (tab == Tab::Journal).then_some(Command::ReadJournal)
+        Some(Command::View(tab))
     }
 
     /// What Enter leads to. From a finding, that is the object at fault.

@@ -37,11 +37,12 @@ pub enum Event {
 pub enum Command {
     /// Send this document now, and again whenever the cluster changes.
     Show(Option<Subject>),
+    /// The same for this view.
+    View(Tab),
     Scope(Option<Text>),
     Ask(Question),
     Propose(Task),
     Apply(Prepared),
-    ReadJournal,
     Quit,
 }
 
@@ -208,7 +209,7 @@ impl App {
     fn take_board(&mut self, Board { summary, agents, moving, namespaces, tables }: Board) {
         self.moving = moving;
         (self.summary, self.agents, self.namespaces) = (Some(summary), agents, namespaces);
-        self.lists.iter_mut().zip(tables).for_each(|(list, table)| list.replace(table));
+        tables.into_iter().for_each(|(tab, table)| self.lists[tab as usize].replace(table));
     }
 
     fn take_pane(&mut self, subject: Subject, pane: Pane) {

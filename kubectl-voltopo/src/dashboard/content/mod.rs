@@ -63,15 +63,14 @@ pub enum Subject {
     Drain(Box<Self>),
 }
 
-/// Every view of one moment.
+/// Some views of one moment.
 pub struct Board {
     pub summary: Summary,
     /// None if the nodes or their reports could not be read.
     pub agents: Option<Agents>,
     pub moving: usize,
     pub namespaces: Vec<Text>,
-    /// In the order of [`Tab::ALL`].
-    pub tables: [Table; Tab::ALL.len()],
+    pub tables: Vec<(Tab, Table)>,
 }
 
 /// How many nodes have a current report, of those that can run the agent.
@@ -114,20 +113,21 @@ impl<'s, 'a> Survey<'s, 'a> {
         }
     }
 
-    pub fn board(&self, journal: &Journal) -> Board {
+    pub fn board(&self, tabs: &[Tab], journal: &Journal) -> Board {
+        let table = |tab: Tab| match tab {
+            Tab::Findings => self.findings(),
+            Tab::Topology => self.grid(),
+            Tab::Nodes => self.nodes(),
+            Tab::Volumes => self.volumes(),
+            Tab::Classes => self.classes(),
+            Tab::Journal => journal.table(self.cluster.snapshot.taken),
+        };
         Board {
             summary: self.report.summary.clone(),
             agents: self.agents(),
             moving: self.moves.claims().filter(|it| self.in_scope(&it.namespace)).count(),
             namespaces: self.namespaces(),
-            tables: [
-                self.findings(),
-                self.grid(),
-                self.nodes(),
-                self.volumes(),
-                self.classes(),
-                journal.table(self.cluster.snapshot.taken),
-            ],
+            tables: tabs.iter().map(|tab| (*tab, table(*tab))).collect(),
         }
     }
 

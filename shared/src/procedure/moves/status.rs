@@ -1,5 +1,6 @@
 //! A move as those see it who follow it.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::{ClaimMove, Move, Stage};
@@ -11,10 +12,12 @@ impl Move {
     pub fn statuses(&self, started: Timestamp) -> Vec<ClaimStatus> {
         let stage = self.outward_stage();
         let ended = Timestamp::from_second(self.noted.max(started.as_second())).ok();
-        let message = match &self.setback {
-            Some(why) if self.stage == Stage::Abandoned => format!("{why}. It was rolled back."),
-            why => why.as_ref().map(ToString::to_string).unwrap_or_default(),
-        };
+        let setback = self.setback.as_ref().map(|why| match self.stage {
+            Stage::Abandoned => format!("{why}. It was rolled back."),
+            _ => why.to_string(),
+        });
+        let retained = self.policies_kept().map(|notice| notice.to_string());
+        let message = setback.into_iter().chain(retained).join(" ");
         let status = |claim: &ClaimMove| ClaimStatus {
             run: self.id.as_str().into(),
             new_volume: claim

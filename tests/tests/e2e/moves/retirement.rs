@@ -9,8 +9,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use voltopo_tests::{Api, StandIn, wait_until};
 
-use super::Lab;
 use super::requests::{KIND, VALUES};
+use super::{Lab, VOLUME};
 use crate::chart::deploy;
 use crate::fix::assert_says;
 
@@ -111,6 +111,14 @@ fn twelve_disks_leave_a_zone_within_their_windows_and_budgets() -> Result<()> {
     let is_inside =
         |stop: &i64| [first, second].iter().any(|(start, end)| (start..end).contains(&stop));
     assert!(stops.len() >= 9 && stops.iter().all(is_inside), "{stops:?} {first:?} {second:?}");
+
+    // A kill after a swap leaves that volume retained, and its status must say so.
+    for claim in lab.get(KIND, NAME)?["status"]["claims"].as_array().unwrap() {
+        if claim["message"].as_str().is_some_and(|it| it.contains("is left with policy Retain")) {
+            let policy = json!({"spec": {"persistentVolumeReclaimPolicy": "Delete"}});
+            lab.patch(VOLUME, claim["newVolume"].as_str().unwrap(), &policy)?;
+        }
+    }
 
     // Also as a new object, as after a restore from Git.
     let volume = lab.volume()?;

@@ -119,6 +119,8 @@ fn the_dashboard_moves_a_volume_and_takes_that_back() -> Result<()> {
     lab.delete("Pod", "app/db-0")?;
     let mut terminal = lab.voltopo()?.args(["--grace", "0s"]).in_terminal(120, 36)?;
     terminal.see("1 pod blocked")?;
+    terminal.press("4/db-0\rm")?;
+    terminal.see("✓ b  no running pod stops")?;
     let mut agree = |keys, plan, journal| {
         terminal.press(keys)?;
         terminal.see(plan)?;
@@ -128,7 +130,7 @@ fn the_dashboard_moves_a_volume_and_takes_that_back() -> Result<()> {
         terminal.press("\r6")?;
         terminal.see(journal)
     };
-    agree("4/db-0\rm", "by snapshot", "u shows how")?;
+    agree("\r", "by snapshot", "u shows how")?;
     assert_eq!(lab.node_of("db-0")?, "b");
     lab.assert_tidy()?;
 
