@@ -19,15 +19,6 @@ use crate::{Gap, Text};
 
 impl Simulator<'_, '_> {
     pub fn drain(&mut self, nodes: &NodeSet) -> Outcome {
-        self.drain_recording(nodes, |_| true)
-    }
-
-    /// The same without the pods that find another node, whose risks are costly to judge.
-    pub(super) fn obstacles_to_a_drain(&mut self, nodes: &NodeSet) -> Outcome {
-        self.drain_recording(nodes, |fate| !matches!(fate, Fate::Placed(it) if !nodes.contains(it)))
-    }
-
-    fn drain_recording(&mut self, nodes: &NodeSet, is_wanted: impl Fn(Fate) -> bool) -> Outcome {
         let cluster = self.model.cluster;
         let mut outcome = self.outline(Action::Drain, nodes);
         outcome.not_checked.extend(gaps(cluster, &[]));
@@ -44,9 +35,7 @@ impl Simulator<'_, '_> {
                 }
                 continue;
             }
-            if is_wanted(*fate) {
-                outcome.record(scenario.model, nodes, *id, *fate);
-            }
+            outcome.record(scenario.model, nodes, *id, *fate);
             match kubevirt::refusal(cluster, pod) {
                 _ if fate.belongs_to_its_node() => {}
                 _ if cluster.is_on_unreachable_node(pod) => refusals.push(never_terminates(pod)),

@@ -171,7 +171,7 @@ impl Simulator<'_, '_> {
     ) -> Departure {
         let cluster = self.model.cluster;
         let nodes = gone | &cluster.set_of([node]);
-        let Outcome { stranded, blocked, drain_flags, .. } = self.obstacles_to_a_drain(&nodes);
+        let Outcome { stranded, blocked, drain_flags, .. } = self.drain(&nodes);
         let first = stranded.into_iter().chain(blocked).filter(|it| !told.contains(&it.object));
         let mut data = self.left_behind(&nodes, zones);
         data.retain(|it| !told.contains(&it.object));
