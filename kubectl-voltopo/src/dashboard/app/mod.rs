@@ -174,9 +174,10 @@ impl App {
 
     /// The pod, claim or volume that `m` would move, and `r` resize.
     pub fn movable(&self) -> Option<&Ref> {
-        let (Subject::Object(object) | Subject::Finding(Cause { object, .. })) = self.subject()?
-        else {
-            return None;
+        let object = match self.subject()? {
+            Subject::Object(object) => object,
+            Subject::Finding(cause) => &cause.object,
+            _ => return None,
         };
         let kinds = [Kind::Pod, Kind::PersistentVolumeClaim, Kind::PersistentVolume];
         kinds.contains(&object.known_kind()?).then_some(object)

@@ -33,7 +33,7 @@ impl Survey<'_, '_> {
             Cell::plain(finding.object.namespace.clone()),
             Cell::new(Tone::Faint, finding.message.as_str()),
         ];
-        Row::new(Subject::Finding(Cause::of(finding)), Some(finding), cells)
+        Row::new(Subject::Finding(Cause::of(finding).into()), Some(finding), cells)
     }
 
     pub(super) fn finding_page(&self, cause: &Cause) -> Pane {

@@ -186,6 +186,7 @@ impl<'s, 'a> Survey<'s, 'a> {
                 lines[line].spots.push(spot);
             }
         }
+        lines.iter_mut().for_each(|line| line.spots.shrink_to_fit());
         lines
     }
 

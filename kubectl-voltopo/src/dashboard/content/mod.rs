@@ -50,7 +50,7 @@ impl Tab {
 /// What a row or a link stands for. It outlives any one snapshot, so a selection can hold on to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Subject {
-    Finding(Cause),
+    Finding(Box<Cause>),
     NotChecked(Box<Gap>),
     Object(Ref),
     Zone(Place),
@@ -191,7 +191,7 @@ impl From<Link> for Subject {
     fn from(link: Link) -> Self {
         match link {
             Link::Object(object) => Self::Object(object),
-            Link::Finding(cause) => Self::Finding(cause),
+            Link::Finding(cause) => Self::Finding(cause.into()),
         }
     }
 }
