@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::outcome::severity;
-use super::{Action, Evacuation, OnlyCopy, Outcome, Simulator, Stuck};
+use super::{Action, Evacuation, Moved, OnlyCopy, Outcome, Simulator, Stuck};
 use crate::diagnose::analysis::Severity;
 use crate::model::cluster::{Cluster, NodeId, NodeSet};
 use crate::model::growth::{Demand, Pools};
@@ -124,7 +124,8 @@ impl Simulator<'_, '_> {
         data
     }
 
-    /// Each step is judged with those before it gone, and their replacements there.
+    /// Each step is judged with those before it gone, and the pods that left them settled elsewhere.
+    /// The others, such as those that wait, are tried again with each.
     fn order(
         &mut self,
         nodes: &NodeSet,
@@ -133,22 +134,22 @@ impl Simulator<'_, '_> {
     ) -> Vec<Departure> {
         let cluster = self.model.cluster;
         let (mut queue, mut gone) = (VecDeque::from_iter(nodes.iter()), cluster.no_nodes());
-        let mut steps = Vec::new();
+        let mut steps: Vec<Departure> = Vec::new();
         while !queue.is_empty() {
             let mut tried = Vec::new();
             while let Some(node) = queue.pop_front() {
-                let step = self.departure(node, &gone, zones, &told);
+                let (step, moved) = self.departure(node, &gone, zones, &told);
                 let is_free = !step.has_to_wait();
-                tried.push((node, step));
+                tried.push((node, step, moved));
                 if is_free || tried.len() == CHOICES && queue.len() > CHOICES * CHOICES {
                     break;
                 }
             }
-            let best = tried
-                .iter()
-                .position_min_by_key(|(_, it)| (it.has_to_wait(), it.first.len() + it.data.len()));
-            let Some((node, step)) = best.map(|at| tried.remove(at)) else { break };
-            queue.extend(tried.into_iter().map(|(node, _)| node));
+            let best = tried.iter().position_min_by_key(|(_, it, _)| {
+                (it.has_to_wait(), it.first.len() + it.data.len())
+            });
+            let Some((node, mut step, moved)) = best.map(|at| tried.remove(at)) else { break };
+            queue.extend(tried.into_iter().map(|(node, ..)| node));
             told.extend(
                 step.first
                     .iter()
@@ -156,6 +157,14 @@ impl Simulator<'_, '_> {
                     .chain(step.data.iter().map(|it| &it.object))
                     .cloned(),
             );
+            // A pod that has left an earlier node may have come to any later one.
+            let earlier = steps.last().into_iter().flat_map(|it| &it.drain_flags);
+            step.drain_flags = earlier.chain(&step.drain_flags).copied().unique().collect();
+            for Moved { pod, node, .. } in moved {
+                if let Some((pod, node)) = cluster.find_pod(&pod).zip(cluster.node_id(&node)) {
+                    self.model.settle(pod, node);
+                }
+            }
             gone.set(node, true);
             steps.push(step);
         }
@@ -168,10 +177,10 @@ impl Simulator<'_, '_> {
         gone: &NodeSet,
         zones: &[Text],
         told: &BTreeSet<Ref>,
-    ) -> Departure {
+    ) -> (Departure, Vec<Moved>) {
         let cluster = self.model.cluster;
         let nodes = gone | &cluster.set_of([node]);
-        let Outcome { stranded, blocked, drain_flags, .. } = self.drain(&nodes);
+        let Outcome { stranded, blocked, moved, drain_flags, .. } = self.drain(&nodes);
         let first = stranded.into_iter().chain(blocked).filter(|it| !told.contains(&it.object));
         let mut data = self.left_behind(&nodes, zones);
         data.retain(|it| !told.contains(&it.object));
@@ -179,7 +188,7 @@ impl Simulator<'_, '_> {
         let drain_flags = drain_flags.into_iter().filter(|it| *it != "--force").collect();
         let first = first.collect_vec();
         let (node, unmoved) = (cluster.node(node).name().clone(), (first.len(), data.len()));
-        Departure { node, first, data, drain_flags, unmoved }
+        (Departure { node, first, data, drain_flags, unmoved }, moved)
     }
 }
 

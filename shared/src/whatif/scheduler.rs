@@ -102,7 +102,8 @@ fn start_afresh(
 }
 
 fn attempt(model: &mut Model<'_>, order: &[PodId], last_resort: &NodeSet) -> Vec<PodId> {
-    let mut cursor = last_resort.first().unwrap_or(NodeId(0));
+    // Successive drains then begin at different nodes, and do not fill the same few.
+    let mut cursor = last_resort.iter().last().unwrap_or(NodeId(0));
     let mut seat = |model: &mut Model<'_>, pod: PodId| {
         let node = choose(model, pod, last_resort, &mut cursor);
         node.map(|node| model.assign(pod, node)).is_some()

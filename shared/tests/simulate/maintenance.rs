@@ -152,3 +152,22 @@ fn a_drain_is_not_called_safe_for_a_pod_whose_template_wants_other_nodes() {
     let outcome = world.ask("a1", |it, nodes| it.drain(nodes));
     assert_eq!((outcome.moved.len(), outcome.not_checked.len()), (0, 1));
 }
+
+#[test]
+fn pods_that_have_left_a_node_take_up_room_in_later_steps() {
+    let big = |world: World, (pod, node)| world.pod(pod, node, &cpu("3"));
+    let world = [("one-0", "a1"), ("two-0", "a2")].into_iter().fold(World::new(), big);
+    let world = world.set("pod/one-0", "spec: {volumes: [{name: scratch, emptyDir: {}}]}");
+    let plan = world.ask("a1 a2", |it, nodes| it.retire(nodes, &[]));
+    let stuck: Vec<_> = plan.steps.iter().map(|it| it.first.len()).collect();
+    assert_eq!(stuck, [0, 1], "b1 has room for one");
+    assert!(plan.steps.iter().all(|it| it.drain_flags == ["--delete-emptydir-data"]));
+}
+
+#[test]
+fn a_pod_that_lands_on_a_later_node_is_judged_again_there() {
+    let in_a = format!("nodeSelector: {{{}: a}}", keys::ZONE);
+    let plan = World::new().pod("web-0", "a1", &in_a).ask("a1 a2", |it, all| it.retire(all, &[]));
+    let stuck: Vec<_> = plan.steps.iter().map(|it| (it.node.as_str(), it.first.len())).collect();
+    assert_eq!(stuck, [("a1", 0), ("a2", 1)]);
+}

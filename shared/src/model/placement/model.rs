@@ -22,7 +22,7 @@ use crate::objects::{Claim, PodState, Port, Quantity, Resources, Volume};
 
 /// A cluster's pods on its nodes, as the scheduler's cache holds them.
 ///
-/// Every change can be reversed by its opposite, so one model serves any number of scenarios.
+/// Every change but [`Self::settle`] can be reversed, so one model serves any number of scenarios.
 pub struct Model<'a> {
     pub cluster: &'a Cluster<'a>,
     /// The nodes that exist. Evict a node's pods before taking it out.
@@ -42,6 +42,8 @@ pub struct Model<'a> {
     needs: Vec<Box<[Need<'a>]>>,
     /// The existing volumes that assigned pods' delayed claims have taken.
     bound: FxHashMap<PodId, Vec<&'a Volume>>,
+    /// The pods whose replacements are taken to be running, with their nodes.
+    settled: FxHashMap<PodId, NodeId>,
 }
 
 /// A mount, and the attachment slot that it takes.
@@ -110,6 +112,7 @@ impl<'a> Model<'a> {
             memos: Memos::default(),
             nominees: Nominees::default(),
             bound: FxHashMap::default(),
+            settled: FxHashMap::default(),
         };
         for (id, pod) in cluster.pods() {
             if let Some(node) = cluster.node_id(&pod.spec.node_name) {
@@ -199,8 +202,17 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// Puts a pod back where the cluster has it.
+    /// Moves a pod for good, so that later scenarios begin with it there.
+    pub(crate) fn settle(&mut self, pod: PodId, node: NodeId) {
+        self.settled.insert(pod, node);
+        self.assign(pod, node);
+    }
+
+    /// Puts a pod back where the cluster has it, or where it has settled.
     pub fn restore(&mut self, pod: PodId) {
+        if let Some(&node) = self.settled.get(&pod) {
+            return self.assign(pod, node);
+        }
         self.evict(pod);
         if let Some(home) = self.cluster.node_id(&self.cluster.pod(pod).spec.node_name) {
             self.shift(pod, home, true);
