@@ -1,10 +1,14 @@
 //! Reads a list a page at a time, so that memory follows what is kept of it.
 
+use std::fmt::Display;
+
+use bytes::Bytes;
 use http::StatusCode;
 use kube::api::ListParams;
 use kube::core::Request;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tokio_util::task::AbortOnDropHandle;
 use voltopo::objects::Kind;
 use voltopo_input::api::{self, Cursor, protobuf};
 
@@ -22,7 +26,12 @@ pub struct Pages<'a> {
     collection: &'a Request,
     list: fn(&Request, &ListParams) -> Built,
     next: Option<ListParams>,
+    /// The next page, if that has been asked for already.
+    ahead: Option<Download>,
 }
+
+/// A body on its way, and whether it is protobuf.
+type Download = AbortOnDropHandle<Result<(Bytes, bool), Error>>;
 
 #[derive(Deserialize)]
 #[serde(bound = "T: Deserialize<'de>")]
@@ -35,7 +44,7 @@ struct Page<T> {
 
 impl<'a> Pages<'a> {
     pub fn new(connection: &'a Connection, collection: &'a Request, first: ListParams) -> Self {
-        Self { connection, collection, list: Request::list, next: Some(first) }
+        Self { connection, collection, list: Request::list, next: Some(first), ahead: None }
     }
 
     pub fn of_objects(
@@ -72,32 +81,32 @@ impl<'a> Pages<'a> {
         Ok(found)
     }
 
-    /// The next page as the library's objects.
+    /// The next page as the library's objects. The server works on the one after it meanwhile.
     pub(super) async fn next_pruned(&mut self, kind: Kind) -> Result<Option<api::Page>, Error> {
         let Some(asked) = self.next.take() else { return Ok(None) };
-        let reply = self.cheapest_reply(kind, &asked).await?;
-        let is_protobuf = reply.content_type().starts_with(protobuf::MEDIA_TYPE);
-        let body = reply.bytes().await?;
-        let page = if is_protobuf {
-            protobuf::page(kind, &body).map_err(|cause| cause.to_string())
-        } else {
-            api::Page::from_json(kind, &body).map_err(|cause| cause.to_string())
+        let connection = self.connection;
+        let broken = |cause: &dyn Display| {
+            connection.malformed(format!("its list of {} is broken ({cause})", kind.plural()))
         };
-        let broken = |cause| format!("its list of {} is broken ({cause})", kind.plural());
-        let page = page.map_err(|cause| self.connection.malformed(broken(cause)))?;
-        self.turn(asked, &page.cursor)?;
-        Ok(Some(page))
+        let download = self.ahead.take().unwrap_or_else(|| self.download(kind, &asked));
+        let (body, is_protobuf) = download.await.map_err(|cause| broken(&cause))??;
+        if !is_protobuf {
+            let page = api::Page::from_json(kind, &body).map_err(|cause| broken(&cause))?;
+            return self.turn(asked, &page.cursor).map(|()| Some(page));
+        }
+        self.turn(asked, &protobuf::cursor(&body).map_err(|cause| broken(&cause))?)?;
+        self.ahead = self.next.as_ref().map(|next| self.download(kind, next));
+        protobuf::page(kind, &body).map(Some).map_err(|cause| broken(&cause))
     }
 
-    /// In protobuf, if both the kind and the server have it.
-    async fn cheapest_reply(&self, kind: Kind, asked: &ListParams) -> Result<Reply, Error> {
-        if protobuf::knows(kind) {
-            match self.connection.read(self.collection.list(asked), EITHER).await {
-                Err(error) if error.status() == Some(StatusCode::NOT_ACCEPTABLE) => {}
-                reply => return reply,
-            }
-        }
-        self.connection.read(self.collection.list(asked), JSON).await
+    fn download(&self, kind: Kind, asked: &ListParams) -> Download {
+        let (connection, collection, asked) =
+            (self.connection.clone(), self.collection.clone(), asked.clone());
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            let reply = cheapest_reply(&connection, kind, || collection.list(&asked)).await?;
+            let is_protobuf = reply.content_type().starts_with(protobuf::MEDIA_TYPE);
+            Ok((reply.bytes().await?, is_protobuf))
+        }))
     }
 
     fn turn(&mut self, asked: ListParams, cursor: &Cursor) -> Result<(), Error> {
@@ -108,6 +117,21 @@ impl<'a> Pages<'a> {
         self.next = (!token.is_empty()).then(|| asked.continue_token(token));
         Ok(())
     }
+}
+
+/// In protobuf, if both the kind and the server have it.
+async fn cheapest_reply(
+    connection: &Connection,
+    kind: Kind,
+    list: impl Fn() -> Built,
+) -> Result<Reply, Error> {
+    if protobuf::knows(kind) {
+        match connection.read(list(), EITHER).await {
+            Err(error) if error.status() == Some(StatusCode::NOT_ACCEPTABLE) => {}
+            reply => return reply,
+        }
+    }
+    connection.read(list(), JSON).await
 }
 
 #[cfg(test)]

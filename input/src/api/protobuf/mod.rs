@@ -32,11 +32,8 @@ pub fn knows(kind: Kind) -> bool {
 /// An object that does not decode is a gap, and hides no other.
 pub fn page(kind: Kind, body: &[u8]) -> Result<Page, Error> {
     let of_type = schema::of(kind).ok_or(Malformed)?;
-    let list = wire::open_envelope(body)?;
-    let metadata = Value::Bytes(list.bytes(METADATA)?);
-    let cursor = Cursor::deserialize(Node(schema::LIST_META, metadata))?;
-    let mut items = Vec::new();
-    for field in list {
+    let (cursor, mut items) = (cursor(body)?, Vec::new());
+    for field in wire::open_envelope(body)? {
         let (LIST_ITEMS, value) = field? else { continue };
         items.push(match kind.decode(Node(of_type, value)) {
             Ok(object) => Ok(object),
@@ -44,6 +41,12 @@ pub fn page(kind: Kind, body: &[u8]) -> Result<Page, Error> {
         });
     }
     Ok(Page { items, cursor })
+}
+
+/// A list's metadata, without its items.
+pub fn cursor(body: &[u8]) -> Result<Cursor, Error> {
+    let metadata = Value::Bytes(wire::open_envelope(body)?.bytes(METADATA)?);
+    Cursor::deserialize(Node(schema::LIST_META, metadata))
 }
 
 /// The message of a Status.
