@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use voltopo::diagnose::analysis::{Options, Report, Severity};
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
@@ -47,18 +47,18 @@ pub struct Args {
 }
 
 /// One cluster's report, with what it takes to print it.
-#[derive(Serialize)]
-#[serde(transparent)]
 struct Checked {
     report: Report,
-    #[serde(skip)]
     title: String,
-    #[serde(skip)]
     places: Places,
-    #[serde(skip)]
     blank: Document,
-    #[serde(skip)]
     fix: Option<Command>,
+}
+
+impl Serialize for Checked {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.blank.flags.in_data(&self.report).serialize(serializer)
+    }
 }
 
 impl Args {

@@ -42,12 +42,6 @@ pub struct WriteArgs {
     timeout: Option<SignedDuration>,
 }
 
-impl WriteArgs {
-    pub fn or_timeout(&self, timeout: SignedDuration) -> Self {
-        Self { timeout: self.timeout.or(Some(timeout)), ..self.clone() }
-    }
-}
-
 pub struct Console {
     pub out: Output,
     pub source: Source,
@@ -240,7 +234,7 @@ impl Console {
 
     /// Waits for what an earlier run has asked for.
     pub async fn observe(&mut self, expectations: Vec<Expectation>) -> Result<()> {
-        if expectations.is_empty() || self.has_held_back() {
+        if self.has_held_back() {
             return Ok(());
         }
         match self.engine.clone().observe(expectations, &mut |it| self.progress(it)).await {
@@ -273,9 +267,9 @@ impl Console {
         Ok(agreed)
     }
 
-    /// Whether all that was planned so far has been made.
-    pub fn is_going_well(&self) -> bool {
-        !self.has_held_back() && self.receipt.succeeded()
+    /// Whether it is live, and the user has agreed to all so far.
+    pub fn may_have_changed_a_cluster(&self) -> bool {
+        matches!(self.source.origin, Origin::Live(_)) && !self.has_held_back()
     }
 
     /// Whether the user has asked for a dry run, or has said no.
@@ -320,7 +314,7 @@ impl Console {
     fn write_data(&self, plan: &Plan) -> Result<()> {
         let data = Data::new(self.source.context(), plan, &self.receipt, &self.warnings);
         // The text has been shown as it came.
-        view::answer(self.format, &data, Document::default(), |_| {})
+        view::answer(self.format, &data, self.blank(), |_| {})
     }
 }
 

@@ -1,43 +1,36 @@
 //! Has StatefulSets' claim templates follow the claims that a command has changed.
 
 use anyhow::Result;
-use voltopo::diagnose::analysis::Options;
 use voltopo::model::cluster::Cluster;
 use voltopo::objects::Ref;
-use voltopo::plan::fixes::{FixSettings, Selection, resize};
+use voltopo::plan::fixes::resize;
+use voltopo::{Snapshot, words};
 
-use super::Globals;
 use super::console::Console;
-use crate::engine::{Findings, Intent, Plan, Progress};
-use crate::source::Origin;
+use crate::engine::{Intent, Plan, Progress};
+
+/// It takes a plan of its own, which a dry run never comes to, and `--yes` agrees to unseen.
+pub fn announce(console: &mut Console, snapshot: &Snapshot, claims: &[Ref]) -> Result<()> {
+    let sets = resize::sets_of(&Cluster::new(snapshot), claims);
+    if sets.is_empty() {
+        return Ok(());
+    }
+    console.show(|page| {
+        page.say(format!(
+            "A further plan follows once all claims of {} have changed: the set is deleted and made \
+             again with a template to match. No pod restarts for that.",
+            words::listed(&sets)
+        ));
+        page.blank();
+    })
+}
 
 /// The claims are done, so what keeps a set from following is a warning.
-pub async fn follow(
-    console: &mut Console,
-    globals: &Globals,
-    claims: &[Ref],
-    force_managed: bool,
-) -> Result<()> {
-    if !matches!(console.source.origin, Origin::Live(_))
-        || !console.is_going_well()
-        || claims.is_empty()
-    {
+pub async fn follow(console: &mut Console, templates: Intent) -> Result<()> {
+    if !console.may_have_changed_a_cluster() || !console.receipt.succeeded() {
         return Ok(());
     }
-    let snapshot = console.source.read(globals.namespace()).await?;
-    let objects = resize::sets_of(&Cluster::new(&snapshot), claims);
-    if objects.is_empty() {
-        return Ok(());
-    }
-    let selection = Selection { objects, rules: vec![resize::TEMPLATE_RULE.into()] };
-    let settings = FixSettings {
-        options: Options::default(),
-        disruptive: true,
-        force_managed,
-        ..FixSettings::default()
-    };
-    let findings = Findings::Selected { selection, powered_off: Vec::new() };
-    let planned = console.prepare(Intent::Fix(snapshot, findings, settings)).await?;
+    let planned = console.prepare(templates).await?;
     let Plan::Fixes(fixes) = &*planned.plan else { return Ok(()) };
     for left in &fixes.agenda.withheld {
         let patch = left
@@ -56,8 +49,14 @@ pub async fn follow(
         Err(error) => console.progress(Progress::Warning(
             format!("the claim template is left as it is: {error}").into(),
         )),
-        Ok(_) if fixes.agenda.proposals.is_empty() && fixes.agenda.withheld.is_empty() => {}
-        Ok(_) => console.carry_out(&planned).await?,
+        Ok(_) if fixes.agenda.is_empty() => {}
+        Ok(_) => {
+            let before = console.receipt.run.id.clone();
+            console.carry_out(&planned).await?;
+            if console.receipt.run.id != before && console.receipt.run.can_be_undone {
+                console.say("That would take back the template alone, and leave the claims.")?;
+            }
+        }
     }
     Ok(())
 }

@@ -27,7 +27,7 @@ pub fn only_claim<'a>(cluster: &Cluster<'a>, object: &Ref) -> Result<&'a Claim> 
 }
 
 fn claims_of<'a>(cluster: &Cluster<'a>, object: &Ref) -> Vec<&'a Claim> {
-    resize::claims_by_name(cluster, object).into_values().flatten().collect()
+    cluster.claims_by_name(object).into_values().flatten().collect()
 }
 
 fn places(cluster: &Cluster<'_>, object: &Ref) -> Result<Menu> {
@@ -72,10 +72,14 @@ fn sizes(cluster: &Cluster<'_>, object: &Ref) -> Result<Menu> {
         let pick = Some(Pick::Task(Task::Resize(claim.reference(), size)));
         Choice { label: size.to_string().into(), detail: detail.into(), pick }
     };
-    let half = Quantity::from_units((has.units() / 2).try_into()?);
     let used = cluster.usage(claim).map(|it| format!(", {}% used", it.percent()));
     Ok(Menu {
         hint: format!("It has {has}{}. Type a size, or choose.", used.unwrap_or_default()),
-        choices: [(has + half).round_up(), has + has].map(choice).into(),
+        choices: [resize::larger(claim), has + has]
+            .into_iter()
+            .sorted()
+            .dedup()
+            .map(choice)
+            .collect(),
     })
 }

@@ -1,26 +1,31 @@
 //! Has the engine prepare and apply fixes, moves and undos in the background.
 
+use std::iter::once;
 use std::sync::mpsc::Sender;
 
-use anyhow::bail;
+use anyhow::Context;
+use itertools::Itertools;
 use jiff::Timestamp;
 use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_blocking};
-use voltopo::Snapshot;
 use voltopo::diagnose::analysis::Options;
 use voltopo::model::cluster::Cluster;
-use voltopo::objects::{Command, Quantity, Ref, Resource};
-use voltopo::plan::fixes::resize::{self, Way};
+use voltopo::objects::{Command, Ref};
 use voltopo::plan::fixes::{FixSettings, Reason};
 
-use super::app::{Event, News, Offer, Question, Task};
-use super::content::Journal;
+use super::app::{Event, News, Offer, Question, Task, Work};
+use super::content::{Journal, Phrase};
 use super::feed::Feed;
 use super::menus;
 use super::worker::Request;
-use crate::engine::{Engine, Error, Findings, Intent, MoveSettings, Plan, Planned, Prepared};
+use crate::engine::{
+    Engine, Error, Findings, Intent, MoveSettings, Plan, Planned, Receipt, Resizing, Turn,
+};
 use crate::view::journal::Listing;
 use crate::view::{Document, Tone};
+
+/// A plan, and the resize of which it is one.
+type Proposed = (Planned, Option<Resizing>);
 
 #[derive(Clone)]
 pub struct Repairs {
@@ -43,19 +48,13 @@ impl Repairs {
     pub fn propose(&self, task: Task, options: Options) {
         let this = self.clone();
         tokio::spawn(async move {
-            let mut plan = this.blank();
-            let offer = this.offer(&task, options, &mut plan).await.unwrap_or_else(|error| {
-                // After the heading, if there is one.
-                let at = plan.entries.len().min(1);
-                plan.entries.insert(at, Tone::Error.marked(format_args!("{error:#}")).into());
-                Err("This cannot be applied now.")
-            });
+            let (plan, offer) = this.offer(this.plan(&task, options).await, this.blank());
             this.tell(News::Planned { task, plan, offer });
         });
     }
 
     /// Returns the receipt, for the scrollback.
-    pub fn apply(&self, prepared: Prepared) -> JoinHandle<Document> {
+    pub fn apply(&self, Work { prepared, rest }: Work) -> JoinHandle<Document> {
         let this = self.clone();
         tokio::spawn(async move {
             let tell = &mut |progress| {
@@ -69,15 +68,21 @@ impl Repairs {
                 Ok(receipt) => page.receipt(receipt, &Command::voltopo("dashboard")),
                 Err(error) => page.say(format!("Nothing was changed: {error}.")),
             });
-            let succeeded = applied.is_ok_and(|receipt| receipt.succeeded());
-            let verdict = match prepared.plan() {
-                _ if !succeeded => Tone::Error.marked("It did not end well."),
-                Plan::Fixes(_) => Tone::Good.marked("Fixed."),
-                plan if !plan.moves().is_empty() => Tone::Good.marked("Moved."),
-                _ => Tone::Good.marked("Done."),
+            let succeeded = applied.as_ref().is_ok_and(Receipt::succeeded);
+            let sequel = match (rest, applied) {
+                (Some(rest), Ok(mut so_far)) => this.go_on(rest, &mut so_far).await.transpose(),
+                _ => None,
             };
-            let shown = receipt.clone().with(|page| page.say(verdict));
-            this.tell(News::Ended { receipt: shown, succeeded });
+            this.tell(match sequel {
+                Some(sequel) => {
+                    let (plan, offer) = this.offer(sequel, receipt.clone().with(Document::blank));
+                    News::Sequel { plan, offer }
+                }
+                None => {
+                    let verdict = verdict(prepared.plan(), succeeded);
+                    News::Ended { receipt: receipt.clone().with(|it| it.say(verdict)), succeeded }
+                }
+            });
             this.read_journal();
             receipt
         })
@@ -105,40 +110,34 @@ impl Repairs {
         Document { is_pane: true, ..Document::new(Timestamp::now(), self.feed.source.flags()) }
     }
 
-    /// Writes the plan, which is worth reading even where it cannot be applied.
-    async fn offer(
-        &self,
-        task: &Task,
-        options: Options,
-        page: &mut Document,
-    ) -> anyhow::Result<Offer> {
-        let Planned { plan, prepared } =
-            self.engine.prepare(self.intent(task, options).await?).await?;
-        page.plan(&plan);
-        if let Task::Resize(object, size) = task {
-            let again = page.flags.quote(
-                &Command::voltopo("resize").on(object.clone()).args(["--size", &size.to_string()]),
-            );
-            page.say(format!(
-                "If a restart or a StatefulSet's template must follow, {again} does that."
-            ));
-        }
-        Ok(match prepared {
-            _ if !plan.changes_anything() && matches!(task, Task::Resize(..)) => {
-                Err("There is nothing to apply.")
-            }
-            _ if !plan.changes_anything() => Err(why_nothing(&plan)),
-            Err(Error::FromFiles) => {
-                Err("This plan comes from files, so there is no cluster to change.")
-            }
-            _ if self.is_read_only => Err("Nothing can be applied with --readonly."),
-            prepared => prepared?.ok_or(why_nothing(&plan)),
-        })
+    /// Adds the plan to a page. It is worth reading even where it cannot be applied.
+    fn offer(&self, proposed: anyhow::Result<Proposed>, mut page: Document) -> (Document, Offer) {
+        let start = page.entries.len();
+        let offer = proposed.and_then(|(Planned { plan, prepared }, rest)| {
+            page.plan(&plan);
+            Ok(match prepared {
+                _ if !plan.changes_anything() => Err(why_nothing(&plan)),
+                Err(Error::FromFiles) => {
+                    Err("This plan comes from files, so there is no cluster to change.")
+                }
+                _ if self.is_read_only => Err("Nothing can be applied with --readonly."),
+                prepared => prepared?
+                    .map(|prepared| Work { prepared, rest }.into())
+                    .ok_or(why_nothing(&plan)),
+            })
+        });
+        let offer = offer.unwrap_or_else(|error| {
+            // After the heading, if there is one.
+            let at = page.entries.len().min(start + 1);
+            page.entries.insert(at, Tone::Error.marked(format_args!("{error:#}")).into());
+            Err("This cannot be applied now.")
+        });
+        (page, offer)
     }
 
-    async fn intent(&self, task: &Task, options: Options) -> anyhow::Result<Intent> {
-        let mut snapshot = self.feed.snapshot().unwrap_or_default();
-        Ok(match task {
+    async fn plan(&self, task: &Task, options: Options) -> anyhow::Result<Proposed> {
+        let snapshot = self.feed.snapshot().unwrap_or_default();
+        let intent = match task {
             Task::Fix(cause) => {
                 // The dialog asks about a disruptive fix, so the proof need not.
                 let settings = FixSettings { options, disruptive: true, ..FixSettings::default() };
@@ -147,31 +146,59 @@ impl Repairs {
             Task::Move(_, request) => {
                 Intent::Move(snapshot, request.clone(), MoveSettings::default())
             }
-            Task::Resize(object, size) => {
-                // A shrink must rest on the claim's own kubelet, and on what it says now.
-                let names = std::iter::once(&object.name);
-                self.feed
-                    .source
-                    .read_usage_of(&mut snapshot, object.namespace.non_empty(), names)
-                    .await;
-                resizing(snapshot, object, *size)?
-            }
             Task::Undo(id) => Intent::Undo(id.to_string()),
-        })
+            Task::Resize(object, size) => {
+                let resizing = {
+                    let cluster = Cluster::new(&snapshot);
+                    let claim = menus::only_claim(&cluster, object)?;
+                    Resizing::new(&cluster, &[claim], *size, MoveSettings::default())
+                };
+                let mut seen = Receipt::default();
+                return self.go_on(resizing, &mut seen).await?.with_context(|| {
+                    let details = seen.outcomes.iter().flat_map(|it| &it.details);
+                    format!("{object} asks for {size} already. {}", details.format("; "))
+                });
+            }
+        };
+        Ok((self.engine.prepare(intent).await?, None))
+    }
+
+    /// The next plan of a resize that has anything to say.
+    async fn go_on(
+        &self,
+        mut resizing: Resizing,
+        so_far: &mut Receipt,
+    ) -> anyhow::Result<Option<Proposed>> {
+        loop {
+            let mut snapshot = self.feed.snapshot().unwrap_or_default();
+            // A shrink must rest on the claim's own kubelet, and on what it says now.
+            for Ref { namespace, name, .. } in &resizing.moving {
+                self.feed.source.read_usage_of(&mut snapshot, Some(namespace), once(name)).await;
+            }
+            match resizing.next(&snapshot, so_far) {
+                None => return Ok(None),
+                Some(Turn::Wait(sizes)) => {
+                    self.tell(News::Waiting);
+                    so_far.add(self.engine.observe(sizes, &mut drop).await.unwrap_or_default());
+                }
+                Some(Turn::Plan(_, intent)) => {
+                    let planned = self.engine.prepare(*intent).await?;
+                    if !matches!(&*planned.plan, Plan::Fixes(fixes) if fixes.agenda.is_empty()) {
+                        return Ok(Some((planned, Some(resizing))));
+                    }
+                }
+            }
+        }
     }
 }
 
-fn resizing(snapshot: Snapshot, object: &Ref, size: Quantity) -> anyhow::Result<Intent> {
-    let (claim, way) = {
-        let cluster = Cluster::new(&snapshot);
-        let claim = menus::only_claim(&cluster, object)?;
-        (claim.reference(), resize::way(&cluster, claim, size))
-    };
-    Ok(match way {
-        Way::Nothing => bail!("{claim} has {size} already."),
-        Way::InPlace => Intent::grow(snapshot, vec![claim], size, false),
-        Way::Move => Intent::move_to_size(snapshot, vec![claim], size, MoveSettings::default()),
-    })
+fn verdict(plan: &Plan, succeeded: bool) -> Phrase {
+    match plan {
+        _ if !succeeded => Tone::Error.marked("It did not end well."),
+        Plan::Fixes(_) => Tone::Good.marked("Fixed."),
+        plan if !plan.moves().is_empty() => Tone::Good.marked("Moved."),
+        _ => Tone::Good.marked("Done."),
+    }
 }
 
 fn why_nothing(plan: &Plan) -> &'static str {

@@ -150,7 +150,7 @@ impl Session {
                         self.repairs.read_journal();
                     }
                 }
-                Command::Apply(prepared) => self.fixes.push(self.repairs.apply(prepared)),
+                Command::Apply(work) => self.fixes.push(self.repairs.apply(*work)),
                 Command::Quit => return false,
             }
         }

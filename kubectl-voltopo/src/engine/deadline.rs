@@ -11,8 +11,8 @@ use super::{Error, Progress};
 pub(super) const POLL: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const TIMEOUT: Duration = Duration::from_secs(120);
-/// A snapshot or a copy takes longer than any step of a fix.
-const TIMEOUT_OF_MOVES: Duration = Duration::from_secs(600);
+/// A snapshot, a copy or a disk's growth takes longer than any step of a fix.
+const LONG_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A timeout, and an interruption that all clones share.
 #[derive(Clone, Debug, Default)]
@@ -33,8 +33,8 @@ impl Deadline {
         Self { timeout, ..Self::default() }
     }
 
-    pub(super) fn for_moves(&self) -> Self {
-        Self { timeout: self.timeout.or(Some(TIMEOUT_OF_MOVES)), ..self.clone() }
+    pub(super) fn patient(&self) -> Self {
+        Self { timeout: self.timeout.or(Some(LONG_TIMEOUT)), ..self.clone() }
     }
 
     /// For each wait, and for each outage.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 use voltopo::diagnose::analysis::Options;
+use voltopo::objects::Kind;
 use voltopo::objects::volume_move::Order;
-use voltopo::objects::{Kind, Quantity, Ref};
 use voltopo::plan::fixes::{Expectation, FixSettings};
 use voltopo::plan::moves;
 use voltopo::{Snapshot, Text};
@@ -17,7 +17,7 @@ use super::outcome::Listener;
 use super::verify::verify;
 use super::{
     Deadline, Disks, Error, Findings, Fixes, LiveCluster, MoveSettings, Moves, Outcome, Plan,
-    Pruning, Receipt, Requests, Resumption, Reversal,
+    Pruning, Receipt, Requests, Resumption, Reversal, Verdict,
 };
 use crate::cluster::live::View;
 use crate::source::{Origin, Source};
@@ -46,29 +46,6 @@ pub enum Intent {
     /// The run with this ID.
     Undo(String),
     Prune(Snapshot, Disks),
-}
-
-impl Intent {
-    /// Growth in place, with the restarts that it takes.
-    pub fn grow(snapshot: Snapshot, claims: Vec<Ref>, size: Quantity, force_managed: bool) -> Self {
-        let settings = FixSettings { disruptive: true, force_managed, ..FixSettings::default() };
-        Self::Fix(snapshot, Findings::Resize(claims, size), settings)
-    }
-
-    pub fn move_to_size(
-        snapshot: Snapshot,
-        claims: Vec<Ref>,
-        size: Quantity,
-        settings: MoveSettings,
-    ) -> Self {
-        let request = moves::Request {
-            selection: moves::Selection { objects: claims, ..moves::Selection::default() },
-            preferences: moves::Preferences { size: Some(size), ..moves::Preferences::default() },
-            waivers: settings.waivers,
-            ..moves::Request::default()
-        };
-        Self::Move(snapshot, request.into(), settings)
-    }
 }
 
 /// What an intent comes to. The plan is worth reading even where it cannot be carried out.
@@ -227,7 +204,7 @@ impl Engine {
             Backend::Example(memory) => return memory.apply(plan, listener),
             Backend::Files(_) => return Err(Error::FromFiles),
         };
-        let cluster = &if plan.moves().is_empty() { cluster.clone() } else { cluster.for_moves() };
+        let cluster = &if plan.is_slow() { cluster.patient() } else { cluster.clone() };
         cluster.deadline.with_retries(listener, || cluster.ensure_journal()).await?;
         let lock = match cluster.lock(&plan.objects(), listener).await {
             Ok(lock) => lock,
@@ -250,8 +227,26 @@ impl Engine {
     ) -> Option<Receipt> {
         let mut receipt =
             Receipt::from(Vec::from_iter(expectations.into_iter().map(Outcome::awaiting)));
-        verify(self.live().ok()?, &mut receipt, &Options::default(), listener).await;
+        verify(&self.live().ok()?.patient(), &mut receipt, &Options::default(), listener).await;
         Some(receipt)
+    }
+
+    /// Those of the orders that these entries have made, and whose pods are not well now.
+    pub async fn setbacks(
+        &self,
+        orders: &[Order],
+        entries: &[Entry],
+    ) -> Result<Vec<(Order, Verdict)>, Error> {
+        let mut setbacks = Vec::new();
+        for made in entries.iter().filter_map(Entry::made_move) {
+            let claims = made.claim_names();
+            let order = orders.iter().find(|it| it.claim_names().any(|it| claims.contains(&it)));
+            let (standing, _) = self.live()?.api.ask(|seen| made.standing(seen)).await?;
+            setbacks.extend(
+                order.filter(|_| !standing.is_met).map(|it| (it.clone(), Verdict::Unverified)),
+            );
+        }
+        Ok(setbacks)
     }
 
     /// Those of the wanted entries that their process has left open.

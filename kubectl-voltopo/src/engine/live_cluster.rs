@@ -52,8 +52,8 @@ impl LiveCluster {
         Self { author, deadline, journal: Arc::default(), ..self.clone() }
     }
 
-    pub fn for_moves(&self) -> Self {
-        Self { deadline: self.deadline.for_moves(), ..self.clone() }
+    pub fn patient(&self) -> Self {
+        Self { deadline: self.deadline.patient(), ..self.clone() }
     }
 
     pub async fn journal(&self) -> Result<&Journal, Error> {

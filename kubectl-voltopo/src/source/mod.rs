@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::{bail, ensure};
 use jiff::{SignedDuration, Timestamp};
 use tokio::task::spawn_blocking;
-use voltopo::objects::{Command, Program};
+use voltopo::objects::{Command, Program, WithFlags};
 use voltopo::{Snapshot, Text, Version, words};
 use voltopo_input::files::{self, Trace};
 
@@ -210,7 +210,12 @@ impl Flags {
         })
     }
 
-    /// The same for a sentence, in backquotes.
+    /// Data whose commands reach the same cluster.
+    pub fn in_data<'a, T>(&'a self, data: &'a T) -> WithFlags<'a, T> {
+        WithFlags(data, &self.kubectl)
+    }
+
+    /// A complete command for a sentence, in backquotes.
     pub fn quote(&self, command: &Command) -> String {
         format!("`{}`", self.complete(command))
     }

@@ -81,8 +81,8 @@ pub fn answer(
 ) -> anyhow::Result<()> {
     Output::with(|out| match format {
         Format::Text => out.print(&blank.with(text)),
-        Format::Json => json(out, data),
-        Format::Yaml => yaml(out, data),
+        Format::Json => json(out, &blank.flags.in_data(data)),
+        Format::Yaml => yaml(out, &blank.flags.in_data(data)),
     })
 }
 

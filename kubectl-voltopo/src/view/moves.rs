@@ -104,7 +104,7 @@ impl Document {
             kept.iter().map(row),
         );
         self.blank();
-        let total = kept.iter().fold(Quantity::ZERO, |sum, disk| sum + disk.size);
+        let total = kept.iter().fold(Quantity::ZERO, |sum, disk| sum + disk.size).roughly();
         self.say(format!("{}, {total} in all.", count(kept.len(), "kept disk")));
     }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 use voltopo::Text;
 use voltopo::objects::volume_move::{ClaimStatus, Stage, VolumeMove};
 use voltopo::objects::{Quantity, Ref};
-use voltopo::plan::moves::Spread;
+use voltopo::plan::moves::{Refusal, Spread, shut_budget};
 use voltopo::words::{bytes, count, listed, span};
 
 use super::{Document, Form, NONE, Phrase, Tone};
@@ -25,6 +25,8 @@ pub struct Overview {
     /// The claims that move side by side.
     waves: Vec<Vec<Ref>>,
     spread: Vec<Spread>,
+    #[serde(skip)]
+    shut_budgets: Vec<Ref>,
     #[serde(skip)]
     stopped: usize,
     /// How many disks there are for each thing that a stop waits for.
@@ -48,6 +50,7 @@ impl Overview {
                 .try_fold(0, |sum: u64, it| sum.checked_add(it.usage.as_ref()?.used_bytes)),
             waves: waves.into_values().collect(),
             spread: all.plan.spreads(),
+            shut_budgets: all.plan.shut_budgets(),
             stopped: moves.iter().map(|it| it.evicts.len()).sum(),
             outages: stopping.map(|it| it.outage_in_short()).counts().into_iter().collect(),
         }
@@ -56,8 +59,10 @@ impl Overview {
 
 impl Document {
     pub(super) fn overview(&mut self, overview: &Overview) {
-        let Overview { disks, size, used_bytes, waves, spread, stopped, outages } = overview;
+        let Overview { disks, size, used_bytes, waves, spread, shut_budgets, stopped, outages } =
+            overview;
         let used = used_bytes.map(|it| format!(" ({} used)", bytes(it))).unwrap_or_default();
+        let size = size.roughly();
         let totals =
             format!("{}, {size}{used}, in {}", count(*disks, "disk"), count(waves.len(), "wave"));
         self.heading(Tone::Info.of("plan"), totals);
@@ -85,6 +90,7 @@ impl Document {
         let own =
             (*stopped > 0).then(|| "each pod's own shutdown and start come on top".to_owned());
         self.field("outage", outages.iter().map(outage).chain(own));
+        self.field("BLOCKED", shut_budgets.iter().map(shut_budget));
         self.blank();
     }
 
@@ -142,8 +148,14 @@ impl Document {
 
 /// A VolumeMove as YAML, under its overview for whoever reviews it.
 pub fn manifest(request: &VolumeMove, moves: &Moves) -> anyhow::Result<String> {
-    let overview = Document::default().with(|page| page.overview(&Overview::of(moves))).plain();
-    let comments = overview.trim_end().lines().map(|line| format!("# {line}\n")).join("");
+    let overview = Document::default().with(|page| {
+        page.overview(&Overview::of(moves));
+        let left_out = |Refusal { object, obstacle }: &Refusal| format!("{object}: {obstacle}.");
+        page.field("LEFT OUT", moves.plan.refused.iter().map(left_out));
+    });
+    let overview = overview.plain();
+    let comments =
+        overview.lines().filter(|line| !line.is_empty()).map(|line| format!("# {line}\n")).join("");
     Ok(comments + &serde_saphyr::to_string(request)?)
 }
 

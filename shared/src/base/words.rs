@@ -21,12 +21,18 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{ending}")
 }
 
-/// `a`, `a and b`, `a, b and c`, or the first few and how many more.
+/// `a`, `a and b`, `a, b and c`, the first few and how many more, or `none`.
 pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
     let named = items.by_ref().take(NAMED).collect_vec();
     let rest = items.count();
     sentence(&named, (rest > 0).then(|| format!("{rest} more")))
+}
+
+/// As [`listed`], for a phrase that is left out if there are none.
+pub(crate) fn any_listed<T: Display>(items: impl IntoIterator<Item = T>) -> Option<String> {
+    let mut items = items.into_iter().peekable();
+    items.peek().is_some().then(|| listed(items))
 }
 
 /// As [`listed`], for items whose number is known.

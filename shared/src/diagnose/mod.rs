@@ -7,3 +7,5 @@ pub(crate) mod finding;
 pub mod overview;
 pub(crate) mod remedies;
 pub mod rules;
+
+pub use self::evidence::journal::is_scaffolding;

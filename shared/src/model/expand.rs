@@ -228,6 +228,14 @@ pub(super) fn selected(cluster: &Cluster<'_>, spec: &PodSpec) -> NodeSet {
     cluster.within_all(by_affinity.into_iter().chain([cluster.with_labels(&spec.node_selector)]))
 }
 
+/// The nodes that would suit a pod if none were cordoned, down or on its way out.
+pub(crate) fn meant_for(cluster: &Cluster<'_>, spec: &PodSpec) -> NodeSet {
+    selected(cluster, spec).filter(|node| {
+        let mut taints = cluster.node(node).hard_taints();
+        taints.all(|taint| taint.is_passing() || taint.is_tolerated_by(&spec.tolerations))
+    })
+}
+
 /// The nodes whose labels and taints suit a pod.
 pub(crate) fn admitting(cluster: &Cluster<'_>, spec: &PodSpec) -> NodeSet {
     let mut nodes = selected(cluster, spec);

@@ -1,5 +1,6 @@
 //! Lines for a shell, which are values until they are printed.
 
+use std::cell::RefCell;
 use std::fmt;
 
 use itertools::Itertools;
@@ -113,7 +114,24 @@ impl fmt::Display for Command {
 
 impl Serialize for Command {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        serializer.serialize_str(&FLAGS.with_borrow(|flags| self.with_flags(flags)))
+    }
+}
+
+thread_local! {
+    /// Those of the [`WithFlags`] that is being written, since serde hands down no context.
+    static FLAGS: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+/// Data in which every command is serialized with these flags.
+pub struct WithFlags<'a, T>(pub &'a T, pub &'a str);
+
+impl<T: Serialize> Serialize for WithFlags<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let outer = FLAGS.replace(self.1.to_owned());
+        let written = self.0.serialize(serializer);
+        FLAGS.set(outer);
+        written
     }
 }
 

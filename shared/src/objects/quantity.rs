@@ -19,6 +19,11 @@ const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const DECIMAL: [&str; 6] = ["k", "M", "G", "T", "P", "E"];
 
 impl Quantity {
+    /// As bytes, short enough to take in. A sum of sizes need not be a round number.
+    pub fn roughly(self) -> String {
+        crate::words::bytes(self.units().try_into().unwrap_or(u64::MAX))
+    }
+
     pub const ZERO: Self = Self(0);
     /// Kubernetes caps quantities at the largest 64-bit integer, so sums cannot overflow.
     const MAX_MILLIS: i128 = i64::MAX as i128 * 1000;

@@ -66,8 +66,8 @@ fn down_osds(cluster: &Cluster<'_>, budget: &Budget) -> Option<String> {
         let place = pod.spec.node_name.non_empty().map(|node| format!(" on {node}"));
         format!("{}{}", cluster.owner_of(pod).name, place.unwrap_or_default())
     };
-    let names = words::listed(down.map(named));
-    (!names.is_empty()).then(|| {
+    let names = words::any_listed(down.map(named));
+    names.map(|names| {
         format!(" Rook keeps it while an OSD is down: {names}. Repair or purge that, and do not delete the budget.")
     })
 }

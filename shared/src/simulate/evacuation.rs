@@ -15,6 +15,9 @@ pub struct Evacuation {
     /// In the order in which to make them. They are proved together.
     pub moves: Vec<PlannedMove>,
     pub refused: Vec<RefusedMove>,
+    /// The budgets that must be relaxed before the moves can stop their pods.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shut_budgets: Vec<Ref>,
     /// The one command that makes them all, where there is one.
     #[serde(rename = "moveCommand", skip_serializing_if = "Option::is_none")]
     pub command: Option<Command>,
@@ -77,12 +80,14 @@ impl Evacuation {
             let (claims, commands) = (proved.claim_names(), new_nodes::once_joined(command));
             Some(PlannedMove { object, claims, place: proved.place.clone(), commands })
         };
+        let shut_budgets = plan.shut_budgets();
         let refused = plan.refused.into_iter();
         let evacuation = Self {
             moves: plan.moves.iter().filter_map(planned).collect(),
             refused: refused
                 .map(|it| RefusedMove { object: it.object, cause: it.obstacle.to_string() })
                 .collect(),
+            shut_budgets,
             command: zone.map(|zone| Command::voltopo("move").args(["--from-zone", zone])),
         };
         (evacuation, plan.moves)

@@ -5,3 +5,11 @@
   from: lifecycle/replicas-in-one-zone
   change: {StatefulSet/app/pg: {spec: {template: {spec: {nodeSelector: {topology.kubernetes.io/zone: eu-west-1a}}}}}}
   findings: []
+- about: the other zones are for other pods
+  from: lifecycle/replicas-in-one-zone
+  change:
+    Node/node-b1: &dedicated {spec: {taints: [{key: gpu, effect: NoSchedule}]}}
+    Node/node-b2: *dedicated
+    Node/node-c1: *dedicated
+    Node/node-c2: *dedicated
+  findings: []

@@ -214,6 +214,23 @@ fn a_budget_blocks_only_if_it_is_used_up_for_good() {
 }
 
 #[test]
+fn rook_is_named_only_for_its_own_budget_while_an_osd_is_down() {
+    let cause = |world: &World| drain(world, "a1").blocked.remove(0).cause;
+    let plain = World::new().pod("db-0", "a1", "").budget("db", "db", 0);
+    assert_eq!(cause(&plain), "poddisruptionbudget/db allows no disruption.");
+
+    let osd = |world: World, (name, node)| {
+        let path = format!("pod/{name}");
+        world.pod(name, node, "").set(&path, "metadata: {labels: {app: rook-ceph-osd}}")
+    };
+    let osds = [("rook-ceph-osd-0", "a1"), ("rook-ceph-osd-1", "b1")];
+    let rook = osds.into_iter().fold(World::new(), osd).budget("rook-ceph-osd", "rook-ceph-osd", 0);
+    assert!(!cause(&rook).contains("Rook"));
+    let down = "status: {conditions: [{type: Ready, status: 'False'}]}";
+    assert!(cause(&rook.set("pod/rook-ceph-osd-1", down)).contains("OSD is down: rook on b1"));
+}
+
+#[test]
 fn a_budget_without_a_status_is_worked_out() {
     for (rule, harms) in [
         ("minAvailable: 1", 0),

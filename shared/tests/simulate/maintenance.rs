@@ -88,7 +88,7 @@ fn the_moves_of_a_retirement_are_proved_together() {
             world.disk(pod, "a").pod(pod, node, &spec)
         });
     let plan = world.ask("a1 a2", |it, nodes| it.retire(nodes, &[]));
-    let Evacuation { moves, refused, command } = &plan.evacuation;
+    let Evacuation { moves, refused, command, .. } = &plan.evacuation;
     assert_eq!((moves.len(), refused.len()), (1, 1), "b1 takes only one of them");
     assert_eq!(command.as_ref().unwrap().to_string(), "kubectl voltopo move --from-zone a");
     let stuck = plan.steps.iter().flat_map(|step| step.remaining().0);
@@ -170,4 +170,13 @@ fn a_pod_that_lands_on_a_later_node_is_judged_again_there() {
     let plan = World::new().pod("web-0", "a1", &in_a).ask("a1 a2", |it, all| it.retire(all, &[]));
     let stuck: Vec<_> = plan.steps.iter().map(|it| (it.node.as_str(), it.first.len())).collect();
     assert_eq!(stuck, [("a1", 0), ("a2", 1)]);
+}
+
+#[test]
+fn a_retirement_names_the_budget_that_its_moves_would_wait_for() {
+    let shut = |allowed| {
+        let world = database_in_b().budget("db", "db", allowed);
+        world.ask("b1", |it, nodes| it.retire(nodes, &[])).evacuation.shut_budgets.len()
+    };
+    assert_eq!([shut(0), shut(1)], [1, 0]);
 }

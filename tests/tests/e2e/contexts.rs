@@ -54,6 +54,12 @@ fn each_cluster_is_named_and_one_that_is_down_stops_no_other() -> Result<()> {
             json!([["eu", false, false], ["gone", null, true], ["us", true, false]])
         );
     }
+    for clusters in ["--contexts eu", "--context eu"] {
+        let data = run(&format!("check {clusters} -o json"), 1)?.stdout;
+        let commands = Vec::from_iter(data.lines().filter(|it| it.contains("\"kubectl ")));
+        assert!(!commands.is_empty(), "{data}");
+        assert!(commands.iter().all(|it| it.contains(" --context=eu")), "{data}");
+    }
     for (format, form) in [
         ("yaml", "context: NAME"),
         ("markdown", "## voltopo check: NAME"),

@@ -4,12 +4,22 @@ use anyhow::Result;
 use itertools::Itertools;
 use voltopo::Snapshot;
 use voltopo::objects::volume_move::Order;
+use voltopo::procedure::moves::Move;
 use voltopo::words::{count, listed};
 
 use crate::commands::Globals;
 use crate::commands::console::Console;
 use crate::engine::journal::Entry;
 use crate::engine::{Engine, Intent, MoveSettings, PartOf, Planned, Progress};
+
+/// How far a batch has come.
+struct Standing {
+    snapshot: Snapshot,
+    /// The entries of the moves that it has begun.
+    own: Vec<Entry>,
+    /// The orders whose claims are as they were. One that was made and undone is not made again.
+    left: Vec<Order>,
+}
 
 /// Shows what is left of a batch, and has that carried out if the user agrees.
 pub async fn go_on(
@@ -18,15 +28,20 @@ pub async fn go_on(
     batch: &Entry,
 ) -> Result<Option<Planned>> {
     let Some(orders) = &batch.orders else { return Ok(None) };
-    let (snapshot, left) = left_of(console, globals, batch).await?;
+    let Standing { snapshot, own, left } = standing(console, globals, batch).await?;
     let is_meant = |order: &Order| globals.namespace().is_none_or(|it| *it == order.namespace);
     let (meant, others): (Vec<_>, Vec<_>) = left.into_iter().partition(is_meant);
     let mut planned = None;
     if !meant.is_empty() {
         console.show(|page| page.interrupted(batch))?;
         console.engine = console.engine.clone().because(batch.reason.as_ref());
-        let settings =
-            MoveSettings::of(&orders.spec, orders.image.clone(), PartOf::Batch(batch.id.clone()));
+        let part_of = PartOf::Batch(batch.id.clone());
+        let settings = MoveSettings {
+            setbacks: console
+                .ask(async |engine| engine.setbacks(batch.orders(), &own).await)
+                .await?,
+            ..MoveSettings::of(&orders.spec, orders.image.clone(), part_of)
+        };
         let rest =
             planned.insert(console.prepare(Intent::Approved(snapshot, meant, settings)).await?);
         console.carry_out(rest).await?;
@@ -39,7 +54,7 @@ pub async fn go_on(
 
 /// Another command may have made its moves. If it has not, they are not passed over in silence.
 pub async fn review(console: &mut Console, globals: &Globals, batch: &Entry) -> Result<()> {
-    let (_, left) = left_of(console, globals, batch).await?;
+    let Standing { left, .. } = standing(console, globals, batch).await?;
     close_or_tell(console, batch, &left).await
 }
 
@@ -60,22 +75,18 @@ async fn close_or_tell(console: &mut Console, batch: &Entry, left: &[Order]) -> 
     Ok(())
 }
 
-/// The orders whose claims are as they were. One that was made and undone is not made again.
-async fn left_of(
-    console: &mut Console,
-    globals: &Globals,
-    batch: &Entry,
-) -> Result<(Snapshot, Vec<Order>)> {
+async fn standing(console: &mut Console, globals: &Globals, batch: &Entry) -> Result<Standing> {
     let (entries, snapshot) =
         (console.ask(Engine::entries).await?.all, console.source.read(globals.namespace()).await?);
-    let own = entries.iter().filter(|it| it.batch.as_deref() == Some(&batch.id));
-    let made = own.filter_map(Entry::made_move).flat_map(|it| it.claim_names()).collect_vec();
+    let is_own = |it: &Entry| it.batch.as_deref() == Some(&batch.id);
+    let own = entries.into_iter().filter(is_own).collect_vec();
+    let moved = own.iter().filter_map(Entry::made_move).flat_map(Move::claim_names).collect_vec();
     let is_left = |order: &&Order| {
         order.claim_names().zip(&order.claims).all(|(name, was)| {
             let volume = snapshot.objects.claims.find(&name).map(|it| &it.spec.volume_name);
-            !made.contains(&name) && (was.volume.is_empty() || volume == Some(&was.volume))
+            !moved.contains(&name) && (was.volume.is_empty() || volume == Some(&was.volume))
         })
     };
     let left = batch.orders().iter().filter(is_left).cloned().collect();
-    Ok((snapshot, left))
+    Ok(Standing { snapshot, own, left })
 }

@@ -192,18 +192,25 @@ impl Args {
         globals: &Globals,
         snapshot: Snapshot,
     ) -> Result<Arc<Plan>> {
-        let planned = self.plan(console, globals, snapshot).await?;
+        let planned = self.plan(console, globals, snapshot.clone()).await?;
         let plan = &*planned.plan;
         let is_empty = !plan.changes_anything() && !plan.refuses_anything();
         // What was asked for may be what has just been finished.
         if is_empty && !console.receipt.outcomes.is_empty() {
             return Ok(planned.plan);
         }
-        console.carry_out(&planned).await?;
+        let moved = Vec::from_iter(plan.moves().iter().flat_map(|it| it.claim_names()));
         if self.changes_class() {
-            let moved = Vec::from_iter(plan.moves().iter().flat_map(|it| it.claim_names()));
-            templates::follow(console, globals, &moved, self.settings().waivers.force_managed)
-                .await?;
+            templates::announce(console, &snapshot, &moved)?;
+        }
+        drop(snapshot);
+        console.carry_out(&planned).await?;
+        if self.changes_class() && console.may_have_changed_a_cluster() {
+            let snapshot = console.source.read(globals.namespace()).await?;
+            let force_managed = self.settings().waivers.force_managed;
+            if let Some(intent) = Intent::templates(&snapshot, &moved, force_managed) {
+                templates::follow(console, intent).await?;
+            }
         }
         let all_can_stay =
             is_empty && matches!(plan, Plan::Moves(it) if !it.plan.settled.is_empty());

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use voltopo::model::cluster::Cluster;
-use voltopo::objects::{Kind, Ref, Resource};
+use voltopo::objects::{Claim, Kind, Ref, Resource};
 use voltopo::plan::moves::{self, Origin, Preferences, Request};
 use voltopo::{Text, words};
 
@@ -124,13 +124,17 @@ impl Args {
             };
             let pods = cluster.pods().map(|(_, pod)| pod);
             let owned = pods.filter(|pod| cluster.owner_of(pod) == object).map(Resource::reference);
-            let claim =
-                cluster.volume(&object.name).filter(|_| target.kind == Kind::PersistentVolume);
-            let claim = claim.and_then(|volume| cluster.claim_of(volume)).map(Resource::reference);
             let before = objects.len();
-            objects.extend(owned.chain(claim));
+            // A pod stands for its claims, since to name a share would single it out.
+            let is_of_no_pod = |claim: &&Claim| {
+                matches!(target.kind, Kind::PersistentVolumeClaim | Kind::PersistentVolume)
+                    || cluster.users_of(claim.namespace(), claim.name()).is_empty()
+            };
+            let claims =
+                cluster.claims_by_name(&object).into_values().flatten().filter(is_of_no_pod);
+            objects.extend(owned.chain(claims.map(Resource::reference)));
             match target.kind {
-                Kind::Pod | Kind::PersistentVolumeClaim => objects.push(object),
+                Kind::Pod => objects.push(object),
                 Kind::Node => {
                     bail!("for a node's volumes, use --from-node {}", words::quoted(&object.name))
                 }

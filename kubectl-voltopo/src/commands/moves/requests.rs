@@ -13,7 +13,7 @@ use tokio::time::sleep;
 use voltopo::Text;
 use voltopo::objects::Command;
 use voltopo::objects::volume_move::{Phase, Spec, VolumeMove, Window};
-use voltopo::plan::moves::Refusal;
+use voltopo::plan::moves::{Refusal, shut_budget};
 use voltopo::procedure::moves::manifests;
 use voltopo::words::count;
 
@@ -35,6 +35,7 @@ impl Args {
         for Refusal { object, obstacle } in &moves.plan.refused {
             view::note(&format!("cannot move {object}: {obstacle}."));
         }
+        moves.plan.shut_budgets().iter().for_each(|budget| view::note(&shut_budget(budget)));
         if moves.plan.moves.is_empty() {
             view::note("Nothing to move, so there is no manifest.");
         } else {

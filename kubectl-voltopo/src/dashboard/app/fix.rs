@@ -8,7 +8,7 @@ use voltopo::plan::moves::Request;
 
 use super::{Command, Pager};
 use crate::dashboard::content::{Cause, Pane, Phrase, Tone};
-use crate::engine::{Plan, Prepared};
+use crate::engine::{Plan, Prepared, Resizing};
 use crate::view::Document;
 
 /// What must be typed to apply a disruptive fix.
@@ -37,7 +37,7 @@ pub enum Stage {
     Proving,
     /// The plan is shown, and `typed` is how far the user has come with [`CONSENT`].
     Offered {
-        prepared: Prepared,
+        work: Box<Work>,
         typed: String,
     },
     /// The plan is shown, and this is why it cannot be applied.
@@ -48,13 +48,34 @@ pub enum Stage {
     },
 }
 
+#[derive(Clone)]
+pub struct Work {
+    pub prepared: Prepared,
+    /// The resize of which this is one plan.
+    pub rest: Option<Resizing>,
+}
+
 /// Work that may be done, or why it may not.
-pub type Offer = Result<Prepared, &'static str>;
+pub type Offer = Result<Box<Work>, &'static str>;
 
 pub enum News {
-    Planned { task: Task, plan: Document, offer: Offer },
+    /// Nothing can be planned until a growth that is under way has ended.
+    Waiting,
+    Planned {
+        task: Task,
+        plan: Document,
+        offer: Offer,
+    },
     Progress(Document),
-    Ended { receipt: Document, succeeded: bool },
+    /// The work is done, and has led to another plan.
+    Sequel {
+        plan: Document,
+        offer: Offer,
+    },
+    Ended {
+        receipt: Document,
+        succeeded: bool,
+    },
 }
 
 impl Task {
@@ -79,10 +100,13 @@ impl Dialog {
     pub fn receive(&mut self, news: News) {
         match (news, &self.stage) {
             (News::Planned { task, plan, offer }, Stage::Proving) if task == self.task => {
-                self.pager.replace(Pane::headed(task.title(), plan));
-                let offered = |prepared| Stage::Offered { prepared, typed: String::new() };
-                self.stage = offer.map_or_else(Stage::Refused, offered);
+                self.offer(plan, offer);
             }
+            (News::Waiting, Stage::Proving) if matches!(self.task, Task::Resize(..)) => {
+                let waiting = Tone::Faint.of("It asks for that already. Waiting for it to grow…");
+                self.pager.replace(Pane::saying(self.task.title(), waiting));
+            }
+            (News::Sequel { plan, offer }, Stage::Applying) => self.offer(plan, offer),
             (News::Progress(lines), Stage::Applying) => self.pager.append(lines.entries),
             (News::Ended { receipt, succeeded }, Stage::Applying) => {
                 self.pager.append(receipt.entries);
@@ -94,6 +118,12 @@ impl Dialog {
         }
     }
 
+    fn offer(&mut self, plan: Document, offer: Offer) {
+        self.pager = Pager::new(Pane::headed(self.task.title(), plan));
+        let offered = |work| Stage::Offered { work, typed: String::new() };
+        (self.stage, self.is_hidden) = (offer.map_or_else(Stage::Refused, offered), false);
+    }
+
     pub fn is_applying(&self) -> bool {
         matches!(self.stage, Stage::Applying)
     }
@@ -103,15 +133,15 @@ impl Dialog {
     }
 
     pub fn is_disruptive(&self) -> bool {
-        let Stage::Offered { prepared, .. } = &self.stage else { return false };
-        let Plan::Fixes(fixes) = prepared.plan() else { return true };
+        let Stage::Offered { work, .. } = &self.stage else { return false };
+        let Plan::Fixes(fixes) = work.prepared.plan() else { return true };
         fixes.agenda.proposals.iter().any(|it| it.finding.fix.safety != Safety::Safe)
     }
 
     /// Takes a key towards consent: `y` for a safe fix, and a whole word and Enter for any other.
     pub fn confirm(&mut self, key: KeyCode) -> Option<Command> {
         let is_disruptive = self.is_disruptive();
-        let Stage::Offered { prepared, typed } = &mut self.stage else { return None };
+        let Stage::Offered { work, typed } = &mut self.stage else { return None };
         match (key, is_disruptive) {
             (KeyCode::Char('y'), false) => {}
             (KeyCode::Enter, true) if typed == CONSENT => {}
@@ -122,7 +152,7 @@ impl Dialog {
             (KeyCode::Backspace, _) => return typed.pop().and(None),
             _ => return None,
         }
-        let command = Command::Apply(prepared.clone());
+        let command = Command::Apply(work.clone());
         self.stage = Stage::Applying;
         self.pager = Pager::new(Pane::new(self.task.title(), Document::default()));
         Some(command)

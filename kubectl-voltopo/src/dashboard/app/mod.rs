@@ -13,13 +13,12 @@ use voltopo::Text;
 use voltopo::diagnose::analysis::Summary;
 use voltopo::objects::{Kind, Ref};
 
-pub use self::fix::{CONSENT, Dialog, News, Offer, Stage, Task};
+pub use self::fix::{CONSENT, Dialog, News, Offer, Stage, Task, Work};
 use self::layout::Areas;
 pub use self::list::List;
 pub use self::pager::{MARGIN, Pager};
 pub use self::picker::{Choice, Menu, Pick, Picker, Question};
 use super::content::{Agents, Board, Cause, Pane, Subject, Tab};
-use crate::engine::Prepared;
 use crate::view::Link;
 
 pub enum Event {
@@ -42,7 +41,7 @@ pub enum Command {
     Scope(Option<Text>),
     Ask(Question),
     Propose(Task),
-    Apply(Prepared),
+    Apply(Box<Work>),
     Quit,
 }
 
@@ -174,13 +173,20 @@ impl App {
 
     /// The pod, claim or volume that `m` would move, and `r` resize.
     pub fn movable(&self) -> Option<&Ref> {
-        let object = match self.subject()? {
-            Subject::Object(object) => object,
-            Subject::Finding(cause) => &cause.object,
-            _ => return None,
+        let linked = match self.pages.last().and_then(|(_, page)| page.link()) {
+            Some(Link::Object(object)) => Some(object),
+            _ => None,
+        };
+        let shown = match self.subject()? {
+            Subject::Object(object) => Some(object),
+            Subject::Finding(cause) => Some(&cause.object),
+            _ => None,
         };
         let kinds = [Kind::Pod, Kind::PersistentVolumeClaim, Kind::PersistentVolume];
-        kinds.contains(&object.known_kind()?).then_some(object)
+        linked
+            .into_iter()
+            .chain(shown)
+            .find(|it| it.known_kind().is_some_and(|it| kinds.contains(&it)))
     }
 
     /// The run that `u` would undo.

@@ -7,9 +7,9 @@ use itertools::Itertools;
 use voltopo::Text;
 use voltopo::diagnose::analysis::{Finding, Severity};
 use voltopo::model::cluster::{NodeId, NodeSet};
-use voltopo::objects::{Claim, Kind, Quantity, Ref, Resource};
-use voltopo::words::bytes;
+use voltopo::objects::{Kind, Quantity, Ref, Resource};
 
+use super::moves::Words;
 use super::phrases::qualified;
 use super::replicas::{Pin, Replica, Workloads};
 use super::{Cell, Item, Pane, Place, Row, Spot, Subject, Survey, Table, Tone, nodes};
@@ -95,7 +95,7 @@ impl<'s, 'a> Survey<'s, 'a> {
             zones.iter().enumerate().flat_map(|(at, (_, it))| it.iter().map(move |it| (it, at)));
         let positions = nodes.enumerate().map(|(at, (node, zone))| (node, (at, zone))).collect();
         let replicas = || workloads.values().flatten();
-        let local = replicas().filter(|it| matches!(it.pin, Pin::Node(_))).count();
+        let local = replicas().filter(|it| matches!(it.pin(), Pin::Node(_))).count();
         let has_zones = zones.iter().filter(|(place, _)| *place != Place::Unlabelled).count() > 1;
         let is_by_node = !has_zones || 2 * local > replicas().count();
         Axis { zones, positions, has_zones, is_by_node }
@@ -159,7 +159,10 @@ impl<'s, 'a> Survey<'s, 'a> {
         match (ids.len(), &ailments.collect_vec()[..]) {
             (all, []) => Cell::new(Tone::Faint, format!("{all} up")),
             (1, [ailment]) => Cell::new(Tone::Warning, *ailment),
-            (all, some) => Cell::new(Tone::Warning, format!("{} of {all} up", all - some.len())),
+            (all, some @ [ailment, ..]) if some.iter().all_equal() => {
+                Cell::new(Tone::Warning, format!("{}/{all} {ailment}", some.len()))
+            }
+            (all, some) => Cell::new(Tone::Warning, format!("{} of {all} open", all - some.len())),
         }
     }
 
@@ -169,7 +172,7 @@ impl<'s, 'a> Survey<'s, 'a> {
         let cells = vec![Cell::plain(qualified(workload)), self.exposure(replicas, axis)];
         let subject = || Subject::Object(workload.clone());
         let mut lines = vec![Row::new(subject(), troubles.max_by_key(|it| it.severity), cells)];
-        let spots = replicas.iter().filter_map(|it| self.spot(it, axis.column(it.pin, it.node)));
+        let spots = replicas.iter().filter_map(|it| self.spot(it, axis.column(it.pin(), it.node)));
         let by_place = spots.into_group_map_by(|spot| spot.place).into_iter();
         for (place, mut spots) in by_place.sorted_by_key(|(place, _)| *place) {
             if spots.len() > MOST_LINES {
@@ -193,8 +196,8 @@ impl<'s, 'a> Survey<'s, 'a> {
     /// How many of the replicas that have a place would go with one zone, if that is most of them.
     fn exposure(&self, replicas: &[Replica<'a>], axis: &Axis) -> Cell {
         let wanted = replicas.iter().filter(|it| it.pod.is_some() || self.progress(it).is_some());
-        let placed = wanted.clone().filter(|it| axis.column(it.pin, it.node) < axis.nowhere());
-        let fates = placed.clone().filter_map(|it| axis.fate(it.pin)).counts();
+        let placed = wanted.clone().filter(|it| axis.column(it.pin(), it.node) < axis.nowhere());
+        let fates = placed.clone().filter_map(|it| axis.fate(it.pin())).counts();
         let (lost, all) = (fates.into_values().max().unwrap_or(0), placed.count());
         match wanted.count() {
             _ if 2 * lost <= all => Cell::default(),
@@ -218,10 +221,11 @@ impl<'s, 'a> Survey<'s, 'a> {
             (_, Some(_)) => (Tone::Warning, STARTING),
             (_, None) => (Tone::Faint, UNUSED),
         };
-        let size = claims.iter().fold(Quantity::ZERO, |sum, claim| sum + self.size(claim));
-        let lead = Cell::new(tone, format!("{mark}{:>6}", short(size)));
+        let size =
+            claims.iter().fold(Quantity::ZERO, |sum, claim| sum + self.cluster.size_of(claim));
+        let lead = Cell::new(tone, format!("{mark}{:>6}", size.roughly()));
         let detail = match (progress, replica.node) {
-            (Some(progress), _) => progress.clone(),
+            (Some(progress), _) => progress.to_string().into(),
             (None, Some(id)) => {
                 format!("{} on {}", object.name, self.cluster.node(id).name()).into()
             }
@@ -242,12 +246,8 @@ impl<'s, 'a> Survey<'s, 'a> {
         of_claims.chain(of_pod).max_by_key(|finding| finding.severity)
     }
 
-    fn progress(&self, replica: &Replica<'a>) -> Option<&Text> {
+    fn progress(&self, replica: &Replica<'a>) -> Option<&Words> {
         replica.claims.iter().find_map(|claim| self.moves.progress(&claim.reference()))
-    }
-
-    fn size(&self, claim: &Claim) -> Quantity {
-        self.cluster.volume(&claim.spec.volume_name).map_or(claim.size(), |volume| volume.size())
     }
 }
 
@@ -261,13 +261,9 @@ struct Column {
 fn sums(disks: impl Iterator<Item = (usize, Quantity)>) -> BTreeMap<usize, Cell> {
     let sum = |sizes: Vec<Quantity>| {
         let size = sizes.iter().fold(Quantity::ZERO, |sum, size| sum + *size);
-        Cell::new(Tone::Faint, format!("{} ({})", sizes.len(), short(size)))
+        Cell::new(Tone::Faint, format!("{} ({})", sizes.len(), size.roughly()))
     };
     disks.into_group_map().into_iter().map(|(column, sizes)| (column, sum(sizes))).collect()
-}
-
-fn short(size: Quantity) -> String {
-    bytes(size.units().try_into().unwrap_or(u64::MAX))
 }
 
 pub fn legend() -> Pane {

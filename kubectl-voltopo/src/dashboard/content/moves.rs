@@ -1,16 +1,29 @@
 //! The moves that are under way, whoever runs them, by what they write into the journal.
 
 use std::collections::HashMap;
+use std::fmt;
 
-use itertools::Itertools;
 use jiff::Timestamp;
 use voltopo::objects::volume_move::{ClaimStatus, Progress};
 use voltopo::objects::{ConfigMap, Ref};
 use voltopo::words::{age, bytes, span};
 use voltopo::{Snapshot, Text};
 
-/// Each moving claim with its progress in words, the most telling first.
-pub struct Moves(HashMap<Ref, Text>);
+/// Each moving claim with its progress.
+pub struct Moves(HashMap<Ref, Words>);
+
+pub struct Words {
+    /// With the time that is left.
+    pub stage: Text,
+    amounts: Vec<String>,
+}
+
+impl fmt::Display for Words {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.stage)?;
+        self.amounts.iter().try_for_each(|amount| write!(f, ", {amount}"))
+    }
+}
 
 impl Moves {
     pub fn of(snapshot: &Snapshot) -> Self {
@@ -27,22 +40,22 @@ impl Moves {
         self.0.keys()
     }
 
-    pub fn progress(&self, claim: &Ref) -> Option<&Text> {
+    pub fn progress(&self, claim: &Ref) -> Option<&Words> {
         self.0.get(claim)
     }
 }
 
-fn words(status: &ClaimStatus, at: Timestamp, now: Timestamp) -> Text {
+fn words(status: &ClaimStatus, at: Timestamp, now: Timestamp) -> Words {
     let ClaimStatus { stage, bytes: sent, bytes_left: left, bytes_per_second: speed, .. } = *status;
     // It may be waiting for a snapshot, or have died.
     if !ConfigMap::is_recent(at, now) {
-        return format!("{stage:?} {} ago", age(at, now)).into();
+        return Words { stage: format!("{stage:?} {} ago", age(at, now)).into(), amounts: vec![] };
     }
     let seconds = left.checked_div(speed).and_then(|it| i64::try_from(it).ok());
     let time = seconds.filter(|_| left > 0).map(|it| format!(" ~{}", span(it))).unwrap_or_default();
     let amounts = [(left, "left"), (sent, "sent")].into_iter().filter(|(amount, _)| *amount > 0);
-    let amounts = amounts.map(|(amount, what)| format!(", {} {what}", bytes(amount))).join("");
-    format!("{stage:?}{time}{amounts}").into()
+    let amounts = amounts.map(|(amount, what)| format!("{} {what}", bytes(amount))).collect();
+    Words { stage: format!("{stage:?}{time}").into(), amounts }
 }
 
 #[cfg(test)]
@@ -61,7 +74,7 @@ mod tests {
             ..ClaimStatus::default()
         };
         let said = |speed, second| {
-            words(&status(speed), Timestamp::UNIX_EPOCH, Timestamp::constant(second, 0))
+            words(&status(speed), Timestamp::UNIX_EPOCH, Timestamp::constant(second, 0)).to_string()
         };
         assert_eq!(said(1 << 20, 9), "Warming ~1m30s, 90Mi left, 1Gi sent");
         assert_eq!(said(0, 9), "Warming, 90Mi left, 1Gi sent");

@@ -4,7 +4,6 @@ use itertools::Itertools;
 use voltopo::diagnose::explain::Explainer;
 use voltopo::model::cluster::NodeSet;
 use voltopo::objects::{Ref, Resource};
-use voltopo::plan::fixes::resize;
 use voltopo::simulate::Simulator;
 
 use super::{Cause, Subject, Survey};
@@ -88,7 +87,7 @@ impl Survey<'_, '_> {
         if self.moves.claims().all(|claim| claim.namespace != object.namespace) {
             return;
         }
-        let own = resize::claims_by_name(self.cluster, object).into_values().flatten();
+        let own = self.cluster.claims_by_name(object).into_values().flatten();
         for claim in own.map(Resource::reference).unique() {
             let line = |progress| {
                 Tone::Accent.of(format!("{progress}")).plain(format!("  {}", claim.short()))

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
-use voltopo::diagnose::overview;
-use voltopo::keys;
+use voltopo::diagnose::{is_scaffolding, overview};
 use voltopo::model::cluster::{NodeId, NodeSet};
 use voltopo::objects::{Claim, Kind, Pod, PodState, Ref, Resource, Volume};
 
@@ -27,8 +26,13 @@ pub struct Replica<'a> {
     pub claims: Vec<&'a Claim>,
     /// Each of its disks.
     pub disks: Vec<(&'a Volume, Pin)>,
-    /// The tightest of theirs.
-    pub pin: Pin,
+}
+
+impl Replica<'_> {
+    /// The tightest of its disks'.
+    pub fn pin(&self) -> Pin {
+        self.disks.iter().map(|(_, pin)| *pin).max().unwrap_or_default()
+    }
 }
 
 pub type Workloads<'a> = BTreeMap<Ref, Vec<Replica<'a>>>;
@@ -40,8 +44,7 @@ impl<'a> Survey<'_, 'a> {
         let replica = |pod, node, claims: Vec<&'a Claim>| {
             let volumes = claims.iter().filter_map(|it| cluster.volume(&it.spec.volume_name));
             let disks = volumes.map(|volume| (volume, self.pin(volume, zones))).collect_vec();
-            let pin = disks.iter().map(|(_, pin)| *pin).max().unwrap_or_default();
-            Replica { pod, node, claims, disks, pin }
+            Replica { pod, node, claims, disks }
         };
         let mut workloads = Workloads::new();
         for (id, pod) in cluster.pods().filter(|(_, it)| it.needs_storage() && self.shows(*it)) {
@@ -94,6 +97,6 @@ impl<'a> Survey<'_, 'a> {
     }
 
     fn shows(&self, object: &impl Resource) -> bool {
-        self.in_scope(object.namespace()) && !object.meta().labels.contains(keys::MOVE)
+        self.in_scope(object.namespace()) && !is_scaffolding(object)
     }
 }

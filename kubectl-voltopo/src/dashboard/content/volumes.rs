@@ -2,7 +2,7 @@
 
 use voltopo::Text;
 use voltopo::diagnose::analysis::Finding;
-use voltopo::diagnose::overview::Place;
+use voltopo::diagnose::overview::{ClaimOverview, Place};
 use voltopo::model::cluster::NodeSet;
 use voltopo::model::placement::Binding;
 use voltopo::objects::{Claim, Kind, Quantity, Resource, Volume};
@@ -67,10 +67,6 @@ impl<'s, 'a> Survey<'s, 'a> {
         objects.filter_map(|it| self.trouble(&it)).max_by_key(|finding| finding.severity)
     }
 
-    fn place(&self, volume: &Volume) -> Cell {
-        Cell::plain(Place::of(self.cluster, volume).word())
-    }
-
     fn claim_row(&self, claim: &'a Claim) -> Row {
         let cluster = self.cluster;
         let binding = Binding::of_claim(cluster, claim);
@@ -80,38 +76,32 @@ impl<'s, 'a> Survey<'s, 'a> {
             (_, Some((_, class))) if class.provisions() => self.coverage(&cluster.served_by(class)),
             _ => Cell::new(Tone::Faint, "-"),
         };
-        let object = claim.reference();
-        let status = match binding {
-            _ if let Some(progress) = self.moves.progress(&object) => {
-                // Its stage and time alone, or it would push the other columns out of sight.
-                Cell::new(Tone::Accent, progress.split(',').next().unwrap_or_default())
-            }
-            _ if claim.metadata.is_terminating() => Cell::new(Tone::Warning, "Terminating"),
-            Binding::Lost { .. } => Cell::new(Tone::Error, "Lost"),
-            _ if claim.is_bound() => Cell::plain("Bound"),
-            _ => Cell::new(Tone::Warning, "Pending"),
+        let (object, overview) = (claim.reference(), ClaimOverview::of(cluster, claim));
+        let status = match (self.moves.progress(&object), overview.status) {
+            // Its stage and time alone, or it would push the other columns out of sight.
+            (Some(progress), _) => Cell::new(Tone::Accent, progress.stage.clone()),
+            (None, status @ "Bound") => Cell::plain(status),
+            (None, status @ "Lost") => Cell::new(Tone::Error, status),
+            (None, status) => Cell::new(Tone::Warning, status),
         };
-        let users = cluster.users_of(claim.namespace(), claim.name());
-        let pods = match users {
-            [] => Cell::default(),
-            [only] => Cell::plain(cluster.pod(*only).name().clone()),
-            [first, rest @ ..] => {
-                Cell::plain(format!("{} +{}", cluster.pod(*first).name(), rest.len()))
-            }
+        let pods = match overview.pods.as_deref() {
+            None => Cell::unknown(),
+            Some([]) => Cell::default(),
+            Some([only]) => Cell::plain(only.clone()),
+            Some([first, rest @ ..]) => Cell::plain(format!("{first} +{}", rest.len())),
         };
-        let volume = cluster.objects.volumes.named(&claim.spec.volume_name);
         let trouble = self.claim_trouble(claim);
         let cells = vec![
             Cell::plain(qualified(&object)),
-            size(volume.map_or(claim.size(), Volume::size)),
-            cluster.usage(claim).map_or_else(Cell::unknown, |it| Cell::percent(it.percent())),
+            size(overview.size),
+            overview.usage.map_or_else(Cell::unknown, |it| Cell::percent(it.percent())),
             status,
-            volume.map(|volume| self.place(volume)).unwrap_or_default(),
+            overview.place.map(|place| Cell::plain(place.word())).unwrap_or_default(),
             nodes,
             pods,
-            Cell::plain(claim.spec.volume_name.clone()),
-            Cell::plain(claim.class_name().cloned().unwrap_or_default()),
-            Cell::plain(binding.driver(cluster).map(|it| it.name.clone()).unwrap_or_default()),
+            Cell::plain(overview.volume.unwrap_or_default()),
+            Cell::plain(overview.class.unwrap_or_default()),
+            Cell::plain(overview.driver.unwrap_or_default()),
             Cell::rule(trouble),
         ];
         Row::new(Subject::Object(object), trouble, cells)
@@ -126,7 +116,7 @@ impl<'s, 'a> Survey<'s, 'a> {
             size(volume.size()),
             Cell::default(),
             Cell::plain(format!("{:?}", volume.phase())),
-            self.place(volume),
+            Cell::plain(Place::of(self.cluster, volume).word()),
             self.coverage(&self.serving(volume)),
             Cell::default(),
             Cell::plain(volume.name().clone()),

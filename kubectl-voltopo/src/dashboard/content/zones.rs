@@ -1,6 +1,5 @@
 //! The zones, and the pages of one zone and of the volumes that no node can use.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use itertools::Itertools;
@@ -23,12 +22,7 @@ pub enum Place {
 
 impl<'a> Survey<'_, 'a> {
     pub(super) fn zones(&self) -> Vec<(Place, NodeSet)> {
-        let mut zones: BTreeMap<Place, NodeSet> = BTreeMap::new();
-        for node in self.cluster.all_nodes().iter() {
-            let place = Place::of(self.cluster.node(node));
-            zones.entry(place).or_insert_with(|| self.cluster.no_nodes()).set(node, true);
-        }
-        zones.into_iter().collect()
+        self.cluster.nodes_by(|node| Some(Place::of(node))).into_iter().collect()
     }
 
     pub(super) fn zone_page(&self, place: &Place) -> Pane {

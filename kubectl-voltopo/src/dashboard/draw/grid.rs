@@ -15,7 +15,7 @@ use crate::dashboard::content::{Cell, Row, Spot, Tone};
 
 /// The cursor, a mark, a size and a percentage.
 const NARROWEST: usize = 13;
-const WIDEST: usize = 64;
+const WIDEST: usize = 96;
 /// The names are not shortened below this for the sake of another place.
 const NAMES: usize = 18;
 /// A cell of this width has a bar.
@@ -109,13 +109,22 @@ fn text(spot: &Spot, width: usize, is_selected: bool) -> Line<'static> {
         }
         // Less than a word is only noise.
         if let Some(room) = width.checked_sub(line.width() + 2).filter(|room| *room >= 8) {
-            line.push_span(span(Tone::Faint, format!(" {}", fitted(&spot.detail, room))));
+            line.push_span(span(Tone::Faint, format!(" {}", detail(&spot.detail, room))));
         }
     }
     if is_selected {
         line.spans.iter_mut().for_each(|span| span.style = theme::SELECTED);
     }
     line
+}
+
+/// A long name is shortened first and in its middle, since replicas differ only at its end.
+fn detail(text: &str, room: usize) -> String {
+    if display_width(text) <= room {
+        return text.to_owned();
+    }
+    let longest = (room / 2).max(NAMES).min(room - 1);
+    fitted(&text.split(' ').map(|word| fitted(word, longest)).join(" "), room)
 }
 
 fn bar(percent: u64) -> String {

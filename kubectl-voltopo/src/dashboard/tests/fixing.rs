@@ -1,3 +1,5 @@
+use voltopo::objects::{Kind, Ref};
+
 use super::*;
 use crate::dashboard::app::Freshness;
 
@@ -84,6 +86,15 @@ async fn a_size_needs_a_unit_and_then_has_a_plan() {
     user.press("Gi\r").see("grow it to 80Gi in place").await;
     user.press("y").see("✓ Fixed.").await;
     user.press("\r").see("80Gi").await;
+}
+
+#[tokio::test]
+async fn on_a_workloads_page_the_keys_act_on_the_claim_under_the_cursor() {
+    let mut user = User::of_example().await;
+    let set = Ref::new(Kind::StatefulSet, &"stream".into(), &"kafka".into());
+    user.session.handle(Event::Open(set));
+    user.see("pod/kafka-0").await;
+    user.press("jr").see("Type a size").await;
 }
 
 #[tokio::test]

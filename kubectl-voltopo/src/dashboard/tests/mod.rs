@@ -86,8 +86,15 @@ impl User {
             .join("\n")
     }
 
+    /// The pane comes from the worker, and so may lag behind anything else on screen.
+    fn has_its_pane(&self) -> bool {
+        let app = &self.session.app;
+        let chosen = app.list().chosen().filter(|_| app.pages.is_empty());
+        chosen.is_none_or(|it| app.pane.as_ref().is_some_and(|(shown, _)| *shown == it.subject))
+    }
+
     async fn wait(&mut self, test: impl Fn(&str) -> bool) -> String {
-        while !test(&self.screen()) {
+        while !(self.has_its_pane() && test(&self.screen())) {
             let event = tokio::time::timeout(PATIENCE, self.session.next()).await;
             self.session
                 .handle(event.unwrap_or_else(|_| panic!("stuck at\n{}", self.screen())).unwrap());

@@ -35,6 +35,13 @@ impl Plan {
         }
     }
 
+    /// Whether it waits for the storage itself.
+    pub(super) fn is_slow(&self) -> bool {
+        let grows =
+            |fixes: &Fixes| fixes.agenda.proposals.iter().any(|it| it.expectation.size.is_some());
+        !self.moves().is_empty() || matches!(self, Self::Fixes(fixes) if grows(fixes))
+    }
+
     pub fn moves(&self) -> &[ProvedMove] {
         match self {
             Self::Moves(moves) => &moves.plan.moves,

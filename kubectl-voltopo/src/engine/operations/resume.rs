@@ -124,7 +124,7 @@ async fn end_all(
     let task = |entry| vec![Task::Resume { entry, goal: how.goal }];
     let chains = moves.into_iter().map(task).collect_vec();
     let settings = MoveSettings { parallel: chains.len(), ..MoveSettings::default() };
-    receipt.add(Batch::new(&cluster.for_moves(), lock, &settings).run(chains, listener).await);
+    receipt.add(Batch::new(&cluster.patient(), lock, &settings).run(chains, listener).await);
     Ok(receipt)
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use voltopo::objects::Command;
+use voltopo::plan::moves::shut_budget;
 use voltopo::simulate::{Departure, Evacuation, OnlyCopy, Reason, Retirement};
 use voltopo::words;
 
@@ -57,7 +58,7 @@ impl Document {
         self.say("Let each step's pods become ready before the next.")
     }
 
-    fn evacuation(&mut self, Evacuation { moves, command, .. }: &Evacuation) {
+    fn evacuation(&mut self, Evacuation { moves, shut_budgets, command, .. }: &Evacuation) {
         if moves.is_empty() {
             return;
         }
@@ -67,6 +68,7 @@ impl Document {
             places.into_iter().sorted().map(|(place, count)| format!("{count} to {place}"));
         let heading = format!("First move {all}: {}", words::listed(places));
         self.add(Form::Heading, Tone::Strong.of(heading));
+        shut_budgets.iter().for_each(|it| self.indented(Tone::Warning.of(shut_budget(it))));
         match command {
             Some(command) => self.commands(std::slice::from_ref(command)),
             None => self.commands(&moves.iter().flat_map(|it| it.commands.clone()).collect_vec()),

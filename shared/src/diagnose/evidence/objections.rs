@@ -89,12 +89,10 @@ fn works_elsewhere(
     let system = [(&info.os_image, &other.os_image), (&info.kernel_version, &other.kernel_version)];
     let system =
         system.into_iter().filter(|(own, other)| own != other).map(|(own, _)| own.to_string());
-    let differences = words::listed(system.chain(own.map(|(key, value)| format!("{key}={value}"))));
-    let differs = if differences.is_empty() {
-        String::new()
-    } else {
-        format!("; unlike that, {} has {differences}", here.name())
-    };
+    let differences =
+        words::any_listed(system.chain(own.map(|(key, value)| format!("{key}={value}"))));
+    let differs = differences.map(|it| format!("; unlike that, {} has {it}", here.name()));
+    let differs = differs.unwrap_or_default();
     Some(Reading {
         says: format!("{}. It is mounted on {}{differs}", failure.says(), there.name()),
         remedy: format!("if a new pod mounts it on {} too, the fault is in {}, so keep the pod off that; otherwise {}", there.name(), here.name(), failure.remedy()).into(),

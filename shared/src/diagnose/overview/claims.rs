@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::diagnose::evidence::failure;
 use crate::model::cluster::Cluster;
 use crate::model::pin;
+use crate::model::placement::Binding;
 use crate::objects::{AccessMode, Claim, Kind, Quantity, Resource, Usage, Volume};
 use crate::{Text, keys};
 
@@ -62,13 +63,13 @@ impl ClaimOverview {
             name: claim.name().clone(),
             status: match claim {
                 _ if claim.metadata.is_terminating() => "Terminating",
-                _ if claim.is_lost() => "Lost",
+                _ if matches!(Binding::of_claim(cluster, claim), Binding::Lost { .. }) => "Lost",
                 _ if claim.is_bound() => "Bound",
                 _ => "Pending",
             },
             place: volume.map(|volume| Place::of(cluster, volume)),
             class: claim.class_name().filter(|name| !name.is_empty()).cloned(),
-            size: volume.map_or_else(|| claim.size(), Volume::size),
+            size: cluster.size_of(claim),
             usage: cluster.usage(claim).cloned(),
             access_modes: claim.spec.access_modes.clone(),
             driver: driver.cloned(),

@@ -1,11 +1,14 @@
 //! The way to a larger volume.
 
-use crate::diagnose::finding::Fix;
+use itertools::Itertools;
+
+use super::rescheduling;
+use crate::diagnose::finding::{Fix, Plan};
 use crate::model::cluster::Cluster;
-use crate::objects::{Claim, Command, Quantity};
+use crate::objects::{Claim, Command, Pod, PodState, Quantity};
 
 /// Half as much again, in whole gibibytes.
-fn larger(claim: &Claim) -> Quantity {
+pub fn larger(claim: &Claim) -> Quantity {
     let gibibytes = (claim.size().units() / 2 * 3).div_ceil(1 << 30);
     format!("{gibibytes}Gi").parse().unwrap_or_else(|_| claim.size())
 }
@@ -29,4 +32,18 @@ pub fn grow(cluster: &Cluster<'_>, claim: &Claim) -> Fix {
         None => return Fix::look_at("delete files, or copy the data to a larger volume", claim),
     };
     Fix::manual(summary, [resize(claim, larger(claim))])
+}
+
+/// Restarts the pods that have a grown disk mounted, unless one has mounted it since it grew.
+pub fn restarts<'a>(cluster: &Cluster<'a>, claim: &'a Claim) -> Option<Plan> {
+    let condition =
+        claim.condition("FileSystemResizePending").or(claim.condition("NodeResizeError"));
+    let since = condition?.last_transition_time;
+    let is_untried = |pod: &&Pod| {
+        pod.metadata.creation_timestamp < since && rescheduling::comes_back(cluster, pod)
+    };
+    let pods =
+        cluster.pods_of_claim(claim).filter(|it| it.state() == PodState::Running).collect_vec();
+    let steps = pods.iter().map(|pod| rescheduling::step(cluster, pod, "restart"));
+    (!pods.is_empty() && pods.iter().all(is_untried)).then(|| Plan::from_iter(steps))
 }

@@ -1,4 +1,7 @@
+use std::collections::BTreeMap;
+
 use super::prelude::*;
+use crate::model::expand;
 use crate::objects::{ClaimTemplate, Workload};
 
 pub(super) const RULE: Rule = Rule {
@@ -15,12 +18,19 @@ pub(super) const RULE: Rule = Rule {
 
 fn scan(cx: &Context<'_>) -> Vec<Finding> {
     let sets = cx.cluster.objects.stateful_sets.iter().filter(|set| set.replicas() > 1);
-    let of_set =
-        |set: &Workload| set.spec.volume_claim_templates.iter().find_map(|it| finding(cx, set, it));
+    let zones = cx.cluster.zones();
+    let of_set = |set: &Workload| {
+        set.spec.volume_claim_templates.iter().find_map(|it| finding(cx, &zones, set, it))
+    };
     sets.filter_map(of_set).collect()
 }
 
-fn finding(cx: &Context<'_>, set: &Workload, template: &ClaimTemplate) -> Option<Finding> {
+fn finding(
+    cx: &Context<'_>,
+    zones: &BTreeMap<&Text, NodeSet>,
+    set: &Workload,
+    template: &ClaimTemplate,
+) -> Option<Finding> {
     let cluster = cx.cluster;
     let (mut claims, mut home) = (Vec::new(), None);
     for (_, claim) in
@@ -28,19 +38,16 @@ fn finding(cx: &Context<'_>, set: &Workload, template: &ClaimTemplate) -> Option
     {
         let reach = cluster.reach(cluster.volume(&claim.spec.volume_name)?);
         let zone = cluster.node(reach.first()?).zone()?;
-        let (_, nodes) = home.get_or_insert_with(|| (zone, cluster.with_label(keys::ZONE, [zone])));
+        let (_, nodes) = home.get_or_insert((zone, zones.get(zone)?));
         reach.is_subset(nodes).then(|| claims.push(claim))?;
     }
     let ((zone, nodes), last) = (home?, *claims.last().filter(|_| claims.len() == set.replicas())?);
-    let spec = &set.template()?.spec;
-    let selected = [
-        Some(cluster.with_labels(&spec.node_selector)),
-        spec.required_node_affinity().map(|it| cluster.matching(it)),
-    ];
-    let elsewhere = (cluster.within_all(selected.into_iter().flatten())
+    let elsewhere = (expand::meant_for(cluster, &set.template()?.spec)
         & &cluster.served_by(cluster.class_of(last)?))
-        - &nodes;
-    let others = cluster.values(keys::ZONE, &elsewhere);
+        - nodes;
+    let others = Vec::from_iter(
+        zones.iter().filter(|(_, it)| it.intersects(&elsewhere)).map(|(zone, _)| *zone),
+    );
     let other = others.first()?;
     let step = match cluster.pods_of_claim(last).next() {
         Some(_) => Command::voltopo("move").on(set).args(["--spread"]),

@@ -104,9 +104,10 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, size: Quantity) -> Option<Fin
         }
         (.., Some(pod)) => (
             format!("its disk has grown, but its file system on {} has not", pod.spec.node_name),
-            restart::to_mount_anew(cx, claim, pod, RESTART).unwrap_or_else(|| {
-                Fix::manual(RESTART, look.chain([commands::restart(pod).commented()]))
-            }),
+            match growing::restarts(cluster, claim) {
+                Some(plan) => Fix::disruptive(RESTART, plan),
+                None => Fix::manual(RESTART, look.chain([commands::restart(pod).commented()])),
+            },
         ),
         _ if is_refused => (
             "the driver has refused that for good".to_owned(),

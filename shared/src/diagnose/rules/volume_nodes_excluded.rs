@@ -90,8 +90,8 @@ fn decides_the_place<'a>(cx: &Context<'a>, case: &Case<'a>) -> bool {
 
 fn new_node<'a>(cx: &Context<'a>, case: &Case<'a>, reach: &NodeSet) -> String {
     let requests = cx.model.requests_of(case.placement.id);
-    let room = words::listed(requests.iter().map(|(name, amount)| format!("{amount} {name}")));
-    let room = (!room.is_empty()).then(|| format!("{room} free"));
+    let room = words::any_listed(requests.iter().map(|(name, amount)| format!("{amount} {name}")));
+    let room = room.map(|room| format!("{room} free"));
     let needs = room.into_iter().chain(whereabouts::wanted_labels(case.pod)).join(", and ");
     let (place, with) =
         (whereabouts::place(cx, case, reach), if needs.is_empty() { "" } else { " with " });

@@ -188,13 +188,18 @@ impl<'a> Cluster<'a> {
 
     /// The nodes of each zone, by either of its labels.
     pub fn zones(&self) -> BTreeMap<&'a Text, NodeSet> {
-        let mut zones = BTreeMap::new();
+        self.nodes_by(Node::zone)
+    }
+
+    /// The nodes that have a key, by that key.
+    pub fn nodes_by<K: Ord>(&self, key: impl Fn(&'a Node) -> Option<K>) -> BTreeMap<K, NodeSet> {
+        let mut groups = BTreeMap::new();
         for node in self.all_nodes().iter() {
-            if let Some(zone) = self.node(node).zone() {
-                zones.entry(zone).or_insert_with(|| self.no_nodes()).set(node, true);
+            if let Some(key) = key(self.node(node)) {
+                groups.entry(key).or_insert_with(|| self.no_nodes()).set(node, true);
             }
         }
-        zones
+        groups
     }
 
     pub fn nodes_where(&self, test: impl Fn(&Node) -> bool) -> NodeSet {

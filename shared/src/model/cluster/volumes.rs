@@ -1,12 +1,14 @@
 //! The nodes that a volume or a class admits, whichever pod asks.
 
+use std::collections::BTreeMap;
+
 use std::borrow::Cow;
 
 use super::{Cluster, NodeSet, PodId};
 use crate::drivers::Migration;
 use crate::objects::{
-    Claim, ClaimTemplate, Class, NodeSelector, NodeSelectorTerm, Operator, Pod, Requirement,
-    Resource, Usage, Volume, Workload, zones_in,
+    Claim, ClaimTemplate, Class, Kind, NodeSelector, NodeSelectorTerm, Operator, Pod, Quantity,
+    Ref, Requirement, Resource, Usage, Volume, Workload, zones_in,
 };
 use crate::{Text, Version, keys};
 
@@ -15,6 +17,45 @@ impl<'a> Cluster<'a> {
         let bound = volume.spec.claim_ref.as_ref()?;
         let claim = self.claim(&bound.namespace, &bound.name)?;
         (claim.spec.volume_name == volume.metadata.name && !volume.is_released()).then_some(claim)
+    }
+
+    /// The claims of a pod or a workload, by the names of their volumes in its pods. A claim stands for
+    /// itself, and a volume for its claim.
+    pub fn claims_by_name(&self, object: &Ref) -> BTreeMap<String, Vec<&'a Claim>> {
+        let own = match object.known_kind() {
+            Some(Kind::PersistentVolumeClaim) => self.objects.claims.find(object),
+            Some(Kind::PersistentVolume) => {
+                self.volume(&object.name).and_then(|it| self.claim_of(it))
+            }
+            _ => None,
+        };
+        let mut claims = BTreeMap::from_iter(own.map(|it| (it.name().to_string(), vec![it])));
+        let pods = self.objects.pods.in_namespace(&object.namespace);
+        for pod in pods.filter(|pod| pod.reference() == *object || self.owner_of(pod) == *object) {
+            for volume in &pod.spec.volumes {
+                let claim = volume
+                    .persistent_volume_claim
+                    .as_ref()
+                    .and_then(|it| self.claim(pod.namespace(), &it.claim_name));
+                claim.into_iter().for_each(|claim| {
+                    claims.entry(volume.name.to_string()).or_default().push(claim)
+                });
+            }
+        }
+        // A replica that has been scaled away comes back on its old claim.
+        for set in self.objects.find_workload(object).into_iter() {
+            for template in &set.spec.volume_claim_templates {
+                let own = self.claims_from(set, template).map(|(_, claim)| claim);
+                claims.entry(template.metadata.name.to_string()).or_default().extend(own);
+            }
+        }
+        claims.retain(|_, claims| !claims.is_empty());
+        claims
+    }
+
+    /// That of its volume, or else what it asks for.
+    pub fn size_of(&self, claim: &Claim) -> Quantity {
+        self.volume(&claim.spec.volume_name).map_or_else(|| claim.size(), Volume::size)
     }
 
     pub(crate) fn users_of_volume(&self, volume: &Volume) -> &[PodId] {

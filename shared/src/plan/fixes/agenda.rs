@@ -51,6 +51,10 @@ impl Selection {
 }
 
 impl Agenda {
+    pub fn is_empty(&self) -> bool {
+        self.proposals.is_empty() && self.withheld.is_empty()
+    }
+
     pub fn steps(&self) -> Vec<&Step> {
         self.proposals.iter().flat_map(ProvedFix::steps).collect()
     }

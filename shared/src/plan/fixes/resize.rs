@@ -1,7 +1,5 @@
 //! A claim that grows where it is.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 use serde_json::json;
 
@@ -9,11 +7,12 @@ use super::proof::{Analysed, Verdict};
 use super::{Action, Agenda, Expectation, Fix, FixSettings, Observation, Plan, Step};
 use crate::Snapshot;
 use crate::diagnose::analysis::{Data, Finding};
-use crate::diagnose::remedies::rescheduling;
+use crate::diagnose::remedies::growing;
+pub use crate::diagnose::remedies::growing::larger;
 use crate::diagnose::rules;
 use crate::drivers::errors;
 use crate::model::cluster::Cluster;
-use crate::objects::{Claim, Kind, Pod, PodState, Quantity, Ref, Resource, Volume, Workload};
+use crate::objects::{Claim, Quantity, Ref, Resource, Volume, Workload};
 
 /// What its proposals go by in the place of a rule.
 const RULE: &str = "resize";
@@ -76,10 +75,7 @@ pub(super) fn prove(
         .filter(|it| way(&cluster, it, size) == Way::InPlace)?;
     let has = claim.size_before_growth().unwrap_or(claim.size());
     let (message, fix) = if claim.size() == size {
-        let steps = offline_users(&cluster, claim)
-            .into_iter()
-            .map(|pod| rescheduling::step(&cluster, pod, "restart"));
-        let plan = Some(Plan::from_iter(steps)).filter(|plan| !plan.steps.is_empty())?;
+        let plan = restarts(&cluster, claim)?;
         let message =
             format!("Its disk has {size}, but its file system does not grow while it is mounted.");
         (message, Fix::disruptive("restart its pods", plan))
@@ -109,8 +105,8 @@ pub(super) fn prove(
     }))
 }
 
-/// The pods that have had a grown disk mounted for longer than growing its file system takes.
-fn offline_users<'a>(cluster: &Cluster<'a>, claim: &'a Claim) -> Vec<&'a Pod> {
+/// For a grown disk that has been mounted for longer than growing its file system takes.
+fn restarts<'a>(cluster: &Cluster<'a>, claim: &'a Claim) -> Option<Plan> {
     let since = claim.condition("FileSystemResizePending").and_then(|it| it.last_transition_time);
     let is_late =
         since.is_some_and(|it| cluster.snapshot.taken.duration_since(it).as_secs() > ONLINE);
@@ -118,25 +114,12 @@ fn offline_users<'a>(cluster: &Cluster<'a>, claim: &'a Claim) -> Vec<&'a Pod> {
     let is_refused = claim
         .condition("NodeResizeError")
         .is_some_and(|it| errors::code_of(&it.message) == Some("FailedPrecondition"));
-    let is_untried = |pod: &Pod| {
-        pod.metadata.creation_timestamp < since && rescheduling::comes_back(cluster, pod)
-    };
-    let pods =
-        cluster.pods_of_claim(claim).filter(|pod| pod.state() == PodState::Running).collect_vec();
-    if (is_late || is_refused) && pods.iter().all(|pod| is_untried(pod)) {
-        pods
-    } else {
-        Vec::new()
-    }
+    growing::restarts(cluster, claim).filter(|_| is_late || is_refused)
 }
 
 /// Whether a claim waits for a restart of its pods.
 pub fn needs_restart(cluster: &Cluster<'_>, claim: &Ref) -> bool {
-    cluster
-        .objects
-        .claims
-        .find(claim)
-        .is_some_and(|claim| !offline_users(cluster, claim).is_empty())
+    cluster.objects.claims.find(claim).is_some_and(|claim| restarts(cluster, claim).is_some())
 }
 
 pub(super) fn observe(
@@ -162,7 +145,7 @@ pub(super) fn observe(
         .iter()
         .find(|it| it.object == *name && it.stalled.is_some() && it.blocks.is_empty());
     let status = claim.status.allocated_resource_statuses.get("storage");
-    into.is_final = !offline_users(cluster, claim).is_empty()
+    into.is_final = restarts(cluster, claim).is_some()
         || status.is_some_and(|it| it.ends_with("Infeasible"))
             && claim.status.allocated_resources.get("storage") == Some(&size);
     into.awaited
@@ -178,40 +161,6 @@ pub fn sets_of(cluster: &Cluster<'_>, claims: &[Ref]) -> Vec<Ref> {
             && own.any(|(_, claim)| claims.contains(&claim.reference()))
     };
     cluster.objects.stateful_sets.iter().filter(has_one).map(Resource::reference).collect()
-}
-
-/// The claims of a pod or a workload, by the names of their volumes in its pods. A claim stands for
-/// itself, and a volume for its claim.
-pub fn claims_by_name<'a>(cluster: &Cluster<'a>, object: &Ref) -> BTreeMap<String, Vec<&'a Claim>> {
-    let own = match object.known_kind() {
-        Some(Kind::PersistentVolumeClaim) => cluster.objects.claims.find(object),
-        Some(Kind::PersistentVolume) => {
-            cluster.volume(&object.name).and_then(|it| cluster.claim_of(it))
-        }
-        _ => None,
-    };
-    let mut claims = BTreeMap::from_iter(own.map(|it| (it.name().to_string(), vec![it])));
-    let pods = cluster.objects.pods.in_namespace(&object.namespace);
-    for pod in pods.filter(|pod| pod.reference() == *object || cluster.owner_of(pod) == *object) {
-        for volume in &pod.spec.volumes {
-            let claim = volume
-                .persistent_volume_claim
-                .as_ref()
-                .and_then(|it| cluster.claim(pod.namespace(), &it.claim_name));
-            claim
-                .into_iter()
-                .for_each(|claim| claims.entry(volume.name.to_string()).or_default().push(claim));
-        }
-    }
-    // A replica that has been scaled away comes back on its old claim.
-    for set in cluster.objects.find_workload(object).into_iter() {
-        for template in &set.spec.volume_claim_templates {
-            let own = cluster.claims_from(set, template).map(|(_, claim)| claim);
-            claims.entry(template.metadata.name.to_string()).or_default().extend(own);
-        }
-    }
-    claims.retain(|_, claims| !claims.is_empty());
-    claims
 }
 
 /// What is to be seen of a claim that asks for a size already.

@@ -44,6 +44,7 @@ pub use self::recipe::Recipe;
 pub use self::replicas::Spread;
 pub use self::review::{ProvedMove, Waivers};
 pub use self::selection::{Origin, Selection};
+pub use self::stopping::shut_budget;
 pub use self::ways::{ByCopy, BySnapshot, Fallback, Method, Outage};
 use crate::Text;
 pub use crate::objects::volume_move::By;

@@ -146,6 +146,14 @@ pub enum Obstacle {
     #[error("no move would help, since it cannot run there whatever its volumes: {0}")]
     NoPlace(String),
 
+    #[error(
+        "no node is left for it, with the replicas before it where they will be: {0}. Add a node"
+    )]
+    NoPlaceLeft(String),
+
+    #[error("its workload stays uneven, since the zones with fewer replicas cannot take it: {0}")]
+    Uneven(String),
+
     #[error("{} is made anew with each pod. Delete the pod to get another", .0.short())]
     Ephemeral(Ref),
 

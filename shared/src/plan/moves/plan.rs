@@ -12,6 +12,7 @@ use super::{
     review, stopping,
 };
 use crate::model::cluster::{Cluster, NodeSet, PodId};
+use crate::model::expand;
 use crate::objects::{Claim, Ref, Resource};
 use crate::{Snapshot, Text};
 
@@ -79,6 +80,11 @@ impl Plan {
                     plan.moves.push(proposal);
                 }
                 Ok(None) => plan.settled.push(claim.reference()),
+                Err(Obstacle::NoPlace(why))
+                    if pod.is_some_and(|it| plan.moves_a_sibling(cluster, it)) =>
+                {
+                    plan.refused.push(Refusal { object, obstacle: Obstacle::NoPlaceLeft(why) });
+                }
                 Err(obstacle) => plan.refused.push(Refusal { object, obstacle }),
             }
         }
@@ -88,6 +94,10 @@ impl Plan {
     /// Where each workload's replicas are, and will be.
     pub fn spreads(&self) -> Vec<Spread> {
         self.homes.spreads(&self.moves)
+    }
+
+    pub fn shut_budgets(&self) -> Vec<Ref> {
+        self.moves.iter().flat_map(|it| &it.shut_budgets).unique().cloned().collect()
     }
 
     /// Judges the moves together.
@@ -100,6 +110,11 @@ impl Plan {
         self.share_quotas(cluster);
         self.homes = planner.replicas.homes(cluster, &self.moves);
         self
+    }
+
+    fn moves_a_sibling(&self, cluster: &Cluster<'_>, pod: PodId) -> bool {
+        let owner = cluster.owner_of(cluster.pod(pod));
+        self.moves.iter().any(|it| it.workloads.contains(&owner))
     }
 
     fn share_quotas(&mut self, cluster: &Cluster<'_>) {
@@ -153,10 +168,16 @@ impl Request {
             && let Some(home) = planner.model.location(pod)
         {
             let class = cluster.class_of(claim).filter(|class| class.provisions());
-            class.into_iter().for_each(|class| *nodes &= &cluster.served_by(class));
-            *nodes = planner.replicas.siblings(&planner.model, pod).evening(cluster, home, nodes);
+            let served = cluster.within_all(class.map(|class| cluster.served_by(class)));
+            let siblings = planner.replicas.siblings(&planner.model, pod);
+            *nodes = siblings.evening(cluster, home, &(&*nodes & &served));
             if nodes.is_empty() {
-                return Ok(None);
+                let meant = expand::meant_for(cluster, &cluster.pod(pod).spec) & &served;
+                let short = siblings.evening(cluster, home, &(meant & destination));
+                return match planner.problem(claim, &short) {
+                    Err(Obstacle::NoPlace(why)) if !short.is_empty() => Err(Obstacle::Uneven(why)),
+                    _ => Ok(None),
+                };
             }
         }
         needs.retain(|need| pod.is_none() || !moved.contains(&need.claim.reference()));

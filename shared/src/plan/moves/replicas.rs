@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{ProvedMove, cloudnative_pg};
 use crate::Text;
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
-use crate::model::placement::Model;
+use crate::model::placement::{Model, Mount};
 use crate::objects::{Pod, Ref, Resource};
 
 /// The labels in which Patroni, its operators and most charts keep a pod's role.
@@ -41,7 +41,7 @@ struct Home {
     after: Option<Text>,
 }
 
-/// How many replicas of a workload run in each zone, or on each node where there are no zones.
+/// How many replicas of a workload are in each zone, or on each node where there are no zones.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Spread {
     pub workload: Ref,
@@ -80,12 +80,20 @@ impl Replicas {
         let site = |node: &Text| {
             cluster.objects.nodes.named(node).map(|it| it.zone().unwrap_or(node).clone())
         };
+        let site_of_its_disk = |id: PodId| {
+            let mut mounts = Mount::all(cluster, cluster.pod(id));
+            mounts.find_map(|mount| {
+                let reach = cluster.reach(mount.volume()?);
+                cluster.names(&reach).map(site).all_equal_value().ok()?
+            })
+        };
         let nodes: HashMap<&Ref, &Text> =
             moves.iter().flat_map(|it| it.pods.iter().map(|pod| (pod, &it.node))).collect();
         let home = |id: &PodId| {
             let pod = cluster.pod(*id).reference();
             let after = nodes.get(&pod).and_then(|node| site(node));
-            Home { pod, before: site(&cluster.pod(*id).spec.node_name), after }
+            let before = site(&cluster.pod(*id).spec.node_name).or_else(|| site_of_its_disk(*id));
+            Home { pod, before, after }
         };
         let workloads = moves.iter().flat_map(|it| &it.workloads).unique();
         Homes(

@@ -64,6 +64,9 @@ pub struct ProvedMove {
     /// A quota without room for all moves at once. Those that share one are made in turn.
     #[serde(skip)]
     pub quota: Option<Ref>,
+    /// The budgets that will refuse an eviction until someone relaxes them.
+    #[serde(skip)]
+    pub shut_budgets: Vec<Ref>,
     pub caveats: Vec<String>,
     /// Whether a pod will have no usable node, as only a move back may leave it.
     #[serde(skip)]
@@ -153,6 +156,7 @@ pub(super) fn review_what_is_seen(
         stand_ins: stop.stand_ins.into_iter().unique().collect(),
         switchover: stop.switchover,
         quota: None,
+        shut_budgets: stop.shut,
         caveats: caveats.into_iter().unique().collect(),
         strands: false,
     })

@@ -1,5 +1,7 @@
 //! Whether a move's pods can all be stopped, and would come back.
 
+use std::fmt::Display;
+
 use itertools::Itertools;
 
 use super::{Obstacle, cloudnative_pg};
@@ -8,11 +10,14 @@ use crate::objects::{Budget, Kind, Pod, PodPhase, PodState, Ref, Resource};
 use crate::words;
 
 /// What stopping some pods rests on.
+#[derive(Default)]
 pub(super) struct Stop {
     /// The replicas that serve meanwhile. One of them must be ready at the eviction.
     pub stand_ins: Vec<Ref>,
     /// The CloudNativePG cluster that must get another primary first.
     pub switchover: Option<Ref>,
+    /// The budgets that will refuse an eviction until someone relaxes them.
+    pub shut: Vec<Ref>,
     pub caveats: Vec<String>,
 }
 
@@ -24,7 +29,7 @@ pub(super) fn review(
     is_forced: bool,
 ) -> Result<Stop, Obstacle> {
     let evicted = pods.iter().copied().filter(|it| it.state() != PodState::Waiting).collect_vec();
-    let mut stop = Stop { stand_ins: Vec::new(), switchover: None, caveats: Vec::new() };
+    let mut stop = Stop::default();
     for pod in &evicted {
         ensure_evictable(cluster, pod, is_forced)?;
     }
@@ -62,7 +67,7 @@ pub(super) fn review(
     stop.caveats.extend(evicted.iter().find_map(|pod| held_up_siblings(cluster, pod, pods)));
     // After a switchover, the primary's budget covers another pod.
     if stop.switchover.is_none() {
-        stop.caveats.extend(budgets(cluster, &evicted)?);
+        review_budgets(cluster, &evicted, &mut stop)?;
     }
     Ok(stop)
 }
@@ -137,25 +142,36 @@ pub(super) fn is_shut(cluster: &Cluster<'_>, budget: &Budget) -> bool {
     cluster.disruptions_allowed(budget) == 0 && covered.all(is_serving)
 }
 
-fn budgets(cluster: &Cluster<'_>, evicted: &[&Pod]) -> Result<Vec<String>, Obstacle> {
+fn review_budgets(
+    cluster: &Cluster<'_>,
+    evicted: &[&Pod],
+    stop: &mut Stop,
+) -> Result<(), Obstacle> {
     let ready = evicted.iter().filter(|pod| pod.is_ready());
     let budgets =
         ready.flat_map(|pod| cluster.budgets_of(pod)).into_group_map_by(|it| it.reference());
-    let mut caveats = Vec::new();
     for (budget, covering) in budgets.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
         let needed = covering.len();
         match covering.first().map_or(0, |budget| cluster.disruptions_allowed(budget)) {
             allowed if allowed >= needed => {}
             // None of them can come back until all have gone.
             allowed if needed > 1 => return Err(Obstacle::Budget { budget, allowed, needed }),
-            _ if covering.iter().any(|budget| is_shut(cluster, budget)) => caveats.push(format!(
-                "{} allows no eviction although all its pods are ready. Relax it, or if it guards a \
-                 primary, switch over; otherwise the move waits in vain, and is rolled back.",
-                budget.short()
-            )),
-            _ => caveats
+            _ if covering.iter().any(|budget| is_shut(cluster, budget)) => {
+                stop.caveats.push(shut_budget(&budget.short()));
+                stop.shut.push(budget);
+            }
+            _ => stop
+                .caveats
                 .push(format!("{} allows no eviction now; the move waits for it.", budget.short())),
         }
     }
-    Ok(caveats)
+    Ok(())
+}
+
+/// What to say of one of [`ProvedMove::shut_budgets`](super::ProvedMove::shut_budgets).
+pub fn shut_budget(budget: &impl Display) -> String {
+    format!(
+        "{budget} allows no eviction although all its pods are ready. Relax it, or if it guards a \
+         primary, switch over; otherwise the move waits in vain, and is rolled back."
+    )
 }

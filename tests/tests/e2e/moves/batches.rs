@@ -55,12 +55,29 @@ fn a_killed_batch_goes_on_and_ends_in_a_report() -> Result<()> {
     Ok(())
 }
 
+#[test]
+#[ignore = "needs a control plane"]
+fn a_resumed_batch_stops_no_replica_while_the_one_before_is_unwell() -> Result<()> {
+    let lab = Lab::with_replicas(3, &["db"], &["a", "b"])?;
+    let next = lab.uid_of("db-1")?;
+    let moving = || lab.program(&format!("{RETIRE} --yes"))?.spawn();
+    let swap = "DELETE /api/v1/namespaces/app/persistentvolumeclaims/data-db-0";
+    lab.kill_move(lab.proxy.hold_at(swap, moving)?)?;
+    lab.disks().fails_to_mount = true;
+    let resumed = lab.run("move --resume --yes --timeout 15s", 1)?;
+    assert_says(&resumed, &["unverified", "not ready after the move before it"]);
+    assert_eq!(lab.uid_of("db-1")?, next);
+    Ok(())
+}
+
 /// What CloudNativePG does once its target primary has changed.
 fn switch_over(api: &Api) -> Result<()> {
     let status = api.get("Cluster", "app/db")?["status"].take();
     let (old, new) =
         (status["currentPrimary"].as_str().unwrap(), status["targetPrimary"].as_str().unwrap());
-    for (pod, role) in [(old, "replica"), (new, "primary")] {
+    for (pod, role) in
+        [(old, "replica"), (new, "primary")].into_iter().skip(usize::from(old == new))
+    {
         let labels = json!({"cnpg.io/cluster": "db", "cnpg.io/instanceRole": role});
         api.patch("Pod", &format!("app/{pod}"), &json!({"metadata": {"labels": labels}}))?;
     }

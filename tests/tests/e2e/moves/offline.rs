@@ -157,6 +157,66 @@ fn replicas_are_spread_with_the_fewest_moves_and_a_primary_stays() -> Result<()>
     Ok(())
 }
 
+const ONE_ZONE: &str = "lifecycle/replicas-in-one-zone.yaml";
+
+/// The same patch for each node outside the replicas' zone.
+fn elsewhere(patch: &Value) -> Result<Vec<Change>> {
+    let is_elsewhere = |it: &Value| {
+        it["kind"] == "Node"
+            && it["metadata"]["labels"]["topology.kubernetes.io/zone"] != "eu-west-1a"
+    };
+    let nodes = read_objects(fixture(ONE_ZONE))?.into_iter().filter(is_elsewhere);
+    let name = |node: Value| &*node["metadata"]["name"].as_str().unwrap().to_owned().leak();
+    Ok(nodes.map(|node| ("Node", name(node), patch.clone())).collect())
+}
+
+#[test]
+fn a_spread_says_so_if_the_other_zones_are_closed_but_not_if_they_are_for_others() -> Result<()> {
+    let cordoned = elsewhere(&json!({"spec": {"unschedulable": true}}))?;
+    let refused = plan_on(ONE_ZONE, &cordoned, "sts/pg --spread")?.expect_code(1)?;
+    assert_says(&refused, &["stays uneven", "cordoned"]);
+    let taints = json!([{"key": "gpu", "effect": "NoSchedule"}]);
+    let dedicated = elsewhere(&json!({"spec": {"taints": taints}}))?;
+    assert_says(&plan_on(ONE_ZONE, &dedicated, "sts/pg --spread")?.expect_code(0)?, &["can stay"]);
+    Ok(())
+}
+
+#[test]
+fn a_set_takes_along_the_claim_of_a_replica_that_is_gone() -> Result<()> {
+    let gone = [(
+        "Pod",
+        "pg-2",
+        json!({"status": {"phase": "Succeeded"}, "metadata": {"ownerReferences": null}}),
+    )];
+    let plan = plan_on(ONE_ZONE, &gone, "sts/pg --to-zone eu-west-1b")?.expect_code(0)?;
+    assert_says(&plan, &["3 disks", "move  pvc/data-pg-2"]);
+    Ok(())
+}
+
+#[test]
+fn a_manifest_tells_its_reviewer_what_is_left_out_and_what_would_block_it() -> Result<()> {
+    let budget = json!({
+        "apiVersion": "policy/v1", "metadata": {"namespace": "app"},
+        "spec": {"maxUnavailable": 0, "selector": {}},
+    });
+    let changes = [
+        ("PodDisruptionBudget", "never", budget),
+        (
+            "PersistentVolumeClaim",
+            "data-pg-2",
+            json!({"metadata": {"finalizers": ["a.example/b"]}}),
+        ),
+        ("Pod", "pg-1", json!({"spec": {"nodeName": null}, "status": null})),
+    ];
+    let arguments = "--from-zone eu-west-1a -o manifest";
+    let partial = plan_on(ONE_ZONE, &changes[..2], arguments)?.expect_code(1)?;
+    assert_says(&partial, &["# BLOCKED: poddisruptionbudget/never", "# LEFT OUT: pod/pg-2"]);
+    assert!(partial.stderr.contains("allows no eviction"), "{}", partial.stderr);
+    let waiting = plan_on(ONE_ZONE, &changes[2..], arguments)?.expect_code(0)?;
+    assert_says(&waiting, &["now 3 in eu-west-1a"]);
+    Ok(())
+}
+
 #[test]
 fn a_pod_goes_where_it_prefers() -> Result<()> {
     const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";

@@ -83,6 +83,28 @@ fn it_pauses_rolls_back_and_is_never_sent_elsewhere() -> Result<()> {
     lab.assert_tidy()
 }
 
+#[test]
+#[ignore = "needs a control plane"]
+fn after_a_pause_it_stops_no_replica_while_the_one_before_is_unwell() -> Result<()> {
+    let lab = Lab::with_replicas(3, &["db"], &["a", "b"])?;
+    deploy(&lab, &[VALUES])?;
+    let _controller = lab.controller()?;
+    let next = lab.uid_of("db-1")?;
+    lab.disks().is_slow_to_stop = true;
+    lab.apply(&lab.manifest("sts/db -n app --to-zone b --name it")?)?;
+    lab.await_stage("it", "Stopping")?;
+    lab.patch(KIND, "it", &json!({"spec": {"paused": true}}))?;
+    lab.disks().is_slow_to_stop = false;
+    assert_eq!(lab.await_rest("it", "Paused")?["status"]["moved"], "1/3");
+
+    lab.disks().fails_to_mount = true;
+    lab.delete("Pod", "app/db-0")?;
+    lab.patch(KIND, "it", &json!({"spec": {"paused": false}}))?;
+    assert_says(&lab.run("move --attach it", 1)?, &["not ready after the move before it"]);
+    assert_eq!(lab.uid_of("db-1")?, next);
+    Ok(())
+}
+
 fn opens_its_sample_and_refuses_mistakes(lab: &Lab) -> Result<()> {
     let sample = read_objects(fixture("moves/volume-move-v1alpha1.yaml"))?.remove(0);
     assert_eq!(json!(serde_json::from_value::<VolumeMove>(sample.clone())?), sample);

@@ -46,7 +46,10 @@ impl Lab {
 fn a_set_grows_in_place_and_only_an_offline_driver_costs_a_restart() -> Result<()> {
     let lab = Lab::with_expansion()?;
     let before = lab.uids()?;
-    lab.run("resize sts/db -n app --size 2Gi --dry-run", 0)?;
+    assert_says(
+        &lab.run("resize sts/db -n app --size 2Gi --dry-run", 0)?,
+        &["deleted and made again"],
+    );
     assert_eq!(lab.sizes()?, json!(["1Gi", "1Gi", "1Gi"]));
     lab.run("resize sts/db -n app --size 2Gi --yes", 0)?;
     assert_eq!((lab.sizes()?, lab.uids()?), (json!(["2Gi", "2Gi", "2Gi"]), before));
@@ -59,6 +62,31 @@ fn a_set_grows_in_place_and_only_an_offline_driver_costs_a_restart() -> Result<(
     lab.run("resize pod/db-0 -n app --size 3Gi --yes", 0)?;
     assert_eq!(lab.sizes()?, json!(["3Gi", "2Gi", "2Gi"]));
     assert!(lab.uid_of("db-0")? != pods.0 && lab.uid_of("db-1")? == pods.1);
+    lab.assert_tidy()
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn the_dashboard_offers_the_restart_and_the_template_in_turn() -> Result<()> {
+    let lab = Lab::with_expansion()?;
+    lab.run("resize pvc/data-db-1 -n app --size 2Gi --yes", 0)?;
+    lab.disks().grows_offline = true;
+    let pod = lab.uid_of("db-0")?;
+    let mut terminal =
+        lab.voltopo()?.args(["dashboard", "pvc/data-db-0", "-n", "app"]).in_terminal(140, 50)?;
+    terminal.see("Bound")?;
+    for (keys, shown) in [
+        ("r", "Type a size"),
+        ("2Gi\r", "Apply this"),
+        ("y", "restart its pods"),
+        ("yes\r", "claim-template-outdated"),
+        ("yes\r", "Fixed."),
+    ] {
+        terminal.press(keys)?;
+        terminal.see(shown)?;
+    }
+    assert_eq!(lab.sizes()?, json!(["2Gi", "2Gi", "2Gi"]));
+    assert_ne!(lab.uid_of("db-0")?, pod);
     lab.assert_tidy()
 }
 

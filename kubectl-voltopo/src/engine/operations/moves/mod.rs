@@ -20,7 +20,7 @@ use crate::engine::journal::{Lock, Orders};
 use crate::engine::live_cluster::off_thread;
 use crate::engine::outcome::Listener;
 use crate::engine::run::Run;
-use crate::engine::{Error, LiveCluster, Outcome, Receipt};
+use crate::engine::{Error, LiveCluster, Outcome, Receipt, Verdict};
 
 #[derive(Default)]
 pub struct Moves {
@@ -132,7 +132,13 @@ pub(super) async fn dry_run(
             let record = record::record(api, "dry-run", proposal, settings).await?;
             preflight::dry_run(api, &record).await
         };
-        outcomes.push(Outcome::of_dry_run(proposal.claim_names(), tried.await)?);
+        outcomes.push(match (tried.await, proposal.shut_budgets.first()) {
+            (Ok(()), Some(budget)) => {
+                let why = format!("{} would refuse the eviction", budget.short());
+                Outcome::new(proposal.claim_names(), Verdict::Failed, why)
+            }
+            (tried, _) => Outcome::of_dry_run(proposal.claim_names(), tried)?,
+        });
     }
     Ok(outcomes.into())
 }

@@ -18,7 +18,7 @@ pub struct MoveSettings {
     /// For how long pods may be held.
     pub max_downtime: Option<SignedDuration>,
     pub part_of: Option<PartOf>,
-    /// The moves of that which an earlier run has ended badly.
+    /// The moves of that which an earlier run has failed in, or whose pods are not well.
     pub setbacks: Vec<(Order, Verdict)>,
 }
 
@@ -37,11 +37,10 @@ impl MoveSettings {
         Self {
             waivers: Waivers { force: spec.force, force_managed: spec.force_managed },
             image,
-            has_own_image: false,
             parallel: spec.parallel,
             max_downtime: spec.max_downtime.parse().ok(),
             part_of: Some(part_of),
-            setbacks: Vec::new(),
+            ..Self::default()
         }
     }
 

@@ -41,7 +41,8 @@ pub struct Job {
 impl Job {
     /// Fails if anything may still be half made.
     pub async fn run(&self) -> Result<(), Error> {
-        if self.catch_up().await?.is_some() {
+        let mut entries = self.catch_up().await?;
+        if entries.iter().any(Entry::is_open) {
             let interrupted =
                 self.engine.interrupted(|it| self.owns(it), &mut |it| self.hear(it)).await?;
             let mut receipt = Receipt::default();
@@ -49,15 +50,15 @@ impl Job {
                 let how = resumption(Goal::Make);
                 receipt = self.engine.resume(&interrupted, &how, &mut |it| self.hear(it)).await?;
             }
-            self.ensure_all_ended(&receipt).await?;
+            entries = self.ensure_all_ended(&receipt).await?;
         }
         let requests = self.engine.requests()?;
         let receipt = match requests.get(&self.request.metadata.name).await {
-            Ok(now) if now.is_due(requests.now()) => self.begin_the_rest().await?,
+            Ok(now) if now.is_due(requests.now()) => self.begin_the_rest(&entries).await?,
             Ok(_) | Err(Error::NoSuchRequest(_)) => Receipt::default(),
             Err(error) => return Err(error),
         };
-        self.ensure_all_ended(&receipt).await
+        self.ensure_all_ended(&receipt).await.map(drop)
     }
 
     fn owns(&self, entry: &Entry) -> bool {
@@ -65,8 +66,8 @@ impl Job {
             == Some(&self.request.identity())
     }
 
-    /// Takes in what the journal has, and returns an entry that is still open.
-    async fn catch_up(&self) -> Result<Option<String>, Error> {
+    /// Takes in what the journal has, and returns its own entries.
+    async fn catch_up(&self) -> Result<Vec<Entry>, Error> {
         let mut entries = self.engine.entries().await?.all;
         entries.retain(|it| self.owns(it));
         // A move that was put off may have been begun again since, under a later entry.
@@ -79,14 +80,15 @@ impl Job {
             let news = latest.into_iter().filter(is_news).collect_vec();
             board.claims.extend(news);
         });
-        Ok(entries.into_iter().find(Entry::is_open).map(|entry| entry.id))
+        Ok(entries)
     }
 
-    async fn ensure_all_ended(&self, receipt: &Receipt) -> Result<(), Error> {
-        if let Some(id) = self.catch_up().await? {
+    async fn ensure_all_ended(&self, receipt: &Receipt) -> Result<Vec<Entry>, Error> {
+        let entries = self.catch_up().await?;
+        if let Some(Entry { id, .. }) = entries.iter().find(|it| it.is_open()) {
             let failure = receipt.outcomes.iter().find(|it| !it.succeeded() && !it.is_unbegun());
             let why = failure.map_or("another run has it".to_owned(), |it| it.details.join("; "));
-            return Err(Error::Unfinished { id, why: why.into() });
+            return Err(Error::Unfinished { id: id.clone(), why: why.into() });
         }
         // Its entry has ended, and has left the journal before it was read.
         let is_lost = |it: &&ClaimStatus| it.stage.is_under_way();
@@ -95,14 +97,16 @@ impl Job {
             let claims = lost.iter().filter(|it| it.run == *run).map(ClaimStatus::claim);
             self.end(claims, Stage::Unverified, &journal::Error::Gone(run.to_string()));
         }
-        Ok(())
+        Ok(entries)
     }
 
-    async fn begin_the_rest(&self) -> Result<Receipt, Error> {
-        let (orders, setbacks) = self.standing();
+    async fn begin_the_rest(&self, entries: &[Entry]) -> Result<Receipt, Error> {
+        let (orders, failures) = self.standing();
         if orders.is_empty() {
             return Ok(Receipt::default());
         }
+        let mut setbacks = self.engine.setbacks(&self.request.spec.moves, entries).await?;
+        setbacks.extend(failures);
         let part_of = PartOf::Request(self.request.identity());
         let settings = MoveSettings {
             has_own_image: true,
@@ -133,20 +137,19 @@ impl Job {
         Ok(receipt)
     }
 
-    /// The orders that have not been begun, and those that were and have ended badly.
+    /// The orders that have not been begun, and those that were and have failed.
     fn standing(&self) -> (Vec<Order>, Vec<(Order, Verdict)>) {
         let claims = &self.board.borrow().claims;
-        let (mut pending, mut setbacks) = (Vec::new(), Vec::new());
+        let (mut pending, mut failures) = (Vec::new(), Vec::new());
         for order in self.request.spec.moves.iter().cloned() {
             let status = order.claim_names().find_map(|it| claims.get(&it));
             match status.map(|it| (it.stage, !it.run.is_empty())) {
                 Some((Stage::Pending, _)) => pending.push(order),
-                Some((Stage::Unverified, _)) => setbacks.push((order, Verdict::Unverified)),
-                Some((Stage::Failed, true)) => setbacks.push((order, Verdict::Failed)),
+                Some((Stage::Failed, true)) => failures.push((order, Verdict::Failed)),
                 _ => {}
             }
         }
-        (pending, setbacks)
+        (pending, failures)
     }
 
     fn end(&self, claims: impl Iterator<Item = Ref>, stage: Stage, why: &impl ToString) {

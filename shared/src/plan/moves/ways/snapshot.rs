@@ -5,13 +5,14 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{ByCopy, Carries, Method, Outage, Way};
+use crate::diagnose::evidence::journal;
 use crate::drivers::{self, Restore};
 use crate::model::cluster::Cluster;
 use crate::objects::{Claim, Pod, PodState, Resource, SnapshotClass, Volume};
 use crate::plan::moves::change::Change;
 use crate::plan::moves::search::{Candidate, Search};
 use crate::plan::moves::{By, Obstacle, Recipe, Transfer, encryption, recipe};
-use crate::{Text, keys, words};
+use crate::{Text, words};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -221,9 +222,8 @@ fn class(
             None => Err(Obstacle::OtherDriver { class: wanted.clone(), driver: driver.clone() }),
         };
     }
-    let is_usable = |class: &&SnapshotClass| {
-        class.driver == *driver && !class.metadata.labels.contains(keys::MOVE)
-    };
+    let is_usable =
+        |class: &&SnapshotClass| class.driver == *driver && !journal::is_scaffolding(*class);
     let usable = || classes.iter().filter(is_usable);
     let plain = usable().filter(|class| side_effect(change, class).is_none());
     if let Some(class) = plain.min_by_key(|class| !class.is_default()) {
