@@ -88,7 +88,7 @@ impl Args {
                 let names = resizing.moving.iter().map(|it| &it.name);
                 console.source.read_usage_of(&mut snapshot, globals.namespace(), names).await;
             }
-            match resizing.next(&snapshot, &mut console.receipt) {
+            match resizing.next(&snapshot, &console.receipt) {
                 None => break,
                 Some(Turn::Wait(sizes)) => console.observe(sizes).await?,
                 Some(Turn::Plan(Phase::Template, intent)) => {

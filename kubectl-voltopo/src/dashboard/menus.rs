@@ -63,7 +63,7 @@ fn cost(proposal: &ProvedMove) -> String {
 
 fn sizes(cluster: &Cluster<'_>, object: &Ref) -> Result<Menu> {
     let claim = only_claim(cluster, object)?;
-    let has = claim.size();
+    let has = cluster.size_of(claim);
     let choice = |size: Quantity| {
         let detail = match resize::way(cluster, claim, size) {
             Way::InPlace => "it grows in place",
@@ -75,7 +75,7 @@ fn sizes(cluster: &Cluster<'_>, object: &Ref) -> Result<Menu> {
     let used = cluster.usage(claim).map(|it| format!(", {}% used", it.percent()));
     Ok(Menu {
         hint: format!("It has {has}{}. Type a size, or choose.", used.unwrap_or_default()),
-        choices: [resize::larger(claim), has + has]
+        choices: [resize::larger(cluster, claim), has + has]
             .into_iter()
             .sorted()
             .dedup()

@@ -190,23 +190,15 @@ impl From<Vec<Outcome>> for Receipt {
 }
 
 impl Receipt {
-    /// Drops the unverified outcomes of objects for which there is a further plan.
-    pub fn forget(&mut self, is_planned: impl Fn(&Ref) -> bool) {
-        self.outcomes.retain(|it| match &it.subject {
-            Subject::Finding { object, .. } => {
-                it.verdict != Verdict::Unverified || !is_planned(object)
-            }
-            Subject::Claims { .. } | Subject::Run { .. } => true,
-        });
-    }
-
-    /// Adds a later one, whose run is then the one to undo.
+    /// Adds a later one, whose run is then the one to undo. It has the last word on what was unverified.
     pub fn add(&mut self, later: Self) {
         let half_made = later.run.half_made.clone().or(self.run.half_made.take());
         if later.run.id.is_some() {
             self.run = later.run;
         }
         self.run.half_made = half_made;
+        let is_settled = |old: &Outcome| later.outcomes.iter().any(|it| it.subject == old.subject);
+        self.outcomes.retain(|it| it.verdict != Verdict::Unverified || !is_settled(it));
         self.outcomes.extend(later.outcomes);
     }
 

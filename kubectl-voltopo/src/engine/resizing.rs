@@ -1,6 +1,5 @@
 //! A resize: several plans in turn, each of which a front end shows and asks about.
 
-use itertools::Itertools;
 use voltopo::Snapshot;
 use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Claim, Quantity, Ref, Resource};
@@ -70,9 +69,8 @@ impl Resizing {
         self.growing.is_empty() && self.moving.is_empty()
     }
 
-    /// What to do next, given the `receipt` so far. A claim that gets a restart leaves that, since
-    /// the restart has the last word on it.
-    pub fn next(&mut self, snapshot: &Snapshot, receipt: &mut Receipt) -> Option<Turn> {
+    /// What to do next, given the `receipt` so far.
+    pub fn next(&mut self, snapshot: &Snapshot, receipt: &Receipt) -> Option<Turn> {
         loop {
             let phase = *self.left.next()?;
             let intent = match phase {
@@ -87,9 +85,7 @@ impl Resizing {
                     let cluster = Cluster::new(snapshot);
                     let offline =
                         self.growing.iter().filter(|it| resize::needs_restart(&cluster, it));
-                    let offline = offline.cloned().collect_vec();
-                    receipt.forget(|it| offline.contains(it));
-                    self.growth(snapshot, offline)
+                    self.growth(snapshot, offline.cloned().collect())
                 }
                 Phase::Move => self.moves(snapshot),
                 Phase::Template if !receipt.succeeded() => None,

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::{bail, ensure};
 use jiff::{SignedDuration, Timestamp};
 use tokio::task::spawn_blocking;
-use voltopo::objects::{Command, Program, WithFlags};
+use voltopo::objects::{Command, CommandFlags, WithFlags};
 use voltopo::{Snapshot, Text, Version, words};
 use voltopo_input::files::{self, Trace};
 
@@ -64,9 +64,7 @@ pub enum Origin {
 /// The flags that point a printed command at the same source, and a fix at the same findings.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Flags {
-    kubectl: String,
-    voltopo: String,
-    fix: String,
+    each: CommandFlags,
     /// Fixes of files are only planned.
     pub is_files: bool,
 }
@@ -181,12 +179,12 @@ impl Source {
             Origin::Demo => own.push("--demo".to_owned()),
         }
         let grace = self.grace.map(|grace| format!("--grace={}s", grace.as_secs()));
-        Flags {
+        let each = CommandFlags {
             kubectl: joined(&kubectl),
             voltopo: joined(own.iter().chain(&kubectl)),
             fix: joined(grace.iter().chain(&own).chain(&kubectl)),
-            is_files: matches!(self.origin, Origin::Files),
-        }
+        };
+        Flags { each, is_files: matches!(self.origin, Origin::Files) }
     }
 }
 
@@ -203,16 +201,12 @@ fn namespace_name(given: &str) -> Result<Text, &'static str> {
 impl Flags {
     /// A command that, when pasted, reaches what this run read and not the default context.
     pub fn complete(&self, command: &Command) -> String {
-        command.with_flags(match command.program() {
-            Some(Program::Voltopo("fix")) => &self.fix,
-            Some(Program::Voltopo(_)) => &self.voltopo,
-            Some(Program::Kubectl(_)) | None => &self.kubectl,
-        })
+        self.each.complete(command)
     }
 
-    /// Data whose commands reach the same cluster.
-    pub fn in_data<'a, T>(&'a self, data: &'a T) -> WithFlags<'a, T> {
-        WithFlags(data, &self.kubectl)
+    /// Data with complete commands. Those from files name none, so that no result depends on a path.
+    pub fn in_data<'a, T>(&self, data: &'a T) -> WithFlags<'a, T> {
+        WithFlags(data, if self.is_files { CommandFlags::default() } else { self.each.clone() })
     }
 
     /// A complete command for a sentence, in backquotes.

@@ -89,8 +89,7 @@ impl Command {
         &self.words
     }
 
-    /// The line with some flags, which are quoted already and each follow a space.
-    pub fn with_flags(&self, flags: &str) -> String {
+    fn with_flags(&self, flags: &str) -> String {
         let mark = if self.is_commented { "# " } else { "" };
         let program = match self.program {
             None => return format!("{mark}{}", self.words.join(" ")),
@@ -114,21 +113,39 @@ impl fmt::Display for Command {
 
 impl Serialize for Command {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&FLAGS.with_borrow(|flags| self.with_flags(flags)))
+        serializer.serialize_str(&FLAGS.with_borrow(|flags| flags.complete(self)))
+    }
+}
+
+/// The flags that each kind of command gets. They are quoted already, and each follows a space.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CommandFlags {
+    pub kubectl: String,
+    pub voltopo: String,
+    pub fix: String,
+}
+
+impl CommandFlags {
+    pub fn complete(&self, command: &Command) -> String {
+        command.with_flags(match command.program {
+            Some(Program::Voltopo("fix")) => &self.fix,
+            Some(Program::Voltopo(_)) => &self.voltopo,
+            Some(Program::Kubectl(_)) | None => &self.kubectl,
+        })
     }
 }
 
 thread_local! {
     /// Those of the [`WithFlags`] that is being written, since serde hands down no context.
-    static FLAGS: RefCell<String> = const { RefCell::new(String::new()) };
+    static FLAGS: RefCell<CommandFlags> = RefCell::default();
 }
 
 /// Data in which every command is serialized with these flags.
-pub struct WithFlags<'a, T>(pub &'a T, pub &'a str);
+pub struct WithFlags<'a, T>(pub &'a T, pub CommandFlags);
 
 impl<T: Serialize> Serialize for WithFlags<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let outer = FLAGS.replace(self.1.to_owned());
+        let outer = FLAGS.replace(self.1.clone());
         let written = self.0.serialize(serializer);
         FLAGS.set(outer);
         written

@@ -73,7 +73,7 @@ mod workload;
 use serde::{Deserialize, Deserializer};
 
 pub use self::add_ons::*;
-pub use self::command::{Command, Program, WithFlags, kubectl};
+pub use self::command::{Command, CommandFlags, Program, WithFlags, kubectl};
 pub use self::config_map::*;
 pub use self::container::*;
 pub use self::csi::*;

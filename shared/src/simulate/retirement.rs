@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::outcome::severity;
-use super::{Action, Evacuation, Moved, OnlyCopy, Outcome, Simulator, Stuck};
+use super::{Action, Evacuation, Moved, OnlyCopy, Outcome, Reason, Simulator, Stuck};
 use crate::diagnose::analysis::Severity;
 use crate::model::cluster::{Cluster, NodeId, NodeSet};
 use crate::model::growth::{Demand, Pools};
@@ -42,12 +42,19 @@ pub struct Departure {
     /// How many of `first` and of `data`, from the start, the moves leave.
     #[serde(skip)]
     unmoved: (usize, usize),
+    /// The pods whose fate in this step is not known.
+    #[serde(skip)]
+    doubts: Vec<Gap>,
 }
 
 impl Departure {
     /// Whether anything must be done before it.
     pub fn has_to_wait(&self) -> bool {
         !self.first.is_empty() || self.data.iter().any(OnlyCopy::is_needed)
+    }
+
+    fn is_crowded_out(&self) -> bool {
+        self.first.iter().any(lacks_room)
     }
 
     /// What is still in its way after the moves.
@@ -86,14 +93,25 @@ impl Simulator<'_, '_> {
         let mut model = Model::new(&after);
         let (mut later, nodes) =
             (Simulator::new(&mut model), after.nodes_named(cluster.names(nodes)));
-        let mut not_checked = later.drain(&nodes).not_checked;
+        let Outcome { mut not_checked, blocked, .. } = later.drain(&nodes);
         not_checked.extend(later.holdings.doubts(Action::Remove, &nodes));
         // The old disks are kept, and nobody needs them any more.
         let kept = moves
             .iter()
             .flat_map(|it| &it.claims)
             .filter_map(|it| cluster.volume(it.volume.as_ref()?));
-        let mut steps = later.order(&nodes, zones, kept.map(Resource::reference).collect());
+        let kept: BTreeSet<Ref> = kept.map(Resource::reference).collect();
+        let mut steps = later.order(nodes.iter().collect(), zones, kept.clone());
+        // All would fit, so early pods may only have taken the room that later ones need.
+        if !blocked.iter().any(lacks_room) && steps.iter().any(Departure::is_crowded_out) {
+            let needy_first = steps.iter().sorted_by_key(|step| !step.is_crowded_out());
+            let queue = needy_first.filter_map(|step| after.node_id(&step.node)).collect();
+            let again = Simulator::new(&mut Model::new(&after)).order(queue, zones, kept);
+            if !again.iter().any(Departure::is_crowded_out) {
+                steps = again;
+            }
+        }
+        not_checked.extend(steps.iter_mut().flat_map(|step| step.doubts.drain(..)));
         for stuck in steps.iter_mut().flat_map(|step| &mut step.first) {
             let refusal = evacuation.refused.iter().find(|it| it.object == stuck.object);
             stuck.commands = Vec::from_iter(
@@ -128,12 +146,12 @@ impl Simulator<'_, '_> {
     /// The others, such as those that wait, are tried again with each.
     fn order(
         &mut self,
-        nodes: &NodeSet,
+        mut queue: VecDeque<NodeId>,
         zones: &[Text],
         mut told: BTreeSet<Ref>,
     ) -> Vec<Departure> {
         let cluster = self.model.cluster;
-        let (mut queue, mut gone) = (VecDeque::from_iter(nodes.iter()), cluster.no_nodes());
+        let mut gone = cluster.no_nodes();
         let mut steps: Vec<Departure> = Vec::new();
         while !queue.is_empty() {
             let mut tried = Vec::new();
@@ -180,7 +198,7 @@ impl Simulator<'_, '_> {
     ) -> (Departure, Vec<Moved>) {
         let cluster = self.model.cluster;
         let nodes = gone | &cluster.set_of([node]);
-        let Outcome { stranded, blocked, moved, drain_flags, .. } = self.drain(&nodes);
+        let Outcome { stranded, blocked, moved, drain_flags, not_checked, .. } = self.drain(&nodes);
         let first = stranded.into_iter().chain(blocked).filter(|it| !told.contains(&it.object));
         let mut data = self.left_behind(&nodes, zones);
         data.retain(|it| !told.contains(&it.object));
@@ -188,8 +206,13 @@ impl Simulator<'_, '_> {
         let drain_flags = drain_flags.into_iter().filter(|it| *it != "--force").collect();
         let first = first.collect_vec();
         let (node, unmoved) = (cluster.node(node).name().clone(), (first.len(), data.len()));
-        (Departure { node, first, data, drain_flags, unmoved }, moved)
+        let doubts = not_checked.into_iter().filter(|gap| gap.object.is_some()).collect();
+        (Departure { node, first, data, drain_flags, unmoved, doubts }, moved)
     }
+}
+
+fn lacks_room(stuck: &Stuck) -> bool {
+    stuck.reason == Reason::NoRoom
 }
 
 /// Lists each pod and claim that moves under the step of its node, which has to wait for that.

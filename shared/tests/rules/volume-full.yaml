@@ -3,6 +3,14 @@
   beside: scale-down-blocked
   findings: [error volume-full PersistentVolumeClaim/app/data-prometheus-0 manual]
   says: [24Gi]
+- about: its volume is larger than it asked for
+  from: lifecycle/volume-full-crash-loop
+  beside: scale-down-blocked
+  change: {PersistentVolumeClaim/app/data-prometheus-0: {spec: {resources: {requests: {storage: 1Gi}}}}}
+  findings:
+  - error volume-full PersistentVolumeClaim/app/data-prometheus-0 manual
+  - info claim-template-outdated StatefulSet/app/prometheus disruptive
+  says: [24Gi]
 - about: nearly all bytes are used
   from: healthy-beta-labels
   change:

@@ -180,3 +180,30 @@ fn a_retirement_names_the_budget_that_its_moves_would_wait_for() {
     };
     assert_eq!([shut(0), shut(1)], [1, 0]);
 }
+
+/// A small pod on a1 would take the room on b1 that the large one on a2 needs.
+fn tight() -> World {
+    let world =
+        World::new().node("b2").pod("small-0", "a1", &cpu("1")).pod("large-0", "a2", &cpu("4"));
+    let size = "status: {allocatable: {cpu: '1'}}";
+    world.set("Node/a1", size).set("Node/b2", size).pod("idle-0", "b2", "").pod("idle-1", "a2", "")
+}
+
+#[test]
+fn the_node_whose_pods_need_the_room_goes_first() {
+    let plan = tight().ask("a1 a2", |it, nodes| it.retire(nodes, &[]));
+    let order: Vec<_> = plan.steps.iter().map(|it| it.node.as_str()).collect();
+    assert_eq!((order, plan.severity()), (vec!["a2", "a1"], None));
+}
+
+#[test]
+fn a_doubt_that_only_one_step_has_is_not_lost() {
+    let unsized_pool = "spec: {template: {spec: {requirements: [\
+        {key: node.kubernetes.io/instance-type, operator: In, values: [odd.big]}]}}}";
+    let world = tight().set("NodePool/any", unsized_pool);
+    assert_eq!(world.ask("a1 a2", |it, nodes| it.drain(nodes)).not_checked, []);
+    let plan = world.ask("a1 a2", |it, nodes| it.retire(nodes, &[]));
+    let doubted: Vec<_> =
+        plan.not_checked.iter().flat_map(|it| &it.object).map(|it| &it.name).collect();
+    assert_eq!(doubted, ["large-0"]);
+}

@@ -64,7 +64,8 @@ fn a_snapshot_checks_as_the_cluster_does_for_an_administrator_and_a_tenant() -> 
         let live = run(&check)?.expect_code(1)?.stdout;
         // Commands for a live cluster also say who is to run them.
         assert_eq!(live.contains(" --as=tenant"), user != "-A");
-        let live: serde_json::Value = live.replace(" --as=tenant", "").parse()?;
+        let live: serde_json::Value =
+            live.replace(" --as=tenant", "").replace(" --grace=0s", "").parse()?;
         let saved = run(&format!("snapshot {user}"))?.expect_code(0)?.stdout;
         let offline =
             plane.voltopo()?.args(check.split(' ')).args(["-f", "-"]).stdin(saved).run()?;

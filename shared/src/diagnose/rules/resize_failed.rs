@@ -91,6 +91,12 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, size: Quantity) -> Option<Fin
     let look = [commands::describe(claim)].into_iter().chain(duty.look());
     let (cause, fix) = match (outage, failure, pod) {
         (Some(outage), ..) => (outage.state, outage.fix),
+        (_, Some(failure), _)
+            if growing::is_refused_in_use(claim)
+                && let Some(plan) = growing::restarts(cluster, claim) =>
+        {
+            (failure.says(), Fix::disruptive(RESTART, plan))
+        }
         (_, Some(failure), _) => {
             let lower =
                 failure.bound().filter(|it| size < *it && *it < claim.size() && !is_on_node);

@@ -52,7 +52,7 @@ fn is_written<'a>(cluster: &Cluster<'a>, claim: &'a Claim) -> bool {
 fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, usage: Option<&Usage>, state: &str) -> Finding {
     let cluster = cx.cluster;
     let volume = cluster.volume(&claim.spec.volume_name);
-    let size = volume.map_or(claim.size(), Volume::size);
+    let size = cluster.size_of(claim);
     let is_larger = usage
         .is_some_and(|it| usize::try_from(it.size() / 2).is_ok_and(|half| half > size.units()));
     let is_folder = volume.is_some_and(|it| it.spec.host_path.is_some() || it.spec.nfs.is_some());

@@ -10,7 +10,6 @@ use crate::diagnose::analysis::{Data, Finding};
 use crate::diagnose::remedies::growing;
 pub use crate::diagnose::remedies::growing::larger;
 use crate::diagnose::rules;
-use crate::drivers::errors;
 use crate::model::cluster::Cluster;
 use crate::objects::{Claim, Quantity, Ref, Resource, Volume, Workload};
 
@@ -73,7 +72,7 @@ pub(super) fn prove(
         .claims
         .find(object)
         .filter(|it| way(&cluster, it, size) == Way::InPlace)?;
-    let has = claim.size_before_growth().unwrap_or(claim.size());
+    let has = claim.size_before_growth().unwrap_or_else(|| cluster.size_of(claim));
     let (message, fix) = if claim.size() == size {
         let plan = restarts(&cluster, claim)?;
         let message =
@@ -86,6 +85,7 @@ pub(super) fn prove(
         let plan = Plan::from(step).caveat("A disk that has grown gets smaller only by a copy.");
         let summary = match size < claim.size() {
             true => format!("lower its request from {} to {size}", claim.size()),
+            false if size <= has => format!("raise its request to {size}; the disk stays as it is"),
             false => format!("grow it to {size} in place"),
         };
         (format!("It has {has}, and its class can expand it."), Fix::safe(summary, plan))
@@ -110,11 +110,7 @@ fn restarts<'a>(cluster: &Cluster<'a>, claim: &'a Claim) -> Option<Plan> {
     let since = claim.condition("FileSystemResizePending").and_then(|it| it.last_transition_time);
     let is_late =
         since.is_some_and(|it| cluster.snapshot.taken.duration_since(it).as_secs() > ONLINE);
-    // That is how the CSI specification has a driver say that it cannot grow a volume in use.
-    let is_refused = claim
-        .condition("NodeResizeError")
-        .is_some_and(|it| errors::code_of(&it.message) == Some("FailedPrecondition"));
-    growing::restarts(cluster, claim).filter(|_| is_late || is_refused)
+    growing::restarts(cluster, claim).filter(|_| is_late || growing::is_refused_in_use(claim))
 }
 
 /// Whether a claim waits for a restart of its pods.
@@ -133,7 +129,7 @@ pub(super) fn observe(
         return into.awaited.push(format!("{name} does not ask for {size}"));
     };
     let Some(has) = claim.size_before_growth() else {
-        return into.seen.push(format!("{name} has {size}"));
+        return into.seen.push(format!("{name} has {}", cluster.size_of(claim).max(size)));
     };
     let is_unused = cluster.users_of(claim.namespace(), claim.name()).is_empty();
     if is_unused && claim.condition("FileSystemResizePending").is_some() {

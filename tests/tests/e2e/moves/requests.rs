@@ -92,7 +92,7 @@ fn after_a_pause_it_stops_no_replica_while_the_one_before_is_unwell() -> Result<
     let next = lab.uid_of("db-1")?;
     lab.disks().is_slow_to_stop = true;
     lab.apply(&lab.manifest("sts/db -n app --to-zone b --name it")?)?;
-    lab.await_stage("it", "Stopping")?;
+    lab.wait("Pod", "app/db-0", |it| it["metadata"]["deletionTimestamp"].is_string())?;
     lab.patch(KIND, "it", &json!({"spec": {"paused": true}}))?;
     lab.disks().is_slow_to_stop = false;
     assert_eq!(lab.await_rest("it", "Paused")?["status"]["moved"], "1/3");

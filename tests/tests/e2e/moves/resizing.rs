@@ -62,6 +62,11 @@ fn a_set_grows_in_place_and_only_an_offline_driver_costs_a_restart() -> Result<(
     lab.run("resize pod/db-0 -n app --size 3Gi --yes", 0)?;
     assert_eq!(lab.sizes()?, json!(["3Gi", "2Gi", "2Gi"]));
     assert!(lab.uid_of("db-0")? != pods.0 && lab.uid_of("db-1")? == pods.1);
+
+    lab.cordon("a", true)?;
+    let stuck = lab.run("resize pod/db-1 -n app --size 3Gi --yes", 1)?;
+    assert_says(&stuck, &["unverified"]);
+    assert_eq!((lab.sizes()?, lab.uid_of("db-1")?), (json!(["3Gi", "2Gi", "2Gi"]), pods.1));
     lab.assert_tidy()
 }
 

@@ -101,7 +101,7 @@ impl Job {
     }
 
     async fn begin_the_rest(&self, entries: &[Entry]) -> Result<Receipt, Error> {
-        let (orders, failures) = self.standing();
+        let (orders, failures) = self.standing(entries);
         if orders.is_empty() {
             return Ok(Receipt::default());
         }
@@ -137,13 +137,18 @@ impl Job {
         Ok(receipt)
     }
 
-    /// The orders that have not been begun, and those that were and have failed.
-    fn standing(&self) -> (Vec<Order>, Vec<(Order, Verdict)>) {
+    /// The orders that have not been begun, and those that were and have failed or cannot be checked.
+    fn standing(&self, entries: &[Entry]) -> (Vec<Order>, Vec<(Order, Verdict)>) {
         let claims = &self.board.borrow().claims;
         let (mut pending, mut failures) = (Vec::new(), Vec::new());
         for order in self.request.spec.moves.iter().cloned() {
             let status = order.claim_names().find_map(|it| claims.get(&it));
+            let has_entry =
+                status.is_some_and(|status| entries.iter().any(|it| status.run == *it.id));
             match status.map(|it| (it.stage, !it.run.is_empty())) {
+                Some((Stage::Unverified, _)) if !has_entry => {
+                    failures.push((order, Verdict::Unverified))
+                }
                 Some((Stage::Pending, _)) => pending.push(order),
                 Some((Stage::Failed, true)) => failures.push((order, Verdict::Failed)),
                 _ => {}
