@@ -1,12 +1,13 @@
 //! `resize`: grow claims in place or move them to another size, then have their templates follow.
 
+use std::mem;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Claim, Command, Kind, Quantity, Ref, Resource};
-use voltopo::plan::fixes::resize;
+use voltopo::plan::fixes::{Withheld, resize};
 use voltopo::plan::moves::Waivers;
 use voltopo::words;
 
@@ -82,7 +83,8 @@ impl Args {
             templates::announce(&mut console, &snapshot, &resizing.claims)?;
         }
 
-        let mut plan = Arc::new(Plan::Fixes(Fixes::default()));
+        // The data have room for one plan, so what the others withhold becomes a warning.
+        let (mut plan, mut others) = (Arc::new(Plan::Fixes(Fixes::default())), Vec::new());
         loop {
             if !resizing.moving.is_empty() {
                 let names = resizing.moving.iter().map(|it| &it.name);
@@ -97,16 +99,20 @@ impl Args {
                 Some(Turn::Plan(phase, intent)) => {
                     let planned = console.prepare(*intent).await?;
                     console.carry_out(&planned).await?;
-                    if phase != Phase::Restart {
-                        plan = planned.plan;
-                    }
+                    others.push(match phase {
+                        Phase::Restart => planned.plan,
+                        _ => mem::replace(&mut plan, planned.plan),
+                    });
                 }
             }
             if console.may_have_changed_a_cluster() {
                 snapshot = console.source.read(globals.namespace()).await?;
             }
         }
-        let is_withheld = matches!(&*plan, Plan::Fixes(it) if !it.agenda.withheld.is_empty());
+        for Withheld { finding, reason, .. } in others.iter().flat_map(|it| withheld(it)) {
+            console.warnings.push(format!("{} is not resized: {reason}", finding.object).into());
+        }
+        let is_withheld = others.iter().chain([&plan]).any(|it| !withheld(it).is_empty());
         console.end(&plan).map(|status| if is_withheld { Status::Findings } else { status })
     }
 
@@ -151,4 +157,8 @@ impl Args {
         }
         Ok(claims.into_iter().unique_by(|it| it.reference()).collect())
     }
+}
+
+fn withheld(plan: &Plan) -> &[Withheld] {
+    if let Plan::Fixes(fixes) = plan { &fixes.agenda.withheld } else { &[] }
 }

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
-
 use super::{Reason, Stuck};
 use crate::model::cluster::Cluster;
-use crate::objects::{Budget, Pod, PodPhase, Ref, Resource};
+use crate::objects::{Budget, Pod, Ref, Resource};
 use crate::words;
 
 /// A pod that a drain evicts, and whether its replacement will come up.
@@ -25,13 +23,9 @@ pub(super) fn refusals<'a>(
     evictions: impl Iterator<Item = Eviction<'a>>,
 ) -> Vec<Stuck> {
     let (mut refused, mut by_budget) = (Vec::new(), BTreeMap::<Ref, (_, Vec<_>)>::new());
-    let guarded = |it: &Eviction<'_>| {
-        it.pod.status.phase != PodPhase::Pending && !it.pod.metadata.is_terminating()
-    };
-    for eviction in evictions.filter(guarded) {
-        match cluster.budgets_of(eviction.pod).collect_vec().as_slice() {
+    for eviction in evictions {
+        match cluster.guards_of(eviction.pod).as_slice() {
             [] => {}
-            [budget] if lets_go(budget, eviction.pod) => {}
             [budget] => by_budget
                 .entry(budget.reference())
                 .or_insert((*budget, Vec::new()))
@@ -70,14 +64,6 @@ fn down_osds(cluster: &Cluster<'_>, budget: &Budget) -> Option<String> {
     names.map(|names| {
         format!(" Rook keeps it while an OSD is down: {names}. Repair or purge that, and do not delete the budget.")
     })
-}
-
-/// Whether a pod that is not ready may go without counting.
-fn lets_go(budget: &Budget, pod: &Pod) -> bool {
-    let status = &budget.status;
-    !pod.is_ready()
-        && (budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
-            || status.current_healthy >= status.desired_healthy && status.desired_healthy > 0)
 }
 
 pub(super) fn overlap(budgets: &[&Budget]) -> String {

@@ -100,8 +100,11 @@ impl Simulator<'_, '_> {
             .iter()
             .flat_map(|it| &it.claims)
             .filter_map(|it| cluster.volume(it.volume.as_ref()?));
+        let reach = cluster.within_any(kept.clone().map(|volume| cluster.reach(volume)));
+        let awaiting_moves = after.nodes_named(cluster.names(&reach));
+        let queue = nodes.iter().sorted_by_key(|node| awaiting_moves.contains(*node)).collect();
         let kept: BTreeSet<Ref> = kept.map(Resource::reference).collect();
-        let mut steps = later.order(nodes.iter().collect(), zones, kept.clone());
+        let mut steps = later.order(queue, zones, kept.clone());
         // All would fit, so early pods may only have taken the room that later ones need.
         if !blocked.iter().any(lacks_room) && steps.iter().any(Departure::is_crowded_out) {
             let needy_first = steps.iter().sorted_by_key(|step| !step.is_crowded_out());
@@ -249,7 +252,4 @@ fn add_what_moves(
             .into_iter()
             .for_each(|step| step.data.push(copy.clone()));
     }
-    // Nothing is in the way of these but the moves, so their order is free.
-    let clear = steps.iter().take_while(|step| step.unmoved == (0, 0)).count();
-    steps.split_at_mut(clear).0.sort_by_key(Departure::has_to_wait);
 }

@@ -194,6 +194,11 @@ fn the_node_whose_pods_need_the_room_goes_first() {
     let plan = tight().ask("a1 a2", |it, nodes| it.retire(nodes, &[]));
     let order: Vec<_> = plan.steps.iter().map(|it| it.node.as_str()).collect();
     assert_eq!((order, plan.severity()), (vec!["a2", "a1"], None));
+
+    let with_a_move = tight().local("data", "a2").pod("db-0", "a2", &mounts("data"));
+    let plan = with_a_move.ask("a1 a2", |it, nodes| it.retire(nodes, &[]));
+    let order: Vec<_> = plan.steps.iter().map(|it| it.node.as_str()).collect();
+    assert_eq!((order, plan.evacuation.moves.len()), (vec!["a2", "a1"], 1));
 }
 
 #[test]

@@ -27,15 +27,16 @@ impl Document {
         if !clear.is_empty() {
             let heading = format!("Drain {}", words::count(clear.len(), "node"));
             self.add(Form::Heading, Tone::Strong.of(heading));
-            let (free, moved): (Vec<_>, Vec<_>) = clear.iter().partition(|it| !it.has_to_wait());
+            let (free, moved) =
+                clear.split_at(clear.iter().take_while(|it| !it.has_to_wait()).count());
             // Only if the other nodes can take all the pods at once.
             if !is_replaced && free.len() > 1 && free.len() == plan.steps.len() {
                 let cordon = Command::kubectl("cordon").args(free.iter().map(|step| &step.node));
                 self.commands(&[Command::comment("so that no pod has to move twice:"), cordon]);
             }
-            self.commands(&free.into_iter().map(drain).collect_vec());
+            self.commands(&free.iter().map(drain).collect_vec());
             let after = moved.first().map(|_| Command::comment("only once the moves are made:"));
-            let drains = moved.into_iter().map(|step| drain(step).commented());
+            let drains = moved.iter().map(|step| drain(step).commented());
             self.commands(&after.into_iter().chain(drains).collect_vec());
             self.blank();
         }

@@ -5,6 +5,7 @@ pub(crate) mod commands;
 pub(crate) mod duty;
 pub(crate) mod eviction;
 pub(crate) mod growing;
+pub(crate) mod growth;
 pub(crate) mod holds;
 pub(crate) mod node_plugin;
 pub(crate) mod obstacles;

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::diagnose::evidence::failure::Failure;
+use crate::diagnose::remedies::growth::Growth;
 use crate::objects::Quantity;
 
 pub(super) const RULE: Rule = Rule {
@@ -37,43 +37,9 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
 
 fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, size: Quantity) -> Option<Finding> {
     let cluster = cx.cluster;
-    let status = claim.status.allocated_resource_statuses.get("storage").map_or("", Text::as_str);
-    let pending = claim.condition("FileSystemResizePending");
-    let is_grown =
-        cluster.volume(&claim.spec.volume_name).is_some_and(|it| it.size() >= claim.size());
-    let is_on_node = pending.is_some() || is_grown || status.starts_with("Node");
-    // A file system grows when it is next mounted.
-    let pod = match is_on_node {
-        true => Some(
-            cluster
-                .pods_of_claim(claim)
-                .filter(|it| it.state() == PodState::Running)
-                .min_by_key(|it| it.status.start_time)?,
-        ),
-        false => None,
-    };
-    let duty = Duty::of_claim(cluster, Operation::Resize, claim);
-    let duty = pod.map_or(duty, |pod| duty.on(&pod.spec.node_name));
-
-    let (error, reason) = match pod {
-        Some(_) => (claim.condition("NodeResizeError"), Event::RESIZE_FAILED[1]),
-        None => (claim.condition("ControllerResizeError"), Event::RESIZE_FAILED[0]),
-    };
-    let of_pod = pod.into_iter().flat_map(|pod| cluster.events_of(pod));
-    let of_pod =
-        of_pod.filter(|it| failure::volume_in(it) == Some(claim.spec.volume_name.as_str()));
-    let events = cluster.events_of(claim).filter(|it| it.reason == reason).chain(of_pod);
-    let events = events.filter(|it| failure::is_recent(cluster, it));
-    let told = failure::in_events(duty.step, duty.driver, events, &Event::RESIZE_FAILED);
-    let stated = error.map(|it| Failure::new(duty.step, duty.driver, &it.message));
-    let failure = stated.or(told.map(|(failure, _)| failure));
-
-    let asked = cluster.last_event(claim, |it| it.reason == Event::EXPANDING);
-    let began = pending.or(claim.condition("Resizing")).and_then(|it| it.last_transition_time);
-    let first_error =
-        told.and_then(|(_, first)| first).or(error.and_then(|it| it.last_transition_time));
-    let since = first_error.or(began).or(asked.and_then(|it| it.metadata.creation_timestamp));
-    let since = since.max(pod.and_then(|it| it.status.start_time));
+    let growth = Growth::of(cluster, claim)?;
+    let Growth { status, pod, duty, failure, began, since, .. } = growth;
+    let is_on_node = pod.is_some();
     let outage = duty.outage().filter(|_| failure.is_none_or(|it| it.is_vague()));
     let is_refused = status.ends_with("Infeasible") || status.ends_with("Failed");
     let is_telling = outage.is_some()
@@ -91,10 +57,7 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, size: Quantity) -> Option<Fin
     let look = [commands::describe(claim)].into_iter().chain(duty.look());
     let (cause, fix) = match (outage, failure, pod) {
         (Some(outage), ..) => (outage.state, outage.fix),
-        (_, Some(failure), _)
-            if growing::is_refused_in_use(claim)
-                && let Some(plan) = growing::restarts(cluster, claim) =>
-        {
+        (_, Some(failure), _) if let Some(plan) = growth.restarts() => {
             (failure.says(), Fix::disruptive(RESTART, plan))
         }
         (_, Some(failure), _) => {
@@ -110,7 +73,7 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, size: Quantity) -> Option<Fin
         }
         (.., Some(pod)) => (
             format!("its disk has grown, but its file system on {} has not", pod.spec.node_name),
-            match growing::restarts(cluster, claim) {
+            match growth.restarts() {
                 Some(plan) => Fix::disruptive(RESTART, plan),
                 None => Fix::manual(RESTART, look.chain([commands::restart(pod).commented()])),
             },

@@ -10,6 +10,17 @@ impl<'a> Cluster<'a> {
         self.objects.budgets.in_namespace(pod.namespace()).filter(|budget| budget.covers(pod))
     }
 
+    /// The budgets that the server holds against a pod's eviction. With more than one, it refuses.
+    pub(crate) fn guards_of(&self, pod: &Pod) -> Vec<&'a Budget> {
+        if pod.status.phase == PodPhase::Pending || pod.metadata.is_terminating() {
+            return Vec::new();
+        }
+        match self.budgets_of(pod).collect_vec() {
+            budgets if matches!(budgets[..], [only] if lets_go(only, pod)) => Vec::new(),
+            budgets => budgets,
+        }
+    }
+
     /// How many evictions a budget allows now. For a manifest, that is what its controller would say.
     pub(crate) fn disruptions_allowed(&self, budget: &Budget) -> usize {
         if let Some(allowed) = budget.status.disruptions_allowed {
@@ -25,4 +36,12 @@ impl<'a> Cluster<'a> {
             |pod: &&Pod| pod.status.phase == PodPhase::Running && !pod.metadata.is_terminating();
         pods.into_iter().filter(up).count().saturating_sub(wanted)
     }
+}
+
+/// Whether a pod that is not ready may go without counting.
+fn lets_go(budget: &Budget, pod: &Pod) -> bool {
+    let status = &budget.status;
+    !pod.is_ready()
+        && (budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
+            || status.current_healthy >= status.desired_healthy && status.desired_healthy > 0)
 }

@@ -7,8 +7,8 @@ use super::proof::{Analysed, Verdict};
 use super::{Action, Agenda, Expectation, Fix, FixSettings, Observation, Plan, Step};
 use crate::Snapshot;
 use crate::diagnose::analysis::{Data, Finding};
-use crate::diagnose::remedies::growing;
 pub use crate::diagnose::remedies::growing::larger;
+use crate::diagnose::remedies::growth::Growth;
 use crate::diagnose::rules;
 use crate::model::cluster::Cluster;
 use crate::objects::{Claim, Quantity, Ref, Resource, Volume, Workload};
@@ -106,11 +106,10 @@ pub(super) fn prove(
 }
 
 /// For a grown disk that has been mounted for longer than growing its file system takes.
-fn restarts<'a>(cluster: &Cluster<'a>, claim: &'a Claim) -> Option<Plan> {
-    let since = claim.condition("FileSystemResizePending").and_then(|it| it.last_transition_time);
-    let is_late =
-        since.is_some_and(|it| cluster.snapshot.taken.duration_since(it).as_secs() > ONLINE);
-    growing::restarts(cluster, claim).filter(|_| is_late || growing::is_refused_in_use(claim))
+fn restarts(cluster: &Cluster<'_>, claim: &Claim) -> Option<Plan> {
+    let growth = Growth::of(cluster, claim)?;
+    let is_late = cluster.snapshot.taken.duration_since(growth.began?).as_secs() > ONLINE;
+    growth.restarts().filter(|_| is_late || growth.is_refused_in_use())
 }
 
 /// Whether a claim waits for a restart of its pods.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Obstacle, cloudnative_pg};
 use crate::model::cluster::Cluster;
-use crate::objects::{Budget, Kind, Pod, PodPhase, PodState, Ref, Resource};
+use crate::objects::{Budget, Kind, Pod, PodState, Ref, Resource};
 use crate::words;
 
 /// What stopping some pods rests on.
@@ -110,9 +110,8 @@ fn ensure_evictable(cluster: &Cluster<'_>, pod: &Pod, is_forced: bool) -> Result
     if let Some(node) = node.filter(|node| node.is_unreachable()) {
         return Err(Obstacle::DeadNode { pod: pod.reference(), node: node.name().clone() });
     }
-    let budgets = cluster.budgets_of(pod).map(Resource::reference).collect_vec();
-    // The server asks no budget about a pod that has not started.
-    if budgets.len() > 1 && pod.status.phase != PodPhase::Pending {
+    let budgets = cluster.guards_of(pod).into_iter().map(Resource::reference).collect_vec();
+    if budgets.len() > 1 {
         return Err(Obstacle::TwoBudgets { pod: pod.reference(), budgets });
     }
     match pod.metadata.controller() {
@@ -135,11 +134,12 @@ fn ensure_no_lone_primary(
     }
 }
 
-/// Whether no wait would make a budget allow an eviction.
-pub(super) fn is_shut(cluster: &Cluster<'_>, budget: &Budget) -> bool {
+/// Whether no wait would make a budget allow the eviction of these pods.
+pub(super) fn is_shut(cluster: &Cluster<'_>, budget: &Budget, evicted: &[&Pod]) -> bool {
     let pods = cluster.objects.pods.in_namespace(budget.namespace());
     let mut covered = pods.filter(|pod| budget.covers(pod) && pod.state() != PodState::Finished);
-    cluster.disruptions_allowed(budget) == 0 && covered.all(is_serving)
+    cluster.disruptions_allowed(budget) == 0
+        && covered.all(|pod| is_serving(pod) || evicted.iter().any(|it| it.name() == pod.name()))
 }
 
 fn review_budgets(
@@ -147,16 +147,17 @@ fn review_budgets(
     evicted: &[&Pod],
     stop: &mut Stop,
 ) -> Result<(), Obstacle> {
-    let ready = evicted.iter().filter(|pod| pod.is_ready());
-    let budgets =
-        ready.flat_map(|pod| cluster.budgets_of(pod)).into_group_map_by(|it| it.reference());
+    let budgets = evicted
+        .iter()
+        .flat_map(|pod| cluster.guards_of(pod))
+        .into_group_map_by(|it| it.reference());
     for (budget, covering) in budgets.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
         let needed = covering.len();
         match covering.first().map_or(0, |budget| cluster.disruptions_allowed(budget)) {
             allowed if allowed >= needed => {}
             // None of them can come back until all have gone.
             allowed if needed > 1 => return Err(Obstacle::Budget { budget, allowed, needed }),
-            _ if covering.iter().any(|budget| is_shut(cluster, budget)) => {
+            _ if covering.iter().any(|budget| is_shut(cluster, budget, evicted)) => {
                 stop.caveats.push(shut_budget(&budget.short()));
                 stop.shut.push(budget);
             }
@@ -171,7 +172,7 @@ fn review_budgets(
 /// What to say of one of [`ProvedMove::shut_budgets`](super::ProvedMove::shut_budgets).
 pub fn shut_budget(budget: &impl Display) -> String {
     format!(
-        "{budget} allows no eviction although all its pods are ready. Relax it, or if it guards a \
+        "{budget} allows no eviction, and has no other pod to wait for. Relax it, or if it guards a \
          primary, switch over; otherwise the move waits in vain, and is rolled back."
     )
 }

@@ -18,6 +18,10 @@ fn plan(case: &str, changes: &[Change], flags: &str) -> Result<Outcome> {
 }
 
 pub fn plan_on(file: &str, changes: &[Change], arguments: &str) -> Result<Outcome> {
+    run_on(file, changes, &format!("move {arguments}"))
+}
+
+pub fn run_on(file: &str, changes: &[Change], line: &str) -> Result<Outcome> {
     let mut objects = read_objects(fixture(file))?;
     for (kind, name, patch) in changes {
         let is_it = |it: &Value| it["kind"] == *kind && it["metadata"]["name"] == *name;
@@ -27,8 +31,8 @@ pub fn plan_on(file: &str, changes: &[Change], arguments: &str) -> Result<Outcom
         objects.iter_mut().filter(|it| is_it(it)).for_each(|it| json_patch::merge(it, patch));
     }
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-    let program = Program::plugin()?.args(["move", "-n", "app", "-f", "-"]);
-    program.args(arguments.split_whitespace()).stdin(list.to_string()).run()
+    let program = Program::plugin()?.args(["-n", "app", "-f", "-"]);
+    program.args(line.split_whitespace()).stdin(list.to_string()).run()
 }
 
 fn size(name: &'static str, size: &str) -> Change {
@@ -190,6 +194,23 @@ fn a_set_takes_along_the_claim_of_a_replica_that_is_gone() -> Result<()> {
     )];
     let plan = plan_on(ONE_ZONE, &gone, "sts/pg --to-zone eu-west-1b")?.expect_code(0)?;
     assert_says(&plan, &["3 disks", "move  pvc/data-pg-2"]);
+    Ok(())
+}
+
+#[test]
+fn a_budget_holds_an_unready_pod_unless_it_lets_those_go() -> Result<()> {
+    let is_warned = |policy: &str| {
+        let budget = json!({
+            "apiVersion": "policy/v1", "metadata": {"namespace": "app"},
+            "spec": {"minAvailable": 3, "selector": {}, "unhealthyPodEvictionPolicy": policy},
+            "status": {"currentHealthy": 2, "desiredHealthy": 3, "disruptionsAllowed": 0},
+        });
+        let unready = json!({"status": {"conditions": [{"type": "Ready", "status": "False"}]}});
+        let changes = [("PodDisruptionBudget", "all", budget), ("Pod", "pg-0", unready)];
+        let plan = plan_on(ONE_ZONE, &changes, "pod/pg-0 --to-zone eu-west-1b")?.expect_code(0)?;
+        anyhow::Ok(plan.stdout.contains("waits in vain"))
+    };
+    assert_eq!([is_warned("IfHealthyBudget")?, is_warned("AlwaysAllow")?], [true, false]);
     Ok(())
 }
 

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use voltopo_tests::fixture;
 
 use super::CLAIM;
+use super::offline::run_on;
 use crate::fault_proxy::Moment;
 use crate::fix::assert_says;
 use crate::lab::Lab;
@@ -187,5 +188,39 @@ fn a_claim_that_is_too_small_to_be_made_keeps_its_source() -> Result<()> {
         (&json!("4Gi"), &source)
     );
     assert_eq!(lab.get("Pod", "app/db-2")?["status"]["phase"], "Running");
+    Ok(())
+}
+
+#[test]
+fn no_pod_is_restarted_for_an_error_that_could_keep_it_from_starting() -> Result<()> {
+    let restarts = |error: &str| {
+        let condition = |kind, message| json!({"type": kind, "status": "True", "message": message, "lastTransitionTime": "2026-12-20T00:00:00Z"});
+        let conditions =
+            [condition("FileSystemResizePending", ""), condition("NodeResizeError", error)];
+        let changes = [(CLAIM, "data-db-0", json!({"status": {"conditions": conditions}}))];
+        let file = "lifecycle/healthy-online-resize-under-way.yaml";
+        let plan = run_on(file, &changes, "resize pvc/data-db-0 --size 20Gi")?;
+        anyhow::Ok(plan.stdout.contains("restart pod/db-0"))
+    };
+    assert!(restarts("rpc error: code = FailedPrecondition desc = it is in use")?);
+    assert!(!restarts("rpc error: code = Internal desc = Bad magic number in super-block")?);
+    Ok(())
+}
+
+#[test]
+fn a_growth_that_is_refused_counts_beside_a_move_that_is_not() -> Result<()> {
+    let argo = json!({"argocd.argoproj.io/tracking-id": "pg:/PersistentVolumeClaim:app/data-pg-0"});
+    let fixed = json!({"apiVersion": "storage.k8s.io/v1", "provisioner": "ebs.csi.aws.com"});
+    let changes = [
+        ("StatefulSet", "pg", json!({"spec": {"volumeClaimTemplates": null}})),
+        ("StorageClass", "fixed", fixed),
+        (CLAIM, "data-pg-0", json!({"metadata": {"annotations": argo}})),
+        (CLAIM, "data-pg-1", json!({"spec": {"storageClassName": "fixed"}})),
+    ];
+    let line = "resize pvc/data-pg-0 pvc/data-pg-1 --size 2Ti -o json";
+    let data =
+        run_on("lifecycle/replicas-in-one-zone.yaml", &changes, line)?.expect_code(1)?.json()?;
+    assert_eq!(data["moves"].as_array().map(Vec::len), Some(1));
+    assert!(data["warnings"].to_string().contains("data-pg-0 -n app is not resized"), "{data}");
     Ok(())
 }
