@@ -213,15 +213,6 @@ fn daemon_hosts(cluster: &Cluster<'_>, spec: &PodSpec) -> Vec<Text> {
     cluster.names(&admitting(cluster, spec)).filter(named).cloned().collect()
 }
 
-/// The nodes that a pod's successor could choose, if the template now asks for others than the pod.
-pub(crate) fn selected_for_successor(cluster: &Cluster<'_>, pod: &Pod) -> Option<NodeSet> {
-    let maker = cluster.objects.workload(pod.namespace(), pod.metadata.controller()?)?;
-    let (new, old) = (&maker.template()?.spec, &pod.spec);
-    let is_same = new.node_selector == old.node_selector
-        && new.required_node_affinity() == old.required_node_affinity();
-    (!is_same).then(|| selected(cluster, new))
-}
-
 /// The nodes whose labels suit a pod.
 pub(super) fn selected(cluster: &Cluster<'_>, spec: &PodSpec) -> NodeSet {
     let by_affinity = spec.required_node_affinity().map(|affinity| cluster.matching(affinity));

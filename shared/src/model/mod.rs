@@ -1,6 +1,7 @@
 //! The index of a cluster, and where its pods can run.
 
 pub mod autoscaler;
+pub mod cloudnative_pg;
 pub mod cluster;
 pub(crate) mod expand;
 pub(crate) mod extent;
@@ -8,3 +9,4 @@ pub(crate) mod growth;
 pub(crate) mod pin;
 pub mod placement;
 pub(crate) mod places;
+pub(crate) mod successor;

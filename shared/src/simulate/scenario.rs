@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::Action;
 use crate::model::cluster::{NodeId, NodeSet, PodId};
-use crate::model::expand;
 use crate::model::growth::{Answer, Demand, Pools};
 use crate::model::placement::{Binding, Model, Mount};
+use crate::model::successor;
 use crate::objects::{Kind, Pod, PodState};
 use crate::whatif::scheduler;
 use crate::{Text, keys};
@@ -138,7 +138,6 @@ impl Fate {
 fn foreseen(model: &Model<'_>, id: PodId) -> Fate {
     let (cluster, pod) = (model.cluster, model.cluster.pod(id));
     let controller = pod.metadata.controller().map(|owner| owner.kind.as_str());
-    let template = || cluster.template_of(pod);
     match controller {
         _ if pod.metadata.annotations.contains(keys::MIRROR_POD) => MIRROR,
         Some(kind) if kind == Kind::DaemonSet.name() => DAEMON,
@@ -147,25 +146,13 @@ fn foreseen(model: &Model<'_>, id: PodId) -> Fate {
             LEAVING
         }
         None => Fate::Bare,
-        _ if template().is_some_and(|it| it.spec.node_name == pod.spec.node_name) => Fate::Pinned,
-        _ => beyond_the_model(pod).map_or(Fate::Waiting, Fate::Unknown),
+        _ if successor::pinned_to(cluster, pod) == Some(&pod.spec.node_name) => Fate::Pinned,
+        _ => successor::beyond_the_model(pod).map_or(Fate::Waiting, Fate::Unknown),
     }
-}
-
-/// Why the default scheduler's filters do not say where a pod can go.
-pub(super) fn beyond_the_model(pod: &Pod) -> Option<&'static str> {
-    if !pod.spec.uses_default_scheduler() {
-        return Some("it has another scheduler, whose rules are not known");
-    }
-    if pod.spec.is_in_a_gang() {
-        return Some("it is one of a gang, whose scheduling is not modelled");
-    }
-    (!pod.spec.resource_claims.is_empty()).then_some("it claims devices, which are not modelled")
 }
 
 fn is_refused_by_template(model: &Model<'_>, id: PodId, node: NodeId) -> bool {
-    expand::selected_for_successor(model.cluster, model.cluster.pod(id))
-        .is_some_and(|it| !it.contains(node))
+    successor::nodes(model.cluster, model.cluster.pod(id)).is_some_and(|it| !it.contains(node))
 }
 
 /// Whether a pod has its node and cannot start there.

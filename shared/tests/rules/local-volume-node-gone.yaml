@@ -30,4 +30,4 @@
 - about: an operator can clone the instance again
   from: stuck/cnpg-replica-node-replaced
   findings: [error local-volume-node-gone PersistentVolume/pv-pg-3 manual, info scale-down-blocked Cluster/app/pg manual]
-  says: ['pg-1 and pg-2 are ready']
+  says: ['pg-1 and pg-2 are ready', 'delete pvc/pg-3 pod/pg-3']

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::diagnose::finding::{Action, Effect, Step};
 use crate::model::cluster::Cluster;
+use crate::model::successor;
 use crate::objects::{Kind, Pod, Resource};
 
 /// A pod's successor is like it, and has no node yet.
@@ -28,9 +29,8 @@ pub fn comes_back(cluster: &Cluster<'_>, pod: &Pod) -> bool {
     let workload =
         cluster.workload_of(pod).filter(|it| !matches!(it.kind, Kind::DaemonSet | Kind::Job));
     let workload = workload.filter(|it| !it.spec.update_strategy.holds_back());
-    workload.and_then(|it| it.template()).is_some_and(|it| it.spec.node_name.is_empty())
+    workload.and_then(|it| it.template()).is_some()
         && !pod.metadata.is_terminating()
-        && pod.spec.uses_default_scheduler()
-        && pod.spec.resource_claims.is_empty()
-        && !pod.spec.is_in_a_gang()
+        && successor::pinned_to(cluster, pod).is_none()
+        && successor::beyond_the_model(pod).is_none()
 }

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::cloudnative_pg::{self, CLUSTER};
 
 pub(crate) const RULE: Rule = Rule {
     name: "local-volume-node-gone",
@@ -26,22 +27,24 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let open =
         unwatched.then(|| agent::would_tell("whether the folder is on a node that was renamed"));
     let place = volume.local_path().map(|path| format!(" in {path}")).unwrap_or_default();
+    let replica = replica(cx, volume);
     let start_afresh = volume.claim().into_iter().flat_map(|claim| {
-        [
-            comment("only if the machine is gone for good: start afresh with an EMPTY volume"),
-            kubectl("delete", &claim, &["--wait=false"]).commented(),
-        ]
+        let delete = match &replica {
+            Some((pod, _)) => cloudnative_pg::replacement(&claim, &[pod]),
+            None => kubectl("delete", &claim, &["--wait=false"]),
+        };
+        let when = "only if the machine is gone for good: start afresh with an EMPTY volume";
+        [comment(when), delete.commented()]
     });
     let steps = commands::retain(volume)
         .into_iter()
         .chain([commands::describe(volume)])
         .chain(start_afresh);
-    let (fix, data) = match replica(cx, volume) {
-        Some((pod, peers)) => {
+    let (fix, data) = match &replica {
+        Some((_, peers)) => {
             let summary = format!(
                 "unless {names} comes back, delete the claim and the pod, and the operator clones the instance again"
             );
-            let steps = steps.chain([commands::restart(pod).commented()]);
             let note = format!(
                 "this copy is on {names}{place}; {peers} ready, and should hold the same data"
             );
@@ -97,14 +100,12 @@ fn renamed<'a>(cx: &Context<'a>, volume: &Volume) -> Option<&'a Node> {
 
 /// The CloudNativePG standby that has this volume, and how many others are ready, the primary among them.
 fn replica<'a>(cx: &Context<'a>, volume: &Volume) -> Option<(&'a Pod, String)> {
-    const CLUSTER: &str = "cnpg.io/cluster";
     let pod = cx.cluster.pods_of_volume(volume).next()?;
     let database = pod.metadata.labels.get(CLUSTER)?;
     let instances = cx.cluster.objects.pods.starting_with(pod.namespace(), database);
     let ready: Vec<_> =
         instances.filter(|it| it.metadata.labels.has(CLUSTER, database) && it.is_ready()).collect();
-    let has_primary =
-        ready.iter().any(|it| it.metadata.labels.has("cnpg.io/instanceRole", "primary"));
+    let has_primary = ready.iter().any(|it| cloudnative_pg::is_primary(it));
     let verb = if ready.len() == 1 { "is" } else { "are" };
     has_primary
         .then(|| (pod, format!("{} {verb}", words::listed(ready.iter().map(|it| it.name())))))

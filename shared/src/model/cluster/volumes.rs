@@ -53,6 +53,22 @@ impl<'a> Cluster<'a> {
         claims
     }
 
+    /// The StatefulSet that has made a claim, and from which template.
+    pub fn maker_of(&self, claim: &Claim) -> Option<(&'a Workload, &'a ClaimTemplate)> {
+        let (stem, ordinal) = claim.name().rsplit_once('-')?;
+        ordinal.parse::<usize>().ok()?;
+        self.objects.stateful_sets.in_namespace(claim.namespace()).find_map(|set| {
+            let name = stem.strip_suffix(set.name().as_str())?.strip_suffix('-')?;
+            Some((set, set.spec.volume_claim_templates.iter().find(|it| it.metadata.name == name)?))
+        })
+    }
+
+    /// Whether its labels are only its template's, so that no tool which they name applies it.
+    pub fn is_only_from_a_template(&self, claim: &Claim) -> bool {
+        claim.metadata.controller().is_none_or(|it| it.kind == "StatefulSet")
+            && self.maker_of(claim).is_some()
+    }
+
     /// That of its volume, or else what it asks for.
     pub fn size_of(&self, claim: &Claim) -> Quantity {
         self.volume(&claim.spec.volume_name).map_or_else(|| claim.size(), Volume::size)

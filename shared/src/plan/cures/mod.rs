@@ -60,7 +60,11 @@ pub(super) fn advise_moves<'a>(
         let may_move = finding.fix.safety != Safety::Safe
             && finding.fix.steps().all(|step| step.object.known_kind() == Some(Kind::Node));
         if may_move && allows(finding, Cure::Move) {
-            finding.fix.commands.extend(advice::lines(model, placement, Setting::AsItStands));
+            let lines = advice::lines(model, placement, Setting::AsItStands);
+            // Its rule may have given the same way out.
+            if lines.last().is_some_and(|last| !finding.fix.commands.contains(last)) {
+                finding.fix.commands.extend(lines);
+            }
         }
         if finding.fix.plan.is_none() && allows(finding, Cure::OtherClass) {
             let claims = placement.mounts.iter().filter_map(Mount::claim);

@@ -9,8 +9,9 @@ use crate::diagnose::finding::{Fix, Plan};
 use crate::diagnose::remedies::rescheduling;
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::model::placement::{Check, Model, Placement, Source};
-use crate::model::{autoscaler, expand};
+use crate::model::{autoscaler, successor};
 use crate::objects::{Kind, Pod, PodState, Quantity, Resource};
+use crate::plan::moves::stopping::{is_serving, siblings};
 use crate::{Text, keys, words};
 
 /// How many nodes, pods of each node, and sets of each size are tried.
@@ -73,7 +74,8 @@ pub fn make(model: &mut Model<'_>, id: PodId) -> Result<Fix, Option<String>> {
     let plan: Plan = leaving.iter().map(|it| rescheduling::step(cluster, it, "evict")).collect();
     let caveat =
         "No room can be reserved, so another pod may take it first. That would show as unverified.";
-    let alone = leaving.iter().filter(|it| peers(cluster, it).all(|peer| !peer.is_ready()));
+    let alone =
+        leaving.iter().filter(|it| !siblings(cluster, it, &[it]).into_iter().any(is_serving));
     let outages = alone.map(|it| {
         format!("{} is its workload's only ready pod, so that is down for a while.", name(it))
     });
@@ -142,17 +144,10 @@ fn may_leave(cluster: &Cluster<'_>, pod: &Pod, waiting: &Pod, lack: &Lack) -> bo
         && pod.state() == PodState::Running
         && rescheduling::comes_back(cluster, pod)
         // A StatefulSet makes its pods in order, and waits for each.
-        && (set_of(pod).is_none() || peers(cluster, pod).all(Pod::is_ready))
+        && (set_of(pod).is_none() || siblings(cluster, pod, &[pod]).into_iter().all(is_serving))
         && volumes.all(|it| lack.lacks_slot && it.persistent_volume_claim.is_some())
         && !annotations.has(keys::SAFE_TO_EVICT, "false")
         && autoscaler::protection(cluster, pod).is_none()
-}
-
-/// The other pods of its workload.
-fn peers<'a>(cluster: &Cluster<'a>, pod: &Pod) -> impl Iterator<Item = &'a Pod> {
-    let owner = cluster.owner_of(pod);
-    let named_alike = cluster.objects.pods.starting_with(pod.namespace(), &owner.name);
-    named_alike.filter(move |it| it.name() != pod.name() && cluster.owner_of(it) == owner)
 }
 
 fn set_of(pod: &Pod) -> Option<(&Text, &Text)> {
@@ -162,8 +157,7 @@ fn set_of(pod: &Pod) -> Option<(&Text, &Text)> {
 
 /// The eviction API refuses a pod that has two budgets. A StatefulSet without one may have a quorum.
 fn is_within_budgets(cluster: &Cluster<'_>, pods: &[PodId]) -> bool {
-    let budgets =
-        pods.iter().map(|it| cluster.budgets_of(cluster.pod(*it)).collect_vec()).collect_vec();
+    let budgets = pods.iter().map(|it| cluster.guards_of(cluster.pod(*it))).collect_vec();
     let uses = |budget| budgets.iter().flatten().filter(|it| std::ptr::eq(**it, budget)).count();
     pods.iter().filter_map(|it| set_of(cluster.pod(*it))).all_unique()
         && budgets.iter().all(|own| {
@@ -202,6 +196,6 @@ fn new_home(model: &mut Model<'_>, id: PodId, old: NodeId) -> Option<NodeId> {
     let placement = model.place_among(id, &model.present - &model.cluster.set_of([old]));
     let usable = placement.usable();
     let is_safe = placement.feasible().is_subset(&usable);
-    let wished = expand::selected_for_successor(model.cluster, placement.pod);
+    let wished = successor::nodes(model.cluster, placement.pod);
     wished.map_or(usable.clone(), |it| it & &usable).first().filter(|_| is_safe)
 }

@@ -11,7 +11,7 @@ pub use crate::diagnose::remedies::growing::larger;
 use crate::diagnose::remedies::growth::Growth;
 use crate::diagnose::rules;
 use crate::model::cluster::Cluster;
-use crate::objects::{Claim, Quantity, Ref, Resource, Volume, Workload};
+use crate::objects::{Claim, Quantity, Ref, Resource, Volume};
 
 /// What its proposals go by in the place of a rule.
 const RULE: &str = "resize";
@@ -94,9 +94,7 @@ pub(super) fn prove(
         rule: RULE,
         ..Finding::new(claim, message, Data::safe("stays where it is"), fix)
     };
-    // A template's labels come down to its claims, which the tool itself never applies.
-    let is_of_a_set = claim.metadata.controller().is_none_or(|it| it.kind == "StatefulSet")
-        && !sets_of(&cluster, std::slice::from_ref(object)).is_empty();
+    let is_of_a_set = cluster.is_only_from_a_template(claim);
     let settings =
         &FixSettings { force_managed: settings.force_managed || is_of_a_set, ..settings.clone() };
     Some(Analysed::new(snapshot.clone()).prove(&finding, settings).map(|mut proposal| {
@@ -149,13 +147,8 @@ pub(super) fn observe(
 
 /// The StatefulSets that have made some of these claims.
 pub fn sets_of(cluster: &Cluster<'_>, claims: &[Ref]) -> Vec<Ref> {
-    let has_one = |set: &&Workload| {
-        let mut own =
-            set.spec.volume_claim_templates.iter().flat_map(|it| cluster.claims_from(set, it));
-        claims.iter().any(|it| it.namespace == *set.namespace())
-            && own.any(|(_, claim)| claims.contains(&claim.reference()))
-    };
-    cluster.objects.stateful_sets.iter().filter(has_one).map(Resource::reference).collect()
+    let makers = claims.iter().filter_map(|it| cluster.maker_of(cluster.objects.claims.find(it)?));
+    makers.map(|(set, _)| set.reference()).sorted().dedup().collect()
 }
 
 /// What is to be seen of a claim that asks for a size already.

@@ -53,6 +53,8 @@ fn alone<'a>(model: &mut Model<'a>, pod: PodId, among: &NodeSet) -> Result<Group
         placement.constraints.retain(|constraint| !is_claims(&constraint.source));
         return Err(Obstacle::NoPlace(proof::obstacles(model, &placement)));
     }
+    let nodes =
+        proof::by_its_template(model.cluster, placement.pod, nodes).map_err(Obstacle::NoPlace)?;
     let nodes = new_node::suiting(model, &placement, nodes).map_err(Obstacle::NoPlace)?;
     Ok(Group { nodes, needs, misfit: None })
 }

@@ -14,7 +14,6 @@ pub(crate) mod advice;
 mod approved;
 mod change;
 mod choice;
-pub mod cloudnative_pg;
 mod destinations;
 mod encryption;
 mod folders;
@@ -30,7 +29,7 @@ mod replicas;
 mod review;
 mod search;
 mod selection;
-mod stopping;
+pub(crate) mod stopping;
 mod ways;
 
 use serde::{Deserialize, Serialize};

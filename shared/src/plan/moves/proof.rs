@@ -6,8 +6,10 @@ use serde_json::json;
 use super::review::review;
 use super::{Obstacle, ProvedMove, Refusal, Transfer, Waivers, new_node, rebinding};
 use crate::model::cluster::Cluster;
+use crate::model::cluster::NodeSet;
 use crate::model::placement::{Model, Placement};
-use crate::objects::{Kind, Ref, Resource};
+use crate::model::successor;
+use crate::objects::{Kind, Pod, Ref, Resource};
 use crate::whatif::provisioner::{bind, provision};
 use crate::whatif::{merge, scheduler};
 use crate::{Snapshot, Text, keys};
@@ -111,6 +113,13 @@ fn place_all(model: &mut Model<'_>, moves: &[ProvedMove]) -> Placed {
         for id in pods {
             let placement = model.place(id);
             let (pod, usable) = (placement.pod.reference(), placement.usable());
+            let usable = match by_its_template(cluster, placement.pod, usable) {
+                Ok(usable) => usable,
+                Err(why) => {
+                    placed.1.push((index, Obstacle::Unplaceable { pod, why }));
+                    break;
+                }
+            };
             let chosen = cluster.node_id(&proposal.node).filter(|node| usable.contains(*node));
             let Some(node) = chosen.or(usable.first()) else {
                 let why = obstacles(model, &placement);
@@ -122,6 +131,21 @@ fn place_all(model: &mut Model<'_>, moves: &[ProvedMove]) -> Placed {
         }
     }
     placed
+}
+
+/// Those of a pod's nodes that its successor could get too. It is that which must mount the disk.
+pub(super) fn by_its_template(
+    cluster: &Cluster<'_>,
+    pod: &Pod,
+    nodes: NodeSet,
+) -> Result<NodeSet, String> {
+    match successor::nodes(cluster, pod) {
+        Some(allowed) if !nodes.is_empty() && !allowed.intersects(&nodes) => {
+            Err(format!("its template allows only these nodes: {}", cluster.list_nodes(&allowed)))
+        }
+        Some(allowed) => Ok(nodes & &allowed),
+        None => Ok(nodes),
+    }
 }
 
 /// Binds a claim to its target, or to a new volume in the node's place.

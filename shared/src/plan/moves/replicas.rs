@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{ProvedMove, cloudnative_pg};
+use super::ProvedMove;
 use crate::Text;
+use crate::model::cloudnative_pg;
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::model::placement::{Model, Mount};
 use crate::objects::{Pod, Ref, Resource};

@@ -128,7 +128,7 @@ pub(super) fn review_what_is_seen(
     for (transfer, claim) in transfers.iter_mut().zip(&claims) {
         snapshot::ensure_none_unready(cluster, claim)?;
         ensure_replaceable(claim, &pods)?;
-        caveats.extend(sources(cluster, transfer, claim, &pods, waivers)?);
+        caveats.extend(sources(cluster, transfer, claim, waivers)?);
         caveats.extend(damage(cluster, claim, &pods));
         caveats.extend(data(cluster, transfer, claim, &pods, waivers)?);
     }
@@ -245,7 +245,6 @@ fn sources(
     cluster: &Cluster<'_>,
     transfer: &Transfer,
     claim: &Claim,
-    pods: &[&Pod],
     waivers: Waivers,
 ) -> Result<Vec<String>, Obstacle> {
     let class = (claim.class_name().map_or("", Text::as_str) != transfer.class.as_str())
@@ -265,13 +264,7 @@ fn sources(
     if fields.is_empty() || transfer.method.is_back() {
         return Ok(Vec::new());
     }
-    let mut workloads = pods.iter().filter_map(|pod| Some((*pod, cluster.workload_of(pod)?)));
-    let template = workloads.find_map(|(pod, workload)| {
-        let mut templates = workload.spec.volume_claim_templates.iter();
-        let made_it = |it: &Text| *claim.name() == format!("{it}-{}", pod.name()).as_str();
-        Some((workload, templates.find(|it| made_it(&it.metadata.name))?))
-    });
-    Ok(vec![match (Manager::of(&claim.metadata), template) {
+    Ok(vec![match (Manager::of(&claim.metadata), cluster.maker_of(claim)) {
         // The template is right already.
         (_, Some((_, template))) if is_like(&template.spec) => return Ok(Vec::new()),
         (_, Some((workload, _))) if let Some(owner) = workload.metadata.controller() => format!(
@@ -280,10 +273,7 @@ fn sources(
             owner.name,
             workload.short()
         ),
-        // A template's labels come down to its claims, which the tool itself never applies.
-        (_, Some((workload, template)))
-            if claim.metadata.controller().is_none_or(|it| it.kind == "StatefulSet") =>
-        {
+        (_, Some((workload, template))) if cluster.is_only_from_a_template(claim) => {
             format!(
                 "Set {fields} in the claim template {} in the source of {}. Once all of its claims have \
              that, the StatefulSet is made again to match.",

@@ -4,8 +4,9 @@ use std::fmt::Display;
 
 use itertools::Itertools;
 
-use super::{Obstacle, cloudnative_pg};
+use super::Obstacle;
 use crate::model::cluster::Cluster;
+use crate::model::{cloudnative_pg, successor};
 use crate::objects::{Budget, Kind, Pod, PodState, Ref, Resource};
 use crate::words;
 
@@ -64,6 +65,10 @@ pub(super) fn review(
             (true, false) => {}
         }
     }
+    stop.caveats.extend(pods.iter().find_map(|pod| {
+        let why = successor::beyond_the_model(pod)?;
+        Some(format!("It is NOT proved that {} can run there: {why}.", pod.short()))
+    }));
     stop.caveats.extend(evicted.iter().find_map(|pod| held_up_siblings(cluster, pod, pods)));
     // After a switchover, the primary's budget covers another pod.
     if stop.switchover.is_none() {
@@ -89,7 +94,7 @@ fn held_up_siblings(cluster: &Cluster<'_>, pod: &Pod, own: &[&Pod]) -> Option<St
 }
 
 /// The unfinished pods of the same owner that are none of `own`.
-pub(super) fn siblings<'a>(cluster: &Cluster<'a>, pod: &Pod, own: &[&Pod]) -> Vec<&'a Pod> {
+pub(crate) fn siblings<'a>(cluster: &Cluster<'a>, pod: &Pod, own: &[&Pod]) -> Vec<&'a Pod> {
     let owner = cluster.owner_of(pod);
     let is_sibling = |other: &&Pod| {
         other.state() != PodState::Finished
@@ -101,7 +106,7 @@ pub(super) fn siblings<'a>(cluster: &Cluster<'a>, pod: &Pod, own: &[&Pod]) -> Ve
     cluster.objects.pods.starting_with(pod.namespace(), stem).filter(is_sibling).collect()
 }
 
-pub(super) fn is_serving(pod: &Pod) -> bool {
+pub(crate) fn is_serving(pod: &Pod) -> bool {
     pod.is_ready() && !pod.metadata.is_terminating()
 }
 

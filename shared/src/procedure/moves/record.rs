@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Downtime, manifests, ways};
+use crate::model::cloudnative_pg;
 use crate::objects::volume_move::Identity;
 use crate::objects::{Kind, Ref};
-use crate::plan::moves::{NewNode, Transfer, cloudnative_pg};
+use crate::plan::moves::{NewNode, Transfer};
 use crate::procedure::raw;
 use crate::procedure::volume::{POLICY, RETAIN};
 use crate::{Text, keys};

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::hold::is_ready;
 use super::{Failure, Flow, MoveView, fail, wait, write};
+use crate::model::cloudnative_pg;
 use crate::objects::{Kind, Object, Ref};
-use crate::plan::moves::cloudnative_pg;
 use crate::procedure::{ObjectVersion, Request, Wait, raw};
 
 const SWITCHING: &str = "Switchover in progress";

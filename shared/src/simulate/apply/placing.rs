@@ -8,8 +8,9 @@ use crate::Gap;
 use crate::model::cluster::{Cluster, PodId};
 use crate::model::growth::{self, Answer, Demand, Pools};
 use crate::model::placement::Model;
+use crate::model::successor::beyond_the_model;
 use crate::objects::{Kind, Pod, PodState, Resource};
-use crate::simulate::scenario::{MAY_GET_NO_NODE, STUCK_ALREADY, beyond_the_model, doubt};
+use crate::simulate::scenario::{MAY_GET_NO_NODE, STUCK_ALREADY, doubt};
 use crate::simulate::{Left, Moved, Reason, Stuck, cause, karpenter};
 use crate::whatif::scheduler;
 

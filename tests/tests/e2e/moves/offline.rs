@@ -215,6 +215,19 @@ fn a_budget_holds_an_unready_pod_unless_it_lets_those_go() -> Result<()> {
 }
 
 #[test]
+fn a_disk_goes_only_where_the_next_pod_can() -> Result<()> {
+    let line = "pod/pg-0 --to-zone eu-west-1b";
+    let selector = json!({"nodeSelector": {"topology.kubernetes.io/zone": "eu-west-1a"}});
+    for spec in [json!({"nodeName": "node-a1"}), selector] {
+        let set = [("StatefulSet", "pg", json!({"spec": {"template": {"spec": spec}}}))];
+        assert_says(&plan_on(ONE_ZONE, &set, line)?.expect_code(1)?, &["template allows only"]);
+    }
+    let foreign = [("Pod", "pg-0", json!({"spec": {"schedulerName": "volcano"}}))];
+    assert_says(&plan_on(ONE_ZONE, &foreign, line)?, &["NOT proved", "another scheduler"]);
+    Ok(())
+}
+
+#[test]
 fn a_manifest_tells_its_reviewer_what_is_left_out_and_what_would_block_it() -> Result<()> {
     let budget = json!({
         "apiVersion": "policy/v1", "metadata": {"namespace": "app"},

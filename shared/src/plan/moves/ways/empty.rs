@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use super::{Carries, Way};
+use crate::model::cloudnative_pg;
 use crate::objects::{Pod, Resource};
 use crate::plan::moves::change::Change;
-use crate::plan::moves::{Obstacle, Transfer, cloudnative_pg, stopping};
+use crate::plan::moves::{Obstacle, Transfer, stopping};
 use crate::words;
 
 pub(super) struct Empty;

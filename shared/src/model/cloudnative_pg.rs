@@ -6,9 +6,9 @@ use crate::objects::{Command, Kind, Pod, Ref, Resource};
 
 /// With its group, since many operators have a `Cluster`.
 pub const KIND: &str = "Cluster.postgresql.cnpg.io";
-const CLUSTER: &str = "cnpg.io/cluster";
+pub(crate) const CLUSTER: &str = "cnpg.io/cluster";
 
-pub(super) fn manages(object: &impl Resource) -> bool {
+pub(crate) fn manages(object: &impl Resource) -> bool {
     object.meta().labels.contains(CLUSTER)
 }
 
@@ -18,13 +18,13 @@ pub(crate) fn is_primary(pod: &Pod) -> bool {
 }
 
 /// The Cluster that a pod is the primary of.
-pub(super) fn led_by(pod: &Pod) -> Option<Ref> {
+pub(crate) fn led_by(pod: &Pod) -> Option<Ref> {
     let name = pod.metadata.labels.get(CLUSTER).filter(|_| is_primary(pod))?.clone();
     Some(Ref { kind: KIND.into(), namespace: pod.namespace().clone(), name })
 }
 
 /// The command after which the operator joins a new instance, in place of one that has this claim.
-pub(super) fn replacement(claim: &Ref, pods: &[&Pod]) -> Command {
+pub(crate) fn replacement(claim: &Ref, pods: &[&Pod]) -> Command {
     let named = |name| Ref::new(Kind::PersistentVolumeClaim, &claim.namespace, &name);
     let claims = pods.iter().flat_map(|pod| pod.claim_names()).map(named);
     let all = [claim.clone()].into_iter().chain(claims).chain(pods.iter().map(|it| it.reference()));
