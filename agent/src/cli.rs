@@ -1,13 +1,11 @@
 //! The command line.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::Context;
-use jiff::SignedDuration;
 use tokio::net::TcpListener;
+use voltopo::flags::{self, Listen};
 use voltopo::{Text, words};
 
 use crate::csi::CallPolicy;
@@ -37,7 +35,7 @@ pub struct Cli {
 
     /// Where to serve /metrics, /healthz and /readyz
     #[arg(long, env = "LISTEN", value_name = "[IP]:PORT", default_value = ":9847")]
-    pub listen: Listen,
+    listen: Listen,
 
     /// How often to ping the drivers and look at the mounts
     #[arg(long, env = "INTERVAL", value_name = "DURATION", default_value = "2s")]
@@ -82,33 +80,12 @@ impl Cli {
             is_on_request: self.once,
         }
     }
-}
 
-/// The addresses to try, in order.
-#[derive(Clone, Debug)]
-pub struct Listen(Vec<SocketAddr>);
-
-impl Listen {
     pub async fn bind(&self) -> anyhow::Result<TcpListener> {
-        TcpListener::bind(self.0.as_slice()).await.with_context(|| {
-            format!("cannot listen on {}; choose another --listen", words::listed(&self.0))
+        let Listen(addresses) = &self.listen;
+        TcpListener::bind(addresses.as_slice()).await.with_context(|| {
+            format!("cannot listen on {}; choose another --listen", words::listed(addresses))
         })
-    }
-}
-
-impl FromStr for Listen {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let wrong = "expected an address such as :9847 or 127.0.0.1:9847";
-        let (host, port) = text.rsplit_once(':').ok_or(wrong)?;
-        let port: u16 = port.parse().or(Err(wrong))?;
-        Ok(Self(match host {
-            // IPv6 takes IPv4 connections too, but a host can have it switched off.
-            "" => vec![(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()],
-            "localhost" => vec![(Ipv4Addr::LOCALHOST, port).into()],
-            _ => vec![text.parse().or(Err(wrong))?],
-        }))
     }
 }
 
@@ -121,7 +98,7 @@ fn node_name(text: &str) -> Result<Text, &'static str> {
 }
 
 fn duration(text: &str, least: Duration) -> Result<Duration, String> {
-    let parsed = text.parse::<SignedDuration>().ok().and_then(|signed| signed.try_into().ok());
+    let parsed = flags::duration(text).ok().and_then(|signed| signed.try_into().ok());
     parsed
         .filter(|duration| (least..=DAY).contains(duration))
         .ok_or_else(|| format!("expected a duration such as 5s or 10m, from {least:?} to 24h"))

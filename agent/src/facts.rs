@@ -102,7 +102,7 @@ impl Facts {
 /// Each driver's entry that counts: the one that the kubelet sees, or else a stray one.
 pub fn leading_entries(status: &ReportStatus) -> impl Iterator<Item = &DriverReport> {
     let names = status.drivers.iter().map(|entry| &entry.name).unique();
-    names.filter_map(|name| status.driver_anywhere(name))
+    names.filter_map(|name| status.leading_entry(name))
 }
 
 fn summary(status: &ReportStatus) -> ReportSummary {

@@ -89,7 +89,7 @@ async fn print_once(cli: &Cli, mut inspector: Inspector) -> Result<()> {
 async fn serve(cli: &Cli, host: Host, inspector: Inspector) -> Result<()> {
     let node = cli.node_name.as_ref().context("--node-name is missing")?;
     let api = cluster::Api::connect().await?;
-    let listener = cli.listen.bind().await?;
+    let listener = cli.bind().await?;
     info!(version = VERSION, %node, listen = %listener.local_addr()?, "started");
 
     let facts = watch::Sender::new(Facts::default());

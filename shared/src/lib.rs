@@ -21,7 +21,7 @@ mod whatif;
 pub use self::base::provider::Provider;
 pub use self::base::text::{Text, printable};
 pub use self::base::version::{InvalidVersion, Version};
-pub use self::base::{keys, patch, words};
+pub use self::base::{errno, flags, keys, patch, words};
 pub use self::drivers::Locality;
 pub use self::objects::dmi::Dmi;
 pub use self::objects::snapshot::{Gap, Snapshot};

@@ -8,12 +8,11 @@ use kube::api::{
     ApiResource, DynamicObject, GroupVersionKind, ListParams, WatchEvent, WatchParams,
 };
 use kube::config::KubeConfigOptions;
-use kube::core::{ListMeta, Request, Status};
+use kube::core::{Request, Status};
 use kube::{Client, Config};
-use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::time::{sleep, timeout};
-use voltopo::objects::Kind;
+use voltopo::objects::{Kind, List};
 
 pub const NODES: &str = "/api/v1/nodes";
 pub const VOLUMES: &str = "/api/v1/persistentvolumes";
@@ -23,13 +22,6 @@ pub const WATCH_SECONDS: std::ops::Range<u32> = 240..290;
 const PATIENCE: Duration = Duration::from_secs(15);
 
 pub struct Api(Client);
-
-/// One page of a list.
-#[derive(Deserialize)]
-pub struct List<T> {
-    pub metadata: ListMeta,
-    pub items: Option<Vec<T>>,
-}
 
 impl Api {
     /// The server is not contacted yet, so only a wrong configuration fails.
@@ -66,7 +58,7 @@ impl Api {
         // No object can have this name, so the server's cache answers with the version alone.
         let nothing = ListParams::default().fields("metadata.name=-").match_any();
         let list: List<IgnoredAny> = self.send(Request::new(collection).list(&nothing)?).await?;
-        Ok(list.metadata.resource_version.unwrap_or_default())
+        Ok(list.metadata.resource_version.to_string())
     }
 
     /// A few minutes of changes after `version`. The server's errors are `Err`.

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use voltopo::keys;
 use voltopo::objects::FoundBy;
 
 use super::{Root, mounts, registry_in};
@@ -14,8 +15,8 @@ const DEFAULT_DIR: &str = "/var/lib/kubelet";
 /// The default, k0s, MicroK8s and early k3s. Today's k3s, RKE2 and Talos use the default.
 const KNOWN_DIRS: [&str; 4] = [
     DEFAULT_DIR,
-    "/var/lib/k0s/kubelet",
-    "/var/snap/microk8s/common/var/lib/kubelet",
+    keys::K0S_KUBELET_DIR,
+    keys::MICROK8S_KUBELET_DIR,
     "/var/lib/rancher/k3s/agent/kubelet",
 ];
 

@@ -8,8 +8,8 @@ use std::time::Duration;
 use futures::future::join_all;
 use jiff::Timestamp;
 use tokio::time::Instant;
-use voltopo::Text;
 use voltopo::objects::{MountState, PodMount, Usage};
+use voltopo::{Text, errno};
 
 use super::mounts::{CSI_VOLUMES, Key};
 use super::{Host, Root};
@@ -101,10 +101,10 @@ fn next(last: Option<&Reading>, outcome: io::Result<Usage>) -> Option<Reading> {
     };
     let error = match Errno::from_io_error(&error) {
         _ if error.kind() == io::ErrorKind::TimedOut => "it does not answer",
-        Some(Errno::NOTCONN) => "transport endpoint is not connected",
-        Some(Errno::STALE) => "stale file handle",
-        Some(Errno::IO) => "input/output error",
-        Some(Errno::HOSTDOWN) => "host is down",
+        Some(Errno::NOTCONN) => errno::NOT_CONNECTED,
+        Some(Errno::STALE) => errno::STALE,
+        Some(Errno::IO) => errno::IO,
+        Some(Errno::HOSTDOWN) => errno::HOST_DOWN,
         _ => return None,
     };
     let since = match last {

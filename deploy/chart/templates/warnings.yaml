@@ -1,6 +1,6 @@
 {{- if .Values.admissionWarnings.enabled }}
 {{- $labels := include "voltopo.labels" (list . "voltopo") }}
-{{- $inTree := list "kubernetes.io/aws-ebs" "kubernetes.io/azure-disk" "kubernetes.io/cinder" "kubernetes.io/gce-pd" }}
+{{- $inTree := list "kubernetes.io/aws-ebs" "kubernetes.io/azure-disk" "kubernetes.io/cinder" "kubernetes.io/gce-pd" "kubernetes.io/vsphere-volume" }}
 {{- $zonal := concat (.Values.admissionWarnings.zonalDrivers | default list) $inTree }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -30,8 +30,12 @@ spec:
           key in ['zone', 'zones', 'zoneId', 'availability'] && !variables.parameters[key].contains(','))
     - name: isZoneRedundant
       expression: variables.parameters.exists(key, variables.parameters[key].upperAscii().endsWith('_ZRS'))
+    - name: isInBothZones
+      expression: >-
+        variables.parameters[?'replication-type'].orValue('') == 'regional-pd' && size(variables.terms) == 1
+        && variables.terms[0].?matchLabelExpressions.orValue([]).exists(it, size(it.values) == 2)
   validations:
-    - expression: variables.hasOnePlace || variables.isZoneRedundant
+    - expression: variables.hasOnePlace || variables.isZoneRedundant || variables.isInBothZones
       message: >-
         An Immediate class picks each disk's zone before its pod is placed, and the pod may not fit
         there. Set volumeBindingMode to WaitForFirstConsumer.

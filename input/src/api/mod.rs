@@ -4,5 +4,5 @@ mod page;
 pub mod protobuf;
 mod wire;
 
-pub use self::page::{Cursor, Item, Page, item_from_json};
+pub use self::page::{Item, Page, item_from_json};
 pub use crate::json::Identity;

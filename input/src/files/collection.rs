@@ -59,7 +59,12 @@ impl Collection {
                 if let Some(place) = place {
                     self.places.note(reference.clone(), None, place);
                 }
-                self.others.insert(reference, manifest);
+                let known =
+                    self.others.entry(reference.clone()).or_insert_with(|| manifest.clone());
+                if *known != manifest {
+                    self.disputed.insert(reference);
+                    *known = std::cmp::max_by_key(known.take(), manifest, Value::to_string);
+                }
             }
             Decoded::Unusable(gap) => {
                 match (gap.object.clone(), place) {
@@ -85,8 +90,9 @@ impl Collection {
         }
     }
 
-    pub fn has_list_of(&self, kind: Kind) -> bool {
-        self.pages.iter().any(|page| page.is_of(kind))
+    /// The kinds of which there is a server's list, even an empty one.
+    pub fn listed(&self) -> impl Iterator<Item = Kind> {
+        self.pages.iter().flat_map(|page| &page.kinds).copied()
     }
 
     fn keep_newest(&mut self, new: Object) {

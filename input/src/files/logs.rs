@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use voltopo::diagnose::analysis::Log;
 
+use super::bundle::is_log;
 use super::error::Error;
 use super::file::Member;
 use super::input::{Input, Opened};
@@ -17,10 +18,10 @@ const TAIL: usize = 2 << 20;
 /// Those of the logs that the files have. What cannot be read was reported with the objects.
 pub fn read_logs(paths: &[PathBuf], wanted: &[Log]) -> BTreeMap<Log, String> {
     let mut found = BTreeMap::new();
-    let is_wanted = |path: &Path| wanted.iter().any(|log| holds(path, log));
+    let is_wanted = |path: &Path| wanted.iter().any(|log| is_log(path, log));
     let mut keep = |Member { path, content, .. }: Member<'_>| -> Result<(), Error> {
         let text = content.ok().and_then(|it| tail(it).ok()).unwrap_or_default();
-        for log in wanted.iter().filter(|log| holds(path, log)) {
+        for log in wanted.iter().filter(|log| is_log(path, log)) {
             found.entry(log.clone()).or_insert_with(String::new).push_str(&text);
         }
         Ok(())
@@ -36,26 +37,6 @@ pub fn read_logs(paths: &[PathBuf], wanted: &[Log]) -> BTreeMap<Log, String> {
         };
     }
     found
-}
-
-fn holds(path: &Path, log: &Log) -> bool {
-    let parts: Vec<&str> = path.iter().map(|part| part.to_str().unwrap_or_default()).collect();
-    let (pod, container) = (&log.pod.name, log.container.as_str());
-    match *parts {
-        // must-gather
-        [.., folder, own, _, "logs", file @ ("current.log" | "previous.log")] => {
-            pod == folder && own == container && (log.is_previous || file == "current.log")
-        }
-        // kubectl cluster-info dump
-        [.., folder, "logs.txt"] => pod == folder,
-        // troubleshoot.sh and Rancher
-        [.., folder, file] => {
-            let ending = file.strip_prefix(container).filter(|_| pod == folder);
-            ending == Some(".log")
-                || log.is_previous && matches!(ending, Some("-previous.log" | ".log.1"))
-        }
-        _ => false,
-    }
 }
 
 fn tail(mut content: impl Read) -> io::Result<String> {

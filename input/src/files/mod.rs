@@ -100,10 +100,10 @@ fn read_cluster(
     now: Timestamp,
     locate: bool,
 ) -> Result<(Snapshot, Trace), Error> {
-    let (contents, bundle, noise) = load(inputs, Purpose::Cluster { locate })?;
+    let (contents, mut bundle, noise) = load(inputs, Purpose::Cluster { locate })?;
+    bundle.add_lists(contents.listed());
     let mut gaps = contents.gaps();
-    let lists_budgets = contents.has_list_of(Kind::PodDisruptionBudget)
-        || bundle.has_list_of(Kind::PodDisruptionBudget);
+    let lists_budgets = bundle.has_list_of(Kind::PodDisruptionBudget);
     let Collection { objects, places, capture, has_snapshot_api, .. } = contents;
     if bundle.is_insights(&objects) {
         return Err(fault_of_all(inputs, Problem::Insights));

@@ -9,7 +9,7 @@ use super::piece::Piece;
 /// A list as a server sent it, whole or in part.
 pub struct Page {
     place: String,
-    kinds: Vec<Kind>,
+    pub kinds: Vec<Kind>,
     /// The pages of one list share it.
     resource_version: Value,
     size: u64,
@@ -31,10 +31,6 @@ impl Page {
             size: items.count as u64,
             remaining: if continues { counted } else { Some(0) },
         })
-    }
-
-    pub fn is_of(&self, kind: Kind) -> bool {
-        self.kinds.contains(&kind)
     }
 
     /// A page does not name the token that led to it, so only the counts can show that it is next.

@@ -64,6 +64,13 @@ impl Trace {
         doubts
     }
 
+    /// The same, with what the files may lack of the budgets.
+    pub fn doubts_about_emptying(&self, snapshot: &Snapshot) -> Vec<Gap> {
+        let mut doubts = self.doubts_about_pods(snapshot);
+        doubts.extend(self.doubt_about_budgets(snapshot));
+        doubts
+    }
+
     /// kubectl prints nothing of a kind that has no objects, so files may as well have left it out.
     pub fn doubt_about_budgets(&self, snapshot: &Snapshot) -> Option<Gap> {
         let kind = Kind::PodDisruptionBudget;

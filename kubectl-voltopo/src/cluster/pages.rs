@@ -6,11 +6,10 @@ use bytes::Bytes;
 use http::StatusCode;
 use kube::api::ListParams;
 use kube::core::Request;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio_util::task::AbortOnDropHandle;
-use voltopo::objects::Kind;
-use voltopo_input::api::{self, Cursor, protobuf};
+use voltopo::objects::{Cursor, Kind, List};
+use voltopo_input::api::{self, protobuf};
 
 use super::connection::{Built, Connection, Error, JSON, Reply};
 
@@ -32,15 +31,6 @@ pub struct Pages<'a> {
 
 /// A body on its way, and whether it is protobuf.
 type Download = AbortOnDropHandle<Result<(Bytes, bool), Error>>;
-
-#[derive(Deserialize)]
-#[serde(bound = "T: Deserialize<'de>")]
-struct Page<T> {
-    metadata: Cursor,
-    /// Null in an empty list of metadata, but never missing.
-    #[serde(deserialize_with = "Option::deserialize")]
-    items: Option<Vec<T>>,
-}
 
 impl<'a> Pages<'a> {
     pub fn new(connection: &'a Connection, collection: &'a Request, first: ListParams) -> Self {
@@ -64,10 +54,10 @@ impl<'a> Pages<'a> {
     pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<Vec<T>>, Error> {
         let Some(asked) = self.next.take() else { return Ok(None) };
         let body = self.connection.fetch((self.list)(self.collection, &asked)).await?;
-        let Page { metadata, items } = serde_json::from_slice(&body)
+        let List { metadata, items } = serde_json::from_slice(&body)
             .map_err(|cause| self.connection.malformed(format!("a list is broken ({cause})")))?;
         self.turn(asked, &metadata)?;
-        Ok(Some(items.unwrap_or_default()))
+        Ok(Some(items))
     }
 
     pub async fn filter<T: DeserializeOwned>(
@@ -110,11 +100,9 @@ impl<'a> Pages<'a> {
     }
 
     fn turn(&mut self, asked: ListParams, cursor: &Cursor) -> Result<(), Error> {
-        let token = cursor.r#continue.as_str();
-        if asked.continue_token.as_deref() == Some(token) {
-            return Err(self.connection.malformed("a list repeats the same page"));
-        }
-        self.next = (!token.is_empty()).then(|| asked.continue_token(token));
+        let next = cursor.next(asked.continue_token.as_deref());
+        let token = next.map_err(|error| self.connection.malformed(error.to_string()))?;
+        self.next = token.map(|token| asked.continue_token(token));
         Ok(())
     }
 }
@@ -132,20 +120,4 @@ async fn cheapest_reply(
         }
     }
     connection.read(list(), JSON).await
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::{Value, from_value, json};
-
-    use super::*;
-
-    #[test]
-    fn items_may_be_null_but_not_missing() {
-        let items = |page| from_value::<Page<Value>>(page).map(|page| page.items).ok();
-        assert_eq!(items(json!({"metadata": {}, "items": null})), Some(None));
-        assert_eq!(items(json!({"metadata": {}, "items": [1]})), Some(Some(vec![json!(1)])));
-        assert_eq!(items(json!({"metadata": {}})), None);
-        assert_eq!(items(json!({"items": []})), None);
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use voltopo::diagnose::analysis::Severity;
 use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Command, Kind};
@@ -146,12 +146,7 @@ async fn find(globals: &Globals, image: Option<&str>) -> Result<(Source, Install
 
 fn namespace(globals: &Globals) -> Result<Option<&str>> {
     let Some(name) = globals.namespace() else { return Ok(None) };
-    let fits = name.len() <= 63
-        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-    ensure!(
-        fits,
-        "{name:?} cannot be a namespace: use up to 63 lower-case letters, digits and dashes"
-    );
+    voltopo::flags::namespace(name).map_err(anyhow::Error::msg)?;
     Ok(Some(name))
 }
 

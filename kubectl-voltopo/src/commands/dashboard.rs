@@ -49,9 +49,7 @@ impl Args {
         let source = globals.open().await?;
         let snapshot = match source.origin {
             Origin::Live(_) => None,
-            Origin::Files | Origin::Demo => {
-                Some(source.read(None).await.inspect(crate::view::note_a_newer_release)?)
-            }
+            Origin::Files | Origin::Demo => Some(globals.read_from(&source, false).await?),
         };
         let usual = source.namespace().cloned();
         let lookup = Lookup::new(globals.namespace(), usual.as_ref());

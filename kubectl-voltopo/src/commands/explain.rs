@@ -133,14 +133,7 @@ impl Args {
             Request::Labelled(kind) => labelled(cluster, *kind, self.selection.scope(globals)),
             Request::Named(targets) => {
                 let lookup = Lookup::new(globals.namespace(), source.namespace());
-                let resolve = |target: &Target| match target.kind {
-                    // A driver needs no CSIDriver object.
-                    Kind::CSIDriver if cluster.driver(&target.name).is_some() => {
-                        Ok(Ref::cluster_scoped(target.kind, &target.name))
-                    }
-                    _ => target.resolve(cluster.snapshot, lookup),
-                };
-                targets.iter().map(resolve).collect()
+                targets.iter().map(|it| it.resolve(cluster.snapshot, lookup)).collect()
             }
         }
     }

@@ -10,7 +10,7 @@ use voltopo_input::files::Trace;
 use super::status::Threshold;
 use super::values::{duration, rule_name, suggestion};
 use crate::engine::journal;
-use crate::source::{Origin, Source, SourceArgs};
+use crate::source::{Source, SourceArgs};
 use crate::view::{self, Gate};
 
 const DEFAULT_GRACE: &str = "2m";
@@ -100,26 +100,38 @@ impl Globals {
     /// The same for a command to which an absent pod means an unused claim or an empty node.
     pub async fn read_with_doubts(&self) -> anyhow::Result<(Source, Snapshot)> {
         let (source, mut snapshot, trace) = self.read_traced(false).await?;
-        snapshot.gaps.extend(trace.doubts_about_pods(&snapshot));
-        snapshot.gaps.extend(trace.doubt_about_budgets(&snapshot));
+        snapshot.gaps.extend(trace.doubts_about_emptying(&snapshot));
         Ok((source, snapshot))
     }
 
     /// The same, with what files tell beside their objects. `locate` keeps the line of each.
     pub async fn read_traced(&self, locate: bool) -> anyhow::Result<(Source, Snapshot, Trace)> {
         let source = self.open().await?;
-        let (mut snapshot, trace) = source.read_traced(self.namespace(), locate).await?;
-        view::note_a_newer_release(&snapshot);
-        trace.noise.iter().for_each(|line| view::note(line));
-        if matches!(source.origin, Origin::Live(_)) {
-            journal::add_own_entries(&mut snapshot);
-        }
+        let (snapshot, trace) = self.read_from(&source, locate).await?;
         self.ensure_scope(&snapshot)?;
         // Freeing a large cluster object by object would add a tenth to the run, just before its end.
         if !self.is_one_of_several {
             std::mem::forget(snapshot.objects.clone());
         }
         Ok((source, snapshot, trace))
+    }
+
+    /// Reads an open source, whether or not it has the namespace that was named.
+    pub async fn read_from(
+        &self,
+        source: &Source,
+        locate: bool,
+    ) -> anyhow::Result<(Snapshot, Trace)> {
+        let (mut snapshot, trace) = source.read_traced(self.namespace(), locate).await?;
+        view::note_a_newer_release(&snapshot);
+        trace.noise.iter().for_each(|line| view::note(line));
+        journal::add_own_entries(source, &mut snapshot);
+        Ok((snapshot, trace))
+    }
+
+    /// The same without the trace, as after a change.
+    pub async fn read_again(&self, source: &Source) -> anyhow::Result<Snapshot> {
+        Ok(self.read_from(source, false).await?.0)
     }
 
     /// A mistyped namespace has no findings, and must not pass for a healthy one.

@@ -11,7 +11,7 @@ use voltopo::plan::moves::Origin;
 use voltopo::{Text, keys, words};
 
 use super::selection::no_match;
-use super::target::{Lookup, Target};
+use super::target::{Lookup, Target, node_name};
 use super::values::suggestion;
 
 /// The nodes that have these labels or these names, and all nodes if given neither.
@@ -40,8 +40,7 @@ pub fn choose(
         return Ok(cluster.all_nodes().clone());
     }
     let resolve = |name: &String| {
-        let name = name.strip_prefix("node/").unwrap_or(name).into();
-        let target = Target { kind: Kind::Node, name };
+        let target = Target { kind: Kind::Node, name: node_name(name) };
         Ok(target.resolve(cluster.snapshot, Lookup::Preferring(None))?.name)
     };
     Ok(cluster.nodes_named(&names.iter().map(resolve).collect::<Result<Vec<_>>>()?))
@@ -65,15 +64,13 @@ pub fn choose_with_zones(
 
 /// The nodes of some zones, each of which must exist.
 fn in_zones(cluster: &Cluster<'_>, names: &[String]) -> Result<NodeSet> {
-    let zones = ensure_zones(cluster)?;
     names.iter().try_fold(cluster.no_nodes(), |chosen, name| {
-        let known = zones.get(&Text::from(name.as_str())).cloned();
-        let by_driver =
-            || Some(Origin::Zone(name.as_str().into()).nodes(cluster)).filter(|it| !it.is_empty());
-        let Some(nodes) = known.or_else(by_driver) else {
+        let nodes = Origin::Zone(name.as_str().into()).nodes(cluster);
+        if nodes.is_empty() {
+            let zones = ensure_zones(cluster)?;
             let hint = suggestion(words::nearest(name, zones.keys().copied()));
             bail!("no node is in zone {name}; the zones are {}{hint}", words::listed(zones.keys()));
-        };
+        }
         Ok(chosen | &nodes)
     })
 }

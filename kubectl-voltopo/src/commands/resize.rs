@@ -86,11 +86,7 @@ impl Args {
         // The data have room for one plan, so what the others withhold becomes a warning.
         let (mut plan, mut others) = (Arc::new(Plan::Fixes(Fixes::default())), Vec::new());
         loop {
-            if !resizing.moving.is_empty() {
-                let names = resizing.moving.iter().map(|it| &it.name);
-                console.source.read_usage_of(&mut snapshot, globals.namespace(), names).await;
-            }
-            match resizing.next(&snapshot, &console.receipt) {
+            match resizing.next(&console.source, &snapshot, &console.receipt).await {
                 None => break,
                 Some(Turn::Wait(sizes)) => console.observe(sizes).await?,
                 Some(Turn::Plan(Phase::Template, intent)) => {
@@ -106,7 +102,7 @@ impl Args {
                 }
             }
             if console.may_have_changed_a_cluster() {
-                snapshot = console.source.read(globals.namespace()).await?;
+                snapshot = globals.read_again(&console.source).await?;
             }
         }
         for Withheld { finding, reason, .. } in others.iter().flat_map(|it| withheld(it)) {

@@ -1,6 +1,5 @@
 //! `serve`: watches the cluster, serves its findings as Prometheus metrics, and can act on them.
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,6 +23,8 @@ use crate::serve::{self, Analyser, Sources};
 use crate::signals::Signals;
 use crate::source::{Origin, Source};
 use crate::view::note;
+use voltopo::flags::Listen;
+use voltopo::words;
 
 const EXAMPLES: &str = "\
 It only reads, unless --events, --fix safe, --moves or --tell-agents makes it a controller. Of
@@ -43,8 +44,8 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 #[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct Args {
     /// Where to serve /metrics, /healthz and /readyz; :PORT for every IPv4 address
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9737", value_parser = address)]
-    listen: SocketAddr,
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9737")]
+    listen: Listen,
 
     /// Write each error as a Warning Event on the pods that it blocks, and on their claims
     #[arg(long)]
@@ -159,8 +160,11 @@ impl Args {
                 (watch::channel(View { snapshot, state: State::Fresh }).1, None)
             }
         };
-        let listener = TcpListener::bind(self.listen).await.with_context(|| {
-            format!("cannot listen on {}; choose another address with --listen", self.listen)
+        let listener = TcpListener::bind(self.listen.0.as_slice()).await.with_context(|| {
+            format!(
+                "cannot listen on {}; choose another address with --listen",
+                words::listed(&self.listen.0)
+            )
         })?;
         note(&format!("Serving http://{}/metrics", listener.local_addr()?));
 
@@ -190,14 +194,4 @@ async fn ensure_scope(mut views: watch::Receiver<View>, globals: &Globals) -> an
     let first = views.wait_for(|view| !matches!(view.state, State::Loading(_))).await;
     let snapshot = first.ok().and_then(|view| view.snapshot.clone());
     snapshot.map_or(Ok(()), |snapshot| globals.ensure_scope(&snapshot))
-}
-
-fn address(given: &str) -> Result<SocketAddr, &'static str> {
-    let on = |host: Ipv4Addr, port: &str| port.parse().map(|port: u16| (host, port).into()).ok();
-    let parsed = match given.split_once(':') {
-        Some(("", port)) => on(Ipv4Addr::UNSPECIFIED, port),
-        Some(("localhost", port)) => on(Ipv4Addr::LOCALHOST, port),
-        _ => given.parse().ok(),
-    };
-    parsed.ok_or("expected an address such as 127.0.0.1:9737, [::]:9737 or :9737")
 }

@@ -3,16 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use voltopo::Snapshot;
-use voltopo::diagnose::analysis::Options;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
-use voltopo::objects::{Claim, Node, Pod, PodState, Resource};
+use voltopo::objects::Resource;
 use voltopo::words::count;
 use voltopo_input::files::Destination;
 
 use super::{Globals, Status};
 use crate::view;
+use voltopo::plan::count_settling;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,7 +59,8 @@ impl Args {
         {
             view::note("note: -n does not narrow a snapshot; it holds other namespaces too");
         }
-        if let young @ 1.. = settling(&snapshot, &globals.options()) {
+        let cluster = Cluster::new(&snapshot);
+        if let young @ 1.. = count_settling(&mut Model::new(&cluster), &globals.options()) {
             view::note(&format!(
                 "note: the cluster is still settling, with {} younger than the grace. Time stands \
                  still in a snapshot: check it with --grace 0s, or take another later",
@@ -69,21 +69,4 @@ impl Args {
         }
         Ok(Status::Clean)
     }
-}
-
-/// How many findings the grace hides. A cluster in which nothing waits is spared the analysis.
-fn settling(snapshot: &Snapshot, options: &Options) -> usize {
-    let objects = &snapshot.objects;
-    let waits = |pod: &Pod| {
-        pod.needs_storage()
-            && (pod.metadata.is_terminating()
-                || matches!(pod.state(), PodState::Waiting | PodState::Starting))
-    };
-    if !objects.pods.iter().any(waits)
-        && objects.claims.iter().all(Claim::is_bound)
-        && objects.nodes.iter().all(Node::is_ready)
-    {
-        return 0;
-    }
-    voltopo::plan::count_settling(&mut Model::new(&Cluster::new(snapshot)), options)
 }

@@ -3,6 +3,7 @@
 use anyhow::{Context, bail};
 use itertools::Itertools;
 use voltopo::diagnose::rules;
+use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Kind, Ref, Resource, Workload};
 use voltopo::{Snapshot, Text, words};
 
@@ -29,6 +30,11 @@ impl<'a> Lookup<'a> {
     pub fn new(given: Option<&'a Text>, usual: Option<&'a Text>) -> Self {
         given.map_or(Self::Preferring(usual), Self::In)
     }
+}
+
+/// A node as `kubectl get nodes` or its `-o name` gives it.
+pub fn node_name(word: &str) -> Text {
+    word.strip_prefix("node/").unwrap_or(word).into()
 }
 
 /// The kind that kubectl knows by this name.
@@ -95,6 +101,12 @@ impl Target {
                 bail!("{title} was not found; that name exists in namespace {namespaces}")
             }
             [_, ..] => bail!("{title} exists in namespaces {namespaces}; choose one with -n"),
+            // A driver needs no CSIDriver object.
+            [] if self.kind == Kind::CSIDriver
+                && Cluster::new(snapshot).driver(&self.name).is_some() =>
+            {
+                Ok(title)
+            }
             [] => {
                 let mut gaps = snapshot.gaps.iter().filter(|gap| gap.kind == Some(self.kind));
                 let hides_it = |gap: &&voltopo::Gap| match (gap.in_namespace(), &gap.object) {
@@ -109,14 +121,7 @@ impl Target {
                 }
                 let mut sets = snapshot.objects.stateful_sets.iter();
                 let makes_it = |set: &&Workload| {
-                    let Some((name, ordinal)) = self.name.rsplit_once('-') else { return false };
-                    let index = ordinal
-                        .parse()
-                        .ok()
-                        .and_then(|it: usize| it.checked_sub(set.spec.ordinals.start));
-                    set.name() == name
-                        && index.is_some_and(|it| it < set.replicas())
-                        && (!strict || wanted == Some(set.namespace()))
+                    set.wants_pod(&self.name) && (!strict || wanted == Some(set.namespace()))
                 };
                 if let Some(set) = sets.find(makes_it).filter(|_| self.kind == Kind::Pod) {
                     bail!("{title} does not exist yet. For why, explain {}", set.reference());

@@ -1,23 +1,13 @@
 //! Parsers for the values of flags.
 
 use itertools::Itertools;
-use jiff::{SignedDuration, Span, SpanRelativeTo};
 use voltopo::diagnose::rules;
+pub use voltopo::flags::duration;
 use voltopo::{Text, words};
 
 /// The end of a message about a name that was not found.
 pub fn suggestion(nearest: Option<impl std::fmt::Display>) -> String {
     nearest.map(|name| format!("; did you mean {name}?")).unwrap_or_default()
-}
-
-/// A duration as Go writes one, or with days.
-pub fn duration(given: &str) -> Result<SignedDuration, &'static str> {
-    let in_days =
-        || given.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
-    let parsed = if given == "0" { Some(SignedDuration::ZERO) } else { in_days() };
-    parsed
-        .filter(|duration| !duration.is_negative())
-        .ok_or("expected a duration such as 30s, 2m or 1h")
 }
 
 /// The name of a rule that exists.

@@ -10,6 +10,7 @@ use voltopo::objects::{Ref, Usage};
 
 use super::worker::Request;
 use crate::cluster::live::View;
+use crate::engine::journal;
 use crate::source::{Origin, Source};
 
 /// A kubelet measures its volumes no more often.
@@ -35,6 +36,7 @@ impl Feed {
     pub fn snapshot(&self) -> Option<Snapshot> {
         let mut snapshot = self.source.as_asked(self.views.borrow().snapshot.clone()?);
         snapshot.usage.extend(self.usage.borrow().clone());
+        journal::add_own_entries(&self.source, &mut snapshot);
         Some(snapshot)
     }
 

@@ -1,6 +1,5 @@
 //! Has the engine prepare and apply fixes, moves and undos in the background.
 
-use std::iter::once;
 use std::sync::mpsc::Sender;
 
 use anyhow::Context;
@@ -10,7 +9,7 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_blocking};
 use voltopo::diagnose::analysis::Options;
 use voltopo::model::cluster::Cluster;
-use voltopo::objects::{Command, Ref};
+use voltopo::objects::Command;
 use voltopo::plan::fixes::{FixSettings, Reason};
 
 use super::app::{Event, News, Offer, Question, Task, Work};
@@ -170,12 +169,8 @@ impl Repairs {
         so_far: &mut Receipt,
     ) -> anyhow::Result<Option<Proposed>> {
         loop {
-            let mut snapshot = self.feed.snapshot().unwrap_or_default();
-            // A shrink must rest on the claim's own kubelet, and on what it says now.
-            for Ref { namespace, name, .. } in &resizing.moving {
-                self.feed.source.read_usage_of(&mut snapshot, Some(namespace), once(name)).await;
-            }
-            match resizing.next(&snapshot, so_far) {
+            let snapshot = self.feed.snapshot().unwrap_or_default();
+            match resizing.next(&self.feed.source, &snapshot, so_far).await {
                 None => return Ok(None),
                 Some(Turn::Wait(sizes)) => {
                     self.tell(News::Waiting);

@@ -13,6 +13,7 @@ use tokio::time::{MissedTickBehavior, interval};
 use voltopo::Snapshot;
 use voltopo::diagnose::analysis::Options;
 use voltopo::objects::{self, Ref};
+use voltopo_input::files::Trace;
 
 use super::app::{App, Command, Event, Freshness};
 use super::content::Tab;
@@ -38,16 +39,17 @@ pub struct Session {
 }
 
 impl Session {
-    /// `snapshot` is that of files or the example. A cluster is read behind the first frame.
+    /// `read` is what came of files or the example. A cluster is read behind the first frame.
     pub fn new(
         source: Source,
-        snapshot: Option<Snapshot>,
+        read: Option<(Snapshot, Trace)>,
         options: Options,
         is_read_only: bool,
     ) -> io::Result<Self> {
         let namespace = options.scope.namespace.clone();
-        let engine =
-            Engine::new(&source, snapshot.as_ref(), namespace.as_ref(), Deadline::default());
+        let doubts = read.iter().flat_map(|(it, trace)| trace.doubts_about_emptying(it)).collect();
+        let snapshot = read.as_ref().map(|(snapshot, _)| snapshot);
+        let engine = Engine::new(&source, snapshot, namespace.as_ref(), Deadline::default());
         let views = engine.views();
         let is_read_only = is_read_only || matches!(source.origin, Origin::Files);
         let app = App::new(source.title().into(), is_read_only, namespace);
@@ -63,6 +65,7 @@ impl Session {
             tab: Tab::default(),
             has_sent_all: false,
             journal: Default::default(),
+            doubts,
         };
         thread::Builder::new().name("analysis".to_owned()).spawn(|| worker.run())?;
         let (sender, news) = mpsc::unbounded_channel();

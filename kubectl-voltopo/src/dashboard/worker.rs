@@ -8,7 +8,7 @@ use voltopo::diagnose::analysis::Options;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::plan;
-use voltopo::{Snapshot, Text};
+use voltopo::{Gap, Snapshot, Text};
 
 use super::app::Event;
 use super::content::{Journal, Subject, Survey, Tab};
@@ -38,6 +38,8 @@ pub struct Worker {
     /// screen is kept current, since those of a large cluster take much memory.
     pub has_sent_all: bool,
     pub journal: Journal,
+    /// What keeps files from showing that a node is safe to drain.
+    pub doubts: Vec<Gap>,
 }
 
 impl Worker {
@@ -66,7 +68,7 @@ impl Worker {
         let (mut due, mut is_asked) = (is_live.then(|| began + pace), true);
         while self.options == options {
             if let Some(subject) = self.shown.clone().filter(|_| is_asked) {
-                let pane = survey.pane(&subject, &self.journal);
+                let pane = survey.pane(&subject, &self.journal, &self.doubts);
                 self.events.blocking_send(Event::Pane(subject, pane)).ok()?;
             }
             let received = self.listen(due)?;

@@ -9,10 +9,10 @@ use k8s_openapi::api::authorization::v1::{
 };
 use kube::Resource;
 use voltopo::objects::{Kind, Ref};
-use voltopo::plan::fixes::{Action, Step};
+use voltopo::plan::fixes::Step;
 use voltopo::plan::moves::ProvedMove;
 use voltopo::procedure::moves::{ADMISSION, manifests, rights};
-use voltopo::procedure::{raw, undelete, volume};
+use voltopo::procedure::{Query, Request, Seen, Unread, Write, writes};
 use voltopo::{Text, words};
 
 use super::Error;
@@ -32,28 +32,11 @@ pub struct Permission {
 
 /// Names every permission that the steps need and the user lacks.
 pub async fn for_steps(api: &Api, steps: &[&Step]) -> Result<(), Error> {
-    require(api, steps.iter().copied().flat_map(of_step).collect()).await?;
-    let mut more = BTreeSet::new();
-    for Step { object, action, .. } in steps {
-        more.extend(match action {
-            Action::ReplaceVolume(_) => {
-                let claim = api.find(object).await?.as_ref().and_then(volume::claim);
-                claim.and_then(|claim| on(&claim, "get"))
-            }
-            Action::RestartPod => match api.find(object).await? {
-                Some(pod) if raw::needs_eviction(&pod) => {
-                    on(object, "create").map(|it| Permission { resource: "pods/eviction", ..it })
-                }
-                _ => on(object, "delete"),
-            },
-            Action::Undelete => api
-                .find(object)
-                .await?
-                .and_then(|it| on(&undelete::volume_of(object, &it), "patch")),
-            _ => None,
-        });
+    let mut needed = BTreeSet::new();
+    for step in steps {
+        needed.extend(of_step(api, step).await?);
     }
-    require(api, more).await
+    require(api, needed).await
 }
 
 /// The same for moves.
@@ -97,20 +80,42 @@ async fn is_allowed(api: &Api, permission: &Permission) -> Result<bool, Error> {
     Ok(answer.status.is_some_and(|status| status.allowed))
 }
 
-fn of_step(step: &Step) -> impl Iterator<Item = Permission> {
-    let verbs: &[&'static str] = match step.action {
-        Action::Patch(_) | Action::PatchForGood(_) => &["get", "patch"],
-        Action::Recreate(_) if step.object.known_kind() == Some(Kind::StatefulSet) => {
-            &["get", "patch", "delete", "create"]
-        }
-        Action::Recreate(_) => &["get", "delete", "create"],
-        Action::ReplaceVolume(_) => &["get", "patch", "delete", "create"],
-        Action::RestartPod => &["get"],
-        Action::Delete => &["get", "delete"],
-        Action::Undelete => &["get", "patch", "create"],
+/// Those for what it reads and writes. What may not be read is taken to be absent meanwhile.
+async fn of_step(api: &Api, step: &Step) -> Result<Vec<Permission>, Error> {
+    let find = async |object: &Ref| match api.find(object).await {
+        Err(error) if !error.is_transient() => Ok(None),
+        found => found,
     };
+    // A patch is one whatever its object holds, and there can be thousands.
+    let original = if step.is_patch() { None } else { find(&step.object).await? };
+    let (original, mut seen) = (original.unwrap_or_default(), Seen::default());
     let event = Ref::new(Kind::Event, &api::event_namespace(&step.object), &Text::EMPTY);
-    verbs.iter().filter_map(|verb| on(&step.object, verb)).chain(on(&event, "create"))
+    let mut needed = vec![on(&step.object, "get"), on(&event, "create")];
+    loop {
+        match writes(step, &original, &seen) {
+            Ok(writes) => break needed.extend(writes.iter().map(of_write)),
+            Err(Unread(query)) => {
+                let mut found = None;
+                if let Query::Object(object) = &query {
+                    needed.push(on(object, "get"));
+                    found = find(object).await?;
+                }
+                seen.insert(query, Vec::from_iter(found));
+            }
+        }
+    }
+    Ok(needed.into_iter().flatten().collect())
+}
+
+fn of_write(Write { object, request, .. }: &Write) -> Option<Permission> {
+    match request {
+        Request::Patch(..) | Request::PatchStatus(..) => on(object, "patch"),
+        Request::Delete(_) | Request::DeleteOrphaning(_) => on(object, "delete"),
+        Request::Create(_) => on(object, "create"),
+        Request::Evict(_) | Request::EvictUnchanged(_) => {
+            on(object, "create").map(|it| Permission { resource: "pods/eviction", ..it })
+        }
+    }
 }
 
 pub(super) fn on(object: &Ref, verb: &'static str) -> Option<Permission> {

@@ -13,6 +13,7 @@ use super::Error;
 use super::api::{self, Api};
 use crate::cluster::Pages;
 use crate::cluster::connection::{collection, group_path};
+use serde::Deserialize;
 
 /// So many objects of one kind and namespace are listed, and not asked for one by one.
 const WORTH_A_LIST: usize = 32;
@@ -69,7 +70,9 @@ impl Api {
                 // They only say more about a wait.
                 let mut found =
                     self.search(&events, Some(fields), |_| true).await.unwrap_or_default();
-                found.sort_by_cached_key(|event| raw::text(&event["lastTimestamp"]).to_owned());
+                found.sort_by_cached_key(|it| {
+                    voltopo::objects::Event::deserialize(it).ok()?.last_seen()
+                });
                 Ok(found)
             }
             Query::Snapshots(claim) => {

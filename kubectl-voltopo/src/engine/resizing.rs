@@ -1,5 +1,6 @@
 //! A resize: several plans in turn, each of which a front end shows and asks about.
 
+use itertools::Itertools;
 use voltopo::Snapshot;
 use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Claim, Quantity, Ref, Resource};
@@ -8,6 +9,7 @@ use voltopo::plan::fixes::{Expectation, FixSettings, Selection};
 use voltopo::plan::moves;
 
 use super::{Findings, Intent, MoveSettings, Receipt};
+use crate::source::Source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -31,7 +33,7 @@ pub struct Resizing {
     growing: Vec<Ref>,
     /// Those of them for which nothing is left to write.
     under_way: Vec<Ref>,
-    pub moving: Vec<Ref>,
+    moving: Vec<Ref>,
     size: Quantity,
     settings: MoveSettings,
     left: std::slice::Iter<'static, Phase>,
@@ -70,7 +72,12 @@ impl Resizing {
     }
 
     /// What to do next, given the `receipt` so far.
-    pub fn next(&mut self, snapshot: &Snapshot, receipt: &Receipt) -> Option<Turn> {
+    pub async fn next(
+        &mut self,
+        source: &Source,
+        snapshot: &Snapshot,
+        receipt: &Receipt,
+    ) -> Option<Turn> {
         loop {
             let phase = *self.left.next()?;
             let intent = match phase {
@@ -87,7 +94,7 @@ impl Resizing {
                         self.growing.iter().filter(|it| resize::needs_restart(&cluster, it));
                     self.growth(snapshot, offline.cloned().collect())
                 }
-                Phase::Move => self.moves(snapshot),
+                Phase::Move => self.moves(source, snapshot.clone()).await,
                 Phase::Template if !receipt.succeeded() => None,
                 Phase::Template => {
                     Intent::templates(snapshot, &self.claims, self.settings.waivers.force_managed)
@@ -105,7 +112,13 @@ impl Resizing {
             .then(|| Intent::Fix(snapshot.clone(), Findings::Resize(claims, self.size), settings))
     }
 
-    fn moves(&self, snapshot: &Snapshot) -> Option<Intent> {
+    async fn moves(&self, source: &Source, mut snapshot: Snapshot) -> Option<Intent> {
+        // A shrink must rest on the claim's own kubelet, and on what it says now.
+        for (namespace, names) in
+            self.moving.iter().map(|it| (&it.namespace, &it.name)).into_group_map()
+        {
+            source.read_usage_of(&mut snapshot, Some(namespace), names.into_iter()).await;
+        }
         let request = moves::Request {
             selection: moves::Selection { objects: self.moving.clone(), ..Default::default() },
             preferences: moves::Preferences { size: Some(self.size), ..Default::default() },
@@ -113,7 +126,7 @@ impl Resizing {
             ..moves::Request::default()
         };
         (!self.moving.is_empty())
-            .then(|| Intent::Move(snapshot.clone(), request.into(), self.settings.clone()))
+            .then(|| Intent::Move(snapshot, request.into(), self.settings.clone()))
     }
 }
 

@@ -16,16 +16,14 @@ use voltopo::plan;
 use voltopo::plan::Notice;
 use voltopo::{Snapshot, Text};
 
-use super::debounce::Debounce;
 use crate::cluster::live::{State, View};
+use crate::engine::unattended::{Debounce, REST_FACTOR};
 use crate::source::Source;
 use crate::view::note;
 
 /// A finding leaves its grace, and a report grows stale, without any object changing.
 const TIMER: Duration = Duration::from_secs(10);
 const SHORTEST_REST: Duration = Duration::from_secs(1);
-/// The rest after an analysis is this many times its length, so a busy cluster cannot fill a core.
-const REST_FACTOR: u32 = 4;
 
 pub struct Analyser {
     pub source: Source,
@@ -108,11 +106,10 @@ impl Analyser {
             let cluster = Cluster::new(&snapshot);
             let mut model = Model::new(&cluster);
             let report = plan::check(&mut model, &self.options);
-            let causes =
-                report.findings.iter().map(|it| ((it.rule, it.object.clone()), it.since()));
+            let causes = report.findings.iter().map(|it| (it.key(), it.since()));
             debounce.observe(causes, snapshot.taken, self.options.grace);
             let mut notices = self.notices(&mut model, &report);
-            notices.retain(|it| debounce.has_lasted(&(it.rule, it.cause.clone())));
+            notices.retain(|it| debounce.has_lasted(&it.key));
             (report, notices, self.paths(&cluster, &stale))
         };
         Analysis { began, took: began.elapsed(), snapshot, stale, report, debounce, notices, paths }

@@ -44,7 +44,7 @@ struct Page(Registry);
 impl Page {
     fn report(&self, Report { findings, summary, .. }: &Report) -> Result<()> {
         let causes = findings.iter().map(|finding| {
-            [finding.rule, name(finding.severity), finding.object.namespace.as_str()]
+            [finding.rule, finding.severity.name(), finding.object.namespace.as_str()]
         });
         self.family(
             "findings",
@@ -53,9 +53,9 @@ impl Page {
             causes.counts(),
         )?;
         let totals = [
-            ([name(Severity::Error)], summary.errors),
-            ([name(Severity::Warning)], summary.warnings),
-            ([name(Severity::Info)], summary.infos),
+            ([Severity::Error.name()], summary.errors),
+            ([Severity::Warning.name()], summary.warnings),
+            ([Severity::Info.name()], summary.infos),
         ];
         self.family("findings_by_severity", "All findings, zeros included.", ["severity"], totals)?;
         let pods = findings.iter().flat_map(|it| &it.blocks).map(|blocked| &blocked.pod).unique();
@@ -181,14 +181,6 @@ impl Page {
             gauges.get_metric_with_label_values(&values)?.set(count as f64);
         }
         self.0.register(Box::new(gauges))
-    }
-}
-
-fn name(severity: Severity) -> &'static str {
-    match severity {
-        Severity::Error => "error",
-        Severity::Warning => "warning",
-        Severity::Info => "info",
     }
 }
 

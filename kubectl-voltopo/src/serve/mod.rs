@@ -7,7 +7,6 @@
 
 mod analyser;
 pub mod controller;
-mod debounce;
 mod metrics;
 
 use std::io;

@@ -39,7 +39,7 @@ pub struct SourceArgs {
 
     /// Where the cluster keeps the journal of repairs; only administrators may write there
     #[arg(long, global = true, value_name = "NAME", default_value = JOURNAL_NAMESPACE)]
-    #[arg(value_parser = namespace_name)]
+    #[arg(value_parser = voltopo::flags::namespace)]
     journal_namespace: Text,
 
     #[command(flatten)]
@@ -190,12 +190,6 @@ impl Source {
 
 fn joined<'a>(flags: impl IntoIterator<Item = &'a String>) -> String {
     flags.into_iter().map(|flag| format!(" {}", words::quoted(&voltopo::printable(flag)))).collect()
-}
-
-fn namespace_name(given: &str) -> Result<Text, &'static str> {
-    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    let is_valid = !given.is_empty() && given.chars().all(is_allowed);
-    is_valid.then(|| given.into()).ok_or("expected the name of a namespace")
 }
 
 impl Flags {

@@ -47,11 +47,7 @@ fn driver(driver: &DriverOnNode) -> Phrase {
         other => other.to_string(),
     };
     let by_agent = driver.disagreement().map(|health| format!("agent:{health}").replace(' ', "-"));
-    let troubles = [
-        driver.is_full().then_some("full"),
-        (!driver.missing_labels.is_empty()).then_some("unlabelled"),
-        by_agent.as_deref(),
-    ];
-    let troubles = troubles.into_iter().flatten().map(|it| Tone::Warning.of(it));
+    let troubles =
+        driver.troubles().map(str::to_owned).chain(by_agent).map(|it| Tone::Warning.of(it));
     Phrase::joined([state.into()].into_iter().chain(troubles), ",")
 }

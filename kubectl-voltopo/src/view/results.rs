@@ -66,7 +66,7 @@ impl<'a> Results<'a> {
     pub fn of_check(report: &'a Report, places: &'a Places, blank: &Document) -> Self {
         let found = report.findings.iter().map(|finding| {
             // A driver or class that is missing is written nowhere, unlike what needs it.
-            let place = objects(finding).find_map(|object| places.get(object));
+            let place = finding.objects().find_map(|object| places.get(object));
             Entry::of_finding(finding, place, blank)
         });
         Self {
@@ -108,7 +108,7 @@ impl<'a> Results<'a> {
         let stuck = (applied.stranded.iter().chain(&applied.blocked))
             .map(|stuck| Entry::of_stuck(stuck, place(&stuck.object), blank));
         let broken = applied.broken.iter().map(|finding| {
-            let own = objects(finding).find_map(place);
+            let own = finding.objects().find_map(place);
             Entry::of_finding(finding, own.or_else(|| place(review.suspect(finding)?)), blank)
         });
         let at_risk = applied.moved.iter().filter_map(|moved| {
@@ -171,8 +171,4 @@ fn gaps<'a>(gaps: &'a [Gap], place: impl Fn(&Gap) -> Option<&'a Place>) -> Vec<E
 
 fn object_of(gap: &Gap) -> Option<&Ref> {
     gap.object.as_ref().filter(|_| gap.in_namespace().is_none())
-}
-
-fn objects(finding: &Finding) -> impl Iterator<Item = &Ref> {
-    std::iter::once(&finding.object).chain(&finding.affects)
 }

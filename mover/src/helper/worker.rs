@@ -55,12 +55,13 @@ impl Worker {
         let helper = &*self.helper;
         let mut target = sync::probe(volume, false)?;
         helper.report(|status| _ = status.target.get_or_insert_with(|| target.clone()));
-        let terms = self.ordered(|order| order.terms)?;
+        let terms = self.ordered(|order| order.terms.clone())?;
         if target.found.is_some() {
             target = sync::probe(volume, true)?;
+            let lacks = &target.lacks;
+            helper.report(|it| it.target.iter_mut().for_each(|it| it.lacks.clone_from(lacks)));
         }
-        let mut dropped = target.lacks;
-        dropped.retain(|feature| terms.is_lenient && feature.is_attribute());
+        let dropped = &target.lacks & &terms.dispensable;
         sync::receive(volume, &helper.meter, outlet, inlet, terms.bytes, dropped)
     }
 

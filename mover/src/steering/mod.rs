@@ -86,6 +86,12 @@ enum Route {
     Relayed(AbortOnDropHandle<()>),
 }
 
+impl Errand {
+    fn may_drop(&self, feature: Feature) -> bool {
+        self.is_lenient && feature.is_attribute()
+    }
+}
+
 impl Steering {
     pub fn new(sender: Option<Line>, receiver: Line) -> Self {
         let route = Route::Direct { unlinked_since: None };
@@ -147,9 +153,12 @@ impl Steering {
         receiver: &Status,
         is_inspected: bool,
     ) {
-        let Errand { attempt, is_lenient, .. } = *errand;
-        let used = sender.and_then(|status| status.source.as_ref()).map_or(0, |it| it.bytes);
-        let terms = Terms { bytes: errand.bytes.max(used), is_lenient };
+        let (attempt, source) = (errand.attempt, sender.and_then(|status| status.source.as_ref()));
+        let needs = source.iter().flat_map(|it| it.needs.keys().copied());
+        let terms = Terms {
+            bytes: errand.bytes.max(source.map_or(0, |it| it.bytes)),
+            dispensable: needs.filter(|it| errand.may_drop(*it)).collect(),
+        };
         self.receiver.order(Order {
             attempt,
             peer: sender.map(|status| status.certificate.clone()),
@@ -223,7 +232,7 @@ fn compare(
     }
     let mut dropped = Vec::new();
     for (&feature, path) in source.needs.iter().filter(|(it, _)| target.lacks.contains(it)) {
-        if !errand.is_lenient || !feature.is_attribute() {
+        if !errand.may_drop(feature) {
             return Err(Failure::Unfit { feature, path: path.clone() }.into());
         }
         dropped.push((feature, path.clone()));

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustix::fs::{FileType, Stat};
 use rustix::process::{getegid, geteuid};
 
-use super::scan::stored_bytes;
+use super::scan::share_of;
 use super::volume::{self, Entry, Volume, join, kind, unless_gone};
 use super::{Attributes, Meter, Result, receiver, shown};
 use crate::protocol::{Feature, Source};
@@ -39,9 +39,7 @@ impl Inspector<'_> {
             source.needs.entry(feature).or_insert_with(|| shown(path));
         }
         if kind(&stat) != FileType::Directory {
-            // No more than this is certain, since the target may round sizes otherwise.
-            let bytes = stored_bytes(&stat).min(stat.st_size as u64);
-            source.bytes += bytes / (stat.st_nlink as usize).max(1) as u64;
+            source.bytes += share_of(&stat);
             return Ok(());
         }
         self.meter.step()?;

@@ -128,7 +128,7 @@ impl Scanner<'_> {
             found.linked.push((inode, path()));
         }
         if node.mark == Mark::Changed && !matches!(node.body, Body::Link) {
-            found.bytes += stored_bytes(stat).min(stat.st_size as u64);
+            found.bytes += share_of(stat);
         }
         if node.size() == 0 && stat.st_size as u64 >= WORTH_FOLLOWING {
             found.arrivals.insert(inode);
@@ -183,6 +183,12 @@ impl Scanner<'_> {
 /// What an entry takes on its disk.
 pub(super) fn stored_bytes(stat: &Stat) -> u64 {
     (stat.st_blocks as u64).saturating_mul(512)
+}
+
+/// One name's share of what there is to read of a file. A target may round sizes otherwise, so no
+/// more than this is certain.
+pub(super) fn share_of(stat: &Stat) -> u64 {
+    stored_bytes(stat).min(stat.st_size as u64) / (stat.st_nlink as usize).max(1) as u64
 }
 
 fn inode(stat: &Stat) -> u64 {

@@ -81,6 +81,10 @@ pub const FORMER_POLICY: &str = "voltopo.dev/former-policy";
 pub(crate) const KURED_REBOOT: &str = "weave.works/kured-reboot-in-progress";
 pub(crate) const MACHINE_CONFIG_STATE: &str = "machineconfiguration.openshift.io/state";
 
+/// The kubelet's folder in the distributions that move it.
+pub const K0S_KUBELET_DIR: &str = "/var/lib/k0s/kubelet";
+pub const MICROK8S_KUBELET_DIR: &str = "/var/snap/microk8s/common/var/lib/kubelet";
+
 /// The annotations that are kept. Others can hold anything, secrets included.
 pub(crate) const ANNOTATIONS: &[&str] = &[
     BIND_COMPLETED,

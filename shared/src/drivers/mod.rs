@@ -11,14 +11,17 @@ mod snapshots;
 
 use std::sync::LazyLock;
 
+pub(crate) use self::known::aws_ebs::LOCAL_HANDLE;
 pub(crate) use self::known::hetzner::NAME as HETZNER;
 pub(crate) use self::known::longhorn::NAME as LONGHORN;
+pub(crate) use self::known::nfs::NAME as NFS;
 pub use self::migration::InTree;
 pub(crate) use self::migration::Migration;
 pub use self::profile::Locality;
 use self::profile::Naming;
 pub(crate) use self::profile::{Extent, Folder, Holders, Makes, Profile};
 pub(crate) use self::settings::Settings;
+pub use self::settings::ZONES as ZONE_PARAMETERS;
 pub(crate) use self::snapshots::{Reencryption, Restore};
 
 fn find(driver: &str) -> Option<&'static Profile> {
@@ -44,6 +47,11 @@ pub fn node_info_is_harmless(driver: &str) -> bool {
 /// The names of the drivers whose disks are each tied to a zone.
 pub fn zonal() -> impl Iterator<Item = &'static str> {
     known::ALL.iter().filter(|profile| profile.reach == Some(Locality::Zone)).map(|it| it.name)
+}
+
+/// The in-tree provisioners that those have taken over from.
+pub fn zonal_in_tree() -> impl Iterator<Item = &'static str> {
+    zonal().filter_map(|name| Some(profile(name).migration.as_ref()?.plugin))
 }
 
 /// Whether Karpenter reads a driver's key as the standard one for a zone.

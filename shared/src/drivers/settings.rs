@@ -12,7 +12,7 @@ pub(crate) const FS_TYPE: &str = "csi.storage.k8s.io/fstype";
 /// What drivers read before the sidecar had a parameter for it.
 pub(crate) const OLD_FS_TYPE: &str = "fsType";
 /// The parameters that pin a class to a zone.
-pub(crate) const ZONES: [&str; 4] = ["zone", "zones", "zoneId", "availability"];
+pub const ZONES: [&str; 4] = ["zone", "zones", "zoneId", "availability"];
 
 /// What stands in a parameter for the name of the claim: in a Go template, and in plain text.
 const CLAIM_NAME_FIELD: &str = ".PVCName";

@@ -174,6 +174,13 @@ pub fn is_exempt(pod: &Pod) -> bool {
     is_daemon(pod) || pod.metadata.annotations.has(keys::SAFE_TO_EVICT, "true")
 }
 
+/// Whether Karpenter takes a node with only such pods for empty.
+pub(crate) fn leaves_node_empty(pod: &Pod) -> bool {
+    is_daemon(pod)
+        || pod.metadata.is_terminating()
+        || pod.metadata.annotations.contains(keys::MIRROR_POD)
+}
+
 /// Whether the autoscaler takes a pod for a DaemonSet's, which needs no other node.
 pub(crate) fn is_daemon(pod: &Pod) -> bool {
     pod.metadata.controller_of_kind(Kind::DaemonSet).is_some()

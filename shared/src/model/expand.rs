@@ -8,7 +8,7 @@ use crate::Text;
 use crate::model::cluster::{Cluster, NodeSet};
 use crate::objects::{
     Claim, ClaimSource, ClaimTemplate, Kind, Labels, Meta, NodeSelector, NodeSelectorTerm, Object,
-    Owner, Pod, PodSpec, PodVolume, Ref, Requirement, Resource, Toleration, Workload,
+    Owner, Pod, PodSpec, PodVolume, Requirement, Resource, Taint, Toleration, Workload,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub struct Replica {
 const REVISION: &str = "new";
 
 /// The conditions of a node that a DaemonSet's pods put up with.
-pub(crate) const DAEMON_TOLERATES: [&str; 6] = [
+const DAEMON_TOLERATES: [&str; 6] = [
     "not-ready",
     "unreachable",
     "disk-pressure",
@@ -78,22 +78,6 @@ pub fn admitted(cluster: &Cluster<'_>, mut claim: Claim) -> Claim {
         claim.spec.storage_class_name = cluster.default_class().map(|class| class.name().clone());
     }
     claim
-}
-
-/// The workload that a pod belongs to, even if the ReplicaSet between them is not in the files.
-pub(crate) fn owner_of(cluster: &Cluster<'_>, pod: &Pod) -> Ref {
-    let owner = cluster.owner_of(pod);
-    let hash = pod
-        .metadata
-        .labels
-        .get("pod-template-hash")
-        .filter(|_| owner.kind == Kind::ReplicaSet.name());
-    let deployment =
-        hash.and_then(|hash| owner.name.strip_suffix(hash.as_str())?.strip_suffix('-'));
-    deployment.map_or_else(
-        || owner.clone(),
-        |name| Ref::new(Kind::Deployment, &owner.namespace, &name.into()),
-    )
 }
 
 impl Replica {
@@ -186,9 +170,21 @@ fn controlled_by(owner: &impl Resource) -> Arc<Vec<Owner>> {
 }
 
 fn tolerate_as_daemon(spec: &mut PodSpec) {
+    let added = daemon_tolerations(spec);
+    Arc::make_mut(&mut spec.tolerations).extend(added);
+}
+
+/// Whether a taint keeps a DaemonSet's pod off a node even once that is up.
+pub(crate) fn bars_daemon(taint: &Taint, template: &PodSpec) -> bool {
+    !taint.is_tolerated_by(&template.tolerations)
+        && daemon_tolerations(template).iter().all(|it| it.key != taint.key)
+}
+
+/// What the controller adds to a DaemonSet's template.
+fn daemon_tolerations(spec: &PodSpec) -> Vec<Toleration> {
     let conditions =
         DAEMON_TOLERATES.into_iter().chain(spec.host_network.then_some("network-unavailable"));
-    Arc::make_mut(&mut spec.tolerations).extend(conditions.map(|condition| Toleration {
+    let toleration = |condition| Toleration {
         key: format!("node.kubernetes.io/{condition}").into(),
         operator: "Exists".into(),
         // A pod stays on a node that is down, but no new one is made for it.
@@ -197,7 +193,8 @@ fn tolerate_as_daemon(spec: &mut PodSpec) {
             _ => "NoSchedule".into(),
         },
         ..Toleration::default()
-    }));
+    };
+    conditions.map(toleration).collect()
 }
 
 pub(crate) fn hosts_of(cluster: &Cluster<'_>, daemon_set: &Workload) -> Vec<Text> {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::places;
 use crate::drivers::Locality;
 use crate::model::cluster::{Cluster, NodeId};
-use crate::objects::{FolderState, Pod, PodState, Requirement, Volume};
+use crate::objects::{FolderState, Node, NodeSelector, Pod, PodState, Requirement, Volume};
 use crate::{Text, keys};
 
 pub fn requirements<'v>(cluster: &Cluster<'_>, volume: &'v Volume) -> Vec<&'v Requirement> {
@@ -38,6 +38,17 @@ pub fn gone_nodes<'v>(cluster: &Cluster<'_>, volume: &'v Volume) -> Option<Vec<&
         cluster.node_is_gone(name) && cluster.with_label(keys::HOSTNAME, [*name]).is_empty()
     };
     (!names.is_empty() && names.iter().all(is_gone)).then_some(names)
+}
+
+/// A volume's affinity, with a node in the place of those that it names in vain.
+pub fn repointed(cluster: &Cluster<'_>, volume: &Volume, node: &Node) -> Option<NodeSelector> {
+    let (mut affinity, pins) = (volume.affinity()?.clone(), requirements(cluster, volume));
+    let is_in_vain = |it: &Requirement| pins.contains(&it) && cluster.meeting(it).is_empty();
+    for old in affinity.requirements_mut().filter(|it| is_in_vain(it)) {
+        let key = if node.label(&old.key).is_some() { old.key.as_str() } else { keys::HOSTNAME };
+        *old = Requirement::one_of(key, [node.label(key)?.clone()]);
+    }
+    Some(affinity)
 }
 
 /// The one node on which the agent finds a stranded volume's folder, and no other volume claims it.

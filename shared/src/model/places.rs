@@ -3,10 +3,11 @@
 use itertools::Itertools;
 
 use super::extent;
+use super::growth::shape::standard;
 use crate::Text;
 use crate::drivers::{Extent, Locality};
 use crate::model::cluster::{Cluster, Driver, NodeSet};
-use crate::objects::{Class, Volume};
+use crate::objects::{Class, Node, Requirement, Volume};
 
 /// How many different combinations of these labels some nodes have.
 pub fn count(cluster: &Cluster<'_>, keys: &[&Text], nodes: &NodeSet) -> usize {
@@ -42,8 +43,36 @@ pub fn telling_keys<'a>(
     keys
 }
 
-/// Whether a driver's key is only another name for the standard zone key, on the nodes that have it.
+/// Whether a key's values are zones.
 pub fn is_zone(cluster: &Cluster<'_>, key: &str) -> bool {
+    key.ends_with("zone") || standard(key) == crate::keys::ZONE || mirrors_zone(cluster, key)
+}
+
+/// What ties a volume to one value of a driver's key for good. Drivers are giving up their own
+/// zone keys, so it has the standard one where that says the same.
+pub fn tie(cluster: &Cluster<'_>, key: &str, value: &Text) -> Requirement {
+    let key = if mirrors_zone(cluster, key) { crate::keys::ZONE } else { key };
+    Requirement::one_of(key, [value.clone()])
+}
+
+/// The label that a driver gives a node, where that follows from the node or from one `like` it.
+pub fn label_for<'n>(
+    cluster: &Cluster<'_>,
+    node: &'n Node,
+    like: Option<&'n Node>,
+    key: &str,
+) -> Option<&'n Text> {
+    let beside = like.filter(|it| it.zone() == node.zone());
+    node.label(key).or_else(|| match names_nodes(cluster, key) {
+        true => Some(&node.metadata.name),
+        false => {
+            beside.and_then(|it| it.label(key)).or(node.zone().filter(|_| is_zone(cluster, key)))
+        }
+    })
+}
+
+/// Whether a driver's key is only another name for the standard zone key, on the nodes that have it.
+fn mirrors_zone(cluster: &Cluster<'_>, key: &str) -> bool {
     let nodes = cluster.labelled(key);
     let agrees =
         |node| cluster.node(node).label(key) == cluster.node(node).label(crate::keys::ZONE);

@@ -1,25 +1,49 @@
 //! What holds for the pod that replaces one, beyond what that pod itself asks for.
 
 use super::cluster::{Cluster, NodeSet};
-use super::expand::selected;
+use super::expand::meant_for;
 use crate::Text;
-use crate::objects::{Pod, Resource};
+use crate::objects::{Pod, PodSpec, Resource};
 
 /// The node that its template names, so that it never meets the scheduler.
 pub(crate) fn pinned_to<'a>(cluster: &Cluster<'a>, pod: &Pod) -> Option<&'a Text> {
     cluster.template_of(pod)?.spec.node_name.non_empty()
 }
 
-/// The nodes that it could get, if the template names one or now asks for others than the pod.
-pub(crate) fn nodes(cluster: &Cluster<'_>, pod: &Pod) -> Option<NodeSet> {
-    if let Some(node) = pinned_to(cluster, pod) {
-        return Some(cluster.nodes_named([node]));
-    }
+/// Its template, if that now asks for other nodes than the pod.
+pub(crate) fn changed_spec<'a>(cluster: &Cluster<'a>, pod: &Pod) -> Option<&'a PodSpec> {
     let maker = cluster.objects.workload(pod.namespace(), pod.metadata.controller()?)?;
     let (new, old) = (&maker.template()?.spec, &pod.spec);
+    let has_all =
+        |one: &PodSpec, of: &PodSpec| of.tolerations.iter().all(|it| one.tolerations.contains(it));
+    // Admission adds tolerations, so more of them show a change only in a pod that is behind.
+    let revisions = maker.status.update_revision.non_empty();
+    let revisions = revisions.zip(pod.metadata.labels.get("controller-revision-hash"));
+    let is_behind = revisions.is_some_and(|(latest, own)| latest != own);
     let is_same = new.node_selector == old.node_selector
-        && new.required_node_affinity() == old.required_node_affinity();
-    (!is_same).then(|| selected(cluster, new))
+        && new.required_node_affinity() == old.required_node_affinity()
+        && has_all(old, new)
+        && (!is_behind || has_all(new, old));
+    (!is_same).then_some(new)
+}
+
+/// The nodes that it could get, if the template names one or has changed.
+pub(crate) fn nodes(cluster: &Cluster<'_>, pod: &Pod) -> Option<NodeSet> {
+    match pinned_to(cluster, pod) {
+        Some(node) => Some(cluster.nodes_named([node])),
+        None => changed_spec(cluster, pod).map(|spec| meant_for(cluster, spec)),
+    }
+}
+
+/// Those of a pod's nodes that its successor could get too, or why there is none.
+pub(crate) fn among(cluster: &Cluster<'_>, pod: &Pod, own: NodeSet) -> Result<NodeSet, String> {
+    match nodes(cluster, pod) {
+        Some(allowed) if !own.is_empty() && !allowed.intersects(&own) => {
+            Err(format!("its template allows only these nodes: {}", cluster.list_nodes(&allowed)))
+        }
+        Some(allowed) => Ok(own & &allowed),
+        None => Ok(own),
+    }
 }
 
 /// Why the default scheduler's filters do not say where a pod can go.

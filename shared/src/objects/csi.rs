@@ -1,6 +1,6 @@
 //! What CSI drivers and their sidecars publish.
 
-use super::{Kind, LabelSelector, Meta, Prune, Quantity};
+use super::{Kind, LabelSelector, Meta, Node, Prune, Quantity};
 use crate::{Text, keys};
 
 pruned! {
@@ -84,6 +84,13 @@ impl CsiNode {
     pub(crate) fn migrates(&self, plugin: &str) -> bool {
         let plugins = self.metadata.annotations.get(keys::MIGRATED_PLUGINS);
         plugins.is_some_and(|plugins| plugins.split(',').any(|listed| listed == plugin))
+    }
+}
+
+impl Registration {
+    /// Its topology keys for which a node has no label.
+    pub(crate) fn keys_missing_on<'r>(&'r self, node: &'r Node) -> impl Iterator<Item = &'r Text> {
+        self.topology_keys.iter().filter(|key| node.label(key).is_none())
     }
 }
 

@@ -234,7 +234,13 @@ impl Pod {
 
     /// Whether its kubelet says that it is not ready. A hand-written pod says nothing.
     pub(crate) fn is_unready(&self) -> bool {
-        self.condition("Ready").is_some_and(|ready| ready.status != "True")
+        self.status.is_unready()
+    }
+
+    pub(crate) fn host_ports(&self, with_sidecars: bool) -> impl Iterator<Item = &super::Port> {
+        let init = self.spec.init_containers.iter();
+        let sidecars = init.filter(move |it| with_sidecars && it.is_sidecar());
+        self.spec.containers.iter().chain(sidecars).flat_map(|container| &container.ports)
     }
 
     pub(super) fn container_statuses(&self) -> impl Iterator<Item = &ContainerStatus> {
@@ -342,6 +348,12 @@ impl PodSpec {
 impl SpreadConstraint {
     pub(crate) fn is_required(&self) -> bool {
         self.when_unsatisfiable != "ScheduleAnyway"
+    }
+}
+
+impl PodStatus {
+    pub(super) fn is_unready(&self) -> bool {
+        self.conditions.iter().any(|it| it.r#type == "Ready" && it.status != "True")
     }
 }
 

@@ -284,6 +284,12 @@ impl ReportStatus {
         self.driver(name).or_else(|| self.stray_driver(name))
     }
 
+    /// The entry by which a driver is judged. While the kubelet's registry is unread, a stray one
+    /// tells nothing, since the driver may be there as well.
+    pub fn leading_entry(&self, name: &str) -> Option<&DriverReport> {
+        self.driver_anywhere(name).filter(|it| it.watched || self.kubelet.registry_read)
+    }
+
     fn entries(&self, name: &str) -> impl Iterator<Item = &DriverReport> {
         self.drivers.iter().filter(move |entry| entry.name == name)
     }

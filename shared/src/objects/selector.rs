@@ -110,6 +110,11 @@ impl LabelSelector {
 }
 
 impl NodeSelector {
+    /// The terms of a volume's affinity that tie it to some nodes. One of fields alone admits all.
+    pub fn pinning_terms(&self) -> impl Iterator<Item = &NodeSelectorTerm> {
+        self.node_selector_terms.iter().filter(|term| !term.match_expressions.is_empty())
+    }
+
     pub(crate) fn all_of(match_expressions: Vec<Requirement>) -> Self {
         let term = NodeSelectorTerm { match_expressions, ..Default::default() };
         Self { node_selector_terms: vec![term] }

@@ -108,6 +108,13 @@ impl Gap {
             .then_some((kind, &object.name))
     }
 
+    /// Whether it lies within another namespace than this, and so does not bear on it.
+    pub(crate) fn is_outside(&self, namespace: &Text) -> bool {
+        let of_object = self.object.as_ref().and_then(|it| it.namespace.non_empty());
+        let home = self.in_namespace().map(|(_, namespace)| namespace).or(of_object);
+        home.is_some_and(|home| home != namespace)
+    }
+
     pub fn subject(&self) -> Option<String> {
         let in_namespace = self.in_namespace();
         let part =

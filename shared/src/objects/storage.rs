@@ -216,11 +216,15 @@ impl Volume {
         self.spec.persistent_volume_reclaim_policy != "Retain"
     }
 
-    /// Whether a finalizer is one that Kubernetes or a CSI sidecar puts on every volume.
-    pub fn is_own_finalizer(name: &str) -> bool {
-        name == Self::PROTECTION
-            || Self::DELETERS.contains(&name)
-            || name.starts_with(Self::ATTACHER)
+    /// Whether even a volume that is attached nowhere may have this finalizer.
+    pub(crate) fn is_idle_finalizer(name: &str) -> bool {
+        name == Self::PROTECTION || Self::DELETERS.contains(&name)
+    }
+
+    /// Whether it is a folder on a server or a node, which nothing holds to its size.
+    pub(crate) fn ignores_size(&self) -> bool {
+        let is_share = self.spec.csi.as_ref().is_some_and(|it| it.driver == crate::drivers::NFS);
+        is_share || self.spec.nfs.is_some() || self.local_path().is_some()
     }
 
     /// Whether a provisioner still holds it in order to delete its disk.
@@ -317,6 +321,13 @@ impl Class {
         let node_selector_terms: Vec<_> = self.allowed_topologies.iter().map(term).collect();
         (!node_selector_terms.is_empty()).then_some(NodeSelector { node_selector_terms })
     }
+}
+
+/// Whether Kubernetes or a CSI sidecar puts this finalizer on claims or volumes.
+pub(crate) fn is_storage_finalizer(name: &str) -> bool {
+    name == Claim::PROTECTION
+        || Volume::is_idle_finalizer(name)
+        || name.starts_with(Volume::ATTACHER)
 }
 
 impl Prune for Claim {

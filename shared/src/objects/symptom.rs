@@ -3,7 +3,7 @@
 //! Its messages can hold the end of its log, so only a path and the system's words for the error are kept.
 
 use super::{ContainerState, ContainerStatus, Pod, PodPhase, PodStatus, Terminated};
-use crate::Text;
+use crate::{Text, errno};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ailment {
@@ -23,11 +23,11 @@ const ERRORS: [(&str, Ailment); 9] = [
     ("low-disk space condition", Ailment::Full),
     ("no space left on device", Ailment::Full),
     ("disk quota exceeded", Ailment::Full),
-    ("transport endpoint is not connected", Ailment::Dead),
-    ("stale file handle", Ailment::Dead),
-    ("stale nfs file handle", Ailment::Dead),
-    ("host is down", Ailment::Dead),
-    ("input/output error", Ailment::Failing),
+    (errno::NOT_CONNECTED, Ailment::Dead),
+    (errno::STALE, Ailment::Dead),
+    (errno::STALE_NFS, Ailment::Dead),
+    (errno::HOST_DOWN, Ailment::Dead),
+    (errno::IO, Ailment::Failing),
     ("read-only file system", Ailment::ReadOnly),
 ];
 
@@ -88,7 +88,7 @@ impl Pod {
         containers.filter(|it| !it.volume_mounts.is_empty()).filter_map(|container| {
             let status = self.container_statuses().find(|it| it.name == container.name);
             let crashes = status.is_some_and(|it| is_crashing(it) && it.last_state.is_none());
-            let limps = is_unready(&self.status)
+            let limps = runs_unready(&self.status)
                 && self.container_statuses().all(|it| it.state.waiting.is_none())
                 && self.spec.containers.contains(container);
             (crashes || limps).then_some((&container.name, crashes))
@@ -126,9 +126,8 @@ fn is_crashing(status: &ContainerStatus) -> bool {
     status.state.waiting.as_ref().is_some_and(|it| it.reason == "CrashLoopBackOff")
 }
 
-fn is_unready(status: &PodStatus) -> bool {
-    status.phase == PodPhase::Running
-        && status.conditions.iter().any(|it| it.r#type == "Ready" && it.status == "False")
+fn runs_unready(status: &PodStatus) -> bool {
+    status.phase == PodPhase::Running && status.is_unready()
 }
 
 fn ended_with(message: Text) -> Box<ContainerState> {
@@ -141,7 +140,7 @@ pub(super) fn prune(status: &mut PodStatus, has_storage: bool) -> bool {
         let is_read = has_storage && !message.is_empty();
         is_read.then(|| Symptom::in_message(&message).map(Symptom::worded)).flatten()
     };
-    let mut has_one = has_storage && is_unready(status);
+    let mut has_one = has_storage && runs_unready(status);
     for it in status.container_statuses.iter_mut().chain(&mut status.init_container_statuses) {
         let now = it.state.terminated.as_mut().map(|ended| std::mem::take(&mut ended.message));
         let last =

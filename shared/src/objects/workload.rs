@@ -18,6 +18,8 @@ pruned! {
     pub struct WorkloadStatus {
         /// Only the refusal of its pods.
         pub conditions: Vec<Condition>,
+        /// That of a StatefulSet's present template.
+        pub update_revision: Text,
     }
 
     pub struct WorkloadSpec {
@@ -114,6 +116,41 @@ impl Workload {
         ordinal.checked_sub(self.spec.ordinals.start).is_some_and(|it| it < self.replicas())
     }
 
+    /// The number of the StatefulSet's pod that has this name.
+    pub(crate) fn ordinal_of(&self, pod: &str) -> Option<usize> {
+        pod.strip_prefix(self.metadata.name.as_str())?.strip_prefix('-')?.parse().ok()
+    }
+
+    /// The same for a claim, if one of its templates makes such a one.
+    pub(crate) fn ordinal_of_claim(&self, template: &ClaimTemplate, claim: &str) -> Option<usize> {
+        self.ordinal_of(claim.strip_prefix(template.metadata.name.as_str())?.strip_prefix('-')?)
+    }
+
+    /// Whether a StatefulSet wants a pod of this name.
+    pub fn wants_pod(&self, pod: &str) -> bool {
+        self.ordinal_of(pod).is_some_and(|it| self.has_ordinal(it))
+    }
+
+    /// Whether a change of its template replaces a pod, which is otherwise meant to stay behind.
+    pub(crate) fn rolls_out_to(&self, pod: &Pod) -> bool {
+        let Strategy { r#type, rolling_update } = &self.spec.update_strategy;
+        let first = self.spec.ordinals.start.saturating_add(rolling_update.partition);
+        r#type != "OnDelete" && self.ordinal_of(&pod.metadata.name).is_none_or(|it| it >= first)
+    }
+
+    /// How many of a Deployment's old pods stay until a new one is up. Its `maxUnavailable` is a
+    /// quarter by default, and is rounded down.
+    pub(crate) fn outlasting_pods(&self) -> usize {
+        let (strategy, replicas) = (&self.spec.strategy, self.replicas());
+        let going = match &strategy.rolling_update.max_unavailable {
+            _ if self.kind != Kind::Deployment || strategy.r#type == "Recreate" => replicas,
+            None => replicas / 4,
+            Some(CountOrPercent::Count(count)) => *count,
+            Some(percent) => percent.of(replicas.saturating_mul(100)) / 100,
+        };
+        replicas.saturating_sub(going)
+    }
+
     pub(crate) fn template(&self) -> Option<&Pod> {
         self.spec.template.as_deref()
     }
@@ -121,13 +158,6 @@ impl Workload {
     /// Whether its pods register a CSI driver with their kubelets.
     pub(crate) fn is_node_plugin(&self) -> bool {
         self.template().is_some_and(|pod| pod.spec.containers.iter().any(Container::is_registrar))
-    }
-}
-
-impl Strategy {
-    /// Whether some pods are meant to stay behind the template, so that it does not tell their successors.
-    pub(crate) fn holds_back(&self) -> bool {
-        self.r#type == "OnDelete" || self.rolling_update.partition > 0
     }
 }
 

@@ -84,15 +84,19 @@ fn is_taken_in(set: &Value) -> bool {
 /// A set that collects its claims writes itself into them as their owner. A sync that is under way
 /// could do that after they were orphaned, so it must first have taken in that it retains them.
 fn retire(record: &Record, found: &Value) -> Next<Record> {
-    let version = ObjectVersion::of(found);
-    if collects_claims(found) {
+    if let Some(request) = disarming(found) {
         let summary = format!("have {} retain its claims meanwhile", record.step.object);
-        record.write(Request::Patch(version, retention(&json!("Retain"))), summary)
+        record.write(request, summary)
     } else if collects_claims(&record.original) && !is_taken_in(found) {
         Next::Wait(Wait::Controller(record.step.object.clone()))
     } else {
-        record.write(Request::DeleteOrphaning(version), None)
+        record.write(Request::DeleteOrphaning(ObjectVersion::of(found)), None)
     }
+}
+
+pub(super) fn disarming(set: &Value) -> Option<Request> {
+    collects_claims(set)
+        .then(|| Request::Patch(ObjectVersion::of(set), retention(&json!("Retain"))))
 }
 
 /// A set's status changes all the time, and does not count.

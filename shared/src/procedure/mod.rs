@@ -16,8 +16,9 @@ pub mod raw;
 mod record;
 mod recovery;
 mod seen;
-pub mod undelete;
+mod undelete;
 pub mod volume;
+mod writes;
 
 use serde_json::Value;
 
@@ -25,6 +26,7 @@ pub use self::next::{Next, Notice, ObjectVersion, Request, Wait, Write};
 pub use self::record::{Record, State};
 pub use self::recovery::{Doubt, Recovery, Revision};
 pub use self::seen::{Query, Seen, Unread};
+pub use self::writes::writes;
 
 /// A repair that the engine can run. Its value is all that the journal keeps of it.
 pub trait Procedure: Clone + PartialEq {

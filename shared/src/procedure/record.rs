@@ -96,14 +96,6 @@ impl Record {
         }
     }
 
-    /// Whether it is a patch of one of the kinds that the controller may patch by itself.
-    pub fn is_safe_patch(&self) -> bool {
-        let kinds =
-            [Kind::Node, Kind::PersistentVolume, Kind::PersistentVolumeClaim, Kind::StorageClass];
-        matches!(self.step.action, Action::Patch(_) | Action::PatchForGood(_))
-            && self.step.object.known_kind().is_some_and(|kind| kinds.contains(&kind))
-    }
-
     /// The patch that gives an object which the step has made again its former field managers.
     pub fn former_managers(&self, successor: &Value) -> Option<Value> {
         raw::former_managers(&self.original, successor, self.fixed_field()?)

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::volume::{self, Binding, RETAIN};
 use super::{Goal, Next, Notice, ObjectVersion, Record, Request, Seen, Unread, Wait, Write, raw};
 use crate::keys;
-use crate::objects::{Claim, Kind, Ref, Volume};
+use crate::objects::{Kind, Ref, Volume, is_storage_finalizer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,8 +54,8 @@ pub(super) fn next(
             abandon(Notice::Replaced)
         };
     }
-    let is_own = |it: &str| it == Claim::PROTECTION || Volume::is_own_finalizer(it);
-    Ok(if state == State::Intact && (goal != Goal::Make || !raw::finalizers(found).all(is_own)) {
+    let is_held = !raw::finalizers(found).all(is_storage_finalizer);
+    Ok(if state == State::Intact && (goal != Goal::Make || is_held) {
         Next::Abandoned(None)
     } else if !volume::is_retained(disk) {
         patch(&name, disk, volume::policy(RETAIN), format!("set {name} to Retain"))

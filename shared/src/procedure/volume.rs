@@ -161,13 +161,23 @@ fn has_our_policy(state: &State, volume: &Value) -> bool {
 
 /// Whether someone else has chosen Retain since the step began.
 fn has_their_retain(record: &Record, state: &State, volume: &Value) -> bool {
-    // To apply what is set already changes no manager, but shows in kubectl's own record.
-    let applied = |it: &Value| it["metadata"]["annotations"][LAST_APPLIED].clone();
-    let is_applied = applied(volume) != applied(&record.original)
-        && raw::text(&applied(volume)).parse().is_ok_and(|it| is_retained(&it));
+    let was_declared = declares_retain(&record.original);
     is_retained(volume)
         && !is_retained(&record.original)
-        && (is_applied || !has_our_policy(state, volume))
+        && is_their_policy(volume, was_declared).unwrap_or(*state == State::Retaining)
+}
+
+/// Whether someone else has set the policy of a volume that we may have retained, if that shows.
+/// To apply what is set already changes no manager, but is in kubectl's own record.
+pub(super) fn is_their_policy(volume: &Value, declared_retain: bool) -> Option<bool> {
+    let is_applied = declares_retain(volume) && !declared_retain;
+    if is_applied { Some(true) } else { raw::is_set_by_us(volume, &["spec", POLICY]).map(|it| !it) }
+}
+
+/// Whether the manifest that kubectl last applied says Retain.
+pub(super) fn declares_retain(volume: &Value) -> bool {
+    let applied = raw::text(&volume["metadata"]["annotations"][LAST_APPLIED]);
+    applied.parse().is_ok_and(|it| is_retained(&it))
 }
 
 fn set_policy(record: &Record, volume: &Value, name: &str) -> Next<Record> {
@@ -177,9 +187,8 @@ fn set_policy(record: &Record, volume: &Value, name: &str) -> Next<Record> {
 }
 
 fn is_as_planned(record: &Record, volume: &Value) -> bool {
-    let is_known = |it: &str| it == Volume::PROTECTION || Volume::DELETERS.contains(&it);
     successor(volume, &json!({})) == successor(&record.original, &json!({}))
-        && finalizers(volume).all(is_known)
+        && finalizers(volume).all(Volume::is_idle_finalizer)
 }
 
 /// Without the reply to our creation, the server's record of who set an immutable field tells.

@@ -105,8 +105,11 @@ pub(super) fn is_on_each_node(volume: &Volume) -> bool {
     let maker = volume.metadata.annotations.get(keys::PROVISIONED_BY);
     let is_folder =
         volume.local_path().is_some() && !maker.is_some_and(|it| it.contains("local-path"));
-    let is_disk =
-        volume.spec.csi.as_ref().is_some_and(|it| it.volume_handle.starts_with("local-ebs://"));
+    let is_disk = volume
+        .spec
+        .csi
+        .as_ref()
+        .is_some_and(|it| it.volume_handle.starts_with(crate::drivers::LOCAL_HANDLE));
     volume.affinity().is_none() && (is_folder || is_disk)
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::outcome::{is_about_another, severity};
+use super::outcome::severity;
 use super::scenario::Fate;
 use super::{Action, OnlyCopy, Outcome, Simulator, Stuck, gaps};
 use crate::diagnose::analysis::Severity;
@@ -106,7 +106,7 @@ impl Simulator<'_, '_> {
             .into_iter()
             .unique_by(|it| (it.object.clone(), it.reason.clone()))
             .collect_vec();
-        not_checked.retain(|gap| namespace.is_none_or(|ours| !is_about_another(gap, ours)));
+        not_checked.retain(|gap| namespace.is_none_or(|ours| !gap.is_outside(ours)));
         not_checked.extend((unit == Unit::Zone).then(|| zoneless(cluster)).flatten());
         Survey { each: unit, scenarios, not_checked }
     }

@@ -35,11 +35,7 @@ pub(super) fn node_blocker(cluster: &Cluster<'_>, node: &Node, pods: &[&Pod]) ->
     }
     let pool = pool_of(cluster, node)?;
     let disruption = &pool.spec.disruption;
-    let is_empty = pods.iter().all(|pod| {
-        autoscaler::is_daemon(pod)
-            || pod.metadata.is_terminating()
-            || pod.metadata.annotations.contains(keys::MIRROR_POD)
-    });
+    let is_empty = pods.iter().all(|pod| autoscaler::leaves_node_empty(pod));
     let setting = if pool.spec.replicas.is_some() {
         "a fixed number of nodes"
     } else if disruption.consolidate_after == "Never" {

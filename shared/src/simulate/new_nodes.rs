@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use crate::diagnose::evidence::plugin;
 use crate::model::cluster::{Cluster, NodeId};
+use crate::model::places;
 use crate::objects::{
     Command, CsiNode, Kind, Labels, Node, Object, Objects, Registration, Resource,
 };
-use crate::whatif::nodes::{equip, names_itself, renamed};
+use crate::whatif::nodes::{equip, renamed};
 use crate::{Snapshot, Text, keys};
 
 /// Ends the name of a node that stands for another's replacement. No real name can.
@@ -78,8 +79,8 @@ pub fn add_nodes(snapshot: &mut Snapshot, new: &Objects) -> Result<(), String> {
                 .is_some_and(|it| it.plugins.is_empty() || plugin::is_expected(&cluster, it, id))
         };
         equip(&cluster, twin, node.name(), gets, &mut snapshot.objects);
-        let labels =
-            with_topology(node, cluster.node(twin), snapshot.objects.csi_nodes.named(node.name()));
+        let drivers = snapshot.objects.csi_nodes.named(node.name());
+        let labels = with_topology(&cluster, node, cluster.node(twin), drivers);
         let mut node = node.clone();
         node.metadata.labels = labels;
         snapshot.objects.insert(Object::Node(Arc::new(node)));
@@ -88,15 +89,16 @@ pub fn add_nodes(snapshot: &mut Snapshot, new: &Objects) -> Result<(), String> {
 }
 
 /// A node's labels, with those that its kubelet and drivers would add and that follow from the rest.
-fn with_topology(node: &Node, twin: &Node, drivers: Option<&CsiNode>) -> Labels {
+fn with_topology(
+    cluster: &Cluster<'_>,
+    node: &Node,
+    twin: &Node,
+    drivers: Option<&CsiNode>,
+) -> Labels {
     let keys =
         drivers.iter().flat_map(|it| &it.spec.drivers).flat_map(|it| &it.topology_keys).cloned();
     let added = keys.chain([keys::HOSTNAME.into()]).filter_map(|key| {
-        let value = match twin.label(&key)? {
-            theirs if names_itself(twin, theirs) => node.name(),
-            theirs if Some(theirs) == twin.zone() => node.zone()?,
-            theirs => Some(theirs).filter(|_| node.zone() == twin.zone())?,
-        };
+        let value = places::label_for(cluster, node, Some(twin), &key)?;
         Some((key, value.clone()))
     });
     node.metadata.labels.with(added)

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::diagnose::analysis::Severity;
-use crate::objects::{Command, Kind, Node, Pod, Ref, Resource};
+use crate::objects::{Command, Node, Pod, Ref, Resource};
 use crate::{Gap, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -172,15 +172,11 @@ impl Outcome {
         self.moved.retain(|it| ours(&it.pod));
         self.left.retain(|it| ours(&it.pod));
         self.data.retain(|it| ours(&it.object));
-        self.not_checked.retain(|gap| !is_about_another(gap, namespace));
+        self.not_checked.retain(|gap| !gap.is_outside(namespace));
         self.elsewhere += before - self.harms();
     }
 }
 
 pub(super) fn severity(harmful: bool, doubtful: bool) -> Option<Severity> {
     harmful.then_some(Severity::Error).or(doubtful.then_some(Severity::Warning))
-}
-
-pub(super) fn is_about_another(gap: &Gap, namespace: &Text) -> bool {
-    gap.kind == Some(Kind::Pod) && gap.object.as_ref().is_some_and(|it| it.namespace != *namespace)
 }

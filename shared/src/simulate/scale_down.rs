@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::outcome::{is_about_another, severity};
+use super::outcome::severity;
 use super::scenario::{Fate, Scenario};
 use super::{Action, Moved, OnlyCopy, Reason, Simulator, Stuck, drain, gaps, karpenter};
 use crate::diagnose::analysis::Severity;
@@ -67,7 +67,7 @@ impl ScaleDown {
         self.stranded.retain(|it| ours(&it.object));
         self.moved.retain(|it| ours(&it.pod));
         self.nodes.iter_mut().for_each(|node| node.data.retain(|it| ours(&it.object)));
-        self.not_checked.retain(|gap| !is_about_another(gap, namespace));
+        self.not_checked.retain(|gap| !gap.is_outside(namespace));
     }
 }
 

@@ -10,6 +10,7 @@ use super::merge;
 use super::provisioner::{bind, provision};
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::model::placement::{Check, Model};
+use crate::model::successor;
 use crate::objects::{Pod, Ref, Resource};
 use crate::{Snapshot, Text};
 
@@ -37,6 +38,14 @@ pub fn schedule(model: &mut Model<'_>, pods: &[PodId], last_resort: &NodeSet) ->
     }
     waiting.sort_unstable();
     waiting
+}
+
+/// Gives a pod's successor the first of some nodes that it can get. A proof seats pods like this,
+/// in the order of its plan, since it may count on no lucky packing.
+pub fn seat(model: &mut Model<'_>, pod: PodId, nodes: NodeSet) -> Option<NodeId> {
+    let node = successor::among(model.cluster, model.cluster.pod(pod), nodes).ok()?.first()?;
+    model.assign(pod, node);
+    Some(node)
 }
 
 /// Runs a pod on its first usable node, where its unbound claims get their volumes.

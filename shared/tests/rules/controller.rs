@@ -53,7 +53,7 @@ fn blocked_pods_are_told_no_foreign_name_and_safe_fixes_need_only_the_charts_rig
         for finding in &report.findings {
             for blocked in &finding.blocks {
                 let is_told =
-                    |it: &plan::Notice| it.object == blocked.pod && it.rule == finding.rule;
+                    |it: &plan::Notice| it.object == blocked.pod && it.key.rule == finding.rule;
                 assert!(notices.iter().any(is_told), "{about}: {} is not told", blocked.pod);
             }
         }

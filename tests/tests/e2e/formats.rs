@@ -146,7 +146,7 @@ fn nodes_tell_unread_from_absent() -> Result<()> {
 fn only_a_fresh_report_gives_the_agents_view() -> Result<()> {
     let driver = json!({"name": "csi.hetzner.cloud", "watched": true, "health": "Healthy"});
     for (beat, state, cell) in [
-        ("2999-01-01T00:00:00Z", "fresh", "absent,agent:healthy"),
+        ("2999-01-01T00:00:00Z", "fresh", "absent,agent:unregistered"),
         ("2001-01-01T00:00:00Z", "stale", "absent"),
     ] {
         let mut objects = case("hetzner-robot-node")?;

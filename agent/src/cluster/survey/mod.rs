@@ -28,11 +28,12 @@ use self::budget::Size;
 use self::changes::Change;
 use self::paths::Paths;
 use self::volume::Volume;
-use super::api::{Api, List, NODES, VOLUMES, cause};
+use super::api::{Api, NODES, VOLUMES, cause};
 use super::backoff::pauses;
 use crate::clock;
 use crate::facts::Shared;
 use crate::host::Host;
+use voltopo::objects::List;
 
 const PAGE: u32 = 100;
 const RECHECK_EVERY: Duration = Duration::from_secs(30);
@@ -138,12 +139,12 @@ impl Survey<'_> {
         let version = loop {
             let List::<Volume> { metadata, items } =
                 self.api.send(Request::new(VOLUMES).list(&page)?).await?;
-            for volume in items.iter().flatten() {
+            for volume in &items {
                 paths.consider(&self.host, volume, &labels).await;
             }
-            match metadata.continue_.filter(|token| !token.is_empty()) {
-                Some(token) => page = page.continue_token(&token),
-                None => break metadata.resource_version.unwrap_or_default(),
+            match metadata.next(page.continue_token.as_deref())? {
+                Some(token) => page = page.continue_token(token),
+                None => break metadata.resource_version.to_string(),
             }
         };
         debug!(version, "listed the volumes");
@@ -166,6 +167,6 @@ impl Survey<'_> {
 async fn count(api: &Api, collection: &str) -> Result<u64> {
     let request = Request::new(collection).list_metadata(&ListParams::default().limit(1))?;
     let List::<IgnoredAny> { metadata, items } = api.send(request).await?;
-    let rest = metadata.remaining_item_count.unwrap_or_default().unsigned_abs();
-    Ok(rest.saturating_add(items.unwrap_or_default().len() as u64))
+    let rest = metadata.remaining_item_count.unwrap_or_default();
+    Ok(rest.saturating_add(items.len() as u64))
 }

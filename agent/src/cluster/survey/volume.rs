@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use voltopo::Text;
-use voltopo::objects::{Labels, NodeSelectorTerm, PathSource, VolumeAffinity};
+use voltopo::objects::{Labels, NodeSelector, PathSource, VolumeAffinity};
 
 #[derive(Clone, Deserialize)]
 pub struct Volume {
@@ -31,11 +31,8 @@ impl Volume {
     }
 
     pub fn is_pinned_to(&self, labels: &Labels) -> bool {
-        let holds = |term: &NodeSelectorTerm| {
-            let wanted = &term.match_expressions;
-            !wanted.is_empty() && wanted.iter().all(|it| it.matches(labels))
-        };
         let required = self.spec.node_affinity.iter().flat_map(|affinity| &affinity.required);
-        required.flat_map(|selector| &selector.node_selector_terms).any(holds)
+        let mut terms = required.flat_map(NodeSelector::pinning_terms);
+        terms.any(|term| term.match_expressions.iter().all(|it| it.matches(labels)))
     }
 }

@@ -12,9 +12,10 @@ use voltopo::Text;
 use voltopo::objects::Kind;
 
 use self::decode::Node;
-use super::page::{Cursor, Page, undecodable};
+use super::page::{Page, undecodable};
 use super::wire::{self, Fields, Malformed, Value};
 use crate::json::{Identity, as_text, plain};
+use voltopo::objects::Cursor;
 
 pub const MEDIA_TYPE: &str = "application/vnd.kubernetes.protobuf";
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use voltopo::diagnose::analysis::Log;
 use voltopo::objects::{Kind, Ref};
 use voltopo::{Gap, Text};
 
@@ -123,6 +124,28 @@ impl Holds {
             (Some(namespace), None) => Gap::of_namespace(self.kind, namespace, reason),
             (None, None) => Gap::of_kind(self.kind, reason),
         }
+    }
+}
+
+/// Whether a file has a container's log. Pods of one name can be in several namespaces.
+pub fn is_log(path: &Path, log: &Log) -> bool {
+    let parts: Vec<&str> = path.iter().map(|part| part.to_str().unwrap_or_default()).collect();
+    let is_its = |namespace, pod| log.pod.namespace == namespace && log.pod.name == pod;
+    let container = log.container.as_str();
+    match *parts {
+        // must-gather
+        [.., namespace, "pods", pod, own, _, "logs", file @ ("current.log" | "previous.log")] => {
+            is_its(namespace, pod) && own == container && (log.is_previous || file == "current.log")
+        }
+        // kubectl cluster-info dump
+        [.., namespace, pod, "logs.txt"] => is_its(namespace, pod),
+        // troubleshoot.sh and Rancher
+        [.., namespace, pod, file] => {
+            let ending = file.strip_prefix(container).filter(|_| is_its(namespace, pod));
+            ending == Some(".log")
+                || log.is_previous && matches!(ending, Some("-previous.log" | ".log.1"))
+        }
+        _ => false,
     }
 }
 

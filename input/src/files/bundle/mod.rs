@@ -12,7 +12,7 @@ use voltopo::objects::{Kind, Objects, Resource};
 use voltopo::{Gap, Text, Version};
 
 use self::layout::Collector;
-pub use self::layout::{Holds, Layout};
+pub use self::layout::{Holds, Layout, is_log};
 pub use self::notes::Note;
 use super::trace::Extent;
 
@@ -51,6 +51,11 @@ impl Bundle {
             self.named = self.named.max(notes::time_in_name(path));
             self.written = self.written.max(modified);
         }
+    }
+
+    /// Takes note of the lists that other files have brought.
+    pub fn add_lists(&mut self, kinds: impl Iterator<Item = Kind>) {
+        self.lists.extend(kinds.map(|kind| (kind, None)));
     }
 
     /// Whether an Insights archive is all there is. A must-gather has one inside.

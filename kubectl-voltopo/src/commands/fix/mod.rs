@@ -88,7 +88,7 @@ impl FixCommand<'_> {
                 Some(receipt) => self.console.report(receipt)?,
                 None => return self.console.end(&nothing),
             }
-            snapshot = self.console.source.read(self.globals.namespace()).await?;
+            snapshot = self.globals.read_again(&self.console.source).await?;
         } else if self.args.resume {
             self.console.say("Nothing is half made, unless by a run that is still going.")?;
         }
@@ -96,7 +96,8 @@ impl FixCommand<'_> {
             return self.console.end(&nothing);
         }
 
-        let powered_off = self.args.powered_off.iter().map(|it| selection::node_name(it)).collect();
+        let powered_off =
+            self.args.powered_off.iter().map(|it| super::target::node_name(it)).collect();
         let findings = Findings::Selected { selection: self.selection.clone(), powered_off };
         let intent = Intent::Fix(snapshot.clone(), findings, self.settings.clone());
         let planned = match self.console.prepare(intent).await {

@@ -1,21 +1,17 @@
 //! From the names on the command line to the findings that are meant.
 
 use itertools::Itertools;
+use voltopo::Snapshot;
 use voltopo::model::cluster::Cluster;
 use voltopo::model::placement::Model;
 use voltopo::objects::{Kind, Ref, Resource};
 use voltopo::plan;
 use voltopo::plan::fixes::Selection;
-use voltopo::{Snapshot, Text};
 
 use super::args::Args;
 use crate::commands::Globals;
-use crate::commands::target::{Lookup, Target};
+use crate::commands::target::{Lookup, Target, node_name};
 use crate::source::Source;
-
-pub(super) fn node_name(word: &str) -> Text {
-    word.strip_prefix("node/").unwrap_or(word).into()
-}
 
 pub(super) fn of(
     args: &Args,
@@ -48,8 +44,7 @@ pub(super) fn of(
     } else {
         existing(&args.targets)?
     };
-    let pods = cluster.pods().map(|(_, pod)| pod);
-    let owned = pods.filter(|pod| objects.contains(&cluster.owner_of(pod)));
-    objects.extend(owned.map(Resource::reference).collect_vec());
+    let owned = objects.iter().flat_map(|it: &Ref| cluster.pods_of(it)).map(Resource::reference);
+    objects = objects.iter().cloned().chain(owned).unique().collect();
     Ok(Selection { objects, rules })
 }

@@ -13,7 +13,7 @@ use super::FixCommand;
 use super::args::Format;
 use crate::commands::Status;
 use crate::engine::Progress;
-use crate::engine::unattended::{Mandate, News, REST_FACTOR, SkipReason, Unattended};
+use crate::engine::unattended::{Debounce, Mandate, News, REST_FACTOR, SkipReason, Unattended};
 use crate::view::Data;
 
 /// Findings outlast the grace without any change, so the cluster is also looked at this often.
@@ -31,13 +31,15 @@ impl FixCommand<'_> {
         let mut fixer =
             Unattended::new(&engine, Mandate::Watch { is_narrowed }, self.settings.clone());
         let (mut views, mut last_error) = (engine.views(), None);
+        let mut debounce = Debounce::default();
         engine.snapshot().await?;
         self.console.say("Watching for safe fixes. Ctrl-C ends it.")?;
         let _writing = self.console.interrupts.defer();
         while !engine.deadline.is_interrupted() {
             views.mark_unchanged();
             let began = Instant::now();
-            let round = self.round(&mut fixer).await.map_err(|error| format!("{error:#}"));
+            let round =
+                self.round(&mut fixer, &mut debounce).await.map_err(|error| format!("{error:#}"));
             let error = round.as_ref().err().cloned();
             if let Some(new) = error.as_ref().filter(|_| error != last_error) {
                 self.console.progress(Progress::Warning(new.as_str().into()));
@@ -66,7 +68,11 @@ impl FixCommand<'_> {
     }
 
     /// Returns when a fix began, if one was made.
-    async fn round(&mut self, fixer: &mut Unattended) -> Result<Option<Instant>> {
+    async fn round(
+        &mut self,
+        fixer: &mut Unattended,
+        debounce: &mut Debounce,
+    ) -> Result<Option<Instant>> {
         fixer.resume(&mut |news| drop(self.tell(news))).await?;
         let snapshot = self.console.engine.snapshot().await?;
         if let Some(unread) = fixes::unread_required_kinds(&snapshot) {
@@ -78,6 +84,9 @@ impl FixCommand<'_> {
             .iter()
             .filter(|it| matches!(it.reason, Reason::Managed(..) | Reason::Unproved(_)));
         let findings = proposals.iter().map(|it| &it.finding).chain(doubtful.map(|it| &it.finding));
+        let seen = findings.clone().map(|it| (it.key(), it.since()));
+        debounce.observe(seen, snapshot.taken, self.settings.options.grace);
+        let findings = findings.filter(|it| debounce.has_lasted(&it.key()));
         let mut began = None;
         let tell = &mut |news: News<'_>| {
             if matches!(news, News::Making(_)) {

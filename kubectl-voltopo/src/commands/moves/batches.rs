@@ -4,6 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use voltopo::Snapshot;
 use voltopo::objects::volume_move::Order;
+use voltopo::plan::moves::{Plan, Waivers};
 use voltopo::procedure::moves::Move;
 use voltopo::words::{count, listed};
 
@@ -17,7 +18,7 @@ struct Standing {
     snapshot: Snapshot,
     /// The entries of the moves that it has begun.
     own: Vec<Entry>,
-    /// The orders whose claims are as they were. One that was made and undone is not made again.
+    /// The orders whose claims are not where they are to go. One that was made and undone is not made again.
     left: Vec<Order>,
 }
 
@@ -77,16 +78,13 @@ async fn close_or_tell(console: &mut Console, batch: &Entry, left: &[Order]) -> 
 
 async fn standing(console: &mut Console, globals: &Globals, batch: &Entry) -> Result<Standing> {
     let (entries, snapshot) =
-        (console.ask(Engine::entries).await?.all, console.source.read(globals.namespace()).await?);
+        (console.ask(Engine::entries).await?.all, globals.read_again(&console.source).await?);
     let is_own = |it: &Entry| it.batch.as_deref() == Some(&batch.id);
     let own = entries.into_iter().filter(is_own).collect_vec();
     let moved = own.iter().filter_map(Entry::made_move).flat_map(Move::claim_names).collect_vec();
-    let is_left = |order: &&Order| {
-        order.claim_names().zip(&order.claims).all(|(name, was)| {
-            let volume = snapshot.objects.claims.find(&name).map(|it| &it.spec.volume_name);
-            !moved.contains(&name) && (was.volume.is_empty() || volume == Some(&was.volume))
-        })
-    };
-    let left = batch.orders().iter().filter(is_left).cloned().collect();
+    let unmade = batch.orders().iter().filter(|it| it.claim_names().all(|it| !moved.contains(&it)));
+    let mut left = unmade.cloned().collect_vec();
+    let settled = Plan::approved(&snapshot, &left, Waivers::default()).settled;
+    left.retain(|order| order.claim_names().any(|it| !settled.contains(&it)));
     Ok(Standing { snapshot, own, left })
 }

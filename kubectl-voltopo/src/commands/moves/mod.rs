@@ -125,7 +125,7 @@ impl Args {
         let mut plan = Arc::new(Plan::Moves(Moves::default()));
         if may_go_on && !self.resume {
             if !moves.is_empty() {
-                snapshot = console.source.read(globals.namespace()).await?;
+                snapshot = globals.read_again(&console.source).await?;
             }
             plan = self.plan_and_move(&mut console, globals, snapshot).await?;
         }
@@ -206,7 +206,7 @@ impl Args {
         drop(snapshot);
         console.carry_out(&planned).await?;
         if self.changes_class() && console.may_have_changed_a_cluster() {
-            let snapshot = console.source.read(globals.namespace()).await?;
+            let snapshot = globals.read_again(&console.source).await?;
             let force_managed = self.settings().waivers.force_managed;
             if let Some(intent) = Intent::templates(&snapshot, &moved, force_managed) {
                 templates::follow(console, intent).await?;

@@ -3,12 +3,12 @@
 use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use voltopo::model::cluster::Cluster;
-use voltopo::objects::{Claim, Kind, Ref, Resource};
+use voltopo::objects::{Claim, Kind, PodState, Ref, Resource};
 use voltopo::plan::moves::{self, Origin, Preferences, Request};
 use voltopo::{Text, words};
 
 use super::args::{Args, By, Mode};
-use crate::commands::target::{Lookup, Target};
+use crate::commands::target::{Lookup, Target, node_name};
 use crate::commands::values::suggestion;
 use crate::commands::{Globals, node_choice};
 use crate::source::Source;
@@ -122,8 +122,8 @@ impl Args {
                 }
                 found => found?,
             };
-            let pods = cluster.pods().map(|(_, pod)| pod);
-            let owned = pods.filter(|pod| cluster.owner_of(pod) == object).map(Resource::reference);
+            let pods = cluster.pods_of(&object).filter(|pod| pod.state() != PodState::Finished);
+            let owned = pods.map(Resource::reference);
             let before = objects.len();
             // A pod stands for its claims, since to name a share would single it out.
             let is_of_no_pod = |claim: &&Claim| {
@@ -150,7 +150,7 @@ impl Args {
     fn origins(&self, cluster: &Cluster<'_>) -> Result<Vec<Origin>> {
         let given = [
             ("zone", &self.from_zone, Origin::Zone as fn(Text) -> Origin),
-            ("node", &self.from_node, Origin::Node),
+            ("node", &self.from_node, |name| Origin::Node(node_name(&name))),
             ("class", &self.from_class, Origin::Class),
         ];
         let origin = |(what, name, origin): (&str, &Option<String>, fn(Text) -> Origin)| {

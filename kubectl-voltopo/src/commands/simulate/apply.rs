@@ -44,8 +44,7 @@ impl Args {
         let namespace = namespace.unwrap_or_else(|| Text::from("default"));
         let (manifests, trace) = read_manifests(&self.manifests, &namespace)?;
         trace.noise.iter().for_each(|line| view::note(line));
-        let snapshot = source.read(globals.namespace()).await?;
-        view::note_a_newer_release(&snapshot);
+        let snapshot = globals.read_again(&source).await?;
 
         let review = manifests.apply(&snapshot, &globals.options());
         let gate = reporting.gate(globals);

@@ -42,7 +42,8 @@ impl Survey<'_, '_> {
         };
         let object = class.reference();
         let trouble = self.trouble(&object);
-        let default = if class.is_default() { " (default)" } else { "" };
+        let is_default = cluster.default_class().is_some_and(|it| it.name() == class.name());
+        let default = if is_default { " (default)" } else { "" };
         let cells = vec![
             Cell::plain(format!("{}{default}", class.name())),
             bar,

@@ -131,7 +131,7 @@ impl<'s, 'a> Survey<'s, 'a> {
         }
     }
 
-    pub fn pane(&mut self, subject: &Subject, journal: &Journal) -> Pane {
+    pub fn pane(&mut self, subject: &Subject, journal: &Journal, doubts: &[Gap]) -> Pane {
         match subject {
             Subject::Finding(cause) => self.finding_page(cause),
             Subject::NotChecked(gap) => findings::gap_page(gap),
@@ -140,7 +140,7 @@ impl<'s, 'a> Survey<'s, 'a> {
             Subject::Run(id) => journal.page(id),
             Subject::Stranded => self.stranded_page(),
             Subject::Totals => grid::legend(),
-            Subject::Drain(nodes) => self.drain_pane(nodes),
+            Subject::Drain(nodes) => self.drain_pane(nodes, doubts),
         }
     }
 

@@ -60,12 +60,10 @@ pub(super) fn ailment(node: &Node) -> Option<&'static str> {
 
 /// What the API says, then what the agent sees.
 fn driver(driver: &DriverOnNode) -> Cell {
+    let troubles = driver.troubles().join(", ");
     let (tone, by_api) = match driver.state {
-        Presence::Registered if !driver.missing_labels.is_empty() => {
-            (Tone::Warning, format!("▲ {} unlabelled", driver.usage()))
-        }
-        Presence::Registered if driver.is_full() => {
-            (Tone::Warning, format!("▲ {} full", driver.usage()))
+        Presence::Registered if !troubles.is_empty() => {
+            (Tone::Warning, format!("▲ {} {troubles}", driver.usage()))
         }
         Presence::Registered => (Tone::Good, format!("✓ {}", driver.usage())),
         Presence::BuiltIn => (Tone::Good, "✓ built-in".to_owned()),
@@ -82,16 +80,10 @@ fn driver(driver: &DriverOnNode) -> Cell {
 /// What the agent adds, with a tone where that is bad news.
 fn by_agent(driver: &DriverOnNode) -> Option<(Option<Tone>, String)> {
     let seen = driver.agent.as_ref()?;
-    let (is_healthy, is_stray) = (seen.health == Health::Healthy, seen.unwatched_dir.is_some());
-    let fault = match driver.disagreement() {
-        None => return (is_healthy && !is_stray).then(|| (None, "✓".to_owned())),
-        Some(_) if is_healthy && is_stray => "wrong folder".to_owned(),
-        Some(Health::Healthy) => "unregistered".to_owned(),
-        // An uninstalled driver leaves one behind, and that harms nothing.
-        Some(Health::Dead) if driver.state != Presence::Registered => {
-            return Some((None, "dead socket".to_owned()));
-        }
-        Some(health) => health.to_string(),
-    };
-    Some((Some(Tone::Error), format!("✗ {fault}")))
+    Some(match (driver.disagreement(), seen.health) {
+        (Some(fault), _) => (Some(Tone::Error), format!("✗ {fault}")),
+        (None, Health::Healthy) => (None, "✓".to_owned()),
+        (None, Health::Dead) => (None, "dead socket".to_owned()),
+        (None, _) => return None,
+    })
 }

@@ -1,8 +1,10 @@
 //! A document in a frame, and the panes that say what a command would.
 
 use itertools::Itertools;
+use voltopo::Gap;
 use voltopo::diagnose::explain::Explainer;
-use voltopo::model::cluster::NodeSet;
+use voltopo::model::cluster::{Cluster, NodeSet};
+use voltopo::model::placement::Model;
 use voltopo::objects::{Ref, Resource};
 use voltopo::simulate::Simulator;
 
@@ -96,7 +98,7 @@ impl Survey<'_, '_> {
         }
     }
 
-    pub(super) fn drain_pane(&mut self, subject: &Subject) -> Pane {
+    pub(super) fn drain_pane(&mut self, subject: &Subject, doubts: &[Gap]) -> Pane {
         let (name, nodes): (String, NodeSet) = match subject {
             Subject::Zone(place) => (place.to_string(), self.nodes_in(place)),
             Subject::Object(node) => {
@@ -108,7 +110,14 @@ impl Survey<'_, '_> {
         if nodes.is_empty() {
             return Pane::saying(title, "Not checked: no such node can be seen.");
         }
-        let mut outcome = Simulator::new(self.model).drain(&nodes);
+        let mut outcome = match doubts {
+            [] => Simulator::new(self.model).drain(&nodes),
+            _ => {
+                let mut doubted = self.cluster.snapshot.clone();
+                doubted.gaps.extend_from_slice(doubts);
+                Simulator::new(&mut Model::new(&Cluster::new(&doubted))).drain(&nodes)
+            }
+        };
         if let Some(namespace) = &self.options.scope.namespace {
             outcome.narrow(namespace);
         }

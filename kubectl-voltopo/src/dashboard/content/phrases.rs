@@ -1,6 +1,6 @@
 //! What several views say in the same way.
 
-use voltopo::objects::{Kind, Ref};
+use voltopo::objects::Ref;
 use voltopo::{Gap, Text};
 
 use crate::view::Entry;
@@ -11,11 +11,7 @@ pub fn link(object: &Ref, detail: &str) -> Entry {
 }
 
 pub fn gap_subject(gap: &Gap) -> String {
-    let kind = gap.kind.map_or("input", Kind::plural);
-    match gap.in_namespace() {
-        Some((_, namespace)) => format!("{kind} in {namespace}"),
-        None => gap.object.as_ref().map_or_else(|| kind.to_owned(), Ref::short),
-    }
+    gap.subject().unwrap_or_else(|| "input".to_owned())
 }
 
 /// `app/data`, or the bare name of what has no namespace.

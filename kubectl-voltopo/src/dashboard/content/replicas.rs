@@ -62,7 +62,7 @@ impl<'a> Survey<'_, 'a> {
     }
 
     pub(super) fn pin(&self, volume: &Volume, zones: &[(Place, NodeSet)]) -> Pin {
-        let serving = self.serving(volume);
+        let serving = self.cluster.serving(volume);
         let is_local = || !overview::Place::of(self.cluster, volume).nodes.is_empty();
         match serving.first() {
             None if self.cluster.sees(Kind::Node) => Pin::Stranded,

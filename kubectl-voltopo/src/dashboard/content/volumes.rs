@@ -43,15 +43,6 @@ impl<'s, 'a> Survey<'s, 'a> {
         })
     }
 
-    /// The nodes that match a volume and have its driver.
-    pub(super) fn serving(&self, volume: &Volume) -> NodeSet {
-        let reach = self.cluster.reach(volume);
-        match self.cluster.driver_of_volume(volume) {
-            Some(driver) => reach & &driver.serves,
-            None => reach,
-        }
-    }
-
     /// How many of all nodes these are, if that can be known.
     pub(super) fn coverage(&self, nodes: &NodeSet) -> Cell {
         if !self.cluster.sees(Kind::Node) || !self.cluster.sees(Kind::CSINode) {
@@ -71,7 +62,7 @@ impl<'s, 'a> Survey<'s, 'a> {
         let cluster = self.cluster;
         let binding = Binding::of_claim(cluster, claim);
         let nodes = match (binding, binding.awaiting_class()) {
-            (Binding::Bound { volume, .. }, _) => self.coverage(&self.serving(volume)),
+            (Binding::Bound { volume, .. }, _) => self.coverage(&self.cluster.serving(volume)),
             (Binding::Unknown { .. }, _) => Cell::unknown(),
             (_, Some((_, class))) if class.provisions() => self.coverage(&cluster.served_by(class)),
             _ => Cell::new(Tone::Faint, "-"),
@@ -117,7 +108,7 @@ impl<'s, 'a> Survey<'s, 'a> {
             Cell::default(),
             Cell::plain(format!("{:?}", volume.phase())),
             Cell::plain(Place::of(self.cluster, volume).word()),
-            self.coverage(&self.serving(volume)),
+            self.coverage(&self.cluster.serving(volume)),
             Cell::default(),
             Cell::plain(volume.name().clone()),
             Cell::plain(volume.class_name().clone()),

@@ -34,8 +34,8 @@ impl<'a> Survey<'_, 'a> {
         let pods = pods.filter(|pod| self.in_scope(self.cluster.pod(**pod).namespace()));
         let (pinned, shared): (Vec<_>, Vec<_>) = self
             .claimed_volumes()
-            .filter(|volume| self.serving(volume).intersects(&nodes))
-            .partition(|volume| self.serving(volume).is_subset(&nodes));
+            .filter(|volume| self.cluster.serving(volume).intersects(&nodes))
+            .partition(|volume| self.cluster.serving(volume).is_subset(&nodes));
         let mut page = Document::default();
         page.say(format!(
             "{} with {}. {} can be used here alone, and {} elsewhere too.",
@@ -64,7 +64,7 @@ impl<'a> Survey<'_, 'a> {
 
     pub(super) fn stranded_page(&self) -> Pane {
         let is_stranded =
-            |it: &&Volume| self.cluster.sees(Kind::Node) && self.serving(it).is_empty();
+            |it: &&Volume| self.cluster.sees(Kind::Node) && self.cluster.serving(it).is_empty();
         let stranded = self.claimed_volumes().filter(is_stranded).collect_vec();
         let verdict = match stranded.len() {
             0 if !self.cluster.sees(Kind::Node) => "Not checked: nodes cannot be read.".to_owned(),

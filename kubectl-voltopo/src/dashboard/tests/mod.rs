@@ -45,8 +45,13 @@ impl User {
         let source = Source::open(&globals.source).await.unwrap();
         let mut snapshot = source.read(None).await.unwrap();
         change(&mut snapshot);
-        let mut session =
-            Session::new(source, Some(snapshot), globals.options(), is_read_only).unwrap();
+        let mut session = Session::new(
+            source,
+            Some((snapshot, Default::default())),
+            globals.options(),
+            is_read_only,
+        )
+        .unwrap();
         session.app.resize(SMALL);
         session.handle(Event::Freshness(session.freshness()));
         Self { session, has_quit: false }

@@ -130,7 +130,7 @@ impl Entry {
             Author::Controller => {
                 self.is_fix()
                     && self.undoes.is_none()
-                    && self.writes.iter().all(Record::is_safe_patch)
+                    && self.writes.iter().all(|it| it.step.is_safe_patch())
             }
             Author::Mover => self.writes.is_empty() && self.orders.is_none(),
         };

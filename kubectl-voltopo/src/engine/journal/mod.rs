@@ -24,6 +24,8 @@ use self::folder::Folder;
 pub(super) use self::lock::Lock;
 use super::Leases;
 use super::api::Api;
+use crate::source::{Origin, Source};
+use voltopo::objects::Resource;
 
 /// The namespace whose UID tells a cluster from all others, whatever its address.
 const IDENTITY: &str = "kube-system";
@@ -174,16 +176,25 @@ impl Journal {
 }
 
 /// Adds the runs that only this machine knows to be half made, as the cluster would hold them.
-pub fn add_own_entries(snapshot: &mut Snapshot) {
+pub fn add_own_entries(source: &Source, snapshot: &mut Snapshot) {
+    if !matches!(source.origin, Origin::Live(_)) {
+        return;
+    }
     let identity = snapshot.objects.namespaces.named(&IDENTITY.into());
     let cluster = identity.map(|it| &it.metadata.uid).filter(|uid| is_plain(uid));
     // Whatever spoils the journal is for `fix` to report, and must not keep `check` from running.
     let entries = cluster.and_then(|uid| Folder::of(uid).entries().ok()).into_iter().flatten();
     let as_object = |entry: Entry| -> Option<Object> {
         let head = config_maps::head(&entry, Author::Person);
-        Kind::ConfigMap.decode_value(&serde_json::json!(head)).ok()
+        let object = Kind::ConfigMap.decode_value(&serde_json::json!(head)).ok()?;
+        // Only the cluster's copy of a move says when it last got anywhere.
+        let mut held = snapshot.objects.config_maps.iter();
+        let is_shared =
+            entry.unfinished_move().is_some() && held.any(|it| it.name() == object.name());
+        (!is_shared).then_some(object)
     };
-    snapshot.objects.extend(entries.filter(Entry::is_open).filter_map(as_object).collect_vec());
+    let own = entries.filter(Entry::is_open).filter_map(as_object).collect_vec();
+    snapshot.objects.extend(own);
 }
 
 /// Whether a UID can name a folder.

@@ -11,7 +11,7 @@ use voltopo::procedure::moves::Move;
 use voltopo::procedure::volume::{POLICY, RETAIN};
 use voltopo::{Snapshot, Text, keys};
 
-use super::moves::delete_snapshots;
+use super::moves::{delete_snapshots, with_own_class};
 use crate::engine::journal::{Entry, Lock};
 use crate::engine::outcome::Listener;
 use crate::engine::run::Run;
@@ -38,6 +38,7 @@ pub struct Pruning {
     /// Kept since no pod showed that their new volumes work.
     pub snapshots: Vec<Ref>,
     pub going: Vec<Kept>,
+    /// One for each disk that is going, and then the deletions.
     pub(super) steps: Vec<Step>,
     pub doomed_snapshots: Vec<Ref>,
     /// One for each disk that may be the only good copy.
@@ -116,10 +117,12 @@ impl Pruning {
         doomed_snapshots
             .retain(|it| disks.names.is_empty() && disks.older_than.is_none() || is_named(it));
         let is_unfinished = |entry: &&Entry| entry.namespaces().any(|it| disks.is_in_scope(&it));
+        let doomed = doomed_snapshots.iter().flat_map(with_own_class);
+        let deletions = doomed.filter(|it| snapshot.objects.get(it).is_some()).map(deletion);
         Self {
             unfinished: journal.iter().filter(is_unfinished).cloned().collect(),
             snapshots: disks.snapshots(snapshot, journal, &[]),
-            steps: going.iter().map(Kept::step).collect(),
+            steps: going.iter().map(Kept::step).chain(deletions).collect(),
             disks,
             kept,
             going,
@@ -180,7 +183,7 @@ impl Kept {
         kept.filter(|kept| busy.iter().all(|disk| disk.name != kept.volume)).collect()
     }
 
-    fn of(volume: &Volume) -> Option<Self> {
+    pub(super) fn of(volume: &Volume) -> Option<Self> {
         let is_kept =
             volume.is_released() && !volume.deletes_its_disk() && !volume.metadata.is_terminating();
         let id = volume.metadata.labels.get(keys::MOVE).filter(|_| is_kept)?;
@@ -237,5 +240,14 @@ impl Kept {
         );
         let summary = format!("let {object} go, under policy {}", self.former_policy);
         Step { summary, object, action, assumes: Vec::new() }
+    }
+}
+
+fn deletion(object: Ref) -> Step {
+    Step {
+        summary: format!("delete {object}"),
+        object,
+        action: Action::Delete,
+        assumes: Vec::new(),
     }
 }

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use voltopo::Snapshot;
 use voltopo::model::cluster::Cluster;
-use voltopo::objects::{Kind, Ref, Resource};
+use voltopo::objects::{Kind, Ref, Volume};
 use voltopo::patch::touched;
 use voltopo::plan::fixes::{self, Action, Step};
-use voltopo::plan::moves::{Method, ProvedMove, Recipe, Transfer, Waivers, going_back};
+use voltopo::plan::moves::{ProvedMove, Transfer, Waivers, going_back};
 use voltopo::procedure::moves::{ClaimMove, Move};
 use voltopo::procedure::{Record, raw, volume};
-use voltopo::{Snapshot, keys};
 
 use super::moves::{self, Batch, Task};
+use super::prune::Kept;
 use crate::engine::api::Api;
 use crate::engine::deadline::Retry;
 use crate::engine::error::Overtaking;
@@ -212,28 +213,19 @@ fn move_back(snapshot: &Snapshot, made: &Move) -> Result<ProvedMove, Error> {
         let (old, new) = claim.old.as_ref().zip(claim.new.as_ref())?;
         let name = &claim.transfer.claim;
         let wanted = cluster.claim(&name.namespace, &name.name).map(|it| it.size());
-        let kept = cluster.volume(&old.name).filter(|it| {
-            it.meta().labels.has(keys::MOVE, &made.id) && it.is_released() && !it.deletes_its_disk()
-        });
+        let is_kept = |it: &&Volume| Kept::of(it).is_some_and(|kept| kept.id == *made.id);
+        let kept = cluster.volume(&old.name).filter(is_kept);
         Some(match kept {
             None => Err(Error::NotKept(old.reference())),
             Some(_) if wanted.is_none() => Err(Error::ClaimGone(old.reference())),
             Some(kept) if wanted > Some(kept.size()) && !claim.transfer.is_resized => {
                 Err(Error::Outgrown(name.clone()))
             }
-            Some(kept) => Ok(Transfer {
-                usage: None,
-                is_resized: claim.transfer.is_resized,
-                claim: name.clone(),
-                volume: Some(new.name.clone()),
-                size: kept.size(),
-                method: Method::Back,
-                class: kept.class_name().clone(),
-                access_modes: serde_json::from_value(claim.original["spec"]["accessModes"].clone())
-                    .unwrap_or_default(),
-                target: Some(old.name.clone()),
-                recipe: Recipe::default(),
-            }),
+            Some(kept) => {
+                let modes = claim.original["spec"]["accessModes"].clone();
+                let modes = serde_json::from_value(modes).unwrap_or_default();
+                Ok(Transfer::back(name, Some(&new.name), kept, modes, claim.transfer.is_resized))
+            }
         })
     };
     let transfers = made.claims.iter().filter_map(back).collect::<Result<_, _>>()?;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use voltopo::diagnose::analysis::{Finding, Severity};
 use voltopo::objects::{Kind, Ref, Resource};
-use voltopo::plan::fixes::{Action, Change, ProvedFix, Safety, Step};
+use voltopo::plan::fixes::{Change, ProvedFix, Safety, Step};
 use voltopo::{Text, words};
 
 use crate::engine::journal::Entry;
@@ -92,8 +92,10 @@ impl Bounds {
         let is_elsewhere = !object.namespace.is_empty()
             && !self.namespaces.is_empty()
             && !self.namespaces.contains(&object.namespace);
-        let why = if !matches!(change.step.action, Action::Patch(_) | Action::PatchForGood(_)) {
+        let why = if !change.step.is_patch() {
             "would be deleted"
+        } else if !change.step.is_safe_patch() {
+            "is of a kind that only a person may change"
         } else if change.before.meta().ignores(rule) {
             "is annotated to ignore the rule"
         } else if is_elsewhere {
@@ -183,6 +185,8 @@ mod tests {
     use voltopo::plan::fixes::{Agenda, FixSettings, Selection};
     use voltopo::procedure::{self, Record};
     use voltopo_tests::{fixture, read_objects};
+
+    use voltopo::plan::fixes::Action;
 
     use super::*;
     use crate::engine::journal::State;

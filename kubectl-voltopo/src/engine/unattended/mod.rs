@@ -1,6 +1,7 @@
 //! Safe fixes with nobody watching, one at a time: the controller's, and those of `fix --watch`.
 
 mod bounds;
+mod debounce;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -15,6 +16,7 @@ use voltopo::{Snapshot, Text};
 
 use self::bounds::{Attempt, HOUR, History};
 pub use self::bounds::{Bounds, Refusal, SkipReason};
+pub use self::debounce::Debounce;
 use super::journal::Entry;
 use super::operations::resume;
 use super::{
@@ -25,7 +27,7 @@ use crate::cluster::live::State;
 
 /// How long a refusal stands before the fix is proved again.
 const RECONSIDER: Duration = Duration::from_secs(30);
-/// However busy the cluster is, planning in vain takes a small share of the time.
+/// However busy the cluster is, analysing or planning in vain takes a small share of the time.
 pub const REST_FACTOR: u32 = 4;
 
 /// On whose behalf the fixes are made.

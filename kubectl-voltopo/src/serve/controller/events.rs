@@ -114,7 +114,8 @@ impl Writer for Events {
 }
 
 /// The same on every replica, so that no error has two Events on one object.
-fn name(Notice { uid, rule, cause, .. }: &Notice) -> String {
+fn name(Notice { uid, key, object, .. }: &Notice) -> String {
+    let (rule, cause) = (key.rule, key.object.as_ref().unwrap_or(object));
     format!("{COMPONENT}-{:016x}", hash((uid, rule, cause)))
 }
 

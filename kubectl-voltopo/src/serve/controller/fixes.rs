@@ -6,9 +6,9 @@ use tokio::time::Instant;
 use voltopo::diagnose::analysis::Finding;
 use voltopo::words;
 
-use super::Controller;
+use super::{Controller, log};
+use crate::engine::Plan;
 use crate::engine::unattended::{News, Unattended};
-use crate::engine::{Plan, Progress};
 use crate::serve::Analysis;
 use crate::view::note;
 
@@ -31,10 +31,7 @@ impl Controller {
             };
             // What cannot be finished is told of by the fixes that it holds up.
             fixer.resume(&mut |news| self.log(news)).await.ok();
-            let lasting = report
-                .findings
-                .iter()
-                .filter(|it| debounce.has_lasted(&(it.rule, it.object.clone())));
+            let lasting = report.findings.iter().filter(|it| debounce.has_lasted(&it.key()));
             if fixer.fix_one(snapshot, lasting, &mut |news| self.log(news)).await {
                 // The next fix needs a new analysis, and the cluster may now be at rest.
                 self.analyse_again.notify_one();
@@ -46,9 +43,7 @@ impl Controller {
 
     fn log(&self, news: News<'_>) {
         match news {
-            News::Progress(Progress::Wrote(what)) => note(&format!("Done: {what}")),
-            News::Progress(Progress::Waiting(what)) => note(&format!("Waiting for {what}")),
-            News::Progress(Progress::Warning(warning)) => note(&format!("warning: {warning}")),
+            News::Progress(progress) => log(&progress),
             News::Resuming(entry) => {
                 note(&format!("Finishing run {}, which was interrupted", entry.id))
             }
@@ -75,7 +70,7 @@ impl Controller {
                         .send_modify(|stats| *stats.fixes.entry(outcome.verdict).or_default() += 1);
                 }
             }
-            News::Progress(_) | News::Making(_) => {}
+            News::Making(_) => {}
         }
     }
 }

@@ -31,9 +31,13 @@ use self::paths::Paths;
 use self::writer::keep_writing;
 use super::Analyses;
 use crate::cluster::connection::Connection;
+use crate::engine::Progress;
 use crate::engine::unattended::{Bounds, Mandate, SkipReason, Unattended};
 use crate::engine::{Engine, Held, Leases, Objects, Verdict};
+use crate::source::Flags;
+use crate::view::Document;
 use crate::view::note;
+use jiff::Timestamp;
 
 const LEASE: &str = "voltopo-controller";
 const CAMPAIGN: Duration = Duration::from_secs(2);
@@ -136,4 +140,10 @@ impl Controller {
             _ = join(fixes, moves) => {}
         }
     }
+}
+
+fn log(progress: &Progress) {
+    let lines =
+        Document::new(Timestamp::now(), Flags::default()).with(|page| page.progress(progress));
+    lines.entries.iter().for_each(|line| note(line.phrase.text().trim_start()));
 }

@@ -26,6 +26,7 @@ pub use crate::diagnose::finding::{Blocked, Data, Finding, FindingKey, Log, Seve
 use crate::diagnose::rules;
 use crate::model::cluster::PodId;
 use crate::model::placement::{Binding, Model, Placement};
+use crate::model::successor;
 use crate::objects::{Kind, PodState, Resource};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -136,8 +137,8 @@ fn unexplained(model: &Model<'_>, placement: &Placement<'_>) -> Option<String> {
         let scheduler = &pod.spec.scheduler_name;
         return Some(format!("it waits for scheduler {scheduler}, whose rules are not known"));
     }
-    if pod.spec.is_in_a_gang() {
-        return Some("it waits as one of a gang, whose scheduling is not modelled".to_owned());
+    if let Some(why) = successor::beyond_the_model(pod) {
+        return Some(format!("it waits, and {why}"));
     }
     if let Some(resource) = model.unlisted_request(placement.id) {
         return Some(format!("it waits, and asks for {resource}, which no node lists"));

@@ -26,14 +26,8 @@ impl Scope {
             let is_read_here = self.namespace.is_some() && gap.except_namespace == self.namespace;
             gap.clone().decisive_if(!is_read_here && gap.can_hide_a_fault(is_in_doubt))
         };
-        cluster.snapshot.gaps.iter().filter(|gap| self.minds(gap)).map(weigh).collect()
-    }
-
-    /// Whether a gap bears on it. One that lies within another namespace does not.
-    fn minds(&self, gap: &Gap) -> bool {
-        let of_object = gap.object.as_ref().map(|it| &it.namespace).filter(|it| !it.is_empty());
-        let home = gap.in_namespace().map(|(_, namespace)| namespace).or(of_object);
-        self.namespace.as_ref().zip(home).is_none_or(|(own, home)| own == home)
+        let is_minded = |gap: &&Gap| self.namespace.as_ref().is_none_or(|it| !gap.is_outside(it));
+        cluster.snapshot.gaps.iter().filter(is_minded).map(weigh).collect()
     }
 
     pub(super) fn is_everything(&self) -> bool {

@@ -13,7 +13,7 @@ use crate::{Text, keys};
 /// A key's values where the driver's volumes are, where an autoscaler may add a node, and where the
 /// driver is down only for now.
 pub fn values<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, key: &str) -> BTreeSet<Text> {
-    let is_zone = is_zone(cluster, key);
+    let is_zone = places::is_zone(cluster, key);
     let is_it = |other: &str| other == key || is_zone && standard(other) == keys::ZONE;
     let is_its = |volume: &&Volume| cluster.driver_of_volume(volume) == Some(driver);
     let volumes = cluster.objects.volumes.iter().filter(|it| !it.is_released()).filter(is_its);
@@ -45,9 +45,5 @@ pub fn values<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, key: &str) -> BTre
 pub fn boundless_pool<'a>(cluster: &Cluster<'a>, keys: &[&Text]) -> Option<&'a Text> {
     let mut pools = cluster.objects.node_pools.iter();
     let pool = pools.find(|pool| Shape::of(cluster, pool).values(keys::ZONE).is_none())?;
-    keys.iter().any(|key| is_zone(cluster, key)).then_some(pool.name())
-}
-
-fn is_zone(cluster: &Cluster<'_>, key: &str) -> bool {
-    standard(key) == keys::ZONE || places::is_zone(cluster, key)
+    keys.iter().any(|key| places::is_zone(cluster, key)).then_some(pool.name())
 }

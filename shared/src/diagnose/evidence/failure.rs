@@ -89,7 +89,7 @@ impl<'a> Failure<'a> {
             Cause::Gone => {
                 Data::at_risk("the disk may have been deleted; look for a snapshot or backup")
             }
-            Cause::Damaged => Data::at_risk("it may be damaged; take a snapshot before any repair"),
+            Cause::Damaged | Cause::Faulty => Data::maybe_damaged(),
             _ => Data::intact(),
         }
     }
@@ -210,6 +210,14 @@ pub fn of_attaching<'a>(cluster: &'a Cluster<'a>, mount: &Mount<'a>) -> Option<F
     let stated = stated.map(|error| Failure::new(Operation::Attach, driver, &error.message));
     let told =
         || most_telling(Operation::Attach, driver, current(cluster, mount, Event::FAILED_ATTACH));
+    better(stated, told)
+}
+
+/// The error in a status is the latest, but a timeout there can hide the one that events tell of.
+pub fn better<'a>(
+    stated: Option<Failure<'a>>,
+    told: impl FnOnce() -> Option<Failure<'a>>,
+) -> Option<Failure<'a>> {
     match stated {
         Some(vague) if vague.is_vague() => told().filter(|it| !it.is_vague()).or(stated),
         _ => stated.or_else(told),

@@ -12,6 +12,7 @@ pub(crate) mod plugin;
 pub(crate) mod quota;
 pub(crate) mod restore;
 pub(crate) mod room;
+pub(crate) mod snapshot_classes;
 pub(crate) mod statics;
 pub(crate) mod symptoms;
 pub(crate) mod whereabouts;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::agent;
 use crate::model::cluster::{Cluster, Driver, NodeId, NodeSet};
-use crate::model::expand::DAEMON_TOLERATES;
+use crate::model::expand::bars_daemon;
 use crate::objects::{Event, Pod, PodState, REGISTRATION_PATH, Resource, Taint, Volume, Workload};
 use crate::{Text, keys, words};
 
@@ -32,16 +32,7 @@ pub fn closest<'a>(
             .filter(|affinity| !cluster.matching(affinity).contains(node));
         let affinity = affinity
             .map(|affinity| format!("its affinity wants {}", cluster.unmet(affinity, &here)));
-        let automatic = |taint: &Taint| {
-            taint
-                .key
-                .strip_prefix("node.kubernetes.io/")
-                .is_some_and(|it| DAEMON_TOLERATES.contains(&it))
-        };
-        let taints = cluster
-            .node(node)
-            .hard_taints()
-            .filter(|taint| !automatic(taint) && !taint.is_tolerated_by(&spec.tolerations));
+        let taints = cluster.node(node).hard_taints().filter(|taint| bars_daemon(taint, spec));
         Some(Exclusion {
             plugin,
             template,
@@ -126,9 +117,9 @@ pub fn stray_folder<'a>(
 ) -> Option<(&'a str, &'static str)> {
     let node = cluster.node(id);
     let real = if node.status.node_info.kubelet_version.contains("+k0s") {
-        "/var/lib/k0s/kubelet"
+        keys::K0S_KUBELET_DIR
     } else {
-        node.label("microk8s.io/cluster").map(|_| "/var/snap/microk8s/common/var/lib/kubelet")?
+        node.label("microk8s.io/cluster").map(|_| keys::MICROK8S_KUBELET_DIR)?
     };
     let mut containers = cluster.plugin_pod(driver, id)?.spec.containers.iter();
     let (used, _) =

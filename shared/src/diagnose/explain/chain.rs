@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::Link;
+use crate::diagnose::overview::ClaimOverview;
 use crate::model::cluster::{Cluster, Driver};
 use crate::model::placement::{Binding, Mount};
 use crate::objects::{Attachment, Claim, Class, Kind, Pod, Quantity, Ref, Resource, Volume};
@@ -123,11 +124,9 @@ pub(super) fn attachment_detail(attachment: &Attachment) -> String {
 }
 
 pub(super) fn claim_detail<'a>(cluster: &Cluster<'a>, claim: &'a Claim) -> String {
-    let state = match (claim.status.phase, claim.selected_node()) {
-        _ if claim.metadata.is_terminating() => "Terminating".to_owned(),
-        (_, Some(node)) if !claim.is_bound() => format!("Pending, sent to {node}"),
-        (Some(phase), _) => format!("{phase:?}"),
-        (None, _) => if claim.is_bound() { "Bound" } else { "Pending" }.to_owned(),
+    let state = match (ClaimOverview::status(cluster, claim), claim.selected_node()) {
+        ("Pending", Some(node)) => format!("Pending, sent to {node}"),
+        (status, _) => status.to_owned(),
     };
     let class = match claim.class_name() {
         None if !claim.is_bound() => ", names no class",

@@ -75,7 +75,7 @@ fn assume_provisioned(cluster: &Cluster<'_>, placement: &mut Placement<'_>) -> b
     let mut assumed = false;
     for mount in &placement.mounts {
         let Binding::Immediate { claim, class: Some(class) } = mount.binding else { continue };
-        if !class.provisions() || claim.status.phase.is_some() {
+        if !cluster.would_provision(class, claim) || claim.status.phase.is_some() {
             continue;
         }
         let is_own =

@@ -5,6 +5,7 @@ use crate::diagnose::evidence::restore;
 use crate::model::cluster::NodeSet;
 use crate::model::growth;
 use crate::model::placement::{Binding, Check, Mount, Placement, Source};
+use crate::model::successor;
 use crate::objects::{Kind, Pod, PodState, Resource};
 use crate::words::{self, count};
 
@@ -129,6 +130,11 @@ impl<'a> Explainer<'_, 'a> {
                 format!(
                     "Pending{age}. It would have no node even without its volumes.{}",
                     why.unwrap_or_default()
+                )
+            }
+            _ if let Some(why) = successor::beyond_the_model(pod).filter(|_| feasible > 0) => {
+                format!(
+                    "Pending{age}, and {why}. Apart from that, {feasible} of {of_all} would do."
                 )
             }
             _ if feasible == 0 && placement.candidates.len() == 1 => {

@@ -106,7 +106,7 @@ impl<'a> Explainer<'_, 'a> {
             .demands(volume)
             .map(|demands| cluster.unmet(&demands, &elsewhere))
             .unwrap_or_default();
-        let usable = driver.map_or_else(|| reach.clone(), |driver| &reach & &driver.serves);
+        let usable = cluster.serving(volume);
         let groups = [
             self.group(&usable, true, "usable"),
             self.driverless(driver, &reach),

@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use super::{Explainer, Explanation, Link, chain};
-use crate::model::expand;
 use crate::model::placement::Mount;
 use crate::objects::{Kind, Pod, PodState, Resource, Workload};
 use crate::words::count;
@@ -33,15 +32,8 @@ impl<'a> Explainer<'_, 'a> {
 
     /// Its unfinished pods, those that are stuck first.
     fn pods_of(&self, workload: &Workload) -> Vec<&'a Pod> {
-        let (cluster, objects) = (self.cluster, self.cluster.objects);
         let reference = workload.reference();
-        let owns = |pod: &&Pod| {
-            let direct =
-                pod.metadata.controller().and_then(|it| objects.workload(pod.namespace(), it));
-            direct.is_some_and(|it| std::ptr::eq(it, workload))
-                || expand::owner_of(cluster, pod) == reference
-        };
-        let pods = objects.pods.in_namespace(workload.namespace()).filter(owns);
+        let pods = self.cluster.pods_of(&reference);
         pods.filter(|pod| pod.state() != PodState::Finished)
             .sorted_by_key(|pod| pod.state() == PodState::Running)
             .collect()

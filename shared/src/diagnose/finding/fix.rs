@@ -112,6 +112,12 @@ impl Fix {
         Self { safety: Safety::Disruptive, ..Self::safe(summary, plan) }
     }
 
+    /// The same with its plan as commands for a person.
+    pub(crate) fn by_hand(self) -> Self {
+        let steps: Vec<Command> = self.steps().map(Step::by_hand).collect();
+        Self::manual(self.summary, steps.into_iter().chain(self.commands))
+    }
+
     /// The steps of its plan, if it has one.
     pub(crate) fn steps(&self) -> impl Iterator<Item = &Step> {
         self.plan.iter().flat_map(|plan| &plan.steps)
@@ -175,6 +181,18 @@ impl Step {
             .patch()
             .filter(|it| it.pointer("/spec/persistentVolumeReclaimPolicy").is_none());
         patch.is_some_and(|patch| !is_the_clusters || patch.pointer("/spec/resources").is_some())
+    }
+
+    /// Whether it changes its object in place.
+    pub fn is_patch(&self) -> bool {
+        matches!(self.action, Action::Patch(_) | Action::PatchForGood(_))
+    }
+
+    /// Whether it is a patch of one of the kinds that the controller may patch by itself.
+    pub fn is_safe_patch(&self) -> bool {
+        let kinds =
+            [Kind::Node, Kind::PersistentVolume, Kind::PersistentVolumeClaim, Kind::StorageClass];
+        self.is_patch() && self.object.known_kind().is_some_and(|kind| kinds.contains(&kind))
     }
 
     /// The command with which a person makes it, or begins to.

@@ -86,6 +86,14 @@ pub struct Data {
 }
 
 impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Info => "info",
+        }
+    }
+
     /// What it weighs that something was not checked.
     pub fn of_gap(gap: &Gap) -> Self {
         if gap.is_decisive { Self::Error } else { Self::Warning }
@@ -99,6 +107,10 @@ impl Data {
 
     pub(crate) fn at_risk(note: impl Into<Words>) -> Self {
         Self { at_risk: true, note: note.into() }
+    }
+
+    pub(crate) fn maybe_damaged() -> Self {
+        Self::at_risk("it may be damaged; take a snapshot before any repair")
     }
 
     pub(crate) fn no_volume_yet() -> Self {
@@ -259,6 +271,6 @@ impl Finding {
 
 impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
+        f.write_str(self.name())
     }
 }

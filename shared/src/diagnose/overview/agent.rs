@@ -71,9 +71,7 @@ impl Agent {
 
 impl AgentView {
     pub(super) fn of(report: &ReportStatus, driver: &str) -> Self {
-        // While the kubelet's registry is unread, the driver may be there as well.
-        let stray = || report.stray_driver(driver).filter(|_| report.kubelet.registry_read);
-        let Some(entry) = report.driver(driver).or_else(stray) else {
+        let Some(entry) = report.leading_entry(driver) else {
             let health = if report.kubelet.registry_read { Health::Gone } else { Health::Unknown };
             return Self { health, error: report.kubelet.error.clone(), ..Self::default() };
         };

@@ -54,7 +54,7 @@ impl DriverOnNode {
             (false, true) => Presence::BuiltIn,
         };
         let topology_keys = entry.map(|entry| entry.topology_keys.clone()).unwrap_or_default();
-        let unlabelled = topology_keys.iter().filter(|key| node.label(key).is_none());
+        let unlabelled = entry.into_iter().flat_map(|it| it.keys_missing_on(node));
         let countable = COUNTED.iter().all(|kind| cluster.sees(*kind));
         Self {
             name: driver.name.clone(),
@@ -74,19 +74,26 @@ impl DriverOnNode {
         self.limit.map_or_else(|| used.clone(), |limit| format!("{used}/{limit}"))
     }
 
+    /// What the API itself shows to be amiss.
+    pub fn troubles(&self) -> impl Iterator<Item = &'static str> {
+        let troubles = [("full", self.is_full()), ("unlabelled", !self.missing_labels.is_empty())];
+        troubles.into_iter().filter_map(|(word, holds)| holds.then_some(word))
+    }
+
     /// The agent's view, where that is not what the API leads one to expect.
-    pub fn disagreement(&self) -> Option<Health> {
+    pub fn disagreement(&self) -> Option<String> {
         let AgentView { health, unwatched_dir, .. } = self.agent.as_ref()?;
-        match (self.state, *health) {
+        Some(match (self.state, *health, unwatched_dir) {
+            (_, Health::Healthy, Some(_)) => "wrong folder".to_owned(),
             // To the kubelet, a driver that is only in another folder is gone.
-            (Presence::Registered, _) if unwatched_dir.is_some() => Some(Health::Gone),
-            (Presence::Registered, health) => health.is_failing().then_some(health),
-            (_, Health::Gone | Health::Unknown) => None,
-            (Presence::Unknown | Presence::BuiltIn, Health::Healthy) if unwatched_dir.is_none() => {
-                None
-            }
-            (_, health) => Some(health),
-        }
+            (Presence::Registered, _, Some(_)) => Health::Gone.to_string(),
+            (Presence::Absent, Health::Healthy, _) => "unregistered".to_owned(),
+            (_, Health::Healthy | Health::Unknown, _) => return None,
+            (Presence::Registered, health, _) => health.to_string(),
+            // An uninstalled driver leaves a dead socket behind, and that harms nothing.
+            (_, Health::Gone, _) | (Presence::Absent, Health::Dead, _) => return None,
+            (_, health, _) => health.to_string(),
+        })
     }
 
     pub fn is_full(&self) -> bool {
@@ -110,12 +117,13 @@ mod tests {
     fn the_agent_disagrees_only_with_what_the_api_says() {
         let cases = [
             (Registered, Healthy, None, None),
-            (Registered, Dead, None, Some(Dead)),
-            (Registered, Healthy, Some("/elsewhere"), Some(Gone)),
+            (Registered, Dead, None, Some("dead")),
+            (Registered, Healthy, Some("/elsewhere"), Some("wrong folder")),
             (Absent, Gone, None, None),
-            (Absent, Healthy, None, Some(Healthy)),
+            (Absent, Dead, None, None),
+            (Absent, Healthy, None, Some("unregistered")),
             (Unknown, Healthy, None, None),
-            (Unknown, Dead, None, Some(Dead)),
+            (Unknown, Dead, None, Some("dead")),
         ];
         for (state, health, dir, expected) in cases {
             let agent = AgentView { health, unwatched_dir: dir.map(Text::from), ..<_>::default() };
@@ -129,7 +137,7 @@ mod tests {
                 limit: None,
                 agent: Some(agent),
             };
-            assert_eq!(cell.disagreement(), expected, "{state}, {health}, {dir:?}");
+            assert_eq!(cell.disagreement().as_deref(), expected, "{state}, {health}, {dir:?}");
         }
     }
 }

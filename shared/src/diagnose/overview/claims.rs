@@ -3,12 +3,12 @@
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::Text;
 use crate::diagnose::evidence::failure;
 use crate::model::cluster::Cluster;
-use crate::model::pin;
 use crate::model::placement::Binding;
+use crate::model::{pin, places};
 use crate::objects::{AccessMode, Claim, Kind, Quantity, Resource, Usage, Volume};
-use crate::{Text, keys};
 
 /// One claim, and what stands behind it. What it lacks, or what could not be read, is `None`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -61,12 +61,7 @@ impl ClaimOverview {
         Self {
             namespace: claim.namespace().clone(),
             name: claim.name().clone(),
-            status: match claim {
-                _ if claim.metadata.is_terminating() => "Terminating",
-                _ if matches!(Binding::of_claim(cluster, claim), Binding::Lost { .. }) => "Lost",
-                _ if claim.is_bound() => "Bound",
-                _ => "Pending",
-            },
+            status: Self::status(cluster, claim),
             place: volume.map(|volume| Place::of(cluster, volume)),
             class: claim.class_name().filter(|name| !name.is_empty()).cloned(),
             size: cluster.size_of(claim),
@@ -78,13 +73,21 @@ impl ClaimOverview {
             pods: sees_pods.then(|| pods.collect()),
         }
     }
+
+    pub(crate) fn status<'a>(cluster: &Cluster<'a>, claim: &'a Claim) -> &'static str {
+        match claim {
+            _ if claim.metadata.is_terminating() => "Terminating",
+            _ if matches!(Binding::of_claim(cluster, claim), Binding::Lost { .. }) => "Lost",
+            _ if claim.is_bound() => "Bound",
+            _ => "Pending",
+        }
+    }
 }
 
 impl Place {
     pub fn of(cluster: &Cluster<'_>, volume: &Volume) -> Self {
         let Some(demands) = cluster.demands(volume) else { return Self::default() };
-        let is_zone = |key: &str| key == keys::BETA_ZONE || key.ends_with("/zone");
-        let zones = demands.listings().filter(|it| is_zone(&it.key));
+        let zones = demands.listings().filter(|it| places::is_zone(cluster, &it.key));
         let mut zones = zones.flat_map(|it| &it.values).cloned().collect_vec();
         if zones.is_empty() {
             let reach = cluster.reach(volume);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::model::cluster::Cluster;
-use crate::objects::{Meta, Resource, StoragePhase, Volume};
+use crate::objects::{Meta, NodeSelector, Resource, StoragePhase, Volume};
 use crate::{Text, keys};
 
 /// A node's own paths stay well within what an annotation holds.
@@ -32,7 +32,9 @@ impl LocalPaths {
         let (mut pinned, mut stranded) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for volume in cluster.objects.volumes.iter().filter(|it| it.local_path().is_some()) {
             let Some(nodes) = cluster.by_affinity(volume) else { continue };
-            cluster.names(&nodes).for_each(|node| pinned.entry(node).or_default().push(volume));
+            let terms = volume.affinity().into_iter().flat_map(NodeSelector::pinning_terms);
+            let own = cluster.within_any(terms.map(|term| cluster.matching_term(term)));
+            cluster.names(&own).for_each(|node| pinned.entry(node).or_default().push(volume));
             if nodes.is_empty() && volume.phase() == StoragePhase::Bound {
                 stranded.push(volume);
             }

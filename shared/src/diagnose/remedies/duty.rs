@@ -205,8 +205,7 @@ impl<'a> Duty<'a> {
 
     /// The finding about a component that cannot act, unless its step has a telling error all the same.
     pub fn undone(&self, failure: Option<Failure<'_>>, data: Data) -> Option<Finding> {
-        let Outage { object, state, fix } =
-            self.outage().filter(|_| failure.is_none_or(|it| it.is_vague()))?;
+        let Outage { object, state, fix } = self.outage_behind(failure)?;
         let message = format!("Nothing {} volumes for {}: {state}.", self.verb(), self.who());
         Some(self.stalls(Finding::new(object, message, data, fix), None))
     }
@@ -244,6 +243,11 @@ impl<'a> Duty<'a> {
             Operation::Modify => "changes",
             Operation::Delete => "deletes",
         }
+    }
+
+    /// An error that tells anything shows that the component has acted.
+    pub fn outage_behind(&self, failure: Option<Failure<'_>>) -> Option<Outage> {
+        self.outage().filter(|_| failure.is_none_or(|it| it.is_vague()))
     }
 
     pub fn outage(&self) -> Option<Outage> {
@@ -317,12 +321,8 @@ impl<'a> Duty<'a> {
             return None;
         }
         let state = plugin::absence(cluster, driver, id).into_iter().next()?;
-        let fix = match node_plugin::tolerate(cluster, driver, id) {
-            Some(fix) => fix,
-            None => node_plugin::mend(cluster, driver, id)
-                .filter(|it| it.plan.is_none())
-                .unwrap_or_else(|| Fix::manual("get the node plugin running there", self.look())),
-        };
+        let fix = node_plugin::bring(cluster, driver, id)
+            .unwrap_or_else(|| Fix::manual("get the node plugin running there", self.look()));
         Some(Outage { object: cluster.node(id).reference(), state, fix })
     }
 }
@@ -339,8 +339,7 @@ fn maker<'a>(cluster: &'a Cluster<'a>, volume: &'a Volume) -> Option<&'a Text> {
                 .provisioner,
         )
     };
-    let driver = cluster.driver_of_volume(volume).map(|driver| &driver.name);
-    driver.or(volume.metadata.annotations.get(keys::PROVISIONED_BY)).or_else(of_class)
+    cluster.provisioner_of(volume).or_else(of_class)
 }
 
 /// The way out for a pod that the server refuses.

@@ -50,7 +50,7 @@ pub fn annotate(cluster: &Cluster<'_>, pods: &[&Pod]) -> Plan {
     let action = Action::Patch(json!({"spec": {"template": patch}}));
     let template = Step::new(workload, action, summary(&workload.reference()));
     if matches!(workload.kind, Kind::Deployment | Kind::StatefulSet)
-        && workload.spec.update_strategy.r#type != "OnDelete"
+        && pods.iter().all(|pod| workload.rolls_out_to(pod))
     {
         let replaced = pods.iter().map(|pod| Effect::Changed(pod.reference(), patch.clone()));
         Plan::from(template.assuming(replaced))

@@ -59,7 +59,7 @@ impl<'a> Growth<'a> {
         let events = events.filter(|it| failure::is_recent(cluster, it));
         let told = failure::in_events(duty.step, duty.driver, events, &Event::RESIZE_FAILED);
         let stated = error.map(|it| Failure::new(duty.step, duty.driver, &it.message));
-        let failure = stated.or(told.map(|(failure, _)| failure));
+        let failure = failure::better(stated, || told.map(|(failure, _)| failure));
 
         let asked = cluster.last_event(claim, |it| it.reason == Event::EXPANDING);
         let began = pending.or(claim.condition("Resizing")).and_then(|it| it.last_transition_time);

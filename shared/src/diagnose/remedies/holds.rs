@@ -6,7 +6,7 @@ use serde_json::json;
 use super::commands::{self, comment};
 use super::steps;
 use crate::diagnose::evidence::restore;
-use crate::diagnose::finding::{Action, Effect, Finding, Fix, Plan, Step};
+use crate::diagnose::finding::{Action, Data, Effect, Finding, Fix, Plan, Step};
 use crate::model::cluster::Cluster;
 use crate::objects::{Claim, Pod, PodState, Ref, Resource, Volume, VolumeSnapshot, kubectl};
 use crate::{Text, words};
@@ -37,6 +37,22 @@ pub fn of_claim<'a>(cluster: &'a Cluster<'a>, claim: &'a Claim) -> Hold {
     let by_clone = || has(CLONING).then(|| by_clone(cluster, claim)).flatten();
     let known = by_pods(cluster, claim).or_else(by_snapshot).or_else(by_clone);
     known.unwrap_or_else(|| by_finalizer(claim))
+}
+
+/// What becomes of a deleted claim's data once it is gone.
+pub fn data_behind(cluster: &Cluster<'_>, claim: &Claim) -> Data {
+    match cluster.volume(&claim.spec.volume_name) {
+        Some(volume) if volume.deletes_its_disk() => Data::at_risk(format!(
+            "the disk of {} is destroyed as soon as the claim is gone",
+            volume.reference()
+        )),
+        Some(volume) => Data::safe(format!(
+            "{} is retained, but a new claim of this name would start empty",
+            volume.reference()
+        )),
+        None if claim.spec.volume_name.is_empty() => Data::no_volume_yet(),
+        None => Data::at_risk("its volume's disk may be destroyed as soon as the claim is gone"),
+    }
 }
 
 /// Any pod that was given a node holds its claims, even once it has finished.

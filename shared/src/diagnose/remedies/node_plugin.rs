@@ -36,7 +36,23 @@ pub fn inspect<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> 
     }
 }
 
-/// The way out where objects show why a plugin does not serve a node.
+/// The way to get a plugin serving a node, where objects show why it does not.
+pub fn bring<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Option<Fix> {
+    mend(cluster, driver, node).or_else(|| tolerate(cluster, driver, node))
+}
+
+/// The same for a person to weigh, where the pod may be better off elsewhere. Else it is a [`look`].
+pub fn by_hand<'a>(
+    cx: &Context<'a>,
+    driver: &Driver<'a>,
+    node: NodeId,
+    otherwise: impl Into<Words>,
+) -> Fix {
+    let brought = bring(cx.cluster, driver, node).map(Fix::by_hand);
+    brought.unwrap_or_else(|| look(cx, driver, node, otherwise))
+}
+
+/// The part of that which concerns a plugin that is meant to be there.
 pub fn mend<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, node: NodeId) -> Option<Fix> {
     if cluster.plugin_pod(driver, node).is_none() {
         let daemons = closest(cluster, driver, node)
@@ -170,11 +186,8 @@ fn registration<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, id: NodeId) -> [
         .flatten()
         .find_map(|it| cluster.csi_node(it)?.registration(&driver.name));
     let guess = |key: &Text| {
-        let shared = alike
-            .filter(|_| !places::names_nodes(cluster, key))
-            .and_then(|it| cluster.node(it).label(key));
-        let zone = node.zone().filter(|_| key.contains("zone"));
-        (key.to_string(), json!(node.label(key).or(shared).or(zone).unwrap_or(node.name())))
+        let value = places::label_for(cluster, node, alike.map(|it| cluster.node(it)), key);
+        (key.to_string(), json!(value.unwrap_or(node.name())))
     };
     let labels: serde_json::Map<_, _> =
         model.iter().flat_map(|entry| &entry.topology_keys).map(guess).collect();

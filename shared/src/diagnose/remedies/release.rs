@@ -22,8 +22,8 @@ pub fn stalled<'a>(
     let step = if is_unmounted { Operation::Detach } else { Operation::Unmount };
     let duty = Duty::of_attachment(cluster, step, attachment);
     let look = [commands::describe(attachment)].into_iter().chain(duty.look());
-    let (cause, fix) = match (failure, duty.outage()) {
-        (_, Some(Outage { state, mut fix, .. })) if failure.is_none_or(|it| it.is_vague()) => {
+    let (cause, fix) = match (failure, duty.outage_behind(failure)) {
+        (_, Some(Outage { state, mut fix, .. })) => {
             let last = fix.plan.as_mut().and_then(|plan| plan.steps.last_mut());
             last.into_iter()
                 .for_each(|step| step.assumes.push(Effect::Gone(attachment.reference())));

@@ -10,11 +10,8 @@ use crate::objects::{Kind, Pod, Resource};
 /// A pod's successor is like it, and has no node yet.
 pub fn successor(cluster: &Cluster<'_>, pod: &Pod) -> Vec<Effect> {
     let unplaced = json!({"metadata": {"deletionTimestamp": null}, "spec": {"nodeName": null}, "status": null});
-    let claims = cluster.claims_of(pod);
-    let alone = claims.filter(|it| cluster.users_of(it.namespace(), it.name()).len() == 1);
-    let attachments = alone.flat_map(|claim| cluster.attachments_of(&claim.spec.volume_name));
-    let detached = attachments.filter(|it| it.spec.node_name == pod.spec.node_name);
-    let detached = detached.map(|it| Effect::Gone(it.reference()));
+    let freed = cluster.attachments_freed_by(pod, |it| it.name() == pod.name());
+    let detached = freed.into_iter().map(Effect::Gone);
     [Effect::Changed(pod.reference(), unplaced)].into_iter().chain(detached).collect()
 }
 
@@ -28,7 +25,7 @@ pub fn comes_back(cluster: &Cluster<'_>, pod: &Pod) -> bool {
     // A Job counts a deleted pod as a failure, and may give up.
     let workload =
         cluster.workload_of(pod).filter(|it| !matches!(it.kind, Kind::DaemonSet | Kind::Job));
-    let workload = workload.filter(|it| !it.spec.update_strategy.holds_back());
+    let workload = workload.filter(|it| it.rolls_out_to(pod));
     workload.and_then(|it| it.template()).is_some()
         && !pod.metadata.is_terminating()
         && successor::pinned_to(cluster, pod).is_none()

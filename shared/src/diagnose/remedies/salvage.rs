@@ -4,18 +4,18 @@ use serde_json::json;
 
 use super::commands::comment;
 use crate::Text;
+use crate::diagnose::evidence::snapshot_classes;
 use crate::model::cluster::Cluster;
 use crate::objects::{Claim, Command, Resource};
 
 pub fn steps(cluster: &Cluster<'_>, claim: &Claim, node: &Text, error: &str) -> Vec<Command> {
     let volume = cluster.volume(&claim.spec.volume_name);
     let driver = volume.and_then(|it| cluster.driver_of_volume(it));
-    let classes = cluster
-        .objects
-        .snapshot_classes
-        .iter()
-        .filter(|it| driver.is_some_and(|driver| driver.name == it.driver));
-    let snapshot = match classes.max_by_key(|it| it.is_default()) {
+    let class = driver.and_then(|it| snapshot_classes::best(cluster, &it.name));
+    let warning = class.and_then(|it| Some((it.name(), snapshot_classes::side_effect(it)?)));
+    let warning =
+        warning.map(|(name, effect)| comment(format!("VolumeSnapshotClass {name} {effect}")));
+    let snapshot = match class {
         Some(class) => {
             let manifest = json!({
                 "apiVersion": "snapshot.storage.k8s.io/v1",
@@ -29,7 +29,7 @@ pub fn steps(cluster: &Cluster<'_>, claim: &Claim, node: &Text, error: &str) -> 
     };
     let mut words = error.split(|c: char| c.is_whitespace() || "\"',:".contains(c));
     let device = words.find(|word| word.starts_with("/dev/")).unwrap_or("DEVICE");
-    let is_xfs = volume.and_then(|it| it.file_system()).is_some_and(|it| it == "xfs")
+    let is_xfs = volume.and_then(|it| cluster.file_system_of(it)).is_some_and(|it| it == "xfs")
         || error.contains("-t xfs");
     let repair: &[&str] = if is_xfs { &["xfs_repair", device] } else { &["fsck", "-f", device] };
     let pod = Command::kubectl("debug").args([
@@ -38,11 +38,12 @@ pub fn steps(cluster: &Cluster<'_>, claim: &Claim, node: &Text, error: &str) -> 
         "--profile=sysadmin",
         "--image=busybox",
     ]);
-    vec![
+    let steps = [
         snapshot,
         comment(
             "once that is ready, and if lsblk on the node shows this to be its device and not mounted:",
         ),
         pod.args(["--", "chroot", "/host"]).args(repair).commented(),
-    ]
+    ];
+    warning.into_iter().chain(steps).collect()
 }

@@ -24,6 +24,12 @@ pub fn replace(volume: &Volume, affinity: &NodeSelector) -> Plan {
         .caveat("The disk is retained throughout. Unless the server lets the volume be patched, the claim is Lost for some seconds, with an alarming event, and then Bound again.")
 }
 
+/// Gives an affinity to a volume that has none, which cannot be taken back.
+pub fn pin(volume: &Volume, affinity: &NodeSelector) -> Step {
+    let summary = format!("pin {} to {affinity}", volume.reference());
+    Step::new(volume, Action::PatchForGood(affinity_patch(affinity)), summary)
+}
+
 pub fn affinity_patch(affinity: &NodeSelector) -> Value {
     json!({"spec": {"nodeAffinity": {"required": affinity}}})
 }

@@ -141,8 +141,7 @@ impl Edit {
 
         let mut volumes =
             cluster.claims_of(pod).filter_map(|it| cluster.volume(&it.spec.volume_name));
-        let would_deadlock = workload.kind == Kind::Deployment
-            && workload.spec.strategy.r#type != "Recreate"
+        let would_deadlock = workload.outlasting_pods() > 0
             && self.needs_old_pod_gone
             && volumes.any(|volume| volume.is_single_node());
         if would_deadlock && workload.replicas() > 1 {

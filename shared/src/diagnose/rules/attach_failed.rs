@@ -119,10 +119,7 @@ fn wrong_zone(
         let steps = commands::retain(volume).into_iter().chain([commands::show(volume)]);
         return Some((message, Fix::manual(summary, steps)));
     }
-    let affinity = NodeSelector::all_of(vec![Requirement::one_of(key, [zone.clone()])]);
-    let pin = Action::PatchForGood(steps::affinity_patch(&affinity));
-    let pin =
-        Step::new(volume, pin, format!("give {} affinity for {affinity}", volume.reference()));
+    let pin = steps::pin(volume, &NodeSelector::all_of(vec![places::tie(cluster, key, zone)]));
     let summary = format!(
         "give the volume affinity for {zone}, which cannot be changed later, and restart the pod"
     );
@@ -138,11 +135,13 @@ fn wrong_zone(
 
 fn wrong_machine(cx: &Context<'_>, pod: &Pod, volume: &Volume, node: &Node) -> Option<Problem> {
     let (cluster, machine) = (cx.cluster, node.label(keys::INSTANCE_TYPE)?);
-    let parameters = cluster.objects.classes.named(volume.class_name()).map(|it| &it.parameters);
+    let class = cluster.objects.classes.named(volume.class_name());
+    let parameters = class.map(|it| &it.parameters);
     let kind = parameters.and_then(|it| it.get("type").or(it.get("skuName")).or(it.get("skuname")));
     let disk = kind.map_or("this type of disk".to_owned(), |kind| format!("{kind} disks"));
     let message = format!("{} is a {machine} machine, which cannot attach {disk}.", node.name());
     let others = cluster.reach(volume) - &cluster.with_label(keys::INSTANCE_TYPE, [machine]);
+    let others = class.into_iter().fold(others, |nodes, it| cluster.taking_disks_of(it, nodes));
     let hint = others.first().map(|other| {
         let found = cluster.labels_found([keys::INSTANCE_TYPE], &cluster.set_of([other]));
         comment(format!("{} reaches the disk too, and has {found}", cluster.node(other).name()))

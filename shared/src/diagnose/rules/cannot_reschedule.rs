@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::successor;
 
 pub(super) const RULE: Rule = Rule {
     name: "cannot-reschedule",
@@ -26,8 +27,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
     if case.bindings().iter().any(|it| matches!(it, Binding::Terminating { .. })) {
         return None;
     }
-    let template = cx.cluster.template_of(case.pod);
-    if template.is_some_and(|template| !template.spec.node_name.is_empty()) {
+    if successor::pinned_to(cx.cluster, case.pod).is_some() {
         return None;
     }
     // Karpenter brings a replacement for a node that it is taking away, and for any that it can.

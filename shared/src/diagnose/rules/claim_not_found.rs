@@ -90,17 +90,7 @@ fn terminating<'a>(cx: &Context<'a>, claim: &'a Claim) -> Finding {
     let cluster = cx.cluster;
     let volume = cluster.volume(&claim.spec.volume_name);
     let hold = holds::of_claim(cluster, claim);
-    let data = match volume {
-        Some(volume) if volume.deletes_its_disk() => Data::at_risk(format!(
-            "the disk of {} is destroyed as soon as the claim is gone",
-            volume.reference()
-        )),
-        Some(volume) => {
-            Data::safe(format!("{} is retained when the claim is gone", volume.reference()))
-        }
-        None if claim.spec.volume_name.is_empty() => Data::no_volume_yet(),
-        None => Data::at_risk("its volume's disk may be destroyed as soon as the claim is gone"),
-    };
+    let data = holds::data_behind(cluster, claim);
     let by_hand = hold.fix.steps().map(|step| step.by_hand().commented()).collect_vec();
     let steps = volume
         .into_iter()

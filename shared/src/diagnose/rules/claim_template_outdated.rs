@@ -26,7 +26,11 @@ struct Drift<'a> {
     size: Option<Quantity>,
 }
 
-fn drift<'a>(cx: &Context<'a>, set: &Workload, template: &'a ClaimTemplate) -> Option<Drift<'a>> {
+fn drift<'a>(
+    cx: &Context<'a>,
+    set: &'a Workload,
+    template: &'a ClaimTemplate,
+) -> Option<Drift<'a>> {
     let (asked, size) = (
         template.spec.storage_class_name.as_ref(),
         *template.spec.resources.requests.get("storage")?,

@@ -64,28 +64,12 @@ fn of_claim<'a>(cx: &Context<'a>, claim: &'a Claim) -> Option<Finding> {
     if is_told_elsewhere || cluster.pods_of_claim(claim).any(is_awaited) {
         return None;
     }
-    let data = match volume {
-        Some(volume) if is_doomed => {
-            let keep = commands::retain(volume).pop().map(Command::commented);
-            hold.fix.commands.splice(
-                0..0,
-                [comment("before anything else, if the data are still wanted:")]
-                    .into_iter()
-                    .chain(keep),
-            );
-            Data::at_risk(format!(
-                "the disk of {} is destroyed as soon as the claim is gone",
-                volume.reference()
-            ))
-        }
-        Some(volume) => Data::safe(format!(
-            "{} is retained, but a new claim of this name would start empty",
-            volume.reference()
-        )),
-        None if claim.spec.volume_name.is_empty() => Data::no_volume_yet(),
-        None => Data::at_risk("its volume's disk may be destroyed as soon as the claim is gone"),
-    };
-    Some(finding(cx, claim, hold, data))
+    if let Some(volume) = volume.filter(|_| is_doomed) {
+        let keep = commands::retain(volume).pop().map(Command::commented);
+        let first = comment("before anything else, if the data are still wanted:");
+        hold.fix.commands.splice(0..0, [first].into_iter().chain(keep));
+    }
+    Some(finding(cx, claim, hold, holds::data_behind(cluster, claim)))
 }
 
 fn of_volume<'a>(cx: &Context<'a>, volume: &'a Volume) -> Option<Finding> {

@@ -87,7 +87,7 @@ fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, has_volumes: bool) -> Find
         .filter(|it| it.failing_container().is_some());
     let counterpart = driver.profile.counterpart.filter(|other| installed().any(|it| it == other));
     let fix = match (deployed, counterpart) {
-        (Some(node), _) => node_plugin::mend(cluster, driver, node).unwrap_or_else(|| {
+        (Some(node), _) => node_plugin::bring(cluster, driver, node).unwrap_or_else(|| {
             node_plugin::look(cx, driver, node, "get the driver's DaemonSet running")
         }),
         (None, Some(other)) if !has_volumes => Fix::manual(

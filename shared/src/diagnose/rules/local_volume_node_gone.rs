@@ -50,12 +50,10 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
             );
             (Fix::manual(summary, steps), Data::at_risk(note))
         }
-        None if let Some(only) = renamed(cx, volume) => {
-            let (name, pinned) = (only.name(), pin::requirements(cx.cluster, volume));
-            let mut affinity = volume.affinity()?.clone();
-            for wanted in affinity.requirements_mut().filter(|it| pinned.contains(&&**it)) {
-                wanted.values = vec![only.label(&wanted.key).unwrap_or(name).clone()];
-            }
+        None if let Some(only) = renamed(cx, volume)
+            && let Some(affinity) = pin::repointed(cx.cluster, volume, only) =>
+        {
+            let name = only.name();
             let summary = format!(
                 "if {name}, the only node, is that machine renamed, point the volume at it; otherwise bring {names} back"
             );

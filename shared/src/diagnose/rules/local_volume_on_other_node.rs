@@ -20,18 +20,8 @@ fn finding(cx: &Context<'_>, volume: &Volume) -> Option<Finding> {
     let cluster = cx.cluster;
     let (gone, path) = (pin::gone_nodes(cluster, volume)?, volume.local_path()?);
     let node = cluster.node(pin::new_home(cluster, volume)?);
-    let fix = match node.label(keys::HOSTNAME) {
-        Some(hostname) => {
-            let mut affinity = volume.affinity()?.clone();
-            for old in affinity
-                .requirements_mut()
-                .filter(|it| it.values.iter().any(|name| gone.contains(&name)))
-            {
-                *old = match node.label(&old.key) {
-                    Some(value) => Requirement::one_of(&old.key, [value.clone()]),
-                    None => Requirement::one_of(keys::HOSTNAME, [hostname.clone()]),
-                };
-            }
+    let fix = match pin::repointed(cluster, volume, node) {
+        Some(affinity) => {
             let plan = steps::replace(volume, &affinity).caveat(format!(
                 "Make sure that {path} on {} holds this volume's data.",
                 node.name()

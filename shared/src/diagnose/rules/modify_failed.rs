@@ -39,13 +39,13 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim) -> Option<Finding> {
         .condition("ModifyVolumeError")
         .or(claim.condition("ModifyingVolume").filter(is_refusal));
     let stated = error.map(|it| Failure::new(duty.step, duty.driver, &it.message));
-    let failure = told.map(|(failure, _)| failure).or(stated);
+    let failure = failure::better(stated, || told.map(|(failure, _)| failure));
     let began = error.or(claim.condition("ModifyingVolume")).and_then(|it| it.last_transition_time);
     let since = told.and_then(|(_, first)| first).or(began);
 
     let class = Ref::cluster_scoped(Kind::VolumeAttributesClass, wanted);
     let is_in_tree = duty.volume.is_some_and(|it| it.spec.csi.is_none());
-    let outage = duty.outage().filter(|_| failure.is_none_or(|it| it.is_vague()));
+    let outage = duty.outage_behind(failure);
     let look = [commands::describe(claim)].into_iter().chain(duty.look());
     let (mut is_sure, mut evidence) = (true, None);
     let (cause, fix) = match (outage, failure) {

@@ -65,7 +65,7 @@ fn finding<'a>(cx: &Context<'a>, mount: &Mount<'a>, ailment: Ailment, error: &st
         ),
         Ailment::Failing | Ailment::ReadOnly => (
             "has stopped working",
-            Data::at_risk("it may be damaged; take a snapshot before any repair"),
+            Data::maybe_damaged(),
             format!("read dmesg on {node} and check the backend's health"),
         ),
     };

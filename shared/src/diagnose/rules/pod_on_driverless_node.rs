@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::model::successor;
 use crate::objects::Taint;
 
 pub(super) const RULE: Rule = Rule {
@@ -41,8 +42,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     let fix = node_plugin::mend(cluster, driver, node).unwrap_or_else(|| {
         let summary = "get the driver running there, or keep the pod off that node and delete it";
         let mut fix = node_plugin::look(cx, driver, node, summary);
-        let template = cluster.template_of(case.pod);
-        let would_return = template.is_some_and(|it| !it.spec.node_name.is_empty())
+        let would_return = successor::pinned_to(cluster, case.pod).is_some()
             || Taint::unschedulable().is_tolerated_by(&case.pod.spec.tolerations);
         if case.is_starting() && would_return {
             let what = format!(
@@ -65,8 +65,7 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     });
     let elsewhere = format!("it runs on {}", cx.names(&driver.registered));
     let tolerate = node_plugin::tolerate(cluster, driver, node).filter(|_| case.is_starting());
-    let by_hand = |fix: Fix| Fix::manual(fix.summary.clone(), fix.steps().map(Step::by_hand));
-    let fix = tolerate.map_or(fix, by_hand);
+    let fix = tolerate.map_or(fix, Fix::by_hand);
     let finding = Finding::new(cluster.node(node), message, whereabouts::data(case), fix);
     Some(
         finding

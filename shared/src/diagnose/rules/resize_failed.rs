@@ -40,7 +40,7 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, size: Quantity) -> Option<Fin
     let growth = Growth::of(cluster, claim)?;
     let Growth { status, pod, duty, failure, began, since, .. } = growth;
     let is_on_node = pod.is_some();
-    let outage = duty.outage().filter(|_| failure.is_none_or(|it| it.is_vague()));
+    let outage = duty.outage_behind(failure);
     let is_refused = status.ends_with("Infeasible") || status.ends_with("Failed");
     let is_telling = outage.is_some()
         || is_refused
@@ -82,7 +82,7 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, size: Quantity) -> Option<Fin
             "the driver has refused that for good".to_owned(),
             Fix::manual("ask for a size that the backend offers", look),
         ),
-        _ if began.is_none() && ignores_sizes(cluster, claim) => {
+        _ if began.is_none() && duty.volume.is_some_and(Volume::ignores_size) => {
             let message =
                 format!("{lead}. Nothing grows such a volume, and nothing holds it to its size.");
             let fix = Fix::look_at("nothing is needed while its server or node has room", claim);
@@ -109,12 +109,4 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, size: Quantity) -> Option<Fin
         .not_before(since);
     let finding = duty.stalls(finding, failure);
     Some(if is_telling || since.is_some() { finding } else { finding.into_warning() })
-}
-
-/// A folder on a server or a node.
-fn ignores_sizes(cluster: &Cluster<'_>, claim: &Claim) -> bool {
-    let volume = cluster.volume(&claim.spec.volume_name);
-    volume.is_some_and(|it| {
-        it.server().is_some() || it.spec.host_path.is_some() || it.spec.local.is_some()
-    })
 }

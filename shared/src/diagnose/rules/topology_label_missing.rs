@@ -85,9 +85,8 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
 }
 
 fn missing_keys<'a>(cx: &Context<'a>, driver: &Driver<'a>, node: NodeId) -> Vec<&'a Text> {
-    let registered =
-        driver.keys.iter().filter(|(_, nodes)| nodes.contains(node)).map(|(key, _)| *key);
-    registered.filter(|key| cx.cluster.node(node).label(key).is_none()).collect_vec()
+    let entry = cx.cluster.csi_node(node).and_then(|it| it.registration(&driver.name));
+    entry.into_iter().flat_map(|it| it.keys_missing_on(cx.cluster.node(node))).sorted().collect()
 }
 
 fn finding<'a>(cx: &Context<'a>, driver: &Driver<'a>, id: NodeId) -> Finding {

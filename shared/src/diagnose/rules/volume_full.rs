@@ -55,7 +55,7 @@ fn finding<'a>(cx: &Context<'a>, claim: &'a Claim, usage: Option<&Usage>, state:
     let size = cluster.size_of(claim);
     let is_larger = usage
         .is_some_and(|it| usize::try_from(it.size() / 2).is_ok_and(|half| half > size.units()));
-    let is_folder = volume.is_some_and(|it| it.spec.host_path.is_some() || it.spec.nfs.is_some());
+    let is_folder = volume.is_some_and(Volume::ignores_size);
     let figures = usage.map_or_else(|| format!(" at {size}"), |usage| format!(": {usage}"));
     let data = Data::safe(
         "what is written is intact, but new writes fail once it is full; do not delete the claim",

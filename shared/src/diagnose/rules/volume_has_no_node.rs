@@ -69,8 +69,8 @@ fn finding<'a>(cx: &Context<'a>, volume: &Volume, case: Option<&Case<'a>>) -> Op
 }
 
 /// A zone goes by its name. The evidence has the label.
-fn place(demands: &NodeSelector) -> String {
-    let names_a_place = |key: &str| ["/zone", "/location"].iter().any(|it| key.ends_with(it));
+fn place(cluster: &Cluster<'_>, demands: &NodeSelector) -> String {
+    let names_a_place = |key: &str| places::is_zone(cluster, key) || key.ends_with("/location");
     match demands.requirements().exactly_one() {
         Ok(only) if only.operator == Operator::In && names_a_place(&only.key) => {
             only.values.iter().join(" or ")
@@ -97,10 +97,10 @@ fn stranded<'a>(
     let widened =
         case.filter(|_| partner.is_none()).and_then(|case| obstacles::widen_pool(cx, case));
     let fix = match driverless {
-        Some((driver, node)) => Fix::manual(
-            format!("get {} running on {}", driver.name, cluster.node(node).name()),
-            node_plugin::inspect(cluster, driver, node),
-        ),
+        Some((driver, node)) => {
+            let summary = format!("get {} running on {}", driver.name, cluster.node(node).name());
+            node_plugin::by_hand(cx, driver, node, summary)
+        }
         None if let Some(fix) = widened => fix,
         None => {
             let columns = demands.requirements().map(|it| &it.key).unique().join(",");
@@ -130,7 +130,7 @@ fn stranded<'a>(
     let beside = partner.map(|(partner, there)| {
         format!(" Its pod must also run beside {}, which is {there}.", partner.short())
     });
-    let (place, beside) = (place(demands), beside.unwrap_or_default());
+    let (place, beside) = (place(cluster, demands), beside.unwrap_or_default());
     let message = match driverless {
         Some((driver, _)) => {
             format!("No node in {place}, where this volume is, runs {}.{beside}", driver.name)
@@ -181,17 +181,10 @@ fn misnamed(cluster: &Cluster<'_>, volume: &Volume) -> Option<Finding> {
     let id = meant(wanted)?;
     let (node, key) = (cluster.node(id), &wanted.key);
     let fix = match node.label(key) {
-        Some(actual) => {
-            let mut affinity = volume.affinity()?.clone();
-            affinity
-                .requirements_mut()
-                .filter(|it| *it == wanted)
-                .for_each(|it| it.values = vec![actual.clone()]);
-            Fix::disruptive(
-                format!("replace the volume object by one that wants {key}={actual}"),
-                steps::replace(volume, &affinity),
-            )
-        }
+        Some(actual) => Fix::disruptive(
+            format!("replace the volume object by one that wants {key}={actual}"),
+            steps::replace(volume, &pin::repointed(cluster, volume, node)?),
+        ),
         None => Fix::look_at(format!("restore the label {key} on {}", node.name()), node),
     };
     let message = format!(

@@ -99,10 +99,8 @@ fn rollout<'a>(cx: &Context<'a>, pod: &Pod, holders: &[&Pod]) -> Option<&'a Work
             && holder.metadata.controller() != pod.metadata.controller()
             && !holder.metadata.is_terminating()
     };
-    (deployment.spec.strategy.r#type != "Recreate"
-        && !holders.is_empty()
-        && holders.iter().all(is_older))
-    .then_some(deployment)
+    (deployment.outlasting_pods() > 0 && !holders.is_empty() && holders.iter().all(is_older))
+        .then_some(deployment)
 }
 
 fn recreate(cx: &Context<'_>, deployment: &Workload, claim: &Claim, holders: &[&Pod]) -> Fix {

@@ -2,7 +2,6 @@ use jiff::Timestamp;
 
 use super::prelude::*;
 use crate::diagnose::evidence::room::Shortage;
-use crate::model::growth::shape::standard;
 use crate::model::placement::{Obstacle, Source};
 
 pub(crate) const RULE: Rule = Rule {
@@ -71,7 +70,8 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>) -> Option<Finding> {
 
 /// Whether a pod that would have no node even without its volumes is held to a place by them.
 fn decides_the_place<'a>(cx: &Context<'a>, case: &Case<'a>) -> bool {
-    let is_zonal = |place: NodeSelector| place.listings().any(|it| standard(&it.key) == keys::ZONE);
+    let is_zonal =
+        |place: NodeSelector| place.listings().any(|it| places::is_zone(cx.cluster, &it.key));
     let placing = |(mount, reach): (&Mount<'a>, NodeSet)| {
         let is_narrow = reach != case.placement.candidates;
         match mount.binding {

@@ -50,9 +50,9 @@ fn finding<'a>(cx: &Context<'a>, volume: &'a Volume) -> Option<Finding> {
     );
     let stated =
         volume.status.message.non_empty().map(|it| Failure::new(duty.step, duty.driver, it));
-    let failure = told.map(|(failure, _)| failure).or(stated);
+    let failure = failure::better(stated, || told.map(|(failure, _)| failure));
     let since = volume.status.last_phase_transition_time.or(told.and_then(|(_, first)| first));
-    let outage = duty.outage().filter(|_| failure.is_none_or(|it| it.is_vague()));
+    let outage = duty.outage_behind(failure);
     let patience = if failure.is_some() || outage.is_some() { FAILING } else { SILENT };
     if cx.is_within(patience, since.or(volume.metadata.creation_timestamp)) {
         return None;

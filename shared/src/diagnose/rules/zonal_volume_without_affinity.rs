@@ -75,9 +75,7 @@ fn finding<'a>(
         .iter()
         .map(|key| {
             let value = cluster.values(key, &nodes).into_iter().exactly_one().ok()?;
-            // Drivers are giving up their own zone keys.
-            let key = if places::is_zone(cluster, key) { keys::ZONE } else { key };
-            Some(Requirement::one_of(key, [value.clone()]))
+            Some(places::tie(cluster, key, value))
         })
         .collect();
     let extent =
@@ -102,14 +100,12 @@ fn finding<'a>(
                 [
                     commands::show(volume),
                     comment(format!("only if the provider says {place}, and nowhere else:")),
-                    commands::patch(volume, &steps::affinity_patch(&place)).commented(),
+                    steps::pin(volume, &place).by_hand().commented(),
                 ],
             ),
         ),
         Some(place) => {
-            let action = Action::PatchForGood(steps::affinity_patch(&place));
-            let what = format!("pin {} to {place}", volume.reference());
-            let step = Step::new(volume, action, what);
+            let step = steps::pin(volume, &place);
             (
                 Some(format!("it is attached to {}, so its disk is in {place}", cx.names(&nodes))),
                 Fix::disruptive(format!("add the affinity {place}"), step),

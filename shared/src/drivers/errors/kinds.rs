@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use super::Cause::{Damaged, Gone, Other, Program, Progress, Setup, Size, Vague};
+use super::Cause::{Damaged, Faulty, Gone, Other, Program, Progress, Setup, Size, Vague};
 use super::Operation::{Attach, Delete, Detach, Modify, Mount, Provision, Resize, Unmount};
 use super::{ANY, Meaning, Operation};
+use crate::errno;
 
 /// The steps in which a controller calls a backend's API.
 const REMOTE: &[Operation] = &[Provision, Attach, Detach, Resize, Modify, Delete];
@@ -172,12 +173,7 @@ pub(super) static BY_WORDS: &[Meaning] = &[
     },
     Meaning {
         during: ANY,
-        phrases: &[
-            "secret is empty",
-            "secrets cannot be nil or empty",
-            "error getting secret",
-            "failed to find the secret",
-        ],
+        phrases: &["secret is empty", "secrets cannot be nil or empty"],
         cause: Setup,
         says: "the driver does not get the secret for this step",
         remedy: "create the secret, and name it in the class; a volume that exists keeps its own reference, \
@@ -252,7 +248,7 @@ pub(super) static BY_WORDS: &[Meaning] = &[
             "network is unreachable",
             "i/o timeout",
             "connection timed out",
-            "host is down",
+            errno::HOST_DOWN,
         ],
         cause: Setup,
         says: "the backend cannot be reached",
@@ -260,11 +256,7 @@ pub(super) static BY_WORDS: &[Meaning] = &[
     },
     Meaning {
         during: &[Mount, Unmount, Resize],
-        phrases: &[
-            "transport endpoint is not connected",
-            "stale file handle",
-            "stale NFS file handle",
-        ],
+        phrases: &[errno::NOT_CONNECTED, errno::STALE, errno::STALE_NFS],
         cause: Other,
         says: "an earlier mount of it has died on the node",
         remedy: "unmount the path in the error on that node, or restart the pod on another",
@@ -278,8 +270,8 @@ pub(super) static BY_WORDS: &[Meaning] = &[
     },
     Meaning {
         during: &[Mount, Resize],
-        phrases: &["input/output error"],
-        cause: Other,
+        phrases: &[errno::IO],
+        cause: Faulty,
         says: "its device or its server fails to read or write",
         remedy: "read dmesg on the node, and look at the backend's health",
     },

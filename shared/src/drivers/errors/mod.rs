@@ -53,6 +53,8 @@ pub enum Cause {
     /// The backend has no such disk.
     Gone,
     Damaged,
+    /// Its device or its server fails, which no repair of the file system mends.
+    Faulty,
     /// No fault: the backend is filling the volume.
     Copying,
     /// No fault, for a while: the backend is at work.

@@ -14,6 +14,17 @@ fn no_phrase_is_hidden_by_an_earlier_entry() {
 }
 
 #[test]
+fn no_phrase_of_a_kind_is_hidden_whatever_the_driver() {
+    for entry in kinds::BY_WORDS {
+        for phrase in entry.phrases {
+            let says =
+                |it| interpret(it, Some("other.example.com"), &phrase.replace('*', "x")).says;
+            assert!(entry.during.iter().any(|it| says(*it) == entry.says), "{phrase:?}");
+        }
+    }
+}
+
+#[test]
 fn the_code_decides_where_the_wording_is_unknown() {
     let read = |operation, code: &str| {
         let error =

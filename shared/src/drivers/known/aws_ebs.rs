@@ -36,9 +36,11 @@ pub(super) const PROFILE: Profile = Profile {
 
 const ZONE: &str = "topology.ebs.csi.aws.com/zone";
 
-/// A handle of the form `local-ebs://` stands for a disk of each node's own.
+/// A handle that begins so stands for a disk of each node's own.
+pub const LOCAL_HANDLE: &str = "local-ebs://";
+
 fn extent(handle: &str, _: Settings<'_>) -> Extent {
-    if handle.starts_with("local-ebs://") { Extent::Wide } else { Extent::OnePlace }
+    if handle.starts_with(LOCAL_HANDLE) { Extent::Wide } else { Extent::OnePlace }
 }
 
 /// An in-tree ID may be written `aws://ZONE/vol-1`.

@@ -2,7 +2,7 @@
 
 mod alibaba;
 mod aws_auto_mode;
-mod aws_ebs;
+pub(super) mod aws_ebs;
 mod aws_efs;
 mod aws_fsx;
 mod aws_s3;
@@ -27,7 +27,7 @@ mod linstor;
 mod local_path;
 pub(super) mod longhorn;
 mod mayastor;
-mod nfs;
+pub(super) mod nfs;
 mod nfs_subdir;
 mod openebs_cstor;
 mod openebs_device;

@@ -2,8 +2,10 @@
 
 use super::prelude::*;
 
+pub const NAME: &str = "nfs.csi.k8s.io";
+
 pub(super) const PROFILE: Profile = Profile {
-    name: "nfs.csi.k8s.io",
+    name: NAME,
     naming: Naming::Free,
     image: Some("nfsplugin"),
     reach: Some(Locality::Anywhere),

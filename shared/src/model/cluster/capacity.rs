@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Cluster, NodeSet, group};
 use crate::Text;
-use crate::objects::{Capacity, Class, Objects, Quantity, Resource};
+use crate::objects::{Capacity, Class, Kind, Objects, Quantity, Resource};
 
 /// Each class's reports, and their steps once a claim has asked.
 pub(super) struct CapacityIndex<'a>(FxHashMap<&'a Text, (Vec<&'a Capacity>, OnceLock<Vec<Step>>)>);
@@ -27,7 +27,14 @@ impl<'a> CapacityIndex<'a> {
 }
 
 impl Cluster<'_> {
-    pub(crate) fn with_room_for(&self, class: &Class, size: Quantity) -> NodeSet {
+    /// The nodes with room for a volume, if its driver publishes capacity. Claims are not summed.
+    pub(crate) fn with_room_for(&self, class: &Class, size: Quantity) -> Option<NodeSet> {
+        let is_known = self.driver(&class.provisioner)?.tracks_capacity()
+            && self.sees(Kind::CSIStorageCapacity);
+        is_known.then(|| self.reporting_at_least(class, size))
+    }
+
+    fn reporting_at_least(&self, class: &Class, size: Quantity) -> NodeSet {
         let steps = self.steps(class);
         self.widest(&steps[..steps.partition_point(|step| step.room.round_up() >= size.round_up())])
     }
@@ -70,7 +77,6 @@ mod tests {
 
     use super::*;
     use crate::Snapshot;
-    use crate::objects::Kind;
 
     #[test]
     fn a_node_has_the_most_room_that_any_report_gives_it() {
@@ -99,7 +105,7 @@ mod tests {
         fast.metadata.name = "fast".into();
 
         let names = |nodes: NodeSet| cluster.names(&nodes).join("");
-        let fitting = |size| names(cluster.with_room_for(&fast, Quantity::from_units(size)));
+        let fitting = |size| names(cluster.reporting_at_least(&fast, Quantity::from_units(size)));
         assert_eq!([1, 5, 6, 9, 10].map(fitting), ["ab", "ab", "a", "a", ""]);
         assert_eq!(names(cluster.reporting_room(&fast)), "abc");
 

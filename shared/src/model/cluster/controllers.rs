@@ -88,8 +88,7 @@ fn index(cluster: &Cluster<'_>) -> Controllers {
 fn of_driver(cluster: &Cluster<'_>, driver: &Driver<'_>, sidecar: Sidecar) -> Option<Ref> {
     let runs = |name: &str, pod: &Pod| {
         pod.spec.containers.iter().any(|container| sidecar.is(container))
-            && driver.runs_in(pod)
-            && !driver.profile.sibling.is_some_and(|sibling| name.contains(sibling))
+            && driver.runs_in(name, pod)
     };
     let pods = cluster.infrastructure().filter(|(_, container)| sidecar.is(container));
     best(pods.map(|(pod, _)| pod).filter(|pod| runs(pod.name(), pod)), sidecar).or_else(|| {

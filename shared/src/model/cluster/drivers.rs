@@ -12,7 +12,7 @@ use crate::objects::{
     Class, CsiDriver, CsiSource, Disk, InTree, Kind, Node, Pod, PodVolume, REGISTRATION_PATH, Ref,
     Resource, Volume, Workload,
 };
-use crate::{Text, keys};
+use crate::{Text, Version, keys};
 
 const PLACES: [&str; 6] = ["zone", "region", "location", "datacenter", "rack", "site"];
 
@@ -88,7 +88,11 @@ impl<'a> Driver<'a> {
     }
 
     /// Whether a pod's sidecars serve this driver: it runs the driver's own image, or uses its socket.
-    pub(crate) fn runs_in(&self, pod: &Pod) -> bool {
+    /// `name` is the pod's or its workload's, which alone tells it from a driver of the same image.
+    pub(crate) fn runs_in(&self, name: &str, pod: &Pod) -> bool {
+        if self.profile.sibling.is_some_and(|sibling| name.contains(sibling)) {
+            return false;
+        }
         let templates = || self.plugins.iter().filter_map(|plugin| plugin.template());
         own_images(pod).any(|image| {
             self.profile.image.is_some_and(|known| image.contains(known))
@@ -149,7 +153,12 @@ impl<'a> Cluster<'a> {
 
     /// How many of a driver's volumes a node can have attached, if it states a limit.
     pub(crate) fn attach_limit(&self, node: NodeId, driver: &str) -> Option<usize> {
-        self.csi_node(node)?.registration(driver)?.allocatable.count
+        let entry = self.csi_node(node).and_then(|it| it.registration(driver));
+        entry.and_then(|it| it.allocatable.count).or_else(|| {
+            let allocatable = &self.node(node).status.allocatable;
+            let read = || allocatable.get(&format!("attachable-volumes-csi-{driver}"));
+            Some((self.version < Version::minor(32)).then(read)??.units())
+        })
     }
 
     fn driver_name<'s>(
@@ -269,10 +278,8 @@ fn registrations<'a>(cluster: &Cluster<'a>, name: &str) -> Driver<'a> {
         driver.registered.set(node, true);
         for key in &entry.topology_keys {
             driver.keys.entry(key).or_insert_with(|| cluster.no_nodes()).set(node, true);
-            if cluster.node(node).label(key).is_none() {
-                driver.unlabelled.set(node, true);
-            }
         }
+        driver.unlabelled.set(node, entry.keys_missing_on(cluster.node(node)).next().is_some());
     }
     driver
 }

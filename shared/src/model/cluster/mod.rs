@@ -11,6 +11,7 @@ mod node_set;
 mod owners;
 mod phrases;
 mod pods;
+mod provisioning;
 mod replicas;
 mod restores;
 mod volumes;
@@ -282,7 +283,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// The class that new claims get when they name none.
-    pub(crate) fn default_class(&self) -> Option<&'a Class> {
+    pub fn default_class(&self) -> Option<&'a Class> {
         self.default_class
     }
 

@@ -70,6 +70,11 @@ impl fmt::Display for Manager {
     }
 }
 
+fn controller_of(pod: &Pod) -> Option<Ref> {
+    let Owner { kind, name, .. } = pod.metadata.controller()?;
+    Some(Ref { kind: kind.clone(), namespace: pod.namespace().clone(), name: name.clone() })
+}
+
 fn is_built_in(owner: &Owner) -> bool {
     Kind::recognize(&owner.api_version, &owner.kind).is_some_and(|kind| !kind.is_custom())
 }
@@ -77,12 +82,21 @@ fn is_built_in(owner: &Owner) -> bool {
 impl<'a> Cluster<'a> {
     /// The workload whose template made a pod: its controller, or the Deployment above that.
     pub(crate) fn workload_of(&self, pod: &Pod) -> Option<&'a Workload> {
-        let direct = self.objects.workload(pod.namespace(), pod.metadata.controller()?)?;
-        let above = direct
-            .metadata
-            .controller()
-            .and_then(|owner| self.objects.workload(pod.namespace(), owner));
-        above.or(Some(direct))
+        let above = self.deployment_of(pod).and_then(|it| self.objects.find_workload(&it));
+        above.or_else(|| self.objects.workload(pod.namespace(), pod.metadata.controller()?))
+    }
+
+    /// Files often lack the ReplicaSet between the two, whose name then tells.
+    fn deployment_of(&self, pod: &Pod) -> Option<Ref> {
+        let set = pod.metadata.controller_of_kind(Kind::ReplicaSet)?;
+        let name = match self.objects.workload(pod.namespace(), set) {
+            Some(set) => set.metadata.controller_of_kind(Kind::Deployment)?.name.clone(),
+            None => {
+                let hash = pod.metadata.labels.get("pod-template-hash")?;
+                set.name.strip_suffix(hash.as_str())?.strip_suffix('-')?.into()
+            }
+        };
+        Some(Ref::new(Kind::Deployment, pod.namespace(), &name))
     }
 
     /// What a pod's successor would be made from.
@@ -92,13 +106,25 @@ impl<'a> Cluster<'a> {
 
     /// What a user would call a pod's owner: its workload, its custom controller, or the pod itself.
     pub fn owner_of(&self, pod: &Pod) -> Ref {
-        match (self.workload_of(pod), pod.metadata.controller()) {
-            (Some(workload), _) => workload.reference(),
-            (None, Some(Owner { kind, name, .. })) => {
-                Ref { kind: kind.clone(), namespace: pod.namespace().clone(), name: name.clone() }
+        let owner = self.deployment_of(pod).or_else(|| controller_of(pod));
+        owner.unwrap_or_else(|| pod.reference())
+    }
+
+    /// The pods that an object stands for, finished or not: itself, or those that it controls.
+    pub fn pods_of<'s>(&'s self, object: &'s Ref) -> impl Iterator<Item = &'a Pod> + 's {
+        let is_pod = object.known_kind() == Some(Kind::Pod);
+        // A namespace can hold thousands of workloads, and a Deployment names its sets after itself.
+        let may_be_its = |pod: &Pod| {
+            pod.metadata.controller().is_some_and(|it| it.name.starts_with(object.name.as_str()))
+        };
+        self.objects.pods.in_namespace(&object.namespace).filter(move |pod| match is_pod {
+            true => *pod.name() == object.name,
+            false => {
+                may_be_its(pod)
+                    && (controller_of(pod).as_ref() == Some(object)
+                        || self.owner_of(pod) == *object)
             }
-            (None, None) => pod.reference(),
-        }
+        })
     }
 
     /// A driver's external-provisioner sidecars, with their pods.
@@ -106,8 +132,9 @@ impl<'a> Cluster<'a> {
         &self,
         driver: &Driver<'_>,
     ) -> impl Iterator<Item = (&'a Pod, &'a Container)> {
-        self.infrastructure()
-            .filter(|(pod, container)| container.is_provisioner() && driver.runs_in(pod))
+        self.infrastructure().filter(|(pod, container)| {
+            container.is_provisioner() && driver.runs_in(pod.name(), pod)
+        })
     }
 
     pub(crate) fn plugin_pod(&self, driver: &Driver<'_>, node: NodeId) -> Option<&'a Pod> {

@@ -30,8 +30,7 @@ impl<'a> Cluster<'a> {
             _ => None,
         };
         let mut claims = BTreeMap::from_iter(own.map(|it| (it.name().to_string(), vec![it])));
-        let pods = self.objects.pods.in_namespace(&object.namespace);
-        for pod in pods.filter(|pod| pod.reference() == *object || self.owner_of(pod) == *object) {
+        for pod in self.pods_of(object) {
             for volume in &pod.spec.volumes {
                 let claim = volume
                     .persistent_volume_claim
@@ -55,11 +54,9 @@ impl<'a> Cluster<'a> {
 
     /// The StatefulSet that has made a claim, and from which template.
     pub fn maker_of(&self, claim: &Claim) -> Option<(&'a Workload, &'a ClaimTemplate)> {
-        let (stem, ordinal) = claim.name().rsplit_once('-')?;
-        ordinal.parse::<usize>().ok()?;
         self.objects.stateful_sets.in_namespace(claim.namespace()).find_map(|set| {
-            let name = stem.strip_suffix(set.name().as_str())?.strip_suffix('-')?;
-            Some((set, set.spec.volume_claim_templates.iter().find(|it| it.metadata.name == name)?))
+            let mut templates = set.spec.volume_claim_templates.iter();
+            Some((set, templates.find(|it| set.ordinal_of_claim(it, claim.name()).is_some())?))
         })
     }
 
@@ -97,13 +94,36 @@ impl<'a> Cluster<'a> {
     /// The claims that a StatefulSet has made from one of its templates, each with its ordinal.
     pub fn claims_from(
         &self,
-        set: &Workload,
-        template: &ClaimTemplate,
+        set: &'a Workload,
+        template: &'a ClaimTemplate,
     ) -> impl Iterator<Item = (usize, &'a Claim)> + use<'a> {
-        let stem = format!("{}-{}-", template.metadata.name, set.name());
+        let stem = format!("{}-{}", template.metadata.name, set.name());
         let claims = self.objects.claims.starting_with(set.namespace(), &stem);
-        claims
-            .filter_map(move |claim| Some((claim.name().strip_prefix(&stem)?.parse().ok()?, claim)))
+        claims.filter_map(|claim| Some((set.ordinal_of_claim(template, claim.name())?, claim)))
+    }
+
+    /// The attachments that go with a pod, since all that use them on its node `is_going`.
+    pub(crate) fn attachments_freed_by(
+        &self,
+        pod: &Pod,
+        is_going: impl Fn(&Pod) -> bool,
+    ) -> Vec<Ref> {
+        let node = &pod.spec.node_name;
+        let is_let_go = |claim: &&'a Claim| {
+            self.pods_of_claim(claim).all(|it| it.spec.node_name != *node || is_going(it))
+        };
+        let claims = self.claims_of(pod).filter(is_let_go);
+        let attachments = claims.flat_map(|claim| self.attachments_of(&claim.spec.volume_name));
+        attachments.filter(|it| it.spec.node_name == *node).map(|it| it.reference()).collect()
+    }
+
+    /// The nodes that match a volume and have its driver.
+    pub fn serving(&self, volume: &Volume) -> NodeSet {
+        let reach = self.reach(volume);
+        match self.driver_of_volume(volume) {
+            Some(driver) => reach & &driver.serves,
+            None => reach,
+        }
     }
 
     /// The nodes to which the scheduler would send a pod that has this volume and no other need.

@@ -159,11 +159,12 @@ fn is_removed_soon(model: &Model<'_>, pool: &NodePool, node: NodeId) -> bool {
     model.cordoned.contains(node)
         && pool.removes_empty_nodes_soon()
         && !cluster.node(node).metadata.annotations.has(keys::DO_NOT_DISRUPT, "true")
-        && model.pods_on(node).iter().all(|pod| autoscaler::is_daemon(cluster.pod(*pod)))
+        && model.pods_on(node).iter().all(|pod| autoscaler::leaves_node_empty(cluster.pod(*pod)))
 }
 
+/// Unlike the scheduler, Karpenter passes over those of sidecars.
 fn host_ports(pod: &Pod) -> impl Iterator<Item = &Port> {
-    pod.spec.containers.iter().flat_map(|container| &container.ports)
+    pod.host_ports(false)
 }
 
 /// A taint of a pool's nodes that keeps a pod away.

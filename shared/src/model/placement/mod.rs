@@ -28,4 +28,4 @@ pub(crate) use self::mismatch::{Mismatch, mismatches};
 pub use self::model::Model;
 pub use self::mount::{Binding, Mount};
 pub use self::reasons::Obstacle;
-pub(crate) use self::requests::requests;
+pub(crate) use self::requests::{beyond_containers, requests};

@@ -139,10 +139,7 @@ impl Pool<'_> {
         let allocatable =
             |name: &str| cluster.node(node).status.allocatable.get(name).map(|count| count.units());
         match self {
-            Self::Driver(driver) => cluster.attach_limit(node, driver).or_else(|| {
-                (cluster.version < Version::minor(32))
-                    .then(|| allocatable(&format!("attachable-volumes-csi-{driver}")))?
-            }),
+            Self::Driver(driver) => cluster.attach_limit(node, driver),
             Self::Plugin(_) if cluster.version >= Version::minor(31) => None,
             Self::Plugin(plugin) => {
                 let (_, resource, default) =

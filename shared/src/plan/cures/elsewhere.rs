@@ -7,9 +7,9 @@ use crate::diagnose::finding::{Effect, Fix};
 use crate::diagnose::remedies::rescheduling::{comes_back, step};
 use crate::drivers::errors::Cause;
 use crate::model::cluster::PodId;
-use crate::model::expand;
 use crate::model::placement::{Model, Mount, Source};
-use crate::objects::{Kind, PodPhase, PodState, Resource};
+use crate::model::{expand, successor};
+use crate::objects::{PodPhase, PodState, Resource};
 
 /// Restarts a pod that never started, if the scheduler would give it only other nodes, where it can.
 pub fn restart(model: &mut Model<'_>, id: PodId) -> Option<Fix> {
@@ -19,8 +19,7 @@ pub fn restart(model: &mut Model<'_>, id: PodId) -> Option<Fix> {
     let placement = model.place(id);
 
     // A StatefulSet leaves a stuck pod behind its template, and makes the next one from that.
-    let template = cluster.workload_of(pod).filter(|it| it.kind == Kind::StatefulSet);
-    let wishes = &template.and_then(|it| it.template()).unwrap_or(pod).spec;
+    let wishes = successor::changed_spec(cluster, pod).unwrap_or(&pod.spec);
     let is_wish = |it: &Source<'_>| {
         matches!(it, Source::NodeSelector | Source::NodeAffinity | Source::Taint(..))
     };

@@ -12,6 +12,7 @@ use crate::model::placement::{Check, Model, Placement, Source};
 use crate::model::{autoscaler, successor};
 use crate::objects::{Kind, Pod, PodState, Quantity, Resource};
 use crate::plan::moves::stopping::{is_serving, siblings};
+use crate::whatif::scheduler;
 use crate::{Text, keys, words};
 
 /// How many nodes, pods of each node, and sets of each size are tried.
@@ -123,7 +124,7 @@ fn fewest(model: &mut Model<'_>, id: PodId, lack: &Lack, most: usize) -> Option<
         pods.map(|it| (Reverse(lack.relief(model, it)), it)).filter(|(relief, _)| relief.0 > 0);
     let largest = helpful.sorted().map(|(_, it)| it).collect_vec().into_iter();
     let movable =
-        largest.filter(|it| new_home(model, *it, lack.node).is_some()).take(PODS).collect_vec();
+        largest.filter(|it| new_homes(model, *it, lack.node).is_some()).take(PODS).collect_vec();
     if !while_gone(model, &movable, |model| model.fits(id, lack.node)) {
         return None;
     }
@@ -172,9 +173,11 @@ fn works(model: &mut Model<'_>, id: PodId, node: NodeId, leaving: &[PodId]) -> b
             return false;
         }
         model.assign(id, node);
-        let are_placed = leaving
-            .iter()
-            .all(|it| new_home(model, *it, node).map(|new| model.assign(*it, new)).is_some());
+        let are_placed = leaving.iter().all(|it| {
+            new_homes(model, *it, node)
+                .and_then(|homes| scheduler::seat(model, *it, homes))
+                .is_some()
+        });
         model.evict(id);
         are_placed
     })
@@ -191,11 +194,10 @@ fn while_gone<'a>(
     holds
 }
 
-/// Another node for a pod, unless the scheduler might also pick one where it would not start.
-fn new_home(model: &mut Model<'_>, id: PodId, old: NodeId) -> Option<NodeId> {
+/// A pod's other nodes, unless the scheduler might also pick one where it would not start.
+fn new_homes(model: &mut Model<'_>, id: PodId, old: NodeId) -> Option<NodeSet> {
     let placement = model.place_among(id, &model.present - &model.cluster.set_of([old]));
     let usable = placement.usable();
-    let is_safe = placement.feasible().is_subset(&usable);
-    let wished = successor::nodes(model.cluster, placement.pod);
-    wished.map_or(usable.clone(), |it| it & &usable).first().filter(|_| is_safe)
+    let is_safe = !usable.is_empty() && placement.feasible().is_subset(&usable);
+    successor::among(model.cluster, placement.pod, usable).ok().filter(|_| is_safe)
 }

@@ -8,6 +8,7 @@ use crate::diagnose::analysis::Finding;
 use crate::model::cluster::{Cluster, PodId};
 use crate::model::placement::{Binding, Check, Model, Placement, Source};
 use crate::objects::{Pod, PodState, Ref, Resource};
+use crate::whatif::scheduler;
 use crate::words;
 
 /// What a recreated class does not repair.
@@ -77,33 +78,30 @@ pub(super) fn evicted(
     others.filter(|id| later.pod(*id).state() == PodState::Waiting)
 }
 
-/// They must fit into the room that those others leave.
-pub(super) fn ensure_evicted_pods_fit(
+/// The evicted pods, which must fit into the room that those others leave.
+pub(super) fn returning(
     model: &mut Model<'_>,
     steps: &[Step],
     finding: &Finding,
-) -> Result<(), String> {
+) -> Result<Vec<Ref>, String> {
     let cluster = model.cluster;
-    for id in evicted(cluster, steps, finding) {
-        let node = model.place(id).usable().first();
-        let homeless = || format!("{} would have no node", cluster.pod(id).reference());
-        model.assign(id, node.ok_or_else(homeless)?);
-    }
-    Ok(())
+    let seat = |id| {
+        let (pod, usable) = (cluster.pod(id).reference(), model.place(id).usable());
+        scheduler::seat(model, id, usable).ok_or_else(|| format!("{pod} would have no node"))?;
+        Ok(pod)
+    };
+    evicted(cluster, steps, finding).map(seat).collect()
 }
 
 /// A changed template has every pod made again, also one that runs only as long as it is left alone.
 pub(super) fn stranded_by_rollout(model: &mut Model<'_>, step: &Step) -> Option<String> {
-    let (cluster, Ref { namespace, name, .. }) = (model.cluster, &step.object);
+    let (cluster, Ref { namespace, .. }) = (model.cluster, &step.object);
     step.action.patch()?.pointer("/spec/template")?;
     let workload = cluster.objects.find_workload(&step.object)?;
     let is_replaced = |pod: &&Pod| {
-        pod.state() == PodState::Running
-            && pod.needs_storage()
-            && cluster.owner_of(pod) == step.object
+        pod.state() == PodState::Running && pod.needs_storage() && workload.rolls_out_to(pod)
     };
-    let pods = cluster.objects.pods.starting_with(namespace, name).filter(is_replaced);
-    let mut pods = pods.filter(|_| workload.spec.update_strategy.r#type != "OnDelete");
+    let mut pods = cluster.pods_of(&step.object).filter(is_replaced);
     let stuck = pods.find(|pod| {
         cluster.pod_id(namespace, pod.name()).is_some_and(|id| model.place(id).usable().is_empty())
     })?;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::batch::Batch;
 use super::bisection::Bisection;
 use super::proof::Analysed;
-use super::proposal::as_patch;
+use super::proposal::{as_comments, as_patch};
 use super::{Fix, FixSettings, Reason, Safety, ownership};
 use crate::Snapshot;
 use crate::diagnose::analysis::{Finding, Options};
@@ -109,11 +109,8 @@ fn withhold(finding: &mut Finding, reason: Option<&Reason>) {
             as_patch(commands),
         ),
         Some(reason) => {
-            let steps = finding.fix.steps().map(|step| step.by_hand().commented());
             let lead = comment(format!("voltopo will not do this, since {reason}"));
-            let alternatives = commands.iter().skip(1).cloned();
-            let lines = [lead, comment("by hand:")].into_iter().chain(steps).chain(alternatives);
-            Fix::manual(summary.clone(), lines)
+            Fix::manual(summary.clone(), [lead].into_iter().chain(as_comments(&finding.fix)))
         }
     };
     finding.withheld = Some(Box::new(std::mem::replace(&mut finding.fix, manual)));

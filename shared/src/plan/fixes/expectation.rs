@@ -124,11 +124,7 @@ impl Observation {
         let workload = workloads.filter(named_after).max_by_key(|it| it.name().len());
         let (is_due, newest) = match workload {
             None => (false, None),
-            Some(set) if set.kind == Kind::StatefulSet => {
-                let ordinal = name.name.rsplit('-').next().and_then(|it| it.parse::<usize>().ok());
-                let end = set.spec.ordinals.start.saturating_add(set.replicas());
-                (ordinal.is_some_and(|it| it < end), None)
-            }
+            Some(set) if set.kind == Kind::StatefulSet => (set.wants_pod(&name.name), None),
             Some(deployment) => (deployment.replicas() > 0, successor(cluster, deployment)),
         };
         match newest {
@@ -177,12 +173,8 @@ impl Observation {
 
 /// A Deployment's newest pod, of those that do not run yet if there are any.
 fn successor<'a>(cluster: &Cluster<'a>, deployment: &Workload) -> Option<&'a Pod> {
-    let is_its = |pod: &&Pod| {
-        pod.state() != PodState::Finished
-            && !pod.metadata.is_terminating()
-            && cluster.owner_of(pod) == deployment.reference()
-    };
-    let pods = cluster.objects.pods.starting_with(deployment.namespace(), deployment.name());
-    pods.filter(is_its)
+    let owner = deployment.reference();
+    let pods = cluster.pods_of(&owner);
+    pods.filter(|pod| pod.state() != PodState::Finished && !pod.metadata.is_terminating())
         .max_by_key(|pod| (pod.state() != PodState::Running, pod.metadata.creation_timestamp))
 }

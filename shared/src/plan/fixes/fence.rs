@@ -13,6 +13,7 @@ use crate::diagnose::rules;
 use crate::model::cluster::Cluster;
 use crate::model::placement::Model;
 use crate::objects::{Kind, Node, Pod, Ref, Resource, Taint, kubectl};
+use crate::whatif::scheduler;
 use crate::{Snapshot, Text, keys, words};
 
 const RULE: &str = rules::node_unreachable::RULE.name;
@@ -103,11 +104,9 @@ fn placed(snapshot: &Snapshot, pods: impl Iterator<Item = Ref>) -> (Vec<Ref>, Ve
     let (mut freed, mut held) = (Vec::new(), Vec::new());
     for pod in pods {
         let Some(id) = cluster.find_pod(&pod) else { continue };
-        match (model.assess(id).usable() - &cluster.unreachable_nodes).first() {
-            Some(node) => {
-                model.assign(id, node);
-                freed.push(pod);
-            }
+        let alive = model.assess(id).usable() - &cluster.unreachable_nodes;
+        match scheduler::seat(&mut model, id, alive) {
+            Some(_) => freed.push(pod),
             None => held.push(pod),
         }
     }

@@ -4,26 +4,14 @@ use super::{Action, Step};
 use crate::diagnose::remedies::steps;
 use crate::model::cluster::Cluster;
 use crate::objects::{
-    Attachment, Claim, Class, Kind, Object, PodState, Resource, StoragePhase, Volume, Workload,
+    Attachment, Class, Kind, Object, PodState, Resource, StoragePhase, Volume, Workload,
+    is_storage_finalizer,
 };
 use crate::{Gap, Snapshot, words};
 
-/// The kinds that decide where a pod can run. Harm can hide in any that was not read.
-const REQUIRED: [Kind; 9] = [
-    Kind::Node,
-    Kind::CSINode,
-    Kind::CSIDriver,
-    Kind::StorageClass,
-    Kind::CSIStorageCapacity,
-    Kind::PersistentVolume,
-    Kind::PersistentVolumeClaim,
-    Kind::VolumeAttachment,
-    Kind::Pod,
-];
-
 /// What a proof needs and the snapshot lacks.
 pub fn unread_required_kinds(snapshot: &Snapshot) -> Option<String> {
-    let is_required = |gap: &&Gap| gap.kind.is_none_or(|kind| REQUIRED.contains(&kind));
+    let is_required = |gap: &&Gap| gap.kind.is_none() || gap.can_hide_a_fault(true);
     let gaps: Vec<&Gap> = snapshot.gaps.iter().filter(is_required).collect();
     let subject = |gap: &&Gap| gap.subject().unwrap_or_else(|| "some objects".to_owned());
     let first = gaps.first()?;
@@ -97,9 +85,7 @@ fn of_class(cluster: &Cluster<'_>, class: &Class) -> Option<String> {
 
 fn of_volume(cluster: &Cluster<'_>, volume: &Volume) -> Option<String> {
     let mut finalizers = volume.metadata.finalizers.iter();
-    let foreign = finalizers
-        .find(|name| *name != Volume::PROTECTION && !Volume::DELETERS.contains(&name.as_str()));
-    if let Some(finalizer) = foreign {
+    if let Some(finalizer) = finalizers.find(|it| !Volume::is_idle_finalizer(it)) {
         return Some(held_by(finalizer));
     }
     if let Some(attachment) = cluster.attachments_of(volume.name()).first() {
@@ -171,8 +157,9 @@ fn of_deleted(cluster: &Cluster<'_>, object: &Object) -> Option<String> {
         let found = cluster.objects.workload(claim.namespace(), owner);
         found.is_none_or(|it| it.metadata.is_terminating() || it.metadata.uid != owner.uid)
     });
-    let is_known = |name: &str| name == Claim::PROTECTION || Volume::is_own_finalizer(name);
-    if let Some(finalizer) = object.meta().finalizers.iter().find(|name| !is_known(name)) {
+    if let Some(finalizer) =
+        object.meta().finalizers.iter().find(|name| !is_storage_finalizer(name))
+    {
         Some(held_by(finalizer))
     } else if namespace.is_some_and(|it| it.metadata.is_terminating()) || is_owner_going {
         Some("is going with its namespace or its owner".to_owned())

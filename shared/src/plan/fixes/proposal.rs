@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 
-use super::{Change, Expectation, Step};
+use super::{Change, Expectation, Fix, Step};
 use crate::diagnose::analysis::{Finding, Options};
 use crate::diagnose::remedies::commands::comment;
 use crate::model::cluster::Manager;
@@ -89,14 +89,9 @@ impl Withheld {
 
     pub fn commands(&self) -> Vec<Command> {
         let fix = &self.finding.fix;
-        match (&self.reason, &fix.plan) {
-            (Reason::Managed(..), _) => as_patch(&fix.commands),
-            (Reason::Unproved(_), Some(plan)) => plan
-                .steps
-                .iter()
-                // Pasted in haste, they would do what the proof has refused.
-                .flat_map(|it| [comment(&it.summary), it.by_hand().commented()])
-                .collect(),
+        match self.reason {
+            Reason::Managed(..) => as_patch(&fix.commands),
+            Reason::Unproved(_) if fix.plan.is_some() => as_comments(fix).collect(),
             _ => fix.commands.clone(),
         }
     }
@@ -106,4 +101,11 @@ impl Withheld {
 pub(super) fn as_patch(commands: &[Command]) -> Vec<Command> {
     let own = commands.iter().take(1).map(|command| command.clone().args(["-o", "patch"]));
     own.chain(commands.iter().skip(1).cloned()).collect()
+}
+
+/// The steps of a fix that has failed its proof, and its alternatives. Pasted in haste, the steps
+/// would do what the proof has refused.
+pub(super) fn as_comments(fix: &Fix) -> impl Iterator<Item = Command> {
+    let steps = fix.steps().map(|step| step.by_hand().commented());
+    [comment("by hand:")].into_iter().chain(steps).chain(fix.commands.iter().skip(1).cloned())
 }

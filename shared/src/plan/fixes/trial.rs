@@ -203,10 +203,8 @@ impl Outlook<'_> {
         harm.map_or(Ok(()), Err)?;
 
         let later = model.cluster;
-        let pods =
-            aftermath::freed(model, finding, &self.still_blocked, &mut caveats).and_then(|pods| {
-                aftermath::ensure_evicted_pods_fit(model, &steps, finding).map(|()| pods)
-            });
+        let pods = aftermath::freed(model, finding, &self.still_blocked, &mut caveats)
+            .and_then(|freed| Ok([freed, aftermath::returning(model, &steps, finding)?].concat()));
         // No other member may depend on where these happen to go.
         let blocked = finding.blocks.iter().filter_map(|it| later.find_pod(&it.pod));
         blocked.for_each(|pod| model.restore(pod));

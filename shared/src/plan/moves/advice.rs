@@ -10,6 +10,7 @@ use crate::diagnose::remedies::commands::comment;
 use crate::model::cloudnative_pg;
 use crate::model::cluster::{Cluster, NodeSet, PodId};
 use crate::model::placement::{Model, Placement};
+use crate::model::successor;
 use crate::objects::{Claim, Command, PodState, Ref, Resource};
 use crate::plan::fixes;
 use crate::whatif::provisioner::place_of;
@@ -96,7 +97,8 @@ pub(crate) fn lines<'a>(
 ) -> Vec<Command> {
     let (cluster, pod) = (model.cluster, placement.pod);
     let is_simulated = setting == Setting::Simulated;
-    let (mut nodes, mut needs) = choice::needs_of(placement);
+    let (nodes, mut needs) = choice::needs_of(placement);
+    let Ok(mut nodes) = successor::among(cluster, pod, nodes) else { return Vec::new() };
     let can_stop = pod.state() == PodState::Waiting
         || pod.metadata.controller().is_some_and(|it| it.kind != "Job");
     let is_ephemeral = placement.mounts.iter().any(|mount| mount.source.ephemeral.is_some());

@@ -1,9 +1,9 @@
 //! A claim's old volume beside the class of its new one.
 
+use crate::Text;
 use crate::drivers::{self, Profile, Settings};
 use crate::model::cluster::Cluster;
-use crate::objects::{Claim, Class, Resource, Volume, VolumeMode};
-use crate::{Text, keys};
+use crate::objects::{Claim, Class, Resource, Volume};
 
 #[derive(Clone, Copy)]
 pub(super) struct Change<'c, 'a> {
@@ -29,9 +29,7 @@ impl<'c, 'a> Change<'c, 'a> {
     }
 
     pub fn old_provisioner(self) -> Option<&'c Text> {
-        let volume = self.volume?;
-        let driver = self.cluster.driver_of_volume(volume).map(|driver| &driver.name);
-        driver.or(volume.metadata.annotations.get(keys::PROVISIONED_BY))
+        self.cluster.provisioner_of(self.volume?)
     }
 
     pub fn old_profile(self) -> &'static Profile {
@@ -46,14 +44,8 @@ impl<'c, 'a> Change<'c, 'a> {
         self.old_class().map(|class| class.parameters.settings()).unwrap_or_default()
     }
 
-    /// The parameters that the old volume was made with. A class that is younger than the volume
-    /// may have been another then.
     pub fn made_with(self) -> Settings<'a> {
-        let made_it = self.old_class().zip(self.volume).is_some_and(|(class, volume)| {
-            volume.metadata.annotations.contains(keys::PROVISIONED_BY)
-                && class.metadata.creation_timestamp <= volume.metadata.creation_timestamp
-        });
-        if made_it { self.old_parameters() } else { Settings::default() }
+        self.volume.map(|volume| self.cluster.made_with(volume)).unwrap_or_default()
     }
 
     pub fn old_attributes(self) -> Settings<'a> {
@@ -74,11 +66,8 @@ impl<'c, 'a> Change<'c, 'a> {
         self.old_provisioner() == Some(self.provisioner())
     }
 
-    /// The file system on the old disk. A block volume has none that Kubernetes would mount.
     pub fn old_file_system(self) -> Option<&'a str> {
-        let volume = self.volume.filter(|volume| volume.spec.volume_mode != VolumeMode::Block)?;
-        let named = volume.file_system().or(self.made_with().file_system());
-        Some(named.map_or(self.old_profile().file_system, Text::as_str))
+        self.cluster.file_system_of(self.volume?)
     }
 
     /// The file system that the new class asks for, if that is not the old one.

@@ -6,6 +6,7 @@ use super::choice::{self, Need};
 use super::{Obstacle, new_node, proof};
 use crate::model::cluster::{NodeSet, PodId};
 use crate::model::placement::{Model, Source};
+use crate::model::successor;
 use crate::objects::{AccessMode, Resource};
 
 pub(super) struct Group<'a> {
@@ -53,8 +54,7 @@ fn alone<'a>(model: &mut Model<'a>, pod: PodId, among: &NodeSet) -> Result<Group
         placement.constraints.retain(|constraint| !is_claims(&constraint.source));
         return Err(Obstacle::NoPlace(proof::obstacles(model, &placement)));
     }
-    let nodes =
-        proof::by_its_template(model.cluster, placement.pod, nodes).map_err(Obstacle::NoPlace)?;
+    let nodes = successor::among(model.cluster, placement.pod, nodes).map_err(Obstacle::NoPlace)?;
     let nodes = new_node::suiting(model, &placement, nodes).map_err(Obstacle::NoPlace)?;
     Ok(Group { nodes, needs, misfit: None })
 }

@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Origin, ProvedMove, Request};
 use crate::model::cluster::{Cluster, NodeSet};
-use crate::model::growth::shape::{self, Shape};
+use crate::model::growth::shape::Shape;
 use crate::model::growth::{self, Demand, Pools};
 use crate::model::placement::{Model, Placement};
+use crate::model::places;
 use crate::objects::{Node, NodePool, Object, Quantity, Resource};
 use crate::whatif::nodes::{equip, renamed};
 use crate::{Snapshot, Text, keys};
@@ -130,7 +131,7 @@ fn add(cluster: &Cluster<'_>, grown: &mut Snapshot, pool: &NodePool, zone: &Text
     let (old, template) = (cluster.node(twin), &pool.spec.template);
     let mut node = renamed(old, name);
     let moved = node.metadata.labels.iter().map(|(key, value)| {
-        let is_zone = shape::standard(key) == keys::ZONE || Some(value) == old.zone();
+        let is_zone = places::is_zone(cluster, key) || Some(value) == old.zone();
         (key.clone(), if is_zone { zone } else { value }.clone())
     });
     let stated = template.metadata.labels.cloned();

@@ -65,8 +65,10 @@ impl Plan {
         // A primary goes last, and a pod that its budget will not let go must not hold up the others.
         let turn = |pod: &Option<PodId>| {
             let pod = pod.map(|pod| cluster.pod(pod)).filter(|pod| pod.is_ready())?;
-            let is_shut =
-                cluster.budgets_of(pod).any(|budget| stopping::is_shut(cluster, budget, &[pod]));
+            let is_shut = cluster
+                .guards_of(pod)
+                .iter()
+                .any(|budget| stopping::is_shut(cluster, budget, &[pod]));
             Some((is_shut, replicas::is_primary(pod)))
         };
         let (mut plan, mut seen) = (Self::default(), BTreeSet::new());

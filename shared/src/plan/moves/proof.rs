@@ -6,10 +6,9 @@ use serde_json::json;
 use super::review::review;
 use super::{Obstacle, ProvedMove, Refusal, Transfer, Waivers, new_node, rebinding};
 use crate::model::cluster::Cluster;
-use crate::model::cluster::NodeSet;
 use crate::model::placement::{Model, Placement};
 use crate::model::successor;
-use crate::objects::{Kind, Pod, Ref, Resource};
+use crate::objects::{Kind, Ref, Resource};
 use crate::whatif::provisioner::{bind, provision};
 use crate::whatif::{merge, scheduler};
 use crate::{Snapshot, Text, keys};
@@ -47,6 +46,11 @@ pub fn going_back(
     transfers: Vec<Transfer>,
     waivers: Waivers,
 ) -> Result<ProvedMove, Obstacle> {
+    for volume in transfers.iter().filter_map(|it| cluster.volume(it.target.as_ref()?)) {
+        if let Some(why) = rebinding::unavailability(cluster, volume) {
+            return Err(Obstacle::Unfit(volume.reference(), why));
+        }
+    }
     let mut proposal = review(cluster, transfers, &Text::EMPTY, &[], waivers)?;
     let (_, failures) = play(cluster.snapshot, std::slice::from_ref(&proposal));
     if let Some((_, Obstacle::Unplaceable { pod, why })) = failures.first() {
@@ -113,7 +117,7 @@ fn place_all(model: &mut Model<'_>, moves: &[ProvedMove]) -> Placed {
         for id in pods {
             let placement = model.place(id);
             let (pod, usable) = (placement.pod.reference(), placement.usable());
-            let usable = match by_its_template(cluster, placement.pod, usable) {
+            let usable = match successor::among(cluster, placement.pod, usable) {
                 Ok(usable) => usable,
                 Err(why) => {
                     placed.1.push((index, Obstacle::Unplaceable { pod, why }));
@@ -133,21 +137,6 @@ fn place_all(model: &mut Model<'_>, moves: &[ProvedMove]) -> Placed {
     placed
 }
 
-/// Those of a pod's nodes that its successor could get too. It is that which must mount the disk.
-pub(super) fn by_its_template(
-    cluster: &Cluster<'_>,
-    pod: &Pod,
-    nodes: NodeSet,
-) -> Result<NodeSet, String> {
-    match successor::nodes(cluster, pod) {
-        Some(allowed) if !nodes.is_empty() && !allowed.intersects(&nodes) => {
-            Err(format!("its template allows only these nodes: {}", cluster.list_nodes(&allowed)))
-        }
-        Some(allowed) => Ok(nodes & &allowed),
-        None => Ok(nodes),
-    }
-}
-
 /// Binds a claim to its target, or to a new volume in the node's place.
 fn rebind(
     cluster: &Cluster<'_>,
@@ -155,12 +144,9 @@ fn rebind(
     transfer: &Transfer,
     node: &Text,
 ) -> Option<()> {
-    let Transfer { claim, volume, size, class, access_modes, target, .. } = transfer;
+    let Transfer { claim, volume, size, class, target, .. } = transfer;
     cluster.objects.claims.find(claim)?;
-    let mut spec = json!({"storageClassName": class, "accessModes": access_modes});
-    if transfer.is_resized {
-        spec["resources"] = json!({"requests": {"storage": size}});
-    }
+    let spec = transfer.claim_spec();
     merge(
         after,
         claim,

@@ -8,7 +8,7 @@ use super::{
     Method, Obstacle, Plan, ProvedMove, Recipe, Refusal, Request, Transfer, Waivers, going_back,
 };
 use crate::model::cluster::Cluster;
-use crate::objects::{Ref, Resource, Volume};
+use crate::objects::{AccessMode, Ref, Resource, Volume};
 use crate::whatif::merge;
 use crate::{Snapshot, Text};
 
@@ -42,32 +42,19 @@ pub(super) fn propose(
     let modes = claim
         .map(|it| &it.spec.access_modes)
         .filter(|modes| modes.iter().all(|it| volume.spec.access_modes.contains(it)));
-    let transfer = Transfer {
-        claim: name.clone(),
-        volume: present.map(|it| it.name().clone()),
-        size: volume.size(),
-        is_resized: claim.is_some_and(|it| it.size() > volume.size()),
-        usage: None,
-        method: Method::Back,
-        class: volume.class_name().clone(),
-        access_modes: modes.unwrap_or(&volume.spec.access_modes).clone(),
-        target: Some(wanted.clone()),
-        recipe: Recipe::default(),
-    };
+    let modes = modes.unwrap_or(&volume.spec.access_modes).clone();
+    let is_resized = claim.is_some_and(|it| it.size() > volume.size());
+    let transfer = Transfer::back(name, present.map(Resource::name), volume, modes, is_resized);
     let snapshot = with_claims(snapshot, std::slice::from_ref(&transfer));
     let cluster = Cluster::new(&snapshot);
     let is_foreign =
         volume.claim().is_some_and(|it| it.namespace != name.namespace) && !waivers.force;
     let is_other_mode = claim.is_some_and(|it| it.spec.volume_mode != volume.spec.volume_mode);
-    let unfit = match unavailability(&cluster, volume) {
-        None if is_foreign => {
-            Some("has the data of another namespace; --force takes it all the same")
-        }
-        None if is_other_mode => Some("has another volumeMode than the claim"),
-        why => why,
-    };
-    if let Some(why) = unfit {
-        return Err(Obstacle::Unfit(volume.reference(), why));
+    let unfit = |why| Err(Obstacle::Unfit(volume.reference(), why));
+    if is_foreign {
+        return unfit("has the data of another namespace; --force takes it all the same");
+    } else if is_other_mode {
+        return unfit("has another volumeMode than the claim");
     }
     let proposal = going_back(&cluster, vec![transfer], waivers)?;
     match proposal.caveats.last().filter(|_| proposal.strands && !waivers.force) {
@@ -107,6 +94,37 @@ pub(super) fn with_claims<'s>(snapshot: &'s Snapshot, transfers: &[Transfer]) ->
 }
 
 impl Transfer {
+    /// Puts a volume behind a claim as it is, in the place of the `present` one.
+    pub fn back(
+        claim: &Ref,
+        present: Option<&Text>,
+        volume: &Volume,
+        access_modes: Vec<AccessMode>,
+        is_resized: bool,
+    ) -> Self {
+        Self {
+            claim: claim.clone(),
+            volume: present.cloned(),
+            size: volume.size(),
+            is_resized,
+            usage: None,
+            method: Method::Back,
+            class: volume.class_name().clone(),
+            access_modes,
+            target: Some(volume.name().clone()),
+            recipe: Recipe::default(),
+        }
+    }
+
+    /// What it sets in its claim's spec, beside the volume.
+    pub fn claim_spec(&self) -> serde_json::Value {
+        let mut spec = json!({"storageClassName": self.class, "accessModes": self.access_modes});
+        if self.is_resized {
+            spec["resources"] = json!({"requests": {"storage": self.size}});
+        }
+        spec
+    }
+
     /// The claim for one that is gone.
     pub fn new_claim(&self, volume_mode: &serde_json::Value) -> serde_json::Value {
         json!({

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::change::Change;
 use super::ways::snapshot;
 use super::{NewNode, Obstacle, Outage, Transfer, encryption, new_node, recipe, stopping};
-use crate::diagnose::evidence::{failure, quota};
+use crate::diagnose::evidence::{failure, objections, quota};
 use crate::drivers::Makes;
 use crate::model::cluster::{Cluster, Manager, NodeId};
 use crate::model::placement::Mount;
@@ -293,9 +293,12 @@ fn sources(
 fn damage<'a>(cluster: &'a Cluster<'a>, claim: &Claim, pods: &[&'a Pod]) -> Option<String> {
     let mounts = pods.iter().flat_map(|pod| Mount::all(cluster, pod));
     let own = mounts.filter(|it| it.claim().is_some_and(|it| it.name() == claim.name()));
-    let failures = own
-        .flat_map(|it| [failure::of_attaching(cluster, &it), failure::of_mounting(cluster, &it)]);
-    let data = failures.flatten().map(|it| it.data()).find(|it| it.at_risk)?;
+    let mut readings = own.flat_map(|mount| {
+        let failures =
+            [failure::of_attaching(cluster, &mount), failure::of_mounting(cluster, &mount)];
+        failures.into_iter().flatten().map(move |it| objections::read(cluster, &mount, it))
+    });
+    let data = readings.find(|it| it.data.at_risk)?.data;
     Some(format!(
         "AT RISK: {} cannot be mounted now, and a move does not mend that: {}.",
         claim.short(),

@@ -7,7 +7,7 @@ use crate::Text;
 use crate::diagnose::evidence::beta_keys;
 use crate::drivers::Makes;
 use crate::model::cluster::{Cluster, NodeId, NodeSet};
-use crate::model::placement::{Binding, Model};
+use crate::model::placement::{Binding, Model, mismatches};
 use crate::objects::{AccessMode, Claim, Class, Quantity, Resource, Volume, VolumeMode};
 
 /// So many existing volumes are choice enough.
@@ -104,25 +104,19 @@ impl<'a> Search<'_, 'a> {
     }
 
     fn narrow_to_class(&self, candidate: &mut Candidate<'a>) {
-        let (cluster, size) = (self.model.cluster, candidate.size());
-        if candidate.class.provisions() {
-            let change = candidate.change(cluster);
-            candidate.nodes &= &cluster.served_by(candidate.class);
-            if let Some(suits) = change.profile().suits_node {
-                let parameters = change.parameters();
-                let labels = |node| cluster.node(node).metadata.labels.settings();
-                candidate.nodes = candidate.nodes.filter(|node| suits(parameters, labels(node)));
-            }
-            if cluster.driver_of_class(candidate.class).is_some_and(|it| it.tracks_capacity()) {
-                candidate.nodes &= &cluster.with_room_for(candidate.class, size);
-            }
+        let (cluster, class, size) = (self.model.cluster, candidate.class, candidate.size());
+        if class.provisions() {
+            let served = cluster.taking_disks_of(class, cluster.served_by(class));
+            let roomy = cluster.with_room_for(class, size);
+            candidate.nodes &= &cluster.within_all([served].into_iter().chain(roomy));
             return;
         }
+        // The new claim names its volume, and so needs no selector.
+        let mut wanted = candidate.claim.clone();
+        wanted.spec.resources.requests = [("storage".into(), size)].into_iter().collect();
+        (wanted.spec.access_modes, wanted.spec.selector) = (candidate.access_modes.clone(), None);
         let fits = |volume: &&Volume| {
-            volume.size() >= size
-                && volume.spec.volume_mode == candidate.claim.spec.volume_mode
-                && candidate.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
-                && !volume.metadata.is_terminating()
+            mismatches(volume, &wanted).next().is_none()
                 && !self.taken.contains(volume.name())
                 && self.preferences.target.as_ref().is_none_or(|it| it == volume.name())
                 && cluster.reach(volume).intersects(&candidate.nodes)

@@ -80,7 +80,7 @@ pub(super) fn review(
 /// Under `OrderedReady`, a StatefulSet makes no pod while one before it is not ready.
 fn held_up_siblings(cluster: &Cluster<'_>, pod: &Pod, own: &[&Pod]) -> Option<String> {
     let set = cluster.workload_of(pod).filter(|it| it.kind == Kind::StatefulSet)?;
-    let ordinal = |pod: &Pod| pod.name().rsplit('-').next()?.parse::<u32>().ok();
+    let ordinal = |pod: &Pod| set.ordinal_of(pod.name());
     let mut later = siblings(cluster, pod, own);
     later.retain(|sibling| ordinal(sibling) > ordinal(pod));
     (set.spec.pod_management_policy != "Parallel" && !later.is_empty()).then(|| {

@@ -29,9 +29,6 @@ pub struct Notice {
     pub object: Ref,
     pub uid: Text,
     pub key: FindingKey,
-    pub rule: &'static str,
-    /// The thing at fault, which may be in any namespace.
-    pub cause: Ref,
     /// The cause and the way out. It names nothing in another namespace than the object's.
     pub text: String,
 }
@@ -46,18 +43,13 @@ pub fn notices(model: &mut Model<'_>, report: &Report) -> Vec<Notice> {
     }
     let (mut tenants, mut notices) = (Tenants::of(cluster), BTreeMap::new());
     let mut tell = |model: &Model<'_>, objects: Vec<Ref>, finding: &Finding, whole: &Finding| {
-        let cause = &whole.object;
         for object in objects {
             let Some(found) = cluster.objects.get(&object) else { continue };
-            notices.entry((object.clone(), finding.rule, cause.clone())).or_insert_with(|| {
-                Notice {
-                    text: text(finding, &object, tenants.reader(model, &object.namespace)),
-                    uid: found.meta().uid.clone(),
-                    key: whole.key(),
-                    rule: finding.rule,
-                    cause: cause.clone(),
-                    object,
-                }
+            notices.entry((object.clone(), whole.key())).or_insert_with(|| Notice {
+                text: text(finding, &object, tenants.reader(model, &object.namespace)),
+                uid: found.meta().uid.clone(),
+                key: whole.key(),
+                object,
             });
         }
     };

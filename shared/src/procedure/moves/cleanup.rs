@@ -70,7 +70,7 @@ impl Part<'_> {
         let mut back = json!({"metadata": {"labels": {keys::MOVE: null}, "annotations": {keys::FORMER_POLICY: null}}});
         let is_ours = volume::is_retained(found)
             && !disk.keeps_retain
-            && raw::is_set_by_us(found, &["spec", POLICY]) != Some(false);
+            && volume::is_their_policy(found, disk.declared_retain) != Some(true);
         if is_ours {
             back["spec"][POLICY] = json!(policy);
         }

@@ -155,6 +155,9 @@ pub struct Disk {
     /// Whether it lay retained behind the claim during an interruption.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keeps_retain: bool,
+    /// Whether the manifest last applied to it said Retain even then.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub declared_retain: bool,
 }
 
 /// The trial of a restore, while the pod runs.
@@ -365,6 +368,7 @@ impl Disk {
             // The volume controller leaves its mark on each volume that it pairs with a claim.
             is_provisioned: annotations[keys::BOUND_BY_CONTROLLER].is_null(),
             keeps_retain: false,
+            declared_retain: crate::procedure::volume::declares_retain(volume),
         }
     }
 

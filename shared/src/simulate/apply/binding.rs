@@ -63,9 +63,7 @@ fn volume_for<'v>(
 
 /// A volume that is everywhere the class could make one, so that it strands no pod by bad luck.
 fn new_volume(cluster: &Cluster<'_>, claim: &Claim, class: &Class) -> Option<Volume> {
-    let driver = cluster.driver_of_class(class);
-    let refused = driver.is_some() && claim.spec.selector.is_some();
-    if !class.provisions() || refused || cluster.served_by(class).is_empty() {
+    if !cluster.would_provision(class, claim) || cluster.served_by(class).is_empty() {
         return None;
     }
     let name = Text::from(format!("{IMAGINED}{}/{}", claim.namespace(), claim.name()));

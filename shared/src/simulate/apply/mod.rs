@@ -30,7 +30,7 @@ use super::{Left, Moved, Reason, Stuck, gaps};
 use crate::diagnose::analysis::{self, Finding, Options, Scope, Severity};
 use crate::diagnose::rules;
 use crate::model::cluster::Cluster;
-use crate::model::expand::{self, Replica, owner_of};
+use crate::model::expand::{self, Replica};
 use crate::model::placement::Model;
 use crate::objects::{Kind, Object, Objects, Pod, Ref, Resource};
 use crate::plan::cures;
@@ -106,10 +106,11 @@ fn play(
     };
     let after = Cluster::new(&changed);
     let was = findings(&mut model_before, &options);
-    let mut is = findings(&mut Model::new(&after), &options);
+    let mut model_after = Model::new(&after);
+    let mut is = findings(&mut model_after, &options);
     applied.not_checked.extend(classes::unproven(&before, &after));
     let foreseen = classes::without_provisioner(&before, &after).into_iter();
-    let foreseen = foreseen.chain(pools::abandoned(&before, &after));
+    let foreseen = foreseen.chain(pools::abandoned(&model_before, &model_after));
     for finding in foreseen.filter(|it| !is_ignored(&after, it, &options)) {
         let cause = (finding.rule, finding.object.clone());
         if is.get(&cause).is_none_or(|known| known.severity < finding.severity) {
@@ -191,10 +192,12 @@ fn roll_out(
 /// Takes a pod away, with the attachments that it has on its node.
 fn delete(before: &Cluster<'_>, objects: &mut Objects, pod: &Pod) {
     objects.remove(&pod.reference());
-    let claims = before.claims_of(pod);
-    let attachments = claims.flat_map(|claim| before.attachments_of(&claim.spec.volume_name));
-    for attachment in attachments.filter(|it| it.spec.node_name == pod.spec.node_name) {
-        objects.remove(&attachment.reference());
+    // A successor of the same name has no node yet.
+    let is_gone = |it: &Pod| {
+        objects.pods.get(it.namespace(), it.name()).is_none_or(|it| it.spec.node_name.is_empty())
+    };
+    for attachment in before.attachments_freed_by(pod, is_gone) {
+        objects.remove(&attachment);
     }
 }
 
@@ -217,7 +220,7 @@ fn is_ignored(cluster: &Cluster<'_>, finding: &Finding, options: &Options) -> bo
 
 fn subject(cluster: &Cluster<'_>, object: &Ref) -> Ref {
     let pod = cluster.objects.pods.find(object).filter(|_| object.kind == Kind::Pod.name());
-    pod.map_or_else(|| object.clone(), |pod| owner_of(cluster, pod))
+    pod.map_or_else(|| object.clone(), |pod| cluster.owner_of(pod))
 }
 
 impl Applied {

@@ -8,21 +8,17 @@ use super::POOL_DROPS_ZONE;
 use crate::diagnose::analysis::{Data, Finding};
 use crate::diagnose::finding::Fix;
 use crate::model::cluster::Cluster;
-use crate::model::growth::shape::Shape;
-use crate::objects::{NodePool, Ref, Resource, StoragePhase, Volume, kubectl};
+use crate::model::growth::Pools;
+use crate::model::placement::Model;
+use crate::objects::{Ref, Resource, StoragePhase, Volume, kubectl};
 use crate::words;
 
-pub(super) fn abandoned(before: &Cluster<'_>, after: &Cluster<'_>) -> Vec<Finding> {
-    let [old, new] = [before, after].map(|cluster| {
-        let shaped = |pool: &NodePool| (pool.reference(), Shape::of(cluster, pool));
-        cluster.objects.node_pools.iter().map(shaped).collect_vec()
-    });
+pub(super) fn abandoned(before: &Model<'_>, after: &Model<'_>) -> Vec<Finding> {
+    let (old, new, after) = (Pools::new(before), Pools::new(after), after.cluster);
     let last_pool = |volume: &Volume| {
-        let place = [after.demands(volume)?];
-        let serving = |pools: &[(Ref, Shape)]| {
-            pools.iter().find(|(_, it)| it.meeting(&place).is_ok()).map(|(pool, _)| pool.clone())
-        };
-        serving(&old).filter(|_| serving(&new).is_none())
+        let place = after.demands(volume)?;
+        let pool = old.suiting(None, Some(&place)).next()?;
+        new.suiting(None, Some(&place)).next().is_none().then(|| pool.reference())
     };
     let bound = after.unreachable_volumes.iter().filter(|it| it.phase() == StoragePhase::Bound);
     let by_pool = bound.filter_map(|it| Some((last_pool(it)?, *it))).into_group_map();

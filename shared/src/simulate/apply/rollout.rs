@@ -1,10 +1,8 @@
 //! Which pods a changed workload loses, and which it gains.
 
-use itertools::Itertools;
-
 use crate::model::cluster::{Cluster, PodId};
-use crate::model::expand::{self, Replica, owner_of};
-use crate::objects::{CountOrPercent, Kind, Pod, PodState, Ref, Resource, Workload};
+use crate::model::expand::{self, Replica};
+use crate::objects::{Kind, Pod, PodState, Ref, Resource, Workload};
 
 /// How many new pods of one workload are placed. A manifest can ask for billions.
 pub(super) const MOST_REPLICAS: usize = 10_000;
@@ -25,7 +23,7 @@ impl Rollout {
     /// `after` has the manifests' objects, and none of the pods that they make.
     pub fn of(before: &Cluster<'_>, after: &Cluster<'_>, workload: &Workload) -> Self {
         let live = before.objects.find_workload(&workload.reference());
-        let mut old = pods_of(before, workload);
+        let mut old = unfinished_pods(before, workload);
         let scaled = live.filter(|live| !replaces_pods(live, workload));
         let kept = match scaled {
             None => 0,
@@ -38,7 +36,9 @@ impl Rollout {
         let new = expand::replicas_after(after, workload, kept);
         Self {
             workload: workload.reference(),
-            surges: scaled.is_none() && !old.is_empty() && surges(workload),
+            surges: scaled.is_none()
+                && !old.is_empty()
+                && workload.outlasting_pods() >= workload.replicas().max(1),
             old,
             truncated: new.len() > MOST_REPLICAS,
             new: new.take(MOST_REPLICAS).collect(),
@@ -65,13 +65,12 @@ impl Rollout {
     }
 }
 
-fn pods_of(cluster: &Cluster<'_>, workload: &Workload) -> Vec<PodId> {
-    let (reference, range) = (workload.reference(), cluster.pod_range(workload.namespace()));
-    let named_after_it = |pod: &Pod| {
-        pod.metadata.controller().is_some_and(|it| it.name.starts_with(workload.name().as_str()))
-    };
-    let is_ours = |pod: &Pod| named_after_it(pod) && owner_of(cluster, pod) == reference;
-    (range.start.0..range.end.0).map(PodId).filter(|pod| is_ours(cluster.pod(*pod))).collect_vec()
+fn unfinished_pods(cluster: &Cluster<'_>, workload: &Workload) -> Vec<PodId> {
+    let reference = workload.reference();
+    cluster
+        .pods_of(&reference)
+        .filter_map(|pod| cluster.pod_id(pod.namespace(), pod.name()))
+        .collect()
 }
 
 /// Whether the template differs in what voltopo reads, for a kind that then replaces its pods.
@@ -95,23 +94,11 @@ fn surplus(
     new: &Workload,
 ) -> Vec<PodId> {
     if new.kind == Kind::StatefulSet {
-        let end = |set: &Workload| set.spec.ordinals.start.saturating_add(set.replicas());
-        let ordinal = |pod: PodId| cluster.pod(pod).name().rsplit('-').next()?.parse().ok();
-        pods.retain(|pod| ordinal(*pod).is_some_and(|it| (end(new)..end(live)).contains(&it)));
+        let is_surplus = |name| live.wants_pod(name) && !new.wants_pod(name);
+        pods.retain(|pod| is_surplus(cluster.pod(*pod).name()));
     } else {
         pods.sort_by_key(|pod| cluster.pod(*pod).state() == PodState::Running);
         pods.truncate(live.replicas().min(pods.len()).saturating_sub(new.replicas()));
     }
     pods
-}
-
-/// A Deployment's `maxUnavailable` is a quarter by default, and is rounded down.
-fn surges(workload: &Workload) -> bool {
-    let strategy = &workload.spec.strategy;
-    let quarter = CountOrPercent::Percent("25%".into());
-    let none_may_go = match strategy.rolling_update.max_unavailable.as_ref().unwrap_or(&quarter) {
-        CountOrPercent::Count(count) => *count == 0,
-        percent => percent.of(workload.replicas().saturating_mul(100)) < 100,
-    };
-    workload.kind == Kind::Deployment && strategy.r#type != "Recreate" && none_may_go
 }

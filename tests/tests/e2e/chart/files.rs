@@ -40,6 +40,14 @@ fn the_drivers_that_are_warned_of_are_the_zonal_ones() -> Result<()> {
     let values = &read_objects(fixture("../../deploy/chart/values.yaml"))?[0];
     let names = values["admissionWarnings"]["zonalDrivers"].as_array().unwrap();
     assert_eq!(json!(names), json!(std::collections::BTreeSet::from_iter(drivers::zonal())));
+
+    let template = fs::read_to_string(fixture("../../deploy/chart/templates/warnings.yaml"))?;
+    let in_tree = std::collections::BTreeSet::from_iter(drivers::zonal_in_tree());
+    let in_tree = Vec::from_iter(in_tree.iter().map(|it| format!("{it:?}"))).join(" ");
+    let keys = format!("{:?}", drivers::ZONE_PARAMETERS).replace('"', "'");
+    for list in [format!(":= list {in_tree} }}}}"), keys] {
+        assert!(template.contains(&list), "the template lacks {list}");
+    }
     Ok(())
 }
 

@@ -143,18 +143,20 @@ pub(super) async fn dry_run(
     Ok(outcomes.into())
 }
 
+/// A snapshot, and the class that its move may have made for it under the same name.
+pub(super) fn with_own_class(snapshot: &Ref) -> [Ref; 2] {
+    [snapshot.clone(), Ref::cluster_scoped(Kind::VolumeSnapshotClass, &snapshot.name)]
+}
+
+/// For those that outlast their move.
 pub(super) async fn delete_snapshots(run: &mut Run<'_>, snapshots: &[Ref]) -> Result<(), Error> {
     let api = &run.cluster.api;
-    for snapshot in snapshots {
-        // A class of a move's own has the name of its snapshot.
-        let class = Ref::cluster_scoped(Kind::VolumeSnapshotClass, &snapshot.name);
-        for object in [snapshot.clone(), class] {
-            let Some(found) = api.find(&object).await? else { break };
-            let version = ObjectVersion::of(&found);
-            let request = procedure::Request::Delete(version.clone());
-            api.write(&Write { object: object.clone(), request, summary: None }).await?;
-            run.wrote(&object, &version.uid, &format!("delete {object}")).await;
-        }
+    for object in snapshots.iter().flat_map(with_own_class) {
+        let Some(found) = api.find(&object).await? else { continue };
+        let version = ObjectVersion::of(&found);
+        let request = procedure::Request::Delete(version.clone());
+        api.write(&Write { object: object.clone(), request, summary: None }).await?;
+        run.wrote(&object, &version.uid, &format!("delete {object}")).await;
     }
     Ok(())
 }

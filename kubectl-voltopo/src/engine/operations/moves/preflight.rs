@@ -3,8 +3,8 @@
 use serde_json::json;
 use voltopo::plan::fixes::{self, Action, Step};
 use voltopo::plan::moves::{Obstacle, ProvedMove, Transfer};
-use voltopo::procedure::Request;
 use voltopo::procedure::moves::Move;
+use voltopo::procedure::{Request, raw};
 
 use crate::engine::Error;
 use crate::engine::api::Api;
@@ -14,10 +14,9 @@ pub(super) async fn conflicting_manager(
     api: &Api,
     proposal: &ProvedMove,
 ) -> Result<Option<Obstacle>, Error> {
-    for Transfer { claim, class, access_modes, .. } in &proposal.claims {
+    for transfer @ Transfer { claim, .. } in &proposal.claims {
         let Some(found) = api.find(claim).await? else { continue };
-        let mut spec =
-            json!({"volumeName": "", "storageClassName": class, "accessModes": access_modes});
+        let mut spec = raw::merged(&transfer.claim_spec(), &json!({"volumeName": ""}));
         spec.as_object_mut()
             .into_iter()
             .for_each(|it| it.retain(|name, new| found["spec"][name] != *new));

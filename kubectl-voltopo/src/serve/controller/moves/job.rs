@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::time::Instant;
 use voltopo::Text;
@@ -17,8 +16,8 @@ use crate::engine::{
     Consent, Engine, Error, Intent, MoveSettings, PartOf, Plan, Planned, Progress, Receipt,
     Resumption, Subject, Verdict,
 };
-use crate::source::Flags;
-use crate::view::{Document, note};
+use crate::serve::controller::log;
+use crate::view::note;
 
 pub type Claims = BTreeMap<Ref, ClaimStatus>;
 
@@ -205,10 +204,4 @@ pub async fn rescue(engine: &Engine) -> Result<(), Error> {
 
 fn resumption(goal: Goal) -> Resumption {
     Resumption { goal, consent: Consent::Unattended, options: Options::default() }
-}
-
-fn log(progress: &Progress) {
-    let lines =
-        Document::new(Timestamp::now(), Flags::default()).with(|page| page.progress(progress));
-    lines.entries.iter().for_each(|line| note(line.phrase.text().trim_start()));
 }

@@ -19,10 +19,5 @@ pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
 }
 
 fn host_ports(pod: &Pod, version: Version) -> impl Iterator<Item = &Port> {
-    let sidecars = pod
-        .spec
-        .init_containers
-        .iter()
-        .filter(move |init| init.is_sidecar() && version >= Version::minor(34));
-    pod.spec.containers.iter().chain(sidecars).flat_map(|container| &container.ports)
+    pod.host_ports(version >= Version::minor(34))
 }

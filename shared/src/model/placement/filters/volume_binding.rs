@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::model::cluster::{Cluster, NodeSet};
 use crate::model::placement::unclaimed::Found;
 use crate::model::placement::{Binding, Check, Model, Placement};
-use crate::objects::{Claim, Class, Kind};
+use crate::objects::Kind;
 
 /// The delayed mounts, by index, that would bind an existing volume on some nodes.
 pub(super) type Existing = BTreeMap<usize, Found>;
@@ -59,7 +58,7 @@ pub(super) fn delayed<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) 
         let found = found.map_or_else(|| cluster.no_nodes(), |found| found.nodes.clone());
         if class.provisions() {
             placement.check(&mount, Check::ClassTopology, cluster.admitted_by(class) | &found);
-            if let Some(room) = with_capacity(cluster, claim, class) {
+            if let Some(room) = cluster.with_room_for(class, claim.size()) {
                 placement.check(&mount, Check::Capacity, room | &found);
             }
         } else if cluster.sees(Kind::PersistentVolume) {
@@ -81,11 +80,4 @@ fn find_existing<'a>(model: &mut Model<'a>, placement: &Placement<'a>) -> Existi
     } else {
         indexes.into_iter().zip(model.unclaimed.find(&claims)).collect()
     }
-}
-
-/// The nodes with room for a claim, if its driver publishes capacity. Claims are not summed.
-fn with_capacity(cluster: &Cluster<'_>, claim: &Claim, class: &Class) -> Option<NodeSet> {
-    let is_known = cluster.driver(&class.provisioner)?.tracks_capacity()
-        && cluster.sees(Kind::CSIStorageCapacity);
-    is_known.then(|| cluster.with_room_for(class, claim.size()))
 }

@@ -113,12 +113,11 @@ fn source_node(cluster: &Cluster<'_>, volume: &Volume) -> Option<NodeId> {
     if let Some(node) = in_use.find_map(|pod| cluster.node_id(&pod.spec.node_name)) {
         return Some(node).filter(is_working);
     }
-    let mut reach = cluster.reach(volume);
     // A folder of that name on the wrong node would be copied without complaint.
-    if volume.local_path().is_some() && reach.iter().nth(1).is_some() {
+    if volume.local_path().is_some() && cluster.reach(volume).len() > 1 {
         return None;
     }
-    cluster.driver_of_volume(volume).into_iter().for_each(|driver| reach &= &driver.serves);
-    let real = reach.iter().filter(|node| !new_node::is_new(cluster.node(*node)));
+    let serving = cluster.serving(volume);
+    let real = serving.iter().filter(|node| !new_node::is_new(cluster.node(*node)));
     real.filter(is_working).min_by_key(|node| cluster.node(*node).runs_windows())
 }

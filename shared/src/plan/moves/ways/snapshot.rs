@@ -5,10 +5,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{ByCopy, Carries, Method, Outage, Way};
-use crate::diagnose::evidence::journal;
+use crate::diagnose::evidence::snapshot_classes::{self, side_effect};
 use crate::drivers::{self, Restore};
 use crate::model::cluster::Cluster;
-use crate::objects::{Claim, Pod, PodState, Resource, SnapshotClass, Volume};
+use crate::objects::{Claim, Pod, PodState, Resource, Volume};
 use crate::plan::moves::change::Change;
 use crate::plan::moves::search::{Candidate, Search};
 use crate::plan::moves::{By, Obstacle, Recipe, Transfer, encryption, recipe};
@@ -98,7 +98,7 @@ impl Way for BySnapshot {
         }
         let class = self.snapshot_class.as_ref();
         let class = class.and_then(|name| change.cluster.objects.snapshot_classes.named(name));
-        if let Some((class, effect)) = class.and_then(|it| Some((it, side_effect(change, it)?))) {
+        if let Some((class, effect)) = class.and_then(|it| Some((it, side_effect(it)?))) {
             caveats.push(format!("VolumeSnapshotClass {} {effect}.", class.name()));
         }
         if matches!(snapshots.restore, Restore::Unknown | Restore::SamePlaceByDefault) {
@@ -222,18 +222,15 @@ fn class(
             None => Err(Obstacle::OtherDriver { class: wanted.clone(), driver: driver.clone() }),
         };
     }
-    let is_usable =
-        |class: &&SnapshotClass| class.driver == *driver && !journal::is_scaffolding(*class);
-    let usable = || classes.iter().filter(is_usable);
-    let plain = usable().filter(|class| side_effect(change, class).is_none());
-    if let Some(class) = plain.min_by_key(|class| !class.is_default()) {
+    let best = snapshot_classes::best(cluster, driver);
+    if let Some(class) = best.filter(|it| side_effect(it).is_none()) {
         return Ok(Some(class.name().clone()));
     }
     if change.profile().snapshots.own_class.is_some() && has_snapshot_api(cluster) {
         return Ok(None);
     }
     let claim = change.claim.reference();
-    Err(match usable().find_map(|class| Some((class, side_effect(change, class)?))) {
+    Err(match best.and_then(|class| Some((class, side_effect(class)?))) {
         Some((class, effect)) => Obstacle::SideEffect { class: class.name().clone(), effect },
         None => Obstacle::NoSnapshotClass { claim, driver: driver.clone(), can_copy },
     })
@@ -252,10 +249,6 @@ pub fn ensure_none_unready(cluster: &Cluster<'_>, claim: &Claim) -> Result<(), O
             snapshot: snapshot.reference(),
         })
     })
-}
-
-fn side_effect(change: Change<'_, '_>, class: &SnapshotClass) -> Option<&'static str> {
-    (change.profile().snapshots.side_effect)(class.parameters.settings())
 }
 
 fn has_snapshot_api(cluster: &Cluster<'_>) -> bool {

@@ -1,9 +1,12 @@
 //! A copy's helpers, and the pod for which Karpenter adds a node.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Blueprint, Move, name, object};
 use crate::keys;
+use crate::model::placement::beyond_containers;
+use crate::objects::PodSpec;
 use crate::objects::{Kind, Ref};
 use crate::plan::moves::NewNode;
 use crate::procedure::raw;
@@ -98,8 +101,10 @@ pub fn placeholder_name(record: &Move) -> Ref {
 /// A pod that asks for what the `real` one does, in the zone where that cannot go yet.
 pub fn placeholder(record: &Move, NewNode { pool, zone, .. }: &NewNode, real: &Value) -> Value {
     let real = &real["spec"];
+    let rest = PodSpec::deserialize(real).ok().map(|spec| beyond_containers(&spec));
+    let rest = rest.filter(|it| !it.is_empty()).map(|it| json!({"requests": it, "limits": it}));
     let sizes = raw::items(&real["containers"]).map(|container| &container["resources"]);
-    let mut sizes = Vec::from_iter(sizes);
+    let mut sizes = Vec::from_iter(sizes.chain(&rest));
     if sizes.is_empty() {
         sizes.push(&record.helper_resources);
     }

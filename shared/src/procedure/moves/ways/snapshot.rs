@@ -44,6 +44,7 @@ impl Way for BySnapshot {
         if transfer.recipe.twin.is_some() {
             needed.push(("", "persistentvolumes", Text::EMPTY, &["create", "delete"]));
         }
+        needed.extend(self.fallback.iter().flat_map(|it| it.way.rights(transfer)));
         needed
     }
 

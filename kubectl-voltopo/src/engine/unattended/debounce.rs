@@ -6,24 +6,21 @@
 use std::collections::HashMap;
 
 use jiff::{SignedDuration, Timestamp};
-use voltopo::objects::Ref;
-
-/// A rule, and the object at fault.
-pub(super) type Cause = (&'static str, Ref);
+use voltopo::diagnose::analysis::FindingKey;
 
 /// When each standing finding may be acted on.
 #[derive(Clone, Default)]
 pub struct Debounce {
-    due: HashMap<Cause, Timestamp>,
+    due: HashMap<FindingKey, Timestamp>,
     /// The time of the last analysis.
     now: Option<Timestamp>,
 }
 
 impl Debounce {
     /// Takes an analysis's findings, each with the time from which its grace ran.
-    pub(super) fn observe(
+    pub fn observe(
         &mut self,
-        findings: impl Iterator<Item = (Cause, Option<Timestamp>)>,
+        findings: impl Iterator<Item = (FindingKey, Option<Timestamp>)>,
         now: Timestamp,
         grace: SignedDuration,
     ) {
@@ -38,21 +35,19 @@ impl Debounce {
         *self = Self { due: due.collect(), now: Some(now) };
     }
 
-    pub(super) fn has_lasted(&self, cause: &Cause) -> bool {
+    pub fn has_lasted(&self, cause: &FindingKey) -> bool {
         self.due.get(cause).is_some_and(|due| Some(*due) <= self.now)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use voltopo::objects::Kind;
-
     use super::*;
 
     /// Whether a finding whose objects date from `since` counts, at each second at which it is or is not seen.
     fn counts(since: i64, analyses: &[(i64, bool)]) -> Vec<bool> {
         let at = |second| Timestamp::from_second(second).unwrap();
-        let cause = ("rule", Ref::cluster_scoped(Kind::StorageClass, &"a".into()));
+        let cause = FindingKey { rule: "rule", object: None };
         let mut debounce = Debounce::default();
         let analyse = |(second, is_seen): &(i64, bool)| {
             let findings = is_seen.then(|| (cause.clone(), Some(at(since))));
