@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 /// Both helpers and their steering must have the same.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 1;
 /// How often each stream says something, so that nothing on the way takes it for idle.
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A stream that says nothing for this long is broken.
@@ -39,12 +39,12 @@ pub struct Order {
 }
 
 /// The receiver's leave to make its volume equal to the source.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terms {
     /// About how much there is to copy.
     pub bytes: u64,
-    /// What to go without if the target cannot hold it. The user is told of these and no others.
-    pub dispensable: BTreeSet<Feature>,
+    /// Whether to go without the attributes that the target cannot hold.
+    pub is_lenient: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +68,9 @@ pub struct Status {
     pub target: Option<Target>,
     pub progress: Progress,
     pub passed: Option<(Pass, Report)>,
+    /// What the receiver has gone without up to that pass, each with a path that has it.
+    #[serde(default)]
+    pub dropped: BTreeMap<Feature, String>,
     pub failure: Option<Failure>,
 }
 

@@ -89,7 +89,8 @@ impl Args {
         let is_for_ci = matches!(self.reporting.output, Choice::Sarif | Choice::Junit);
         let (source, mut snapshot, trace) = globals.read_traced(is_for_ci).await?;
         let scope = self.selection.scope(globals);
-        source.read_usage(&mut snapshot, |pod| scope.contains(&pod.metadata)).await;
+        let objects = snapshot.objects.clone();
+        source.read_usage(&mut snapshot, |pod| scope.contains_pod(&objects, pod)).await;
         source.read_last_words(&mut snapshot, &scope).await;
         let cluster = Cluster::new(&snapshot);
         let options =

@@ -71,13 +71,12 @@ impl Args {
         }
         source.read_last_words(&mut snapshot, &globals.options().scope).await;
         let cluster = Cluster::new(&snapshot);
-        let objects = self.find(&request, globals, &source, &cluster)?;
-
         let mut model = Model::new(&cluster);
         // Whoever asks about an object wants its cause now, however young it is.
         let options =
             Options { grace: SignedDuration::ZERO, scope: Scope::default(), ..globals.options() };
         let mut report = plan::check(&mut model, &options);
+        let objects = self.find(&request, globals, &source, &cluster, &report)?;
         let named: HashSet<&Ref> = objects.iter().collect();
         let is_asked = |it: &&mut Finding| it.objects().any(|object| named.contains(object));
         source.read_logs(report.findings.iter_mut().filter(is_asked)).await;
@@ -125,10 +124,11 @@ impl Args {
         globals: &Globals,
         source: &Source,
         cluster: &Cluster<'_>,
+        report: &Report,
     ) -> anyhow::Result<Vec<Ref>> {
         match request {
             Request::WaitingPods => {
-                Ok(waiting_pods(cluster, &self.selection.scope_in(globals, cluster)?))
+                Ok(waiting_pods(cluster, report, &self.selection.scope_in(globals, cluster)?))
             }
             Request::Labelled(kind) => labelled(cluster, *kind, self.selection.scope(globals)),
             Request::Named(targets) => {
@@ -139,17 +139,17 @@ impl Args {
     }
 }
 
-/// The pods that wait for a node, on their node for a volume, or to be rid of one.
-fn waiting_pods(cluster: &Cluster<'_>, scope: &Scope) -> Vec<Ref> {
-    let pods = cluster.pods().map(|(_, pod)| pod).filter(|pod| scope.contains(&pod.metadata));
-    let waiting = pods.filter(|pod| {
-        let is_overdue =
-            pod.metadata.deletion_timestamp.is_some_and(|it| it < cluster.snapshot.taken);
-        pod.state() == PodState::Waiting
-            || pod.needs_storage()
-                && (pod.state() == PodState::Starting
-                    || is_overdue
-                    || cluster.is_on_unreachable_node(pod))
+/// The pods that a finding holds up, and those that wait for a node or a volume without one.
+fn waiting_pods(cluster: &Cluster<'_>, report: &Report, scope: &Scope) -> Vec<Ref> {
+    let blocked: HashSet<&Ref> =
+        report.findings.iter().flat_map(|it| &it.blocks).map(|it| &it.pod).collect();
+    let pods = cluster.objects.pods.iter().filter(|pod| scope.contains(&pod.metadata));
+    let waiting = pods.filter(|pod| match pod.state() {
+        PodState::Waiting => true,
+        state => {
+            pod.needs_storage()
+                && (state == PodState::Starting || blocked.contains(&pod.reference()))
+        }
     });
     waiting.map(Resource::reference).collect()
 }

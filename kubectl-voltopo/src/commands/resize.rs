@@ -120,7 +120,15 @@ impl Args {
     fn again(&self, claims: &[Ref]) -> Command {
         let namespace = claims.first().map(|it| ["-n", it.namespace.as_str()]);
         let claim = self.claim.as_deref().map(|name| ["--claim", name]);
-        let flags = namespace.into_iter().chain(claim).flatten();
+        let image = (self.image != MoveSettings::IMAGE).then_some(["--image", &self.image]);
+        let waivers =
+            [self.force.then_some("--force"), self.force_managed.then_some("--force-managed")];
+        let flags = namespace
+            .into_iter()
+            .chain(claim)
+            .chain(image)
+            .flatten()
+            .chain(waivers.into_iter().flatten());
         Command::voltopo("resize")
             .args(&self.targets)
             .args(flags)

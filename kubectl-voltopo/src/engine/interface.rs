@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use voltopo::diagnose::analysis::Options;
 use voltopo::objects::Kind;
-use voltopo::objects::volume_move::Order;
+use voltopo::objects::volume_move::{Order, Spec};
 use voltopo::plan::fixes::{Expectation, FixSettings};
 use voltopo::plan::moves;
 use voltopo::{Snapshot, Text};
@@ -16,8 +16,8 @@ use super::operations::resume;
 use super::outcome::Listener;
 use super::verify::verify;
 use super::{
-    Deadline, Disks, Error, Findings, Fixes, LiveCluster, MoveSettings, Moves, Outcome, Plan,
-    Pruning, Receipt, Requests, Resumption, Reversal, Verdict,
+    Deadline, Disks, Error, Findings, Fixes, LiveCluster, MoveSettings, Moves, Outcome, PartOf,
+    Plan, Pruning, Receipt, Requests, Resumption, Reversal, Verdict,
 };
 use crate::cluster::live::View;
 use crate::source::{Origin, Source};
@@ -231,8 +231,20 @@ impl Engine {
         Some(receipt)
     }
 
+    /// The settings with which to go on with stored orders, of which these entries have begun some.
+    pub async fn going_on(
+        &self,
+        spec: &Spec,
+        image: String,
+        part_of: PartOf,
+        entries: &[Entry],
+    ) -> Result<MoveSettings, Error> {
+        let setbacks = self.setbacks(&spec.moves, entries).await?;
+        Ok(MoveSettings { setbacks, ..MoveSettings::of(spec, image, part_of) })
+    }
+
     /// Those of the orders that these entries have made, and whose pods are not well now.
-    pub async fn setbacks(
+    async fn setbacks(
         &self,
         orders: &[Order],
         entries: &[Entry],

@@ -44,7 +44,8 @@ impl Source {
 
     /// Looks for a full disk or a dead mount in the last words of a scope's pods that do not work.
     pub async fn read_last_words(&self, snapshot: &mut Snapshot, scope: &Scope) {
-        let chosen = snapshot.objects.pods.iter().filter(|pod| scope.contains(&pod.metadata));
+        let chosen =
+            snapshot.objects.pods.iter().filter(|pod| scope.contains_pod(&snapshot.objects, pod));
         let ailing = chosen.flat_map(|pod| {
             pod.ailing_on_claims().map(|(name, is_previous)| Log {
                 pod: pod.reference(),

@@ -46,7 +46,10 @@ impl Worker {
         loop {
             let pass = self.ordered(|order| order.pass.filter(|pass| Some(*pass) != done))?;
             let report = sender.pass(pass.is_last, helper.settings.margin)?;
-            helper.report(|status| status.passed = Some((pass, report)));
+            helper.report(|status| {
+                status.passed = Some((pass, report));
+                status.dropped.extend(sender.dropped.clone());
+            });
             done = Some(pass);
         }
     }
@@ -55,14 +58,13 @@ impl Worker {
         let helper = &*self.helper;
         let mut target = sync::probe(volume, false)?;
         helper.report(|status| _ = status.target.get_or_insert_with(|| target.clone()));
-        let terms = self.ordered(|order| order.terms.clone())?;
+        let terms = self.ordered(|order| order.terms)?;
         if target.found.is_some() {
             target = sync::probe(volume, true)?;
-            let lacks = &target.lacks;
-            helper.report(|it| it.target.iter_mut().for_each(|it| it.lacks.clone_from(lacks)));
         }
-        let dropped = &target.lacks & &terms.dispensable;
-        sync::receive(volume, &helper.meter, outlet, inlet, terms.bytes, dropped)
+        let mut dispensable = target.lacks;
+        dispensable.retain(|feature| terms.is_lenient && feature.is_attribute());
+        sync::receive(volume, &helper.meter, outlet, inlet, terms.bytes, dispensable)
     }
 
     fn ordered<T>(&self, part: impl Fn(&Order) -> Option<T>) -> Result<T, Failure> {

@@ -2,6 +2,7 @@
 
 mod line;
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
@@ -74,8 +75,8 @@ pub struct Steering {
     /// None while the source cannot be mounted.
     pub sender: Option<Line>,
     pub receiver: Line,
-    /// What the target goes without, each with a path that has it.
-    pub dropped: Vec<(Feature, String)>,
+    /// What the target has gone without, each with a path that has it.
+    pub dropped: BTreeMap<Feature, String>,
     route: Route,
     /// When the helpers last got anywhere, and their counts of steps and links then.
     headway: (Instant, u64, u64),
@@ -86,16 +87,10 @@ enum Route {
     Relayed(AbortOnDropHandle<()>),
 }
 
-impl Errand {
-    fn may_drop(&self, feature: Feature) -> bool {
-        self.is_lenient && feature.is_attribute()
-    }
-}
-
 impl Steering {
     pub fn new(sender: Option<Line>, receiver: Line) -> Self {
         let route = Route::Direct { unlinked_since: None };
-        Self { sender, receiver, dropped: Vec::new(), route, headway: (Instant::now(), 0, 0) }
+        Self { sender, receiver, dropped: BTreeMap::new(), route, headway: (Instant::now(), 0, 0) }
     }
 
     /// Tells the helpers what follows from their latest statuses, and says where the errand stands.
@@ -105,8 +100,9 @@ impl Steering {
         let source = sender.as_ref().and_then(|status| status.source.as_ref());
         let is_inspected = source.is_some() || sender.is_none();
         if let Some((source, target)) = source.zip(receiver.target.as_ref()) {
-            self.dropped = compare(source, target, errand)?;
+            ensure_fit(source, target, errand)?;
         }
+        self.dropped.extend(sender.iter().flat_map(|status| status.dropped.clone()));
         self.give_orders(errand, sender.as_ref(), &receiver, is_inspected);
         self.note_headway(errand, sender.as_ref(), &receiver)?;
 
@@ -153,12 +149,9 @@ impl Steering {
         receiver: &Status,
         is_inspected: bool,
     ) {
-        let (attempt, source) = (errand.attempt, sender.and_then(|status| status.source.as_ref()));
-        let needs = source.iter().flat_map(|it| it.needs.keys().copied());
-        let terms = Terms {
-            bytes: errand.bytes.max(source.map_or(0, |it| it.bytes)),
-            dispensable: needs.filter(|it| errand.may_drop(*it)).collect(),
-        };
+        let Errand { attempt, is_lenient, .. } = *errand;
+        let used = sender.and_then(|status| status.source.as_ref()).map_or(0, |it| it.bytes);
+        let terms = Terms { bytes: errand.bytes.max(used), is_lenient };
         self.receiver.order(Order {
             attempt,
             peer: sender.map(|status| status.certificate.clone()),
@@ -221,21 +214,14 @@ fn checked(line: &mut Line, errand: &Errand) -> Result<Status, Error> {
     }
 }
 
-/// What the target must go without, unless it cannot take the source at all.
-fn compare(
-    source: &Source,
-    target: &Target,
-    errand: &Errand,
-) -> Result<Vec<(Feature, String)>, Error> {
+/// Finds out before any pass what would make one fail.
+fn ensure_fit(source: &Source, target: &Target, errand: &Errand) -> Result<(), Error> {
     if target.found.is_none() && source.bytes > target.free {
         return Err(Error::NoRoom { used: source.bytes, free: target.free });
     }
-    let mut dropped = Vec::new();
-    for (&feature, path) in source.needs.iter().filter(|(it, _)| target.lacks.contains(it)) {
-        if !errand.may_drop(feature) {
-            return Err(Failure::Unfit { feature, path: path.clone() }.into());
-        }
-        dropped.push((feature, path.clone()));
+    let mut lacked = source.needs.iter().filter(|(it, _)| target.lacks.contains(it));
+    match lacked.find(|(it, _)| !errand.is_lenient || !it.is_attribute()) {
+        Some((&feature, path)) => Err(Failure::Unfit { feature, path: path.clone() }.into()),
+        None => Ok(()),
     }
-    Ok(dropped)
 }

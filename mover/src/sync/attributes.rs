@@ -51,20 +51,25 @@ impl Attributes {
         }
     }
 
-    /// Gives them to an entry, but for the `dropped` features.
+    /// Gives them to an entry, but for the `dispensable` features, and returns those that it left out.
     pub(super) fn apply(
         &self,
         entry: Entry<'_>,
         path: &[u8],
-        dropped: &BTreeSet<Feature>,
-    ) -> Result {
+        dispensable: &BTreeSet<Feature>,
+    ) -> Result<Vec<Feature>> {
         if self.user == u32::MAX || self.group == u32::MAX {
             return Err(nonsense("there is no such owner"));
         }
         let stat = entry.stat().to("read", path)?;
         let (now, Entry { folder, name }) = (Self::of(&stat), entry);
-        let set = |feature: Feature, call: &dyn Fn() -> rustix::io::Result<()>| {
-            if dropped.contains(&feature) { Ok(()) } else { supported(call(), feature, path) }
+        let mut dropped = Vec::new();
+        let mut set = |feature: Feature, call: &dyn Fn() -> rustix::io::Result<()>| {
+            if dispensable.contains(&feature) {
+                dropped.push(feature);
+                return Ok(());
+            }
+            supported(call(), feature, path)
         };
         // A new owner clears the set-ID bits and capabilities, so it comes first.
         let is_new_owner = (now.user, now.group) != (self.user, self.group);
@@ -85,7 +90,7 @@ impl Attributes {
         }
         // An ACL changes the mode. An NFSv4 one would be rewritten by it.
         let may_differ = now.mode != self.mode || is_new_owner || present != self.extended;
-        let is_in_acl = self.has(NFS4_ACL) && !dropped.contains(&Feature::Nfs4Acls);
+        let is_in_acl = self.has(NFS4_ACL) && !dispensable.contains(&Feature::Nfs4Acls);
         if may_differ && !is_in_acl && kind(&stat) != FileType::Symlink {
             let mode = Mode::from_raw_mode(self.mode & PERMISSIONS);
             set(Feature::Modes, &|| fs::chmodat(folder, name, mode, AtFlags::empty()))?;
@@ -101,7 +106,7 @@ impl Attributes {
             let flags = AtFlags::SYMLINK_NOFOLLOW;
             set(Feature::Times, &|| fs::utimensat(folder, name, &times, flags))?;
         }
-        Ok(())
+        Ok(dropped)
     }
 
     pub(super) fn features(&self) -> impl Iterator<Item = Feature> {

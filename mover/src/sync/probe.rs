@@ -88,7 +88,7 @@ fn lacks(volume: &Volume) -> Result<BTreeSet<Feature>> {
         let mut wanted = read()?;
         change(&mut wanted);
         // Some servers say yes, and keep nothing.
-        if !is_taken(wanted.apply(file, FILE, &BTreeSet::new()))? || read()? != wanted {
+        if !is_taken(wanted.apply(file, FILE, &BTreeSet::new()).map(drop))? || read()? != wanted {
             lacks.insert(feature);
         }
     }

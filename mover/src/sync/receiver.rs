@@ -1,6 +1,6 @@
 //! Makes the changes that it is sent, and none outside its volume whatever that is.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::time::Duration;
@@ -13,27 +13,35 @@ use super::change::{self, Change, Shape};
 use super::content::{LARGEST_BLOCK, PAGE, is_zero};
 use super::read_back::ReadBack;
 use super::volume::{Entry, Finder, Volume, kind};
-use super::{Context, Meter, Result, nonsense};
+use super::{Context, Meter, Result, nonsense, shown};
 use crate::protocol::{Failure, Feature};
 
 pub struct Receiver<'v> {
     finder: Finder<'v>,
     /// The file that was last written to, by its path.
     file: Option<(Vec<u8>, File)>,
-    dropped: BTreeSet<Feature>,
+    dispensable: BTreeSet<Feature>,
+    /// Those of them that it has gone without, each with a path that has it.
+    pub dropped: BTreeMap<Feature, String>,
     read_back: ReadBack<'v>,
 }
 
 impl<'v> Receiver<'v> {
-    /// It goes without the `dropped` features.
+    /// It goes without the `dispensable` features.
     pub fn new(
         volume: &'v Volume,
         meter: &'v Meter,
         block_size: usize,
-        dropped: BTreeSet<Feature>,
+        dispensable: BTreeSet<Feature>,
     ) -> Self {
         let read_back = ReadBack::new(volume, meter, block_size);
-        Self { finder: volume.finder(), file: None, dropped, read_back }
+        Self {
+            finder: volume.finder(),
+            file: None,
+            dispensable,
+            dropped: BTreeMap::new(),
+            read_back,
+        }
     }
 
     /// If the frame ends a pass, returns how long reading that back has taken.
@@ -85,7 +93,10 @@ impl<'v> Receiver<'v> {
                     [] if self.finder.volume.is_folder => self.finder.volume.top(),
                     _ => self.finder.find(path)?,
                 };
-                attributes.apply(entry, path, &self.dropped)
+                for feature in attributes.apply(entry, path, &self.dispensable)? {
+                    self.dropped.entry(feature).or_insert_with(|| shown(path));
+                }
+                Ok(())
             }
             Change::Commit => self.read_back.finish().map(drop),
         }

@@ -2,7 +2,7 @@
 //!
 //! The receiver begins with an index of what it holds, so a new pair goes on from what is there.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufWriter, Cursor, Read, Write};
 use std::time::{Duration, Instant};
 
@@ -27,6 +27,8 @@ pub struct Sender<'a> {
     inlet: Inlet,
     block_size: usize,
     index: Node,
+    /// What the receiver has said that it went without.
+    pub dropped: BTreeMap<Feature, String>,
 }
 
 impl<'a> Sender<'a> {
@@ -46,7 +48,7 @@ impl<'a> Sender<'a> {
         if is_folder != volume.is_folder || !(1..=LARGEST_BLOCK).contains(&block_size) {
             return Err(nonsense("one volume is a device, and the other is not"));
         }
-        Ok(Self { volume, meter, outlet, inlet, block_size, index })
+        Ok(Self { volume, meter, outlet, inlet, block_size, index, dropped: BTreeMap::new() })
     }
 
     /// A file that has changed within `margin` before a pass is read again in the next.
@@ -62,7 +64,8 @@ impl<'a> Sender<'a> {
         batch.push(b"", Change::Commit)?;
         batch.flush()?;
         let answer = self.inlet.blocking_recv().ok_or(Failure::Cancelled)?;
-        let read_back = postcard::from_bytes(&answer).map_err(nonsense)?;
+        let (read_back, dropped) = postcard::from_bytes(&answer).map_err(nonsense)?;
+        self.dropped = dropped;
         let progress = self.meter.progress();
         Ok(Report {
             read: progress.read,
@@ -80,7 +83,7 @@ pub fn receive(
     outlet: &Outlet,
     mut inlet: Inlet,
     bytes: u64,
-    dropped: BTreeSet<Feature>,
+    dispensable: BTreeSet<Feature>,
 ) -> Result {
     let block_size = block_size(bytes);
     let mut index = Node::default();
@@ -89,11 +92,11 @@ pub fn receive(
     let sent = postcard::to_io(&(block_size, volume.is_folder, index), &mut frames).map(drop);
     sent.ok().and_then(|()| frames.flush().ok()).ok_or(Failure::Cancelled)?;
 
-    let mut receiver = Receiver::new(volume, meter, block_size, dropped);
+    let mut receiver = Receiver::new(volume, meter, block_size, dispensable);
     while let Some(frame) = inlet.blocking_recv() {
         meter.step()?;
         if let Some(took) = receiver.take(&frame)? {
-            outlet.send(postcard::to_stdvec(&took).map_err(nonsense)?)?;
+            outlet.send(postcard::to_stdvec(&(took, &receiver.dropped)).map_err(nonsense)?)?;
         }
     }
     Ok(())

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::time::sleep;
 use voltopo_mover::helper::Role;
-use voltopo_mover::protocol::{Failure, RELAY};
+use voltopo_mover::protocol::{Failure, Feature, RELAY};
 use voltopo_mover::steering::{Error, State, Steering};
-use voltopo_mover::sync::{Change, Meter, Receiver, Shape, Volume};
+use voltopo_mover::sync::{Attributes, Change, Meter, Receiver, Shape, Volume};
 
 use crate::pair::{Helper, Pair, noise, shell};
 
@@ -60,6 +61,21 @@ fn a_full_target_is_named() {
     let write = Change::Write { offset: 0, digest: 0, is_sparse: false, data: b"data" };
     let written = Receiver::new(&volume, &meter, 4096, BTreeSet::new()).apply(b"", write);
     assert_eq!(written, Err(Failure::Full));
+}
+
+#[test]
+fn only_what_was_gone_without_is_told_of() {
+    let (folder, meter) = (tempfile::tempdir().unwrap(), Meter::default());
+    let volume = Volume::open(folder.path(), true).unwrap();
+    let dispensable = BTreeSet::from([Feature::Acls, Feature::ExtendedAttributes]);
+    let mut receiver = Receiver::new(&volume, &meter, 4096, dispensable);
+    receiver.apply(b"file", Change::Create(Shape::File)).unwrap();
+    let own = fs::metadata(folder.path().join("file")).unwrap();
+    let extended = vec![(b"user.a".to_vec(), b"b".to_vec())];
+    let attributes =
+        Attributes { user: own.uid(), group: own.gid(), extended, ..Attributes::default() };
+    receiver.apply(b"file", Change::Describe(attributes)).unwrap();
+    assert_eq!(receiver.dropped, [(Feature::ExtendedAttributes, "\"file\"".to_owned())].into());
 }
 
 #[test]

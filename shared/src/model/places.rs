@@ -83,10 +83,7 @@ fn mirrors_zone(cluster: &Cluster<'_>, key: &str) -> bool {
 pub fn names_nodes(cluster: &Cluster<'_>, key: &str) -> bool {
     let sample = cluster.labelled(key).first().map(|node| cluster.node(node));
     key == crate::keys::HOSTNAME
-        || sample.is_some_and(|node| {
-            [Some(&node.metadata.name), node.label(crate::keys::HOSTNAME)]
-                .contains(&node.label(key))
-        })
+        || sample.is_some_and(|node| node.label(key).is_some_and(|it| node.is_called(it)))
 }
 
 /// Whether a disk of a driver and class is tied to one of the driver's places.
@@ -103,7 +100,7 @@ pub fn is_tied<'v>(
     let witnesses = others.filter(|volume| {
         !always
             || volume.affinity().is_some()
-            || extent::of(&driver.name, volume, class) == Extent::Wide
+            || extent::of(&driver.name, volume, cluster.made_with(volume)) == Extent::Wide
     });
     let shown = witnesses
         .map(|volume| !driver.registered.is_subset(&cluster.reach(volume)))

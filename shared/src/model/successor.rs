@@ -1,37 +1,48 @@
 //! What holds for the pod that replaces one, beyond what that pod itself asks for.
 
+use std::sync::Arc;
+
 use super::cluster::{Cluster, NodeSet};
 use super::expand::meant_for;
 use crate::Text;
-use crate::objects::{Pod, PodSpec, Resource};
+use crate::objects::{Pod, PodSpec, Resource, Toleration};
 
 /// The node that its template names, so that it never meets the scheduler.
 pub(crate) fn pinned_to<'a>(cluster: &Cluster<'a>, pod: &Pod) -> Option<&'a Text> {
     cluster.template_of(pod)?.spec.node_name.non_empty()
 }
 
-/// Its template, if that now asks for other nodes than the pod.
-pub(crate) fn changed_spec<'a>(cluster: &Cluster<'a>, pod: &Pod) -> Option<&'a PodSpec> {
+/// The spec that it will have, if its template now asks for other nodes than the pod.
+pub(crate) fn changed_spec(cluster: &Cluster<'_>, pod: &Pod) -> Option<PodSpec> {
     let maker = cluster.objects.workload(pod.namespace(), pod.metadata.controller()?)?;
-    let (new, old) = (&maker.template()?.spec, &pod.spec);
-    let has_all =
-        |one: &PodSpec, of: &PodSpec| of.tolerations.iter().all(|it| one.tolerations.contains(it));
-    // Admission adds tolerations, so more of them show a change only in a pod that is behind.
+    let (new, old) = (&maker.template().filter(|_| !maker.pins_revision_of(pod))?.spec, &pod.spec);
     let revisions = maker.status.update_revision.non_empty();
     let revisions = revisions.zip(pod.metadata.labels.get("controller-revision-hash"));
     let is_behind = revisions.is_some_and(|(latest, own)| latest != own);
+    let is_kept =
+        |it: &&Toleration| !is_behind || new.tolerations.contains(it) || is_admissions(it, new);
+    let gained = || new.tolerations.iter().filter(|it| !old.tolerations.contains(it));
     let is_same = new.node_selector == old.node_selector
         && new.required_node_affinity() == old.required_node_affinity()
-        && has_all(old, new)
-        && (!is_behind || has_all(new, old));
-    (!is_same).then_some(new)
+        && old.tolerations.iter().all(|it| is_kept(&it))
+        && gained().next().is_none();
+    let tolerations = || old.tolerations.iter().filter(is_kept).chain(gained()).cloned().collect();
+    (!is_same).then(|| PodSpec { tolerations: Arc::new(tolerations()), ..new.clone() })
+}
+
+/// Whether the server may give a toleration to each pod of a template that lacks it.
+fn is_admissions(toleration: &Toleration, template: &PodSpec) -> bool {
+    let mut containers = template.containers.iter().chain(&template.init_containers);
+    toleration.key.starts_with("node.kubernetes.io/")
+        || !template.runtime_class_name.is_empty()
+        || containers.any(|it| it.resources.requests.contains(&toleration.key))
 }
 
 /// The nodes that it could get, if the template names one or has changed.
 pub(crate) fn nodes(cluster: &Cluster<'_>, pod: &Pod) -> Option<NodeSet> {
     match pinned_to(cluster, pod) {
         Some(node) => Some(cluster.nodes_named([node])),
-        None => changed_spec(cluster, pod).map(|spec| meant_for(cluster, spec)),
+        None => changed_spec(cluster, pod).map(|spec| meant_for(cluster, &spec)),
     }
 }
 

@@ -69,6 +69,16 @@ pruned! {
 }
 
 impl Node {
+    /// Whether a label's value is its name or its hostname.
+    pub(crate) fn is_called(&self, value: &Text) -> bool {
+        *value == self.metadata.name || self.label(keys::HOSTNAME) == Some(value)
+    }
+
+    /// Whether Karpenter made it, so that its rules hold there and not the cluster autoscaler's.
+    pub(crate) fn is_karpenters(&self) -> bool {
+        self.label(keys::NODE_POOL).is_some()
+    }
+
     pub fn label(&self, key: &str) -> Option<&Text> {
         self.metadata.labels.get(key)
     }

@@ -42,6 +42,7 @@ pruned! {
         pub topology_spread_constraints: Vec<SpreadConstraint>,
         pub containers: Shared<Container>,
         pub init_containers: Vec<Container>,
+        pub runtime_class_name: Text,
         pub overhead: Resources,
         pub resources: ResourceRequirements,
         /// Only storage: no secrets, config maps or projections.

@@ -133,9 +133,14 @@ impl Workload {
 
     /// Whether a change of its template replaces a pod, which is otherwise meant to stay behind.
     pub(crate) fn rolls_out_to(&self, pod: &Pod) -> bool {
-        let Strategy { r#type, rolling_update } = &self.spec.update_strategy;
-        let first = self.spec.ordinals.start.saturating_add(rolling_update.partition);
-        r#type != "OnDelete" && self.ordinal_of(&pod.metadata.name).is_none_or(|it| it >= first)
+        self.spec.update_strategy.r#type != "OnDelete" && !self.pins_revision_of(pod)
+    }
+
+    /// A pod below a StatefulSet's partition is even made again from its old template.
+    pub(crate) fn pins_revision_of(&self, pod: &Pod) -> bool {
+        let partition = self.spec.update_strategy.rolling_update.partition;
+        let first = self.spec.ordinals.start.saturating_add(partition);
+        partition > 0 && self.ordinal_of(&pod.metadata.name).is_some_and(|it| it < first)
     }
 
     /// How many of a Deployment's old pods stay until a new one is up. Its `maxUnavailable` is a

@@ -75,6 +75,10 @@ pub fn is_terminating(object: &Value) -> bool {
     !object["metadata"]["deletionTimestamp"].is_null()
 }
 
+pub fn is_ready(pod: &Value) -> bool {
+    items(&pod["status"]["conditions"]).any(|it| it["type"] == "Ready" && it["status"] == "True")
+}
+
 /// Whether a pod that is to be made again must be evicted, so that its budgets have their say.
 pub fn needs_eviction(pod: &Value) -> bool {
     let is_daemon = items(&pod["metadata"]["ownerReferences"]).any(|it| it["kind"] == "DaemonSet");

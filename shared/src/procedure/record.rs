@@ -7,6 +7,7 @@ use super::{
     Goal, Next, ObjectVersion, Procedure, Reaction, Request, Seen, Setback, Unread, Wait, Write,
     class, edit, raw, undelete, volume,
 };
+use crate::keys;
 use crate::objects::Kind;
 use crate::plan::fixes::{Action, Step};
 
@@ -91,7 +92,12 @@ impl Record {
             (Action::ReplaceVolume(_), _) => is(Kind::PersistentVolume) && is_its_own,
             (_, State::Class(_) | State::Volume(_)) => false,
             (Action::RestartPod, _) => is(Kind::Pod) || is(Kind::Job),
-            (Action::Delete, _) => is(Kind::Pod) || is(Kind::VolumeSnapshot),
+            (Action::Delete, _) => {
+                let is_a_moves = self.original["metadata"]["labels"][keys::MOVE].is_string();
+                is(Kind::Pod)
+                    || is(Kind::VolumeSnapshot)
+                    || is(Kind::VolumeSnapshotClass) && is_a_moves
+            }
             (Action::Patch(_) | Action::PatchForGood(_), _) => true,
         }
     }

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 use super::raw::{self, finalizers};
 use super::{Goal, Next, Notice, ObjectVersion, Record, Request, Seen, Unread, Wait};
+use crate::keys;
 use crate::objects::{Kind, Ref, Volume};
 
 pub const POLICY: &str = "persistentVolumeReclaimPolicy";
@@ -262,6 +263,11 @@ pub fn overlap(one: &Value, other: &Value) -> bool {
 
 pub fn policy(name: &str) -> Value {
     json!({"spec": {POLICY: name}})
+}
+
+/// The patch that takes a move's marks off a volume.
+pub fn unmarked() -> Value {
+    json!({"metadata": {"labels": {keys::MOVE: null}, "annotations": {keys::FORMER_POLICY: null}}})
 }
 
 pub fn without_finalizers() -> Value {

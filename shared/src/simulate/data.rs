@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::copies::{self, Copies, Locator};
 use super::{Action, OnlyCopy, Stuck};
 use crate::diagnose::evidence::beta_keys;
 use crate::diagnose::rules;
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
+use crate::model::copies::{self, Copies, Locator};
 use crate::model::placement::{Model, Mount};
 use crate::objects::{Kind, Ref, Resource, StoragePhase, Volume};
 use crate::{Gap, Text, drivers, words};

@@ -134,7 +134,7 @@ impl Simulator<'_, '_> {
 }
 
 fn zoneless(cluster: &Cluster<'_>) -> Option<Gap> {
-    let nodes = cluster.nodes_where(|node| node.zone().is_none());
+    let nodes = cluster.nodes_where(|node| cluster.zone_of(node).is_none());
     let reason =
         format!("the loss of {}, without a label {}", cluster.list_nodes(&nodes), keys::ZONE);
     (!nodes.is_empty()).then(|| Gap::of_unknown(reason).decisive())

@@ -55,7 +55,7 @@ impl Evacuation {
         if objects.is_empty() {
             return Default::default();
         }
-        let zone = nodes.first().and_then(|node| cluster.node(node).zone());
+        let zone = nodes.first().and_then(|node| cluster.zone_of(cluster.node(node)));
         let zone = zone.filter(|zone| Origin::Zone((*zone).clone()).nodes(cluster) == *nodes);
         // Karpenter replaces the nodes of a zone that is not itself given up.
         let zone =

@@ -8,11 +8,6 @@ use crate::model::autoscaler;
 use crate::model::cluster::{Cluster, PodId};
 use crate::objects::{Node, NodePool, Pod, Resource, Taint};
 
-/// Whether Karpenter made a node, so that its rules hold there and not the cluster autoscaler's.
-pub(super) fn manages(node: &Node) -> bool {
-    node.label(keys::NODE_POOL).is_some()
-}
-
 fn pool_of<'a>(cluster: &Cluster<'a>, node: &Node) -> Option<&'a NodePool> {
     cluster.objects.node_pools.named(node.label(keys::NODE_POOL)?)
 }

@@ -10,7 +10,6 @@
 mod apply;
 mod budgets;
 mod cause;
-mod copies;
 mod data;
 mod drain;
 mod each;

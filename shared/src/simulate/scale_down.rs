@@ -89,7 +89,7 @@ impl Simulator<'_, '_> {
     fn judge(&mut self, id: NodeId, report: &mut ScaleDown) {
         let (cluster, settings) = (self.model.cluster, &report.settings);
         let (node, alone) = (cluster.node(id), cluster.set_of([id]));
-        let autoscaler = if karpenter::manages(node) {
+        let autoscaler = if node.is_karpenters() {
             Autoscaler::Karpenter
         } else {
             Autoscaler::ClusterAutoscaler

@@ -119,6 +119,7 @@ impl Drop for Scenario<'_, '_> {
         self.model.present.clone_from(&self.present);
         self.model.cordoned.clone_from(&self.cordoned);
         self.model.draining = self.model.cluster.no_nodes();
+        self.model.advised.clear();
         self.fates.iter().for_each(|(pod, _)| self.model.restore(*pod));
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::Text;
 use crate::model::cluster::{Cluster, NodeId};
 use crate::objects::{Node, Object, Objects, Registration, Resource};
-use crate::{Text, keys};
 
 /// A node's like under another name, before anything has happened to it.
 pub fn renamed(old: &Node, name: &Text) -> Node {
@@ -12,7 +12,7 @@ pub fn renamed(old: &Node, name: &Text) -> Node {
     let own = name.replace(['(', ' '], "_").replace(')', "");
     let own = Text::from(own.get(own.len().saturating_sub(63)..).unwrap_or(&own));
     let label = |(key, value): (&Text, &Text)| {
-        (key.clone(), if names_itself(old, value) { own.clone() } else { value.clone() })
+        (key.clone(), if old.is_called(value) { own.clone() } else { value.clone() })
     };
     let mut new = old.clone();
     new.metadata.labels = old.metadata.labels.iter().map(label).collect();
@@ -44,8 +44,4 @@ pub fn equip(
         copy.spec.volumes.clear();
         objects.insert(Object::Pod(Arc::new(copy)));
     }
-}
-
-pub fn names_itself(node: &Node, value: &Text) -> bool {
-    value == node.name() || node.label(keys::HOSTNAME) == Some(value)
 }

@@ -6,8 +6,10 @@ use serde_json::{Value, json};
 use voltopo::keys;
 use voltopo::objects::AccessMode;
 use voltopo::objects::volume_move::Identity;
-use voltopo::plan::moves::{ByCopy, BySnapshot, Fallback, Method, Recipe, Transfer};
-use voltopo::procedure::moves::manifests::{BINDING, POLICY, hold_names, possible_holds};
+use voltopo::plan::moves::{ByCopy, BySnapshot, Fallback, Method, NewNode, Recipe, Transfer};
+use voltopo::procedure::moves::manifests::{
+    BINDING, POLICY, hold_names, placeholder, possible_holds,
+};
 use voltopo::procedure::moves::{
     ClaimMove, Copying, Disk, Expected, Failure, Move, Rehearsal, Stage,
 };
@@ -471,4 +473,40 @@ fn a_hold_takes_a_name_that_no_other_move_has() {
     assert_eq!(trial.world.cluster.get(&taken), Some(&theirs));
     trial.world.cluster.remove(&taken);
     assert!(trial.check() && trial.record.hold != taken.name);
+}
+
+#[test]
+fn a_retain_that_is_applied_meanwhile_outlasts_a_rollback() {
+    let applied = json!({"kubectl.kubernetes.io/last-applied-configuration": volume::policy("Retain").to_string()});
+    let is_retained_at = |at| {
+        let mut trial = Trial::new(&Method::Empty, 0);
+        trial.run(Goal::Make, Some((at, Fault::KilledBefore)));
+        let old = trial.record.claims[0].old.as_ref().unwrap().reference();
+        let is_retained =
+            |trial: &Trial| volume::is_retained(trial.world.cluster.get(&old).unwrap());
+        (is_retained(&trial) && !trial.record.is_committed()).then(|| {
+            trial.world.cluster.patch(
+                &old,
+                &json!({"metadata": {"annotations": applied}}),
+                "kubectl",
+            );
+            trial.run(Goal::Revert, None);
+            is_retained(&trial)
+        })
+    };
+    let outcomes = Vec::from_iter((1..20).filter_map(is_retained_at));
+    assert!(!outcomes.is_empty() && outcomes.iter().all(|it| *it), "{outcomes:?}");
+}
+
+#[test]
+fn a_placeholder_asks_for_what_sidecars_and_init_containers_do_too() {
+    let asking = |cpu| json!({"resources": {"requests": {"cpu": cpu}}});
+    let sidecar = raw::merged(&asking("2"), &json!({"restartPolicy": "Always"}));
+    let real =
+        json!({"spec": {"containers": [asking("1")], "initContainers": [sidecar, asking("4")]}});
+    let node = NewNode { pool: "pool".into(), zone: "a".into(), drivers: Vec::new() };
+    let pod = placeholder(&Trial::new(&Method::Empty, 0).record, &node, &real);
+    let asked =
+        raw::items(&pod["spec"]["containers"]).map(|it| &it["resources"]["requests"]["cpu"]);
+    assert_eq!(Vec::from_iter(asked), ["6"]);
 }

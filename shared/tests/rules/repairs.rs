@@ -416,3 +416,21 @@ fn a_deleted_volume_is_saved_before_it_is_changed() {
     let rules = agenda.proposals.iter().map(|it| it.finding.rule).collect_vec();
     assert_eq!(rules, ["deleted-in-use", "volume-has-no-node"]);
 }
+
+#[test]
+fn a_restart_for_a_grown_disk_is_not_done_while_the_pod_is_away() {
+    let condition = |kind, message| json!({"type": kind, "status": "True", "message": message, "lastTransitionTime": "2026-12-20T00:00:00Z"});
+    let refusal = "rpc error: code = FailedPrecondition desc = it is in use";
+    let conditions =
+        [condition("FileSystemResizePending", ""), condition("NodeResizeError", refusal)];
+    let changes =
+        json!({"PersistentVolumeClaim/app/data-db-0": {"status": {"conditions": conditions}}});
+    let mut snapshot = case("lifecycle/healthy-online-resize-under-way", changes);
+    let claim = Ref::new(Kind::PersistentVolumeClaim, &"app".into(), &"data-db-0".into());
+    let agenda = fixes::resize::plan(&snapshot, &[claim], "20Gi".parse().unwrap(), &settings());
+
+    change(&mut snapshot.objects, "Pod/app/db-0", &Value::Null);
+    let expectations = [agenda.proposals[0].expectation.clone()];
+    let seen = fixes::observe(&snapshot, &Options::default(), &expectations);
+    assert_eq!(seen[0].awaited, ["pod/db-0 -n app has not been made again"]);
+}

@@ -1,9 +1,9 @@
 //! Drains, removals, and the loss of each zone or node.
 
 use voltopo::diagnose::analysis::Severity;
-use voltopo::keys;
 use voltopo::objects::Kind;
 use voltopo::simulate::{Outcome, Unit};
+use voltopo::{Gap, keys};
 
 use crate::world::{DRIVER, World, apart, brief, cpu, mounts, owned_by};
 
@@ -300,4 +300,57 @@ fn no_scenario_leaves_a_trace() {
             );
         }
     }
+}
+
+#[test]
+fn a_namespaces_own_gap_is_kept_and_anothers_is_not() {
+    let mut world = World::new().pod("db-0", "a1", "");
+    world.0.gaps.push(Gap::of_namespace(Kind::Pod, &"other".into(), "left out"));
+    let gaps = |namespace: &str| {
+        let mut outcome = drain(&world, "a1");
+        outcome.narrow(&namespace.into());
+        outcome.not_checked.len()
+    };
+    assert_eq!((gaps("other"), gaps("app")), (1, 0));
+}
+
+#[test]
+fn a_toleration_that_the_template_has_lost_is_not_counted_on() {
+    let world = World::new()
+        .disk("data", "a")
+        .pod(
+            "db-0",
+            "a1",
+            &format!("tolerations: [{{key: db, operator: Exists}}], {}", mounts("data")),
+        )
+        .set("Pod/db-0", "metadata: {labels: {controller-revision-hash: db-1}}")
+        .set("Node/a2", "spec: {taints: [{key: db, effect: NoSchedule}]}");
+    let moved = |revision: &str, spec: &str| {
+        let set = format!("spec: {{{spec}}}, status: {{updateRevision: {revision}}}");
+        fates(&drain(&world.clone().set("sts/db", &set), "a1")) == ["db-0 a2"]
+    };
+    assert!(!moved("db-2", "template: {}"));
+    assert!(moved("db-2", "template: {}, updateStrategy: {rollingUpdate: {partition: 1}}"));
+    // Admission has added it to these, and will again.
+    assert!(moved("db-1", "template: {}"));
+    assert!(moved("db-1", "template: {spec: {nodeSelector: {topology.kubernetes.io/zone: a}}}"));
+    assert!(moved("db-2", "template: {spec: {runtimeClassName: sandbox}}"));
+    assert!(moved("db-2", "template: {spec: {containers: [{resources: {requests: {db: 1}}}]}}"));
+}
+
+#[test]
+fn the_moves_that_it_advises_keep_replicas_apart() {
+    let world = World::new().node("c1").disk("data-0", "a").pod("db-0", "a1", &mounts("data-0"));
+    let advised = |world: World, nodes| {
+        let stranded = drain(&world, nodes).stranded;
+        Vec::from_iter(
+            stranded
+                .iter()
+                .map(|it| it.commands.last().unwrap().words().last().unwrap().to_string()),
+        )
+    };
+    let with_a_sibling =
+        |zone, node| world.clone().disk("data-1", zone).pod("db-1", node, &mounts("data-1"));
+    assert_eq!(advised(with_a_sibling("b", "b1"), "a1 a2"), ["c"]);
+    assert_eq!(advised(with_a_sibling("a", "a2"), "a1 a2"), ["b", "c"]);
 }

@@ -4,6 +4,7 @@
 mod apply;
 mod copies;
 mod deploys;
+mod diagnosis;
 mod drain;
 mod karpenter;
 mod karpenter_verdicts;

@@ -320,3 +320,11 @@ fn a_flag_that_would_seem_to_narrow_a_command_is_refused() -> Result<()> {
     }
     run("nodes --demo -A --grace 0s")?.expect_code(0).map(drop)
 }
+
+#[test]
+fn explain_lists_every_pod_that_check_calls_blocked() -> Result<()> {
+    let file = fixture("lifecycle/unmount-fails-pod-terminating.yaml");
+    let text = Program::plugin()?.args(["explain", "-f"]).arg(file).run()?.stdout;
+    assert!(text.contains("media-0"), "{text}");
+    Ok(())
+}

@@ -204,3 +204,15 @@ fn without_a_terminal_there_is_help_or_an_error() -> Result<()> {
     assert!(named.stderr.contains("needs a terminal"), "{}", named.stderr);
     Ok(())
 }
+
+#[test]
+fn files_without_budgets_show_no_node_as_safe_to_drain() -> Result<()> {
+    let file = fixture("lifecycle/healthy-online-resize-under-way.yaml");
+    let program = Program::plugin()?.args(["dashboard", "-f"]).arg(file);
+    let mut terminal = program.in_terminal(160, 40)?;
+    for (keys, shown) in [("", "1 Findings"), ("3", "PROVIDER"), ("d", "poddisruptionbudgets")] {
+        terminal.press(keys)?;
+        terminal.see(shown)?;
+    }
+    Ok(())
+}

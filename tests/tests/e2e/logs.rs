@@ -29,6 +29,9 @@ fn a_bundles_log_gives_the_cause_to_a_person_and_to_nothing_that_is_stored() -> 
         let (bundle, packed) = (folder.path().join("bundle"), folder.path().join("bundle.tgz"));
         fs::create_dir_all(bundle.join(&path).parent().unwrap())?;
         fs::write(bundle.join(&path), LOG)?;
+        let namesake = bundle.join(path.replace("democratic-csi", "other"));
+        fs::create_dir_all(namesake.parent().unwrap())?;
+        fs::write(namesake, LOG.replace("directory not empty", "permission denied"))?;
         fs::write(bundle.join("objects.json"), snapshot.to_string())?;
         std::process::Command::new("tar")
             .arg("-czf")

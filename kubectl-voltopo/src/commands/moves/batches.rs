@@ -11,7 +11,7 @@ use voltopo::words::{count, listed};
 use crate::commands::Globals;
 use crate::commands::console::Console;
 use crate::engine::journal::Entry;
-use crate::engine::{Engine, Intent, MoveSettings, PartOf, Planned, Progress};
+use crate::engine::{Engine, Intent, PartOf, Planned, Progress};
 
 /// How far a batch has come.
 struct Standing {
@@ -37,12 +37,10 @@ pub async fn go_on(
         console.show(|page| page.interrupted(batch))?;
         console.engine = console.engine.clone().because(batch.reason.as_ref());
         let part_of = PartOf::Batch(batch.id.clone());
-        let settings = MoveSettings {
-            setbacks: console
-                .ask(async |engine| engine.setbacks(batch.orders(), &own).await)
-                .await?,
-            ..MoveSettings::of(&orders.spec, orders.image.clone(), part_of)
+        let going_on = async |engine: &Engine| {
+            engine.going_on(&orders.spec, orders.image.clone(), part_of.clone(), &own).await
         };
+        let settings = console.ask(going_on).await?;
         let rest =
             planned.insert(console.prepare(Intent::Approved(snapshot, meant, settings)).await?);
         console.carry_out(rest).await?;

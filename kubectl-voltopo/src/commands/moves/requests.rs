@@ -23,12 +23,11 @@ use crate::commands::console::Console;
 use crate::commands::values::duration;
 use crate::engine::{Moves, Plan, Progress};
 use crate::view::{self, Document, Output, overview};
+use voltopo::objects::volume_move::MOST_MOVES;
 
 const POLL: Duration = Duration::from_secs(1);
 /// Any longer, and a first snapshot would have grown stale, with its objects locked meanwhile.
 const WARM_UP: &str = "1h";
-/// As in the schema.
-const MOST_MOVES: usize = 500;
 
 impl Args {
     pub(super) fn print_manifest(&self, moves: &Moves) -> Result<Status> {

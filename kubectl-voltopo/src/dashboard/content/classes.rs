@@ -26,7 +26,7 @@ impl Survey<'_, '_> {
         let cluster = self.cluster;
         let (served, all) = (cluster.served_by(class), cluster.all_nodes());
         let zones = |nodes: &NodeSet| {
-            nodes.iter().filter_map(|node| cluster.node(node).zone()).unique().count()
+            nodes.iter().filter_map(|node| cluster.zone_of(cluster.node(node))).unique().count()
         };
         let is_known = cluster.sees(Kind::Node) && cluster.sees(Kind::CSINode);
         let [bar, nodes, zones] = match zones(all) {

@@ -1,13 +1,12 @@
 //! The Nodes view: a matrix of nodes and drivers, with the agent's view beside the API's.
 
 use itertools::Itertools;
-use voltopo::diagnose::overview::{
-    Agent, AgentState, DriverOnNode, NodeOverview, Overview, Presence,
-};
+use voltopo::diagnose::overview::{AgentState, DriverOnNode, NodeOverview, Overview, Presence};
 use voltopo::objects::{Health, Kind, Node, Ref};
 use voltopo::{Text, keys};
 
 use super::{Agents, Cell, Row, Survey, Table, Tone};
+use crate::agent::Fleet;
 
 impl Survey<'_, '_> {
     pub(super) fn nodes(&self) -> Table {
@@ -21,10 +20,9 @@ impl Survey<'_, '_> {
 
     pub(super) fn agents(&self) -> Option<Agents> {
         let cluster = self.cluster;
-        let expected = cluster.nodes_where(Agent::can_run_on);
-        let reporting = expected.filter(|node| cluster.report(node).is_some());
         (cluster.sees(Kind::NodeReport) && cluster.sees(Kind::Node))
-            .then(|| Agents { reporting: reporting.len(), expected: expected.len() })
+            .then(|| Fleet::of(cluster))
+            .map(|it| Agents { reporting: it.reporting(), expected: it.nodes.len() })
     }
 
     fn node_row(&self, node: &NodeOverview) -> Row {

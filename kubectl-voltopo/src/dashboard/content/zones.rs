@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 use voltopo::Text;
-use voltopo::model::cluster::NodeSet;
+use voltopo::model::cluster::{Cluster, NodeSet};
 use voltopo::objects::{Kind, Node, Ref, Resource, Volume};
 use voltopo::words::count;
 
@@ -12,7 +12,7 @@ use super::phrases::link;
 use super::{Pane, Survey, Tone};
 use crate::view::{Document, Entry};
 
-/// The narrowest place that a node's well-known labels name.
+/// The narrowest place that a node's labels name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {
     Zone(Text),
@@ -22,7 +22,7 @@ pub enum Place {
 
 impl<'a> Survey<'_, 'a> {
     pub(super) fn zones(&self) -> Vec<(Place, NodeSet)> {
-        self.cluster.nodes_by(|node| Some(Place::of(node))).into_iter().collect()
+        self.cluster.nodes_by(|node| Some(Place::of(self.cluster, node))).into_iter().collect()
     }
 
     pub(super) fn zone_page(&self, place: &Place) -> Pane {
@@ -86,7 +86,7 @@ impl<'a> Survey<'_, 'a> {
     }
 
     pub(super) fn nodes_in(&self, place: &Place) -> NodeSet {
-        self.cluster.nodes_where(|node| Place::of(node) == *place)
+        self.cluster.nodes_where(|node| Place::of(self.cluster, node) == *place)
     }
 
     fn claimed_volumes(&self) -> impl Iterator<Item = &'a Volume> {
@@ -95,9 +95,9 @@ impl<'a> Survey<'_, 'a> {
 }
 
 impl Place {
-    fn of(node: &Node) -> Self {
+    fn of<'a>(cluster: &Cluster<'a>, node: &'a Node) -> Self {
         let region = || node.region().cloned().map_or(Self::Unlabelled, Self::Region);
-        node.zone().cloned().map_or_else(region, Self::Zone)
+        cluster.zone_of(node).cloned().map_or_else(region, Self::Zone)
     }
 }
 

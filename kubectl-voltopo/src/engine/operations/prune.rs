@@ -3,15 +3,14 @@
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
-use serde_json::json;
 use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Kind, Meta, Quantity, Ref, Resource, Volume};
 use voltopo::plan::fixes::{Action, Step};
 use voltopo::procedure::moves::Move;
-use voltopo::procedure::volume::{POLICY, RETAIN};
+use voltopo::procedure::raw;
+use voltopo::procedure::volume::{self, RETAIN};
 use voltopo::{Snapshot, Text, keys};
 
-use super::moves::{delete_snapshots, with_own_class};
 use crate::engine::journal::{Entry, Lock};
 use crate::engine::outcome::Listener;
 use crate::engine::run::Run;
@@ -117,8 +116,8 @@ impl Pruning {
         doomed_snapshots
             .retain(|it| disks.names.is_empty() && disks.older_than.is_none() || is_named(it));
         let is_unfinished = |entry: &&Entry| entry.namespaces().any(|it| disks.is_in_scope(&it));
-        let doomed = doomed_snapshots.iter().flat_map(with_own_class);
-        let deletions = doomed.filter(|it| snapshot.objects.get(it).is_some()).map(deletion);
+        let doomed = doomed_snapshots.iter().flat_map(deletions);
+        let deletions = doomed.filter(|it| snapshot.objects.get(&it.object).is_some());
         Self {
             unfinished: journal.iter().filter(is_unfinished).cloned().collect(),
             snapshots: disks.snapshots(snapshot, journal, &[]),
@@ -233,21 +232,33 @@ impl Kept {
 
     fn step(&self) -> Step {
         let object = Ref::cluster_scoped(Kind::PersistentVolume, &self.volume);
-        let metadata =
-            json!({"labels": {keys::MOVE: null}, "annotations": {keys::FORMER_POLICY: null}});
-        let action = Action::PatchForGood(
-            json!({"metadata": metadata, "spec": {POLICY: self.former_policy}}),
-        );
+        let action = Action::PatchForGood(raw::merged(
+            &volume::unmarked(),
+            &volume::policy(&self.former_policy),
+        ));
         let summary = format!("let {object} go, under policy {}", self.former_policy);
         Step { summary, object, action, assumes: Vec::new() }
     }
 }
 
-fn deletion(object: Ref) -> Step {
-    Step {
-        summary: format!("delete {object}"),
-        object,
-        action: Action::Delete,
-        assumes: Vec::new(),
+/// Deletes snapshots that have outlasted their moves.
+pub(super) async fn delete_snapshots(run: &mut Run<'_>, snapshots: &[Ref]) -> Result<(), Error> {
+    for step in snapshots.iter().flat_map(deletions) {
+        if let Some(found) = run.cluster.api.find(&step.object).await? {
+            step::make(run, &step, found, None).await?;
+        }
     }
+    Ok(())
+}
+
+/// That of a snapshot, and of the class that its move may have made under the same name.
+fn deletions(snapshot: &Ref) -> [Step; 2] {
+    [snapshot.clone(), Ref::cluster_scoped(Kind::VolumeSnapshotClass, &snapshot.name)].map(
+        |object| Step {
+            summary: format!("delete {object}"),
+            object,
+            action: Action::Delete,
+            assumes: Vec::new(),
+        },
+    )
 }

@@ -75,3 +75,14 @@ fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
     }
     folder
 }
+
+#[test]
+fn two_manifests_of_one_operators_resource_are_a_gap() {
+    let cluster = |size| {
+        format!("{{apiVersion: x.example/v1, kind: Db, metadata: {{name: a}}, size: {size}}}")
+    };
+    let (one, other) = (cluster(1), cluster(2));
+    let folder = folder(&[("a.yaml", one.as_bytes()), ("b.yaml", other.as_bytes())]);
+    let read = voltopo_input::files::read_deploy(&[folder.path().into()], &"app".into(), |_| false);
+    assert!(read.unwrap().gaps[0].reason.contains("differing copies"));
+}

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Finding;
 use crate::model::cluster::Cluster;
-use crate::objects::{Claim, Kind, LabelSelector, Meta, Ref, Resource};
+use crate::objects::{Claim, Kind, LabelSelector, Meta, Objects, Pod, Ref, Resource};
 use crate::{Gap, Text};
 
 /// A namespace and a label selector. Without either, the whole cluster.
@@ -38,6 +38,13 @@ impl Scope {
     pub fn contains_claim(&self, cluster: &Cluster<'_>, claim: &Claim) -> bool {
         self.contains(&claim.metadata)
             || cluster.pods_of_claim(claim).any(|pod| self.contains(&pod.metadata))
+    }
+
+    /// Whether a pod or one of its claims is in scope.
+    pub fn contains_pod(&self, objects: &Objects, pod: &Pod) -> bool {
+        let mut claims =
+            pod.claim_names().filter_map(|name| objects.claims.get(pod.namespace(), &name));
+        self.contains(&pod.metadata) || claims.any(|claim| self.contains(&claim.metadata))
     }
 
     pub(super) fn claims<'a>(&self, cluster: &Cluster<'a>) -> impl Iterator<Item = &'a Claim> {

@@ -2,7 +2,7 @@
 
 use super::{Case, Context};
 use crate::Text;
-use crate::model::cluster::{NodeId, PodId};
+use crate::model::cluster::NodeId;
 use crate::model::placement::Source;
 use crate::objects::Quantity;
 
@@ -34,14 +34,6 @@ impl Shortage {
         let shortages = nodes.iter().take(SEARCHED).map(of_node).filter(is_real);
         shortages.min_by_key(|it| (it.missing.len(), it.missing.first().map(|(_, amount)| *amount)))
     }
-}
-
-/// Whether a node has what a pod that is elsewhere requests.
-pub fn is_on(cx: &Context<'_>, node: NodeId, pod: PodId) -> bool {
-    let requests = cx.model.requests_of(pod);
-    requests
-        .iter()
-        .all(|(name, amount)| *amount == Quantity::ZERO || *amount <= free(cx, node, name))
 }
 
 fn free(cx: &Context<'_>, node: NodeId, resource: &str) -> Quantity {

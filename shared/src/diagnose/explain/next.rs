@@ -5,7 +5,7 @@ use super::{Explainer, Explanation, Link, NextPod, chain};
 use crate::diagnose::analysis::{Basis, diagnose};
 use crate::model::cluster::Cluster;
 use crate::model::expand::{self, Replica};
-use crate::model::placement::{Binding, Check, Constraint, Model, Placement, Source};
+use crate::model::placement::{Binding, Check, Constraint, Model, Placement, Source, best_match};
 use crate::objects::{Kind, Resource, Workload};
 
 impl Explainer<'_, '_> {
@@ -18,8 +18,9 @@ impl Explainer<'_, '_> {
         let cluster = Cluster::new(&snapshot);
         let mut model = Model::new(&cluster);
         let mut placement = model.place(cluster.pod_id(workload.namespace(), &name)?);
-        let early = assume_provisioned(&cluster, &mut placement);
-        let causes = diagnose(Basis::Model, &model, &placement).into_iter().filter(|_| !early);
+        let early = assume_bound(&cluster, &mut placement);
+        let causes =
+            diagnose(Basis::Model, &model, &placement).into_iter().filter(|_| early.is_none());
         let causes: String =
             causes.map(|it| format!(" Cause: {} on {}.", it.rule, it.object)).collect();
 
@@ -35,7 +36,11 @@ impl Explainer<'_, '_> {
         told.nodes = future.node_groups(&placement);
         told.unblock = future.single_obstacles(&placement);
         let (share, caveat) = (future.share(&told.nodes), future.caveat_for(&placement));
-        let luck = if early { ", if its Immediate volumes happen to be made there" } else { "" };
+        let luck = if early == Some(true) {
+            ", if its Immediate volumes happen to be made there"
+        } else {
+            ""
+        };
         told.verdict += &format!(" {subject} could use {share}{luck}.{causes}{caveat}");
         told.next = Some(NextPod {
             feasible_nodes: future.names(placement.feasible()),
@@ -68,29 +73,41 @@ impl Explainer<'_, '_> {
     }
 }
 
-/// A new Immediate claim is unbound only for a moment, and then anywhere that its class serves.
+/// A new Immediate claim is unbound only for a moment. It then has a volume that exists, or one
+/// anywhere that its class serves.
 ///
-/// Returns whether the pod has such a claim.
-fn assume_provisioned(cluster: &Cluster<'_>, placement: &mut Placement<'_>) -> bool {
-    let mut assumed = false;
+/// `None` if the pod has no such claim, and otherwise whether any is left to chance.
+fn assume_bound(cluster: &Cluster<'_>, placement: &mut Placement<'_>) -> Option<bool> {
+    let mut is_by_luck = None;
     for mount in &placement.mounts {
-        let Binding::Immediate { claim, class: Some(class) } = mount.binding else { continue };
-        if !cluster.would_provision(class, claim) || claim.status.phase.is_some() {
-            continue;
-        }
+        let Binding::Immediate { claim, class } = mount.binding else { continue };
+        let existing = best_match(claim, class, cluster.objects.volumes.iter());
+        let checks = match (existing, class) {
+            _ if claim.status.phase.is_some() => continue,
+            (Some(volume), _) => {
+                vec![
+                    (Check::Affinity, cluster.reach(volume)),
+                    (Check::Driver, cluster.serving(volume)),
+                ]
+            }
+            (None, Some(class)) if cluster.would_provision(class, claim) => {
+                let present =
+                    cluster.driver_of_class(class).map_or(cluster.all_nodes(), |it| &it.serves);
+                vec![
+                    (Check::ClassTopology, cluster.admitted_by(class)),
+                    (Check::Driver, present.clone()),
+                    (Check::Provisioner, cluster.served_by(class)),
+                ]
+            }
+            (None, _) => continue,
+        };
         let is_own =
             |it: &Constraint<'_>| matches!(it.source, Source::Mount(at, _) if at == mount.index);
         placement.constraints.retain(|constraint| !is_own(constraint));
-        let present = cluster.driver_of_class(class).map_or(cluster.all_nodes(), |it| &it.serves);
-        let checks = [
-            (Check::ClassTopology, cluster.admitted_by(class)),
-            (Check::Driver, present.clone()),
-            (Check::Provisioner, cluster.served_by(class)),
-        ];
         let constraint =
             |(check, allows)| Constraint { source: Source::Mount(mount.index, check), allows };
-        placement.constraints.extend(checks.map(constraint));
-        assumed = true;
+        placement.constraints.extend(checks.into_iter().map(constraint));
+        is_by_luck = is_by_luck.max(Some(existing.is_none()));
     }
-    assumed
+    is_by_luck
 }

@@ -92,7 +92,11 @@ impl Place {
         if zones.is_empty() {
             let reach = cluster.reach(volume);
             zones.extend(
-                reach.iter().filter_map(|node| cluster.node(node).zone()).unique().cloned(),
+                reach
+                    .iter()
+                    .filter_map(|node| cluster.zone_of(cluster.node(node)))
+                    .unique()
+                    .cloned(),
             );
         }
         let nodes = pin::requirements(cluster, volume).into_iter().flat_map(|it| &it.values);

@@ -68,7 +68,7 @@ impl NodeOverview {
             taints: node.hard_taints().map(ToString::to_string).collect(),
             provider: provider(node),
             region: node.region().cloned(),
-            zone: node.zone().cloned(),
+            zone: cluster.zone_of(node).cloned(),
             topology: keys.filter_map(|key| Some((key.into(), node.label(key)?.clone()))).collect(),
             drivers: cluster.drivers().map(|driver| DriverOnNode::of(model, driver, id)).collect(),
             pods_with_volumes: cluster.sees(Kind::Pod).then(|| pods.count()),

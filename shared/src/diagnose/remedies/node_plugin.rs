@@ -9,10 +9,8 @@ use crate::diagnose::evidence::plugin::{self, Exclusion, cannot_run, closest};
 use crate::diagnose::finding::{Action, Effect, Fix, Plan, Step, Words};
 use crate::model::cluster::{Cluster, Driver, NodeId};
 use crate::model::placement::Mount;
-use crate::model::places;
-use crate::objects::{
-    Command, Kind, Pod, PodState, Ref, Registration, Resource, Toleration, kubectl,
-};
+use crate::model::registering;
+use crate::objects::{Command, Kind, Pod, PodState, Ref, Resource, Toleration, kubectl};
 use crate::{Text, drivers, words};
 
 /// A manual fix that begins with a look at the driver's plugin.
@@ -177,22 +175,15 @@ fn served_by<'a>(
 fn registration<'a>(cluster: &Cluster<'a>, driver: &Driver<'a>, id: NodeId) -> [Effect; 2] {
     let node = cluster.node(id);
     let mut entries = cluster.csi_node(id).map(|it| it.spec.drivers.clone()).unwrap_or_default();
-    let labelled = &driver.registered - &driver.unlabelled;
-    let alike = labelled.iter().find(|other| {
-        (cluster.node(*other).zone(), cluster.node(*other).region()) == (node.zone(), node.region())
-    });
-    let model = [Some(id), alike, driver.registered.first()]
-        .into_iter()
-        .flatten()
-        .find_map(|it| cluster.csi_node(it)?.registration(&driver.name));
+    let entry = registering::entry(cluster, driver, id);
     let guess = |key: &Text| {
-        let value = places::label_for(cluster, node, alike.map(|it| cluster.node(it)), key);
-        (key.to_string(), json!(value.unwrap_or(node.name())))
+        (
+            key.to_string(),
+            json!(registering::label(cluster, driver, id, key).unwrap_or(node.name())),
+        )
     };
-    let labels: serde_json::Map<_, _> =
-        model.iter().flat_map(|entry| &entry.topology_keys).map(guess).collect();
-    let first = || Registration { name: driver.name.clone(), ..Registration::default() };
-    entries.extend((!driver.registered.contains(id)).then(|| model.cloned().unwrap_or_else(first)));
+    let labels: serde_json::Map<_, _> = entry.topology_keys.iter().map(guess).collect();
+    entries.extend((!driver.registered.contains(id)).then_some(entry));
     [
         Effect::Changed(node.reference(), json!({"metadata": {"labels": labels}})),
         Effect::Changed(

@@ -62,15 +62,20 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
             "It does not allow {zone}, and no other pool there suits the pods. No new node \
              would reach the disk of {names}."
         );
-        let fix = Fix::manual(
-            format!("allow {zone} in the pool, or move the volumes out of it"),
-            [kubectl("edit", &pool, &[]), Command::voltopo("move").args(["--from-zone", &zone])],
-        );
+        let fix = way_out(&pool, Some(&zone));
         let affected =
             volumes.iter().flat_map(|it| [cx.dependants(it), vec![it.reference()]].concat());
         Finding::new(pool, message, Data::intact(), fix).affecting(affected)
     };
     stranded.into_iter().sorted_by(|(a, _), (b, _)| a.cmp(b)).map(finding).collect()
+}
+
+/// A volume may also be tied to another kind of place than a zone.
+pub(crate) fn way_out(pool: &Ref, zone: Option<&Text>) -> Fix {
+    let place = zone.map_or("that place", Text::as_str);
+    let moves = zone.map(|zone| Command::voltopo("move").args(["--from-zone", zone]));
+    let summary = format!("allow {place} in the pool, or move the volumes out of it");
+    Fix::manual(summary, [kubectl("edit", pool, &[])].into_iter().chain(moves))
 }
 
 /// What the pod of each claim would be made from, when its workload is scaled up.

@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::diagnose::finding::Safety;
+use crate::model::copies::{Copies, Locator};
 
 pub(crate) const RULE: Rule = Rule {
     name: "node-unreachable",
@@ -31,11 +32,19 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
         return Some(finding(cx, holder));
     }
     let only = all_down(case.placement.reach(mount)).filter(|_| !case.is_starting())?;
-    Some(with_no_other_node(finding(cx, only), case.pod, volume, cluster.node(only)))
+    Some(with_no_other_node(cluster, finding(cx, only), case.pod, volume, cluster.node(only)))
 }
 
-fn with_no_other_node(mut finding: Finding, pod: &Pod, volume: &Volume, node: &Node) -> Finding {
-    if volume.local_path().is_some() {
+fn with_no_other_node<'a>(
+    cluster: &'a Cluster<'a>,
+    mut finding: Finding,
+    pod: &Pod,
+    volume: &Volume,
+    node: &Node,
+) -> Finding {
+    if let Copies::On(holders) | Copies::Among(holders) = Locator::new(cluster).copies(volume)
+        && holders.is_subset(&cluster.unreachable_nodes)
+    {
         finding.data = Data::at_risk(format!("the only copy is on {}", node.name()));
     }
     finding.because([format!(
@@ -61,7 +70,7 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
         let mut finding = finding(cx, node).affecting(claims.chain(volumes));
         let is_cut_off = |it: &&Volume| cluster.reach(it).is_subset(&cluster.unreachable_nodes);
         if let Some(volume) = mounts.iter().filter_map(Mount::volume).find(is_cut_off) {
-            finding = with_no_other_node(finding, pod, volume, cluster.node(node));
+            finding = with_no_other_node(cluster, finding, pod, volume, cluster.node(node));
         }
         let lost = cluster.node(node).readiness_changed();
         match pod.metadata.deletion_timestamp {

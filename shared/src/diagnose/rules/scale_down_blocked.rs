@@ -27,7 +27,9 @@ fn scan(cx: &Context<'_>) -> Vec<Finding> {
         // A list that misses a volume has a rule of its own.
         let local = pod.spec.volumes.iter().any(|it| it.is_local_storage())
             && !pod.metadata.annotations.contains(keys::SAFE_TO_EVICT_VOLUMES);
-        pod.state() != PodState::Waiting && (custom || local)
+        let is_karpenters =
+            || cluster.objects.nodes.named(&pod.spec.node_name).is_some_and(Node::is_karpenters);
+        pod.state() != PodState::Waiting && (custom || local) && !is_karpenters()
     };
     let blocked = cluster
         .pods()

@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::diagnose::evidence::room;
 use crate::diagnose::remedies::release;
 use crate::model::cluster::Manager;
 use crate::objects::{Attachment, Workload};
@@ -144,7 +143,7 @@ fn beside(cx: &Context<'_>, case: &Case<'_>, holders: &[&Pod]) -> Option<Fix> {
     );
     cluster
         .node_id(&holder.spec.node_name)
-        .filter(|node| room::is_on(cx, *node, case.placement.id))?;
+        .filter(|node| cx.model.has_room_for(case.placement.id, *node))?;
     let plan = template::keep_beside(cluster, case.pod, holder)?;
     Some(Fix::disruptive(summary, plan.caveat("Both pods then have the disk mounted at once.")))
 }

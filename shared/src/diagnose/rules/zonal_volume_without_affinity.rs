@@ -45,7 +45,7 @@ fn of_one_origin<'a>(
     let keys = places::telling_keys(cluster, driver, &driver.registered);
     // What the provisioner made, or what has an affinity, shows whether this driver ties its disks.
     let telling = |volume: &&Volume| {
-        let is_wide = extent::of(&driver.name, volume, None) == Extent::Wide;
+        let is_wide = extent::of(&driver.name, volume, Default::default()) == Extent::Wide;
         volume.affinity().is_some()
             || volume.metadata.annotations.contains(keys::PROVISIONED_BY) && !is_wide
     };
@@ -78,8 +78,7 @@ fn finding<'a>(
             Some(places::tie(cluster, key, value))
         })
         .collect();
-    let extent =
-        extent::of(&driver.name, volume, cluster.objects.classes.named(volume.class_name()));
+    let extent = extent::of(&driver.name, volume, cluster.made_with(volume));
     let in_many_zones =
         extent == Extent::Wide || keys.iter().any(|key| cluster.values(key, &nodes).len() > 1);
     let held_by_labels = !driver.registered.is_subset(&cluster.reach(volume));

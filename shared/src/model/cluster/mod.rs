@@ -187,9 +187,17 @@ impl<'a> Cluster<'a> {
         self.set_of(names.into_iter().filter_map(|name| self.node_id(name)))
     }
 
-    /// The nodes of each zone, by either of its labels.
+    /// By a standard label, or else by a driver's own.
+    pub fn zone_of(&self, node: &'a Node) -> Option<&'a Text> {
+        node.zone().or_else(|| {
+            let keys =
+                self.drivers().flat_map(|it| it.keys.keys()).filter(|it| it.ends_with("zone"));
+            keys.filter_map(|key| node.label(key)).find(|zone| !zone.is_empty())
+        })
+    }
+
     pub fn zones(&self) -> BTreeMap<&'a Text, NodeSet> {
-        self.nodes_by(Node::zone)
+        self.nodes_by(|node| self.zone_of(node))
     }
 
     /// The nodes that have a key, by that key.

@@ -110,21 +110,22 @@ impl<'a> Cluster<'a> {
         owner.unwrap_or_else(|| pod.reference())
     }
 
-    /// The pods that an object stands for, finished or not: itself, or those that it controls.
+    /// The pods that an object stands for, finished or not.
     pub fn pods_of<'s>(&'s self, object: &'s Ref) -> impl Iterator<Item = &'a Pod> + 's {
-        let is_pod = object.known_kind() == Some(Kind::Pod);
-        // A namespace can hold thousands of workloads, and a Deployment names its sets after itself.
-        let may_be_its = |pod: &Pod| {
-            pod.metadata.controller().is_some_and(|it| it.name.starts_with(object.name.as_str()))
-        };
-        self.objects.pods.in_namespace(&object.namespace).filter(move |pod| match is_pod {
-            true => *pod.name() == object.name,
-            false => {
-                may_be_its(pod)
-                    && (controller_of(pod).as_ref() == Some(object)
-                        || self.owner_of(pod) == *object)
-            }
-        })
+        // A pod that a controller has adopted can have any name.
+        let stem = if object.known_kind() == Some(Kind::Pod) { object.name.as_str() } else { "" };
+        let pods = self.objects.pods.starting_with(&object.namespace, stem);
+        pods.filter(move |pod| self.belongs_to(pod, object))
+    }
+
+    /// Whether a pod is this object, or is controlled by it.
+    pub(crate) fn belongs_to(&self, pod: &Pod, object: &Ref) -> bool {
+        if object.kind == Kind::Pod.name() {
+            return *pod.name() == object.name;
+        }
+        // This test is cheap, and a Deployment names its sets after itself.
+        pod.metadata.controller().is_some_and(|it| it.name.starts_with(object.name.as_str()))
+            && (controller_of(pod).as_ref() == Some(object) || self.owner_of(pod) == *object)
     }
 
     /// A driver's external-provisioner sidecars, with their pods.

@@ -32,10 +32,7 @@ impl<'a> Cluster<'a> {
         let mut claims = BTreeMap::from_iter(own.map(|it| (it.name().to_string(), vec![it])));
         for pod in self.pods_of(object) {
             for volume in &pod.spec.volumes {
-                let claim = volume
-                    .persistent_volume_claim
-                    .as_ref()
-                    .and_then(|it| self.claim(pod.namespace(), &it.claim_name));
+                let claim = pod.claim_name(volume).and_then(|it| self.claim(pod.namespace(), &it));
                 claim.into_iter().for_each(|claim| {
                     claims.entry(volume.name.to_string()).or_default().push(claim)
                 });
@@ -109,12 +106,13 @@ impl<'a> Cluster<'a> {
         is_going: impl Fn(&Pod) -> bool,
     ) -> Vec<Ref> {
         let node = &pod.spec.node_name;
-        let is_let_go = |claim: &&'a Claim| {
-            self.pods_of_claim(claim).all(|it| it.spec.node_name != *node || is_going(it))
+        let freed = |claim: &'a Claim| {
+            let mut attachments = self.attachments_of(&claim.spec.volume_name).iter();
+            let here = attachments.find(|it| it.spec.node_name == *node)?;
+            let mut users = self.pods_of_claim(claim).filter(|it| it.spec.node_name == *node);
+            users.all(&is_going).then(|| here.reference())
         };
-        let claims = self.claims_of(pod).filter(is_let_go);
-        let attachments = claims.flat_map(|claim| self.attachments_of(&claim.spec.volume_name));
-        attachments.filter(|it| it.spec.node_name == *node).map(|it| it.reference()).collect()
+        self.claims_of(pod).filter_map(freed).collect()
     }
 
     /// The nodes that match a volume and have its driver.

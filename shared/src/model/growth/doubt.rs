@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::shape::Shape;
 use crate::model::cluster::NodeSet;
-use crate::model::placement::{Model, Placement};
+use crate::model::placement::{Matcher, Model, Placement};
 use crate::objects::{Requirement, Resource, SpreadConstraint};
 use crate::{Text, keys};
 
@@ -63,13 +63,14 @@ impl Doubt {
         if key == keys::HOSTNAME || !cluster.objects.node_pools.iter().any(has_empty_place) {
             return None;
         }
+        let matcher = Matcher::of_spread(placement.pod, spread);
         let is_full = |nodes: NodeSet| {
             let pods = nodes.iter().flat_map(|node| model.pods_on(node));
             let mut peers = pods.filter(|id| {
-                let (pod, selector) = (cluster.pod(**id), spread.label_selector.as_ref());
+                let pod = cluster.pod(**id);
                 **id != placement.id
-                    && pod.namespace() == placement.pod.namespace()
-                    && selector.is_some_and(|it| it.matches(&pod.metadata.labels))
+                    && !pod.metadata.is_terminating()
+                    && matcher.matches(cluster, pod)
             });
             peers.nth(spread.max_skew.saturating_sub(1)).is_some()
         };

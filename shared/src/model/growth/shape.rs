@@ -3,7 +3,9 @@
 use itertools::Itertools;
 
 use crate::model::cluster::Cluster;
-use crate::objects::{NodePool, NodeSelector, NodeSelectorTerm, Operator, Requirement, Resource};
+use crate::objects::{
+    Labels, NodePool, NodeSelector, NodeSelectorTerm, Operator, Requirement, Resource,
+};
 use crate::{Text, drivers, keys};
 
 /// How many ways of meeting a pod's selectors are followed. They multiply with each volume.
@@ -72,6 +74,15 @@ impl Shape {
 
     pub fn allows(&self, key: &str, value: Option<&Text>) -> bool {
         self.about(key).all(|it| it.accepts(value))
+    }
+
+    /// Some labels, changed where a node of this shape could not have them.
+    pub fn fitting(&self, labels: &Labels) -> Labels {
+        let kept = labels.iter().filter(|(key, value)| self.allows(key, Some(value)));
+        let kept = kept.map(|(key, value)| (key.clone(), value.clone()));
+        let given =
+            self.keys().filter_map(|key| Some((key.into(), (*self.values(key)?.first()?).clone())));
+        kept.chain(given).unique_by(|(key, _)| key.clone()).collect()
     }
 
     /// The largest number that a label can have, if there is one.

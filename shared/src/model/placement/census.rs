@@ -10,6 +10,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId, group};
+use crate::objects::SpreadConstraint;
 use crate::objects::{
     LabelSelector, Labels, Operator, Pod, PodAffinityTerm, Requirement, Resource,
 };
@@ -17,7 +18,7 @@ use crate::{Text, Version};
 
 /// The pods that one affinity term or spread constraint is about.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Matcher<'a> {
+pub(in crate::model) struct Matcher<'a> {
     namespaces: &'a [Text],
     namespace_selector: Option<&'a LabelSelector>,
     selector: Option<&'a LabelSelector>,
@@ -37,6 +38,12 @@ impl<'a> Matcher<'a> {
             matcher.narrow(owner, &term.match_label_keys, Operator::In);
             matcher.narrow(owner, &term.mismatch_label_keys, Operator::NotIn);
         }
+        matcher
+    }
+
+    pub fn of_spread(owner: &'a Pod, spread: &'a SpreadConstraint) -> Self {
+        let mut matcher = Self::in_own_namespace(owner, spread.label_selector.as_ref());
+        matcher.narrow(owner, &spread.match_label_keys, Operator::In);
         matcher
     }
 

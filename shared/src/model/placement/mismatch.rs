@@ -4,7 +4,8 @@ use std::hash::Hash;
 
 use itertools::Itertools;
 
-use crate::objects::{Claim, StoragePhase, Volume};
+use crate::Text;
+use crate::objects::{Claim, Class, Resource, StoragePhase, Volume};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mismatch {
@@ -46,6 +47,23 @@ pub(crate) fn mismatches(volume: &Volume, claim: &Claim) -> impl Iterator<Item =
     ]
     .into_iter()
     .filter_map(|(mismatch, found)| found.then_some(mismatch))
+}
+
+/// The volume that the controller gives an Immediate claim: one meant for it, or else the smallest
+/// of the `open` ones that fits.
+pub(crate) fn best_match<'v>(
+    claim: &Claim,
+    class: Option<&Class>,
+    open: impl Iterator<Item = &'v Volume>,
+) -> Option<&'v Volume> {
+    let class_name = claim.class_name().or(class.map(Resource::name)).map_or("", Text::as_str);
+    let wanted = &claim.spec.volume_name;
+    let fits = |volume: &&Volume| {
+        (wanted.is_empty() || volume.name() == wanted)
+            && volume.class_name() == class_name
+            && mismatches(volume, claim).next().is_none()
+    };
+    open.filter(fits).min_by_key(|volume| (!volume.is_reserved_for(claim), volume.size()))
 }
 
 /// All that [`mismatches`] reads of a volume that names no claim, but for its size and labels.

@@ -23,8 +23,9 @@ mod sharers;
 mod slots;
 mod unclaimed;
 
+pub(super) use self::census::Matcher;
 pub use self::constraint::{Check, Constraint, Placement, Source};
-pub(crate) use self::mismatch::{Mismatch, mismatches};
+pub(crate) use self::mismatch::{Mismatch, best_match, mismatches};
 pub use self::model::Model;
 pub use self::mount::{Binding, Mount};
 pub use self::reasons::Obstacle;

@@ -30,6 +30,8 @@ pub struct Model<'a> {
     pub cordoned: NodeSet,
     /// The nodes that a simulation has cordoned, and that would get a cordon's taint.
     pub(crate) draining: NodeSet,
+    /// Where a simulation has advised moving its stuck pods to. They take no room there.
+    pub(crate) advised: FxHashMap<PodId, NodeId>,
     pub(super) census: Census<'a>,
     pub(super) slots: Slots<'a>,
     pub(super) sharers: Sharers<'a>,
@@ -103,6 +105,7 @@ impl<'a> Model<'a> {
             present: nodes.clone(),
             cordoned: cluster.nodes_where(|node| node.spec.unschedulable),
             draining: cluster.no_nodes(),
+            advised: FxHashMap::default(),
             census,
             slots: Slots::new(cluster),
             sharers: Sharers::new(cluster),

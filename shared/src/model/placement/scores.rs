@@ -7,7 +7,7 @@ use super::Model;
 use super::census::{Matcher, Query};
 use crate::Text;
 use crate::model::cluster::{NodeId, PodId};
-use crate::objects::{Operator, Pod};
+use crate::objects::Pod;
 
 /// A number for each of the nodes that were asked about, in their order.
 type Points = Vec<i64>;
@@ -64,8 +64,7 @@ impl<'a> Model<'a> {
     fn by_spread(&mut self, pod: &'a Pod, nodes: &[NodeId]) -> Points {
         let mut points = vec![0; nodes.len()];
         for spread in pod.spec.topology_spread_constraints.iter().filter(|it| !it.is_required()) {
-            let mut matcher = Matcher::in_own_namespace(pod, spread.label_selector.as_ref());
-            matcher.narrow(pod, &spread.match_label_keys, Operator::In);
+            let matcher = Matcher::of_spread(pod, spread);
             let counts = self.counts(matcher, &spread.topology_key, nodes);
             let worst = counts.iter().flatten().max().map_or(0, |most| most + 1);
             points.iter_mut().zip(counts).for_each(|(sum, count)| *sum -= count.unwrap_or(worst));

@@ -9,12 +9,13 @@ use std::fmt;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-pub use self::status::{ClaimStatus, Downtime, Phase, Progress, Stage, Status};
+pub use self::status::{ClaimStatus, Condition, Downtime, Phase, Progress, Stage, Status};
 use super::{AccessMode, Kind, Meta, Quantity, Ref};
 use crate::Text;
 
 pub const GROUP_VERSION: &str = "voltopo.dev/v1alpha1";
 pub const KIND: &str = "VolumeMove";
+pub const MOST_MOVES: usize = 500;
 /// An eviction that is sent later than this before a window's end might arrive after it.
 const MARGIN: SignedDuration = SignedDuration::from_secs(3);
 

@@ -19,7 +19,8 @@ pub fn restart(model: &mut Model<'_>, id: PodId) -> Option<Fix> {
     let placement = model.place(id);
 
     // A StatefulSet leaves a stuck pod behind its template, and makes the next one from that.
-    let wishes = successor::changed_spec(cluster, pod).unwrap_or(&pod.spec);
+    let changed = successor::changed_spec(cluster, pod);
+    let wishes = changed.as_ref().unwrap_or(&pod.spec);
     let is_wish = |it: &Source<'_>| {
         matches!(it, Source::NodeSelector | Source::NodeAffinity | Source::Taint(..))
     };

@@ -174,7 +174,8 @@ impl Observation {
 /// A Deployment's newest pod, of those that do not run yet if there are any.
 fn successor<'a>(cluster: &Cluster<'a>, deployment: &Workload) -> Option<&'a Pod> {
     let owner = deployment.reference();
-    let pods = cluster.pods_of(&owner);
+    let pods = cluster.objects.pods.starting_with(&owner.namespace, &owner.name);
     pods.filter(|pod| pod.state() != PodState::Finished && !pod.metadata.is_terminating())
+        .filter(|pod| cluster.belongs_to(pod, &owner))
         .max_by_key(|pod| (pod.state() != PodState::Running, pod.metadata.creation_timestamp))
 }

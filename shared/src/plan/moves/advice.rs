@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use super::choice::{self, Need};
+use super::replicas::Siblings;
 use super::review::review_what_is_seen;
 use super::search::Search;
-use super::{By, Obstacle, Origin, Preferences, Transfer, Waivers, group};
+use super::{By, Obstacle, Origin, Preferences, Transfer, Waivers, group, stopping};
 use crate::diagnose::remedies::commands::comment;
 use crate::model::cloudnative_pg;
 use crate::model::cluster::{Cluster, NodeSet, PodId};
@@ -19,7 +20,7 @@ use crate::{Text, words};
 /// The command that makes a claim again with a class that would serve its pod: the one whose name
 /// it nearly has, or the default, or the only one. It is not for a claim that is to find data.
 pub(crate) fn other_class<'a>(
-    model: &Model<'a>,
+    model: &mut Model<'a>,
     placement: &Placement<'a>,
     claim: &Claim,
 ) -> Vec<Command> {
@@ -33,7 +34,7 @@ pub(crate) fn other_class<'a>(
     let (nodes, needs) = choice::needs_of(placement);
     let serves = |class: &&Text| {
         let preferences = &Preferences { class: Some((*class).clone()), ..Preferences::default() };
-        propose(model, preferences, &nodes, &needs).is_ok_and(|proposal| {
+        propose(model, None, preferences, &nodes, &needs).is_ok_and(|proposal| {
             matches!(&proposal.transfers[..], [only] if only.claim.name == *claim.name())
                 && proposal.refusal.is_none()
         })
@@ -71,15 +72,33 @@ struct Proposal {
     refusal: Option<Obstacle>,
 }
 
+/// Without a pod to rank them for, any of the nodes stands for the one that `move` will choose.
 fn propose<'a>(
-    model: &Model<'a>,
+    model: &mut Model<'a>,
+    ranked_for: Option<PodId>,
     preferences: &Preferences,
     nodes: &NodeSet,
     needs: &[Need<'a>],
 ) -> Result<Proposal, Obstacle> {
     let cluster = model.cluster;
     let choice = choice::choose(&Search { model, preferences, taken: &[] }, nodes.clone(), needs)?;
-    let found = choice.nodes.iter().find_map(|node| Some((node, choice.on(cluster, node, &[])?)));
+    let on = |node| Some((node, choice.on(cluster, node, &[])?));
+    let found = match ranked_for {
+        None => choice.nodes.iter().find_map(on),
+        Some(pod) => {
+            let others =
+                stopping::siblings(cluster, cluster.pod(pod), &[cluster.pod(pod)]).into_iter();
+            let siblings = Siblings::of(
+                model,
+                others.filter_map(|it| cluster.pod_id(it.namespace(), it.name())),
+            );
+            let ranked = siblings.rank(model, Some(pod), None, &choice.nodes, &cluster.no_nodes());
+            ranked
+                .into_iter()
+                .find_map(on)
+                .inspect(|(node, _)| _ = model.advised.insert(pod, *node))
+        }
+    };
     let Some((node, transfers)) = found else { return Ok(Proposal::default()) };
     let node = cluster.node(node).name().clone();
     let reviewed = review_what_is_seen(cluster, transfers.clone(), &node, &[], Waivers::default());
@@ -111,7 +130,10 @@ pub(crate) fn lines<'a>(
             _ => return Vec::new(),
         }
     }
-    let choose = |by| propose(model, &Preferences { by, ..Preferences::default() }, &nodes, &needs);
+    let ranked_for = is_simulated.then_some(placement.id);
+    let mut choose = |by| {
+        propose(model, ranked_for, &Preferences { by, ..Preferences::default() }, &nodes, &needs)
+    };
     let plain = Command::voltopo("move").on(pod);
     let command = |proposal: &Proposal| match is_simulated {
         true => to_its_place(cluster, &pod.reference(), &proposal.transfers, &proposal.node),

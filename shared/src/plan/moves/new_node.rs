@@ -137,6 +137,7 @@ fn add(cluster: &Cluster<'_>, grown: &mut Snapshot, pool: &NodePool, zone: &Text
     let stated = template.metadata.labels.cloned();
     let stated = stated.chain([(keys::NODE_POOL.into(), pool.name().clone())]);
     node.metadata.labels = stated.chain(moved).unique_by(|(key, _)| key.clone()).collect();
+    node.metadata.labels = Shape::of(cluster, pool).fitting(&node.metadata.labels);
     node.spec.taints.clone_from(&template.spec.taints);
     // Karpenter sizes the machine to the pod, and `suiting` asks whether the pool has one.
     let ample = |(key, _): (&Text, _)| (key.clone(), Quantity::from_units(1 << 50));

@@ -1,7 +1,5 @@
 //! Chooses one move after another, each on what those before it leave.
 
-use std::cmp::Reverse;
-
 use itertools::Itertools;
 
 use super::choice::{self, Need};
@@ -116,29 +114,20 @@ impl<'a> Planner<'a> {
         Ok(Some((node, proposal)))
     }
 
-    /// Best first. Where only the class changes, the data stay `near`. Otherwise the pod has its say,
-    /// and then replicas and load are spread.
     pub fn ranked(
         &mut self,
         problem: &Problem<'a>,
         nodes: &NodeSet,
         near: &NodeSet,
     ) -> Vec<NodeId> {
-        let (cluster, pod, mut nodes) =
-            (self.model.cluster, problem.pod, nodes.iter().collect_vec());
-        let home = pod.and_then(|pod| self.model.location(pod));
-        let siblings = pod.map(|pod| self.replicas.siblings(&self.model, pod)).unwrap_or_default();
-        let scores = pod.map(|pod| self.model.scores(pod, &nodes)).unwrap_or_default();
-        nodes.sort_by_cached_key(|&node| {
-            let is_new = new_node::is_new(cluster.node(node));
-            // Pods share a node that has to be added for as long as they can.
-            let load = if is_new { 0 } else { self.model.pods_on(node).len() };
-            let staying = (Some(node) != home, !near.contains(node));
-            let spreading =
-                (Reverse(scores.get(&node).copied()), siblings.near(cluster, node), load);
-            (is_new, Some(node) != problem.favourite, staying, spreading)
-        });
-        nodes
+        let siblings = problem.pod.map(|pod| self.replicas.siblings(&self.model, pod));
+        siblings.unwrap_or_default().rank(
+            &mut self.model,
+            problem.pod,
+            problem.favourite,
+            nodes,
+            near,
+        )
     }
 
     fn charge_classes(&mut self, proposal: &ProvedMove) -> Result<(), Obstacle> {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::ProvedMove;
+use super::{ProvedMove, new_node};
 use crate::Text;
 use crate::model::cloudnative_pg;
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
@@ -110,20 +110,48 @@ impl Replicas {
     }
 
     pub fn siblings<'a>(&self, model: &Model<'a>, pod: PodId) -> Siblings<'a> {
-        let cluster = model.cluster;
-        let others = self.0.get(&cluster.owner_of(cluster.pod(pod))).into_iter().flatten();
-        let mut siblings = Siblings::default();
-        for node in others.filter(|it| **it != pod).filter_map(|it| model.location(*it)) {
+        let others =
+            self.0.get(&model.cluster.owner_of(model.cluster.pod(pod))).into_iter().flatten();
+        Siblings::of(model, others.copied().filter(|it| *it != pod))
+    }
+}
+
+impl<'a> Siblings<'a> {
+    pub fn of(model: &Model<'a>, pods: impl Iterator<Item = PodId>) -> Self {
+        let mut siblings = Self::default();
+        for node in pods.filter_map(|it| model.location(it).or(model.advised.get(&it).copied())) {
             *siblings.on_node.entry(node).or_default() += 1;
-            if let Some(zone) = cluster.node(node).zone() {
+            if let Some(zone) = model.cluster.node(node).zone() {
                 *siblings.in_zone.entry(zone).or_default() += 1;
             }
         }
         siblings
     }
-}
 
-impl Siblings<'_> {
+    /// Some nodes for their `pod`, best first. Where only the class changes, the data stay `near`.
+    /// Otherwise the pod has its say, and then replicas and load are spread.
+    pub fn rank(
+        &self,
+        model: &mut Model<'_>,
+        pod: Option<PodId>,
+        favourite: Option<NodeId>,
+        nodes: &NodeSet,
+        near: &NodeSet,
+    ) -> Vec<NodeId> {
+        let (cluster, mut nodes) = (model.cluster, nodes.iter().collect_vec());
+        let home = pod.and_then(|pod| model.location(pod));
+        let scores = pod.map(|pod| model.scores(pod, &nodes)).unwrap_or_default();
+        nodes.sort_by_cached_key(|&node| {
+            let is_new = new_node::is_new(cluster.node(node));
+            // Pods share a node that has to be added for as long as they can.
+            let load = if is_new { 0 } else { model.pods_on(node).len() };
+            let staying = (Some(node) != home, !near.contains(node));
+            let spreading = (Reverse(scores.get(&node).copied()), self.near(cluster, node), load);
+            (is_new, Some(node) != favourite, staying, spreading)
+        });
+        nodes
+    }
+
     fn count(&self, zone: &Text) -> usize {
         self.in_zone.get(zone).copied().unwrap_or_default()
     }

@@ -67,6 +67,9 @@ pub struct ProvedMove {
     /// The budgets that will refuse an eviction until someone relaxes them.
     #[serde(skip)]
     pub shut_budgets: Vec<Ref>,
+    /// Its claims that only a template has made, so that no tool applies them.
+    #[serde(skip)]
+    pub templated: Vec<Ref>,
     pub caveats: Vec<String>,
     /// Whether a pod will have no usable node, as only a move back may leave it.
     #[serde(skip)]
@@ -157,6 +160,11 @@ pub(super) fn review_what_is_seen(
         switchover: stop.switchover,
         quota: None,
         shut_budgets: stop.shut,
+        templated: claims
+            .iter()
+            .filter(|it| cluster.is_only_from_a_template(it))
+            .map(|it| it.reference())
+            .collect(),
         caveats: caveats.into_iter().unique().collect(),
         strands: false,
     })
@@ -188,7 +196,7 @@ fn to_be_added(cluster: &Cluster<'_>, node: &Node, transfers: &[Transfer]) -> Op
 
 /// No pod keeps the node between the eviction and the swap.
 fn guard(cluster: &Cluster<'_>, node: &Node) -> Option<&'static str> {
-    if node.label(keys::NODE_POOL).is_some() {
+    if node.is_karpenters() {
         return Some(keys::DO_NOT_DISRUPT);
     }
     let mut maps = cluster.objects.config_maps.iter();

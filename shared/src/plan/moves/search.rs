@@ -111,10 +111,14 @@ impl<'a> Search<'_, 'a> {
             candidate.nodes &= &cluster.within_all([served].into_iter().chain(roomy));
             return;
         }
-        // The new claim names its volume, and so needs no selector.
+        // The new claim names its volume, and so needs no selector. No driver would apply the
+        // attributes of another class.
         let mut wanted = candidate.claim.clone();
         wanted.spec.resources.requests = [("storage".into(), size)].into_iter().collect();
         (wanted.spec.access_modes, wanted.spec.selector) = (candidate.access_modes.clone(), None);
+        if !candidate.change(cluster).keeps_class() {
+            wanted.spec.volume_attributes_class_name = Text::EMPTY;
+        }
         let fits = |volume: &&Volume| {
             mismatches(volume, &wanted).next().is_none()
                 && !self.taken.contains(volume.name())

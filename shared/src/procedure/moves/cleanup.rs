@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::Move;
 use super::{Disk, Flow, Part, delete, patch};
-use crate::keys;
 use crate::objects::Kind;
 use crate::procedure::raw;
 use crate::procedure::volume::{self, Binding, POLICY, RETAIN};
@@ -67,7 +66,7 @@ impl Part<'_> {
 
     /// Takes our marks off a volume and gives it a policy, but only while its claim stays.
     fn give_back(self, disk: &Disk, found: &Value, policy: &str) -> Flow {
-        let mut back = json!({"metadata": {"labels": {keys::MOVE: null}, "annotations": {keys::FORMER_POLICY: null}}});
+        let mut back = volume::unmarked();
         let is_ours = volume::is_retained(found)
             && !disk.keeps_retain
             && volume::is_their_policy(found, disk.declared_retain) != Some(true);

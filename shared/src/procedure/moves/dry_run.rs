@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::hold::has_node;
+use super::switchover::SWITCHING;
 use super::{Flow, Halt, Move, MoveView, Part, manifests};
 use crate::objects::{Kind, Ref};
-use crate::procedure::{ObjectVersion, Request, Seen, Unread, Write, volume};
+use crate::procedure::{ObjectVersion, Request, Seen, Unread, Write, raw, volume};
 
 type Writes = Vec<(Ref, Request)>;
 
@@ -40,6 +41,18 @@ impl MoveView<'_> {
             let running = self.seen.get(name)?.filter(|pod| has_node(pod));
             writes
                 .extend(running.map(|pod| (name.clone(), Request::Evict(ObjectVersion::of(pod)))));
+        }
+        if let Some((guard, node)) =
+            self.record.guard.as_ref().zip(self.node(self.record.node_name())?)
+        {
+            let request = Request::Patch(ObjectVersion::of(node), self.guarded(guard));
+            writes.push((raw::reference(Kind::Node, node), request));
+        }
+        if let Some(name) = &self.record.switchover
+            && let Some(database) = self.seen.get(name)?
+        {
+            let status = json!({"status": {"phase": SWITCHING}});
+            writes.push((name.clone(), Request::PatchStatus(ObjectVersion::of(database), status)));
         }
         writes.extend(self.parts().flat_map(Part::replacement));
         Ok(writes)

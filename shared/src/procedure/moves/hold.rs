@@ -14,7 +14,11 @@ impl<'a> MoveView<'a> {
     /// A replica can have failed while the move was being prepared.
     pub(super) fn await_stand_in(self) -> Flow {
         for name in &self.record.stand_ins {
-            if self.seen.get(name)?.is_some_and(|pod| is_ready(pod) && !raw::is_terminating(pod)) {
+            if self
+                .seen
+                .get(name)?
+                .is_some_and(|pod| raw::is_ready(pod) && !raw::is_terminating(pod))
+            {
                 return Ok(());
             }
         }
@@ -180,9 +184,4 @@ pub(super) fn has_node(pod: &Value) -> bool {
 
 pub(super) fn is_finished(pod: &Value) -> bool {
     matches!(raw::text(&pod["status"]["phase"]), "Succeeded" | "Failed")
-}
-
-pub(super) fn is_ready(pod: &Value) -> bool {
-    raw::items(&pod["status"]["conditions"])
-        .any(|it| it["type"] == "Ready" && it["status"] == "True")
 }

@@ -59,9 +59,11 @@ impl<'a> MoveView<'a> {
             return Ok(());
         }
         let name = raw::reference(Kind::Node, node);
-        let guarded =
-            json!({"metadata": {"annotations": {guard.as_str(): "true", self.mark(): "true"}}});
-        patch(&name, node, guarded, format!("keep {name} from being removed"))
+        patch(&name, node, self.guarded(guard), format!("keep {name} from being removed"))
+    }
+
+    pub(super) fn guarded(self, guard: &str) -> Value {
+        json!({"metadata": {"annotations": {guard: "true", self.mark(): "true"}}})
     }
 
     /// The last move to leave a node takes the guard along.
@@ -89,7 +91,7 @@ impl<'a> MoveView<'a> {
     }
 
     /// A node that exists, and is staying.
-    fn node(self, name: &str) -> Flow<Option<&'a Value>> {
+    pub(super) fn node(self, name: &str) -> Flow<Option<&'a Value>> {
         if name.is_empty() {
             return Ok(None);
         }

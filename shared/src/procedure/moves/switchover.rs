@@ -3,13 +3,12 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::hold::is_ready;
 use super::{Failure, Flow, MoveView, fail, wait, write};
 use crate::model::cloudnative_pg;
 use crate::objects::{Kind, Object, Ref};
 use crate::procedure::{ObjectVersion, Request, Wait, raw};
 
-const SWITCHING: &str = "Switchover in progress";
+pub(super) const SWITCHING: &str = "Switchover in progress";
 
 impl MoveView<'_> {
     /// Holds once the former primary is a ready replica. To stop it while it rewinds could spoil it.
@@ -26,7 +25,8 @@ impl MoveView<'_> {
         let mut is_over =
             status["currentPrimary"] == status["targetPrimary"] && status["phase"] != SWITCHING;
         for name in &self.record.pods {
-            is_over &= self.seen.get(name)?.is_none_or(|pod| is_ready(pod) && !is_primary(pod));
+            is_over &=
+                self.seen.get(name)?.is_none_or(|pod| raw::is_ready(pod) && !is_primary(pod));
         }
         if is_over { Ok(()) } else { wait(Wait::Switchover(database.clone())) }
     }
@@ -36,7 +36,7 @@ impl MoveView<'_> {
         let mut ready = Vec::new();
         for name in &self.record.stand_ins {
             ready.extend(
-                self.seen.get(name)?.filter(|pod| is_ready(pod) && !raw::is_terminating(pod)),
+                self.seen.get(name)?.filter(|pod| raw::is_ready(pod) && !raw::is_terminating(pod)),
             );
         }
         let newest =

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::model::cluster::{Cluster, PodId};
-use crate::model::placement::{Binding, Model, mismatches};
+use crate::model::placement::{Binding, Model, best_match};
 use crate::objects::{Claim, Class, Object, Resource, StoragePhase, Volume};
 use crate::whatif::provisioner::{bind, provision};
 use crate::{Locality, Text, words};
@@ -23,7 +23,7 @@ pub(super) fn bind_immediate(before: &Cluster<'_>, after: &Cluster<'_>) -> Vec<O
     let open = |cluster: &Cluster<'_>| -> Vec<Volume> {
         let unbound =
             cluster.objects.volumes.iter().filter(|it| it.phase() == StoragePhase::Available);
-        unbound.cloned().sorted_by_key(Volume::size).collect()
+        unbound.cloned().collect()
     };
     let (open_before, open_after) = (open(before), open(after));
     let (mut taken, mut bound) = (FxHashSet::default(), Vec::new());
@@ -50,14 +50,7 @@ fn volume_for<'v>(
     open: impl Iterator<Item = &'v Volume>,
 ) -> Option<Volume> {
     let Binding::Immediate { class, .. } = Binding::of_claim(cluster, claim) else { return None };
-    let class_name = claim.class_name().or(class.map(Resource::name)).map_or("", Text::as_str);
-    let wanted = &claim.spec.volume_name;
-    let fits = |volume: &&Volume| {
-        (wanted.is_empty() || volume.name() == wanted)
-            && volume.class_name() == class_name
-            && mismatches(volume, claim).next().is_none()
-    };
-    let existing = open.filter(fits).min_by_key(|volume| !volume.is_reserved_for(claim));
+    let (existing, wanted) = (best_match(claim, class, open), &claim.spec.volume_name);
     existing.cloned().or_else(|| new_volume(cluster, claim, class.filter(|_| wanted.is_empty())?))
 }
 

@@ -6,11 +6,12 @@ use itertools::Itertools;
 
 use super::POOL_DROPS_ZONE;
 use crate::diagnose::analysis::{Data, Finding};
-use crate::diagnose::finding::Fix;
+use crate::diagnose::overview::Place;
+use crate::diagnose::rules::node_pool_drops_zone::way_out;
 use crate::model::cluster::Cluster;
 use crate::model::growth::Pools;
 use crate::model::placement::Model;
-use crate::objects::{Ref, Resource, StoragePhase, Volume, kubectl};
+use crate::objects::{Ref, Resource, StoragePhase, Volume};
 use crate::words;
 
 pub(super) fn abandoned(before: &Model<'_>, after: &Model<'_>) -> Vec<Finding> {
@@ -33,8 +34,8 @@ fn finding(cluster: &Cluster<'_>, pool: Ref, volumes: &[&Volume]) -> Finding {
         words::listed(places.map(|place| place.to_string()).unique()),
         words::listed(&claims)
     );
-    let summary = "keep that zone in the pool, or move the volumes out of it first";
-    let fix = Fix::manual(summary, [kubectl("get", &pool, &["-o", "yaml"])]);
+    let zones = volumes.iter().flat_map(|it| Place::of(cluster, it).zones);
+    let fix = way_out(&pool, zones.unique().exactly_one().ok().as_ref());
     let finding = Finding::new(pool, message, Data::intact(), fix).affecting(claims);
     Finding { rule: POOL_DROPS_ZONE, ..finding }
 }

@@ -9,7 +9,7 @@ use voltopo_tests::{Program, fixture, objects, read_objects};
 
 use super::helm;
 
-fn rendered(values: &[&str]) -> Result<Vec<Value>> {
+pub fn rendered(values: &[&str]) -> Result<Vec<Value>> {
     let template = helm("template voltopo -n ops --kube-version 1.30.0", values)?;
     let mut all = objects(&template.run()?.expect_code(0)?.stdout)?;
     all.retain(|object| !object.is_null());

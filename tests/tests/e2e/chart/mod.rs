@@ -2,6 +2,7 @@
 
 mod controller;
 mod files;
+mod moves;
 
 use std::path::PathBuf;
 

@@ -309,3 +309,11 @@ fn a_plan_is_a_ticket_and_a_manifest() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn the_node_that_is_left_may_be_named_as_kubectl_lists_it() -> Result<()> {
+    let of = |flags| anyhow::Ok(plan(TWO_ZONES, &[], flags)?.stdout);
+    assert_eq!(of("--from-node node/node-a -o json")?, of("--from-node node-a -o json")?);
+    assert!(of("--from-node node/node-a")?.contains("pvc/"));
+    Ok(())
+}

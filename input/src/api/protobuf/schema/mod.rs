@@ -110,6 +110,7 @@ const POD_SPEC: Type = message! {
         1 key: Text, 2 operator: Text, 3 value: Text, 4 effect: Text, 5 tolerationSeconds: Int,
     }),
     25 priority: Int,
+    29 runtimeClassName: Text,
     32 overhead: RESOURCES,
     33 topologySpreadConstraints: List(&message! {
         1 maxSkew: Int,

@@ -41,7 +41,9 @@ impl Script {
                 let answer = match script.iter().position(|(words, _)| request.contains(words)) {
                     Some(index) => script.remove(index).1,
                     None if request.contains("watch=true") => "HTTP/1.1 200 OK\r\n\r\n".to_owned(),
-                    None => reply("200 OK", r#"{"gitVersion": "v1.34.3", "items": []}"#),
+                    None => {
+                        reply("200 OK", r#"{"gitVersion": "v1.34.3", "metadata": {}, "items": []}"#)
+                    }
                 };
                 log.lock().unwrap().push(request);
                 socket.write_all(answer.trim_end_matches(HANG_UP).as_bytes()).ok();

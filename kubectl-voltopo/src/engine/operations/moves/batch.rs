@@ -14,9 +14,10 @@ use voltopo::procedure::Goal;
 use voltopo::procedure::moves::Move;
 
 use super::hooks::MoveHooks;
-use super::{MoveSettings, delete_snapshots, preflight, record};
+use super::{MoveSettings, preflight, record};
 use crate::engine::journal::{self, Entry, Lock, State};
 use crate::engine::live_cluster::off_thread;
+use crate::engine::operations::prune::delete_snapshots;
 use crate::engine::outcome::Listener;
 use crate::engine::run::Run;
 use crate::engine::runner::{End, drive};
@@ -222,8 +223,14 @@ async fn mark_undone(run: &mut Run<'_>) -> Result<(), Error> {
     let mut undone = run.lock.journal.entry(id).await?;
     undone.state = State::Undone;
     run.lock.save(&mut undone).await?;
-    let snapshots = undone.relocation.as_ref().map(Move::kept);
-    delete_snapshots(run, &snapshots.unwrap_or_default()).await
+    let snapshots = undone.relocation.as_ref().map(Move::kept).unwrap_or_default();
+    if snapshots.is_empty() {
+        return Ok(());
+    }
+    // The entry of a move holds no steps.
+    let mut sweep = Run::fresh(run.cluster, run.lock, run.listener);
+    let deleted = delete_snapshots(&mut sweep, &snapshots).await;
+    deleted.and(sweep.close().await)
 }
 
 impl Task<'_> {

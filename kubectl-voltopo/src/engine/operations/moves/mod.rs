@@ -11,7 +11,6 @@ use voltopo::Snapshot;
 use voltopo::objects::{Kind, Ref};
 use voltopo::plan::fixes::unread_required_kinds;
 use voltopo::plan::moves::{Plan, ProvedMove, Refusal};
-use voltopo::procedure::{self, ObjectVersion, Write};
 
 pub(super) use self::batch::{Batch, Task};
 pub use self::settings::{MoveSettings, PartOf};
@@ -141,24 +140,6 @@ pub(super) async fn dry_run(
         });
     }
     Ok(outcomes.into())
-}
-
-/// A snapshot, and the class that its move may have made for it under the same name.
-pub(super) fn with_own_class(snapshot: &Ref) -> [Ref; 2] {
-    [snapshot.clone(), Ref::cluster_scoped(Kind::VolumeSnapshotClass, &snapshot.name)]
-}
-
-/// For those that outlast their move.
-pub(super) async fn delete_snapshots(run: &mut Run<'_>, snapshots: &[Ref]) -> Result<(), Error> {
-    let api = &run.cluster.api;
-    for object in snapshots.iter().flat_map(with_own_class) {
-        let Some(found) = api.find(&object).await? else { continue };
-        let version = ObjectVersion::of(&found);
-        let request = procedure::Request::Delete(version.clone());
-        api.write(&Write { object: object.clone(), request, summary: None }).await?;
-        run.wrote(&object, &version.uid, &format!("delete {object}")).await;
-    }
-    Ok(())
 }
 
 /// The moves in groups that share no workload and no tight quota, each with its place in the plan.

@@ -14,7 +14,9 @@ pub(super) async fn conflicting_manager(
     api: &Api,
     proposal: &ProvedMove,
 ) -> Result<Option<Obstacle>, Error> {
-    for transfer @ Transfer { claim, .. } in &proposal.claims {
+    for transfer @ Transfer { claim, .. } in
+        proposal.claims.iter().filter(|it| !proposal.templated.contains(&it.claim))
+    {
         let Some(found) = api.find(claim).await? else { continue };
         let mut spec = raw::merged(&transfer.claim_spec(), &json!({"volumeName": ""}));
         spec.as_object_mut()

@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::{LimitRange, ResourceQuota};
 use kube::core::Request;
 use serde_json::Value;
 use voltopo::keys;
-use voltopo::objects::{Kind, Object, Ref};
+use voltopo::objects::{Kind, Ref};
 use voltopo::plan::moves::{Method, ProvedMove, Transfer};
 use voltopo::procedure::moves::manifests::{self, helper_resources};
 use voltopo::procedure::moves::{ClaimMove, Disk, Expected, Move, Rehearsal};
@@ -50,7 +50,7 @@ pub(super) async fn record(
     let mut ready = 0;
     for name in &proposal.pods {
         let pod = api.find(name).await?.unwrap_or_default();
-        ready += usize::from(is_ready(&pod));
+        ready += usize::from(raw::is_ready(&pod));
         let controller = controller_of(name, &pod).filter(|it| !record.controllers.contains(it));
         record.controllers.extend(controller);
     }
@@ -125,10 +125,6 @@ async fn claim_move(api: &Api, transfer: &Transfer) -> Result<ClaimMove, Error> 
         Disk { policy: former.unwrap_or(RETAIN).to_owned(), ..Disk::of(&kept) }
     });
     Ok(ClaimMove { new, ..ClaimMove::new(transfer.clone(), claim, old) })
-}
-
-fn is_ready(pod: &Value) -> bool {
-    matches!(Kind::Pod.decode_value(pod), Ok(Object::Pod(pod)) if pod.is_ready())
 }
 
 fn controller_of(name: &Ref, pod: &Value) -> Option<Ref> {

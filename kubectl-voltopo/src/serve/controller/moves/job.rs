@@ -13,8 +13,8 @@ use voltopo::procedure::Goal;
 
 use crate::engine::journal::{self, Entry};
 use crate::engine::{
-    Consent, Engine, Error, Intent, MoveSettings, PartOf, Plan, Planned, Progress, Receipt,
-    Resumption, Subject, Verdict,
+    Consent, Engine, Error, Intent, PartOf, Plan, Planned, Progress, Receipt, Resumption, Subject,
+    Verdict,
 };
 use crate::serve::controller::log;
 use crate::view::note;
@@ -104,14 +104,12 @@ impl Job {
         if orders.is_empty() {
             return Ok(Receipt::default());
         }
-        let mut setbacks = self.engine.setbacks(&self.request.spec.moves, entries).await?;
-        setbacks.extend(failures);
-        let part_of = PartOf::Request(self.request.identity());
-        let settings = MoveSettings {
-            has_own_image: true,
-            setbacks,
-            ..MoveSettings::of(&self.request.spec, self.image.clone(), part_of)
-        };
+        let (part_of, image) = (PartOf::Request(self.request.identity()), self.image.clone());
+        let mut settings =
+            self.engine.going_on(&self.request.spec, image, part_of, entries).await?;
+        // Nobody is there to say that a move which has failed is to be tried again.
+        settings.setbacks.extend(failures);
+        settings.has_own_image = true;
         // A refusal is for good, so it must not rest on a watch that lags.
         let snapshot = self.engine.read().await?;
         let intent = Intent::Approved(snapshot.clone(), orders.clone(), settings);

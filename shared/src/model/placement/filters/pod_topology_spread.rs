@@ -10,7 +10,7 @@ use crate::model::expand;
 use crate::model::placement::census::{Matcher, Query};
 use crate::model::placement::memo::REMEMBERED;
 use crate::model::placement::{Model, Placement, Source};
-use crate::objects::{Operator, Pod, Resource, SpreadConstraint, Taint};
+use crate::objects::{Pod, Resource, SpreadConstraint, Taint};
 
 pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
     let (cluster, pod) = (model.cluster, placement.pod);
@@ -22,8 +22,7 @@ pub(super) fn filter<'a>(model: &mut Model<'a>, placement: &mut Placement<'a>) {
         let counted_on = eligible(model, pod, spread, keyed.clone());
         let key = &spread.topology_key;
         let mut allows = cluster.labelled(key);
-        let mut matcher = Matcher::in_own_namespace(pod, spread.label_selector.as_ref());
-        matcher.narrow(pod, &spread.match_label_keys, Operator::In);
+        let matcher = Matcher::of_spread(pod, spread);
         if matcher.selects_all() {
             allows -= &tipped_by_nominees(model, pod, spread, &counted_on);
         } else {

@@ -111,17 +111,17 @@ impl Blueprint<'_> {
         let (claim, transfer) = (self.claim, &self.claim.transfer);
         let mut annotations = Value::from_iter(BINDING_ANNOTATIONS.map(|key| (key, Value::Null)));
         let name = claim.new.as_ref().map(|disk| &disk.name);
-        let mut spec = json!({"accessModes": transfer.access_modes, "volumeName": name});
-        if transfer.is_resized {
-            spec["resources"] = json!({"requests": {"storage": transfer.size}});
-        }
+        let mut spec = transfer.claim_spec();
+        spec["volumeName"] = json!(name);
         if claim.changes_class() {
             annotations[keys::BETA_CLASS] = Value::Null;
-            spec["storageClassName"] = json!(transfer.class);
             if transfer.recipe.drops_attributes_class || transfer.method.is_back() {
                 let own = volume.map(|volume| &volume["spec"]["volumeAttributesClassName"]);
                 spec["volumeAttributesClassName"] = json!(own);
             }
+        } else {
+            // It may name its class by the annotation, or name none.
+            spec["storageClassName"] = claim.original["spec"]["storageClassName"].clone();
         }
         let owners = Some(owners).filter(|owners| !owners.is_empty());
         let metadata =

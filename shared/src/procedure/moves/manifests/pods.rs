@@ -1,13 +1,13 @@
 //! A copy's helpers, and the pod for which Karpenter adds a node.
 
+use itertools::iproduct;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Blueprint, Move, name, object};
 use crate::keys;
 use crate::model::placement::beyond_containers;
-use crate::objects::PodSpec;
-use crate::objects::{Kind, Ref};
+use crate::objects::{Kind, PodSpec, Ref, Resources};
 use crate::plan::moves::NewNode;
 use crate::procedure::raw;
 
@@ -101,14 +101,14 @@ pub fn placeholder_name(record: &Move) -> Ref {
 /// A pod that asks for what the `real` one does, in the zone where that cannot go yet.
 pub fn placeholder(record: &Move, NewNode { pool, zone, .. }: &NewNode, real: &Value) -> Value {
     let real = &real["spec"];
-    let rest = PodSpec::deserialize(real).ok().map(|spec| beyond_containers(&spec));
-    let rest = rest.filter(|it| !it.is_empty()).map(|it| json!({"requests": it, "limits": it}));
-    let sizes = raw::items(&real["containers"]).map(|container| &container["resources"]);
-    let mut sizes = Vec::from_iter(sizes.chain(&rest));
-    if sizes.is_empty() {
-        sizes.push(&record.helper_resources);
+    let sizes = raw::items(&real["containers"]).map(|container| container["resources"].clone());
+    let mut sizes = Vec::from_iter(sizes);
+    match (sizes.first_mut(), PodSpec::deserialize(real)) {
+        (Some(first), Ok(spec)) => enlarge(first, &beyond_containers(&spec)),
+        (Some(_), Err(_)) => {}
+        (None, _) => sizes.push(record.helper_resources.clone()),
     }
-    let container = |(index, resources): (usize, &Value)| {
+    let container = |(index, resources): (usize, Value)| {
         json!({
             "name": format!("room-{index}"),
             "image": record.image,
@@ -129,6 +129,17 @@ pub fn placeholder(record: &Move, NewNode { pool, zone, .. }: &NewNode, real: &V
         "tolerations": if real.is_null() { &anywhere } else { &real["tolerations"] },
     });
     pod(record, &placeholder_name(record), &spec)
+}
+
+/// Only CPU and memory are commonly asked for without a limit.
+fn enlarge(resources: &mut Value, more: &Resources) {
+    for ((name, amount), part) in iproduct!(more.iter(), ["requests", "limits"]) {
+        let own = &resources[part][name.as_str()];
+        if part == "requests" || !own.is_null() || !matches!(name.as_str(), "cpu" | "memory") {
+            let sum = raw::quantity(own) + *amount;
+            *resources = raw::merged(resources, &json!({part: {name.as_str(): sum}}));
+        }
+    }
 }
 
 fn pod(record: &Move, name: &Ref, spec: &Value) -> Value {

@@ -55,6 +55,12 @@ impl Way for BySnapshot {
         if self.snapshot_class.is_none() {
             made.push((blueprint.own(Kind::VolumeSnapshotClass), blueprint.snapshot_class()));
         }
+        if part.claim.transfer.recipe.tries_attaching && part.claim.rehearsal == Rehearsal::Due {
+            made.push((
+                blueprint.own(Kind::VolumeAttachment),
+                blueprint.attachment(&part.staging().name),
+            ));
+        }
         if let Some(handle) = &part.claim.transfer.recipe.twin {
             made.push((blueprint.twin_name(Kind::PersistentVolume), blueprint.twin_volume(handle)));
         }

@@ -4,14 +4,13 @@ use std::cell::OnceCell;
 
 use itertools::iproduct;
 
-use crate::drivers::{Holders, Profile, Settings};
+use crate::drivers::{self, Holders, Profile, Settings};
 use crate::model::cluster::{Cluster, NodeSet};
-use crate::objects::{Labels, Volume};
-use crate::whatif::nodes::names_itself;
+use crate::objects::Volume;
 use crate::{Locality, keys};
 
 /// Where a volume's data is.
-pub(super) enum Copies {
+pub enum Copies {
     /// Off the nodes, on a network disk or a share.
     Elsewhere,
     /// Each of these nodes has all of it.
@@ -22,7 +21,7 @@ pub(super) enum Copies {
     Unknown,
 }
 
-pub(super) struct Locator<'a> {
+pub struct Locator<'a> {
     cluster: &'a Cluster<'a>,
     /// The nodes on whose own disks Rook runs Ceph.
     ceph_nodes: OnceCell<NodeSet>,
@@ -86,21 +85,20 @@ impl<'a> Locator<'a> {
 }
 
 /// How many copies a volume was made with, if that is said.
-pub(super) fn count(cluster: &Cluster<'_>, volume: &Volume) -> Option<usize> {
+pub fn count(cluster: &Cluster<'_>, volume: &Volume) -> Option<usize> {
     let counts = cluster.driver_of_volume(volume)?.profile.replication.as_ref()?.counts;
     let mut stated = iproduct!(settings(cluster, volume), counts);
     stated.find_map(|(settings, key)| settings.get(key)?.parse().ok())
 }
 
-/// A volume's attributes, and then its class's parameters.
+/// A volume's attributes, and then the parameters that it was made with.
 fn settings<'a>(cluster: &Cluster<'a>, volume: &'a Volume) -> impl Iterator<Item = Settings<'a>> {
-    let class = cluster.objects.classes.named(volume.class_name());
-    let attributes = volume.spec.csi.iter().map(|csi| &csi.volume_attributes);
-    attributes.chain(class.map(|it| &it.parameters)).map(Labels::settings)
+    let attributes = volume.spec.csi.iter().map(|csi| csi.volume_attributes.settings());
+    attributes.chain([cluster.made_with(volume)])
 }
 
 /// Whether a volume names no node, and on each means a folder or a disk of that node's own.
-pub(super) fn is_on_each_node(volume: &Volume) -> bool {
+pub fn is_on_each_node(volume: &Volume) -> bool {
     // The local-path provisioner leaves the affinity out only on a shared file system.
     let maker = volume.metadata.annotations.get(keys::PROVISIONED_BY);
     let is_folder =
@@ -109,7 +107,7 @@ pub(super) fn is_on_each_node(volume: &Volume) -> bool {
         .spec
         .csi
         .as_ref()
-        .is_some_and(|it| it.volume_handle.starts_with(crate::drivers::LOCAL_HANDLE));
+        .is_some_and(|it| it.volume_handle.starts_with(drivers::LOCAL_HANDLE));
     volume.affinity().is_none() && (is_folder || is_disk)
 }
 
@@ -119,6 +117,6 @@ fn names_each(cluster: &Cluster<'_>, volume: &Volume, nodes: &NodeSet) -> bool {
     !nodes.is_empty()
         && nodes.iter().map(|node| cluster.node(node)).all(|node| {
             let mut values = requirements().flat_map(|it| &it.values);
-            values.any(|value| names_itself(node, value))
+            values.any(|value| node.is_called(value))
         })
 }
