@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 /// Both helpers and their steering must have the same.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// How often each stream says something, so that nothing on the way takes it for idle.
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A stream that says nothing for this long is broken.
@@ -69,7 +69,6 @@ pub struct Status {
     pub progress: Progress,
     pub passed: Option<(Pass, Report)>,
     /// What the receiver has gone without up to that pass, each with a path that has it.
-    #[serde(default)]
     pub dropped: BTreeMap<Feature, String>,
     pub failure: Option<Failure>,
 }

@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use itertools::Itertools;
 use voltopo::model::cluster::Cluster;
 use voltopo::objects::{Claim, Command, Kind, Quantity, Ref, Resource};
@@ -152,10 +152,9 @@ impl Args {
                 match self.claim.as_deref().filter(|_| target.kind != Kind::PersistentVolumeClaim) {
                     Some(name) if let Some(named) = own.remove(name) => named,
                     Some(name) => bail!("{object} has no volume {name}; it has {names}"),
-                    None if own.len() > 1 => {
-                        bail!("{object} has the volumes {names}; say which with --claim")
-                    }
-                    None => own.into_values().flatten().collect(),
+                    None => Cluster::main_claims(own).into_iter().exactly_one().map_err(|_| {
+                        anyhow!("{object} has the volumes {names}; say which with --claim")
+                    })?,
                 },
             );
         }

@@ -27,7 +27,7 @@ pub fn only_claim<'a>(cluster: &Cluster<'a>, object: &Ref) -> Result<&'a Claim> 
 }
 
 fn claims_of<'a>(cluster: &Cluster<'a>, object: &Ref) -> Vec<&'a Claim> {
-    cluster.claims_by_name(object).into_values().flatten().collect()
+    Cluster::main_claims(cluster.claims_by_name(object)).concat()
 }
 
 fn places(cluster: &Cluster<'_>, object: &Ref) -> Result<Menu> {

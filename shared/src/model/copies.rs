@@ -1,7 +1,5 @@
 //! Whether a volume's bytes are on the nodes' own disks, and on which.
 
-use std::cell::OnceCell;
-
 use itertools::iproduct;
 
 use crate::drivers::{self, Holders, Profile, Settings};
@@ -21,73 +19,49 @@ pub enum Copies {
     Unknown,
 }
 
-pub struct Locator<'a> {
-    cluster: &'a Cluster<'a>,
-    /// The nodes on whose own disks Rook runs Ceph.
-    ceph_nodes: OnceCell<NodeSet>,
-}
-
-impl<'a> Locator<'a> {
-    pub fn new(cluster: &'a Cluster<'a>) -> Self {
-        Self { cluster, ceph_nodes: OnceCell::new() }
+pub fn locate(cluster: &Cluster<'_>, volume: &Volume) -> Copies {
+    let replicas = cluster.longhorn_name(volume).and_then(|name| cluster.replicas.get(name));
+    if let Some(nodes) = replicas {
+        return Copies::On(cluster.nodes_named(nodes.iter().copied()));
+    } else if let Some(node) = cluster.strict_home(volume) {
+        return Copies::On(cluster.nodes_named([node]));
+    } else if is_on_each_node(volume) {
+        let nodes =
+            cluster.nodes_named(cluster.pods_of_volume(volume).map(|pod| &pod.spec.node_name));
+        return if nodes.is_empty() {
+            Copies::Among(cluster.reach(volume))
+        } else {
+            Copies::On(nodes)
+        };
     }
-
-    fn ceph_nodes(&self) -> &NodeSet {
-        self.ceph_nodes.get_or_init(|| {
-            let stores = self.cluster.pods().filter(|(_, pod)| {
-                let labels = &pod.metadata.labels;
-                labels.has("app", "rook-ceph-osd") && !labels.has("portable", "true")
-            });
-            self.cluster.nodes_named(stores.map(|(_, pod)| &pod.spec.node_name))
-        })
-    }
-
-    pub fn copies(&self, volume: &Volume) -> Copies {
-        let cluster = self.cluster;
-        let replicas = cluster.longhorn_name(volume).and_then(|name| cluster.replicas.get(name));
-        if let Some(nodes) = replicas {
-            return Copies::On(cluster.nodes_named(nodes.iter().copied()));
-        } else if let Some(node) = cluster.strict_home(volume) {
-            return Copies::On(cluster.nodes_named([node]));
-        } else if is_on_each_node(volume) {
-            let nodes =
-                cluster.nodes_named(cluster.pods_of_volume(volume).map(|pod| &pod.spec.node_name));
-            return if nodes.is_empty() {
-                Copies::Among(cluster.reach(volume))
-            } else {
-                Copies::On(nodes)
-            };
-        }
-        let (reach, driver) = (cluster.reach(volume), cluster.driver_of_volume(volume));
-        let profile = driver.map_or(&Profile::UNKNOWN, |driver| driver.profile);
-        let holders = profile.replication.as_ref().map(|replication| replication.holders);
-        match (holders, profile.reach) {
-            _ if settings(cluster, volume).any(profile.is_on_an_array) => Copies::Elsewhere,
-            (Some(Holders::Rook), _) => match self.ceph_nodes() {
-                nodes if nodes.is_empty() => Copies::Elsewhere,
-                nodes => Copies::Among(nodes.clone()),
-            },
-            (Some(Holders::Affinity), _) if names_each(cluster, volume, &reach) => {
-                Copies::On(reach)
-            }
-            (Some(Holders::Affinity), _) | (None, Some(Locality::Node)) => Copies::Among(reach),
-            (Some(Holders::Unknown), _) => Copies::Among(cluster.all_nodes().clone()),
-            (None, Some(_)) => Copies::Elsewhere,
-            _ if volume.local_path().is_some() && volume.affinity().is_some() => {
-                Copies::Among(reach)
-            }
-            _ if volume.spec.in_tree().is_some() => Copies::Elsewhere,
-            _ if names_each(cluster, volume, &reach) => Copies::Among(reach),
-            _ if driver.is_some() && profile.name.is_empty() => Copies::Unknown,
-            _ => Copies::Elsewhere,
-        }
+    let (reach, driver) = (cluster.reach(volume), cluster.driver_of_volume(volume));
+    let profile = driver.map_or(&Profile::UNKNOWN, |driver| driver.profile);
+    let holders = profile.replication.as_ref().map(|replication| replication.holders);
+    match (holders, profile.reach) {
+        _ if settings(cluster, volume).any(profile.is_on_an_array) => Copies::Elsewhere,
+        (Some(Holders::Rook), _) => match cluster.ceph_nodes() {
+            nodes if nodes.is_empty() => Copies::Elsewhere,
+            nodes => Copies::Among(nodes.clone()),
+        },
+        (Some(Holders::Affinity), _) if names_each(cluster, volume, &reach) => Copies::On(reach),
+        (Some(Holders::Affinity), _) | (None, Some(Locality::Node)) => Copies::Among(reach),
+        (Some(Holders::Unknown), _) => Copies::Among(cluster.all_nodes().clone()),
+        (None, Some(_)) => Copies::Elsewhere,
+        _ if volume.local_path().is_some() && volume.affinity().is_some() => Copies::Among(reach),
+        _ if volume.spec.in_tree().is_some() => Copies::Elsewhere,
+        _ if names_each(cluster, volume, &reach) => Copies::Among(reach),
+        _ if driver.is_some() && profile.name.is_empty() => Copies::Unknown,
+        _ => Copies::Elsewhere,
     }
 }
 
 /// How many copies a volume was made with, if that is said.
 pub fn count(cluster: &Cluster<'_>, volume: &Volume) -> Option<usize> {
     let counts = cluster.driver_of_volume(volume)?.profile.replication.as_ref()?.counts;
-    let mut stated = iproduct!(settings(cluster, volume), counts);
+    // Today's class may not be the one that made it, but a doubt is safer than none.
+    let class = cluster.objects.classes.named(volume.class_name());
+    let all = settings(cluster, volume).chain(class.map(|it| it.parameters.settings()));
+    let mut stated = iproduct!(all, counts);
     stated.find_map(|(settings, key)| settings.get(key)?.parse().ok())
 }
 
@@ -95,6 +69,13 @@ pub fn count(cluster: &Cluster<'_>, volume: &Volume) -> Option<usize> {
 fn settings<'a>(cluster: &Cluster<'a>, volume: &'a Volume) -> impl Iterator<Item = Settings<'a>> {
     let attributes = volume.spec.csi.iter().map(|csi| csi.volume_attributes.settings());
     attributes.chain([cluster.made_with(volume)])
+}
+
+/// Whether several nodes could mount it, and would each find other bytes.
+pub fn differs_by_node(cluster: &Cluster<'_>, volume: &Volume) -> bool {
+    (volume.local_path().is_some() || is_on_each_node(volume))
+        && matches!(locate(cluster, volume), Copies::On(_) | Copies::Among(_))
+        && cluster.reach(volume).len() > 1
 }
 
 /// Whether a volume names no node, and on each means a folder or a disk of that node's own.

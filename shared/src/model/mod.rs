@@ -10,5 +10,6 @@ pub(crate) mod growth;
 pub(crate) mod pin;
 pub mod placement;
 pub(crate) mod places;
+pub(crate) mod provisioner;
 pub(crate) mod registering;
 pub(crate) mod successor;

@@ -212,6 +212,11 @@ impl Volume {
         matches!(self.phase(), StoragePhase::Released | StoragePhase::Failed)
     }
 
+    /// Whether a pod uses it or could come to.
+    pub(crate) fn is_live(&self) -> bool {
+        !self.is_released() && !self.metadata.is_terminating()
+    }
+
     pub fn deletes_its_disk(&self) -> bool {
         self.spec.persistent_volume_reclaim_policy != "Retain"
     }

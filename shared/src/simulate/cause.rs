@@ -92,7 +92,12 @@ fn excluded<'a>(model: &Model<'a>, placement: &Placement<'a>, stuck: Stuck) -> S
     let volumes_decide = !holding.is_empty() && !placement.without_volumes().is_empty();
     let is_strictly_local =
         |it: &Mount<'_>| it.volume().and_then(|it| cluster.strict_home(it)).is_some();
-    let rule = match obstacles.iter().find_map(|it| rule_of(it.source.check()?)) {
+    // A free slot is no cure where something else keeps the pod off too.
+    let slots_decide =
+        !placement.allowed_by(|it| it.check() != Some(Check::AttachLimit)).is_empty();
+    let checks = obstacles.iter().filter_map(|it| it.source.check());
+    let rule = match checks.filter(|it| slots_decide || *it != Check::AttachLimit).find_map(rule_of)
+    {
         Some(_) if placement.mounts.iter().any(is_strictly_local) => {
             Some(rules::strict_local_volume::RULE.name)
         }

@@ -9,7 +9,7 @@ use super::{Action, OnlyCopy, Stuck};
 use crate::diagnose::evidence::beta_keys;
 use crate::diagnose::rules;
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
-use crate::model::copies::{self, Copies, Locator};
+use crate::model::copies::{self, Copies};
 use crate::model::placement::{Model, Mount};
 use crate::objects::{Kind, Ref, Resource, StoragePhase, Volume};
 use crate::{Gap, Text, drivers, words};
@@ -41,9 +41,9 @@ impl<'a> Holdings<'a> {
         };
         let (by_first_node, scattered, unlocated) = Default::default();
         let mut holdings = Self { cluster, by_first_node, scattered, unlocated };
-        let (locator, mut unknown) = (Locator::new(cluster), Vec::new());
+        let mut unknown = Vec::new();
         for volume in cluster.objects.volumes.iter().filter(|it| holds_data(it)) {
-            match locator.copies(volume) {
+            match copies::locate(cluster, volume) {
                 Copies::Elsewhere => holdings.add(volume.name(), home(cluster, volume), false),
                 Copies::Unknown => {
                     holdings.add(volume.name(), home(cluster, volume), false);
@@ -200,7 +200,7 @@ pub(super) fn cut_off(model: &Model<'_>, volume: &Volume, stuck: &Stuck) -> Opti
     if reach.is_empty() || reach.intersects(&model.present) {
         return None;
     }
-    let local = match Locator::new(cluster).copies(volume) {
+    let local = match copies::locate(cluster, volume) {
         Copies::Elsewhere | Copies::Unknown => false,
         Copies::On(nodes) | Copies::Among(nodes) => !nodes.intersects(&model.present),
     };

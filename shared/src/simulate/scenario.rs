@@ -104,7 +104,10 @@ impl<'m, 'a> Scenario<'m, 'a> {
             }
             let placement = self.model.place(*pod);
             let demand = Demand::of_pod(self.model, &placement).map(|it| it.outside(lost_zones));
+            let cluster = self.model.cluster;
+            let is_in_doubt = successor::strictest(cluster, cluster.pod(*pod)).is_some();
             match demand.map(|it| pools.add_node(it)) {
+                Some(Answer::Could(_)) if is_in_doubt => *fate = Fate::Unknown(NEWER_TEMPLATE),
                 Some(Answer::Could(pool)) => *fate = Fate::NewNode(pool),
                 Some(Answer::Unknown(_)) => *fate = Fate::Unknown(MAY_GET_NO_NODE),
                 Some(Answer::Cannot(_)) | None => {}
@@ -153,7 +156,7 @@ fn foreseen(model: &Model<'_>, id: PodId) -> Fate {
 }
 
 fn is_refused_by_template(model: &Model<'_>, id: PodId, node: NodeId) -> bool {
-    successor::nodes(model.cluster, model.cluster.pod(id)).is_some_and(|it| !it.contains(node))
+    successor::sure_nodes(model.cluster, model.cluster.pod(id)).is_some_and(|it| !it.contains(node))
 }
 
 /// Whether a pod has its node and cannot start there.

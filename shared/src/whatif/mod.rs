@@ -1,7 +1,6 @@
 //! What a cluster's controllers would do, played out on a copy of its objects.
 
 pub mod nodes;
-pub mod provisioner;
 pub mod scheduler;
 
 use serde_json::Value;

@@ -7,9 +7,9 @@ use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::merge;
-use super::provisioner::{bind, provision};
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::model::placement::{Check, Model};
+use crate::model::provisioner::{bind, provision};
 use crate::model::successor;
 use crate::objects::{Pod, Ref, Resource};
 use crate::{Snapshot, Text};
@@ -43,7 +43,7 @@ pub fn schedule(model: &mut Model<'_>, pods: &[PodId], last_resort: &NodeSet) ->
 /// Gives a pod's successor the first of some nodes that it can get. A proof seats pods like this,
 /// in the order of its plan, since it may count on no lucky packing.
 pub fn seat(model: &mut Model<'_>, pod: PodId, nodes: NodeSet) -> Option<NodeId> {
-    let node = successor::among(model.cluster, model.cluster.pod(pod), nodes).ok()?.first()?;
+    let node = successor::among(model.cluster, pod, nodes).ok()?.first()?;
     model.assign(pod, node);
     Some(node)
 }

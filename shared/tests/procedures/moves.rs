@@ -287,6 +287,14 @@ fn a_limit_on_the_downtime_keeps_the_pod_running_or_rolls_back() {
 }
 
 #[test]
+fn an_eviction_counts_as_downtime_though_its_run_was_killed_before_noting_it() {
+    at_every_write(&methods(), Fault::KilledAfter, |trial, _| {
+        trial.recover(Goal::Make);
+        assert_eq!(trial.record.downtime.as_ref().map(Vec::len), Some(1));
+    });
+}
+
+#[test]
 fn a_snapshot_that_does_not_restore_there_gives_way_to_a_copy() {
     let way = ByCopy { source_node: "old".into() };
     let fallback = Some(Fallback { way, recipe: Recipe::default() }.into());
@@ -506,7 +514,10 @@ fn a_placeholder_asks_for_what_sidecars_and_init_containers_do_too() {
         json!({"spec": {"containers": [asking("1")], "initContainers": [sidecar, asking("4")]}});
     let node = NewNode { pool: "pool".into(), zone: "a".into(), drivers: Vec::new() };
     let pod = placeholder(&Trial::new(&Method::Empty, 0).record, &node, &real);
-    let asked =
-        raw::items(&pod["spec"]["containers"]).map(|it| &it["resources"]["requests"]["cpu"]);
-    assert_eq!(Vec::from_iter(asked), ["6"]);
+    let asked = |list: &str| {
+        let each = |it: &Value| json!([it["resources"]["requests"]["cpu"], it["restartPolicy"]]);
+        Value::from_iter(raw::items(&pod["spec"][list]).map(each))
+    };
+    assert_eq!(asked("containers"), json!([["1", null]]));
+    assert_eq!(asked("initContainers"), json!([["2", "Always"], ["4", null]]));
 }

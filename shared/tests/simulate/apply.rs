@@ -117,6 +117,10 @@ fn an_immediate_claim_binds_if_its_provisioner_works() {
     assert_eq!(with(DRIVER, ""), ["db-0 placed"]);
     assert_eq!(with(DRIVER, &format!("nodeSelector: {{{}: a}}", keys::ZONE)), ["db-0 at risk"]);
     assert_eq!(with("pd.csi.storage.gke.io", ""), ["db-0 NoNode driver-not-installed"]);
+    let in_a = format!("{DRIVER}, parameters: {{zone: a}}");
+    let selecting = |zone| with(&in_a, &format!("nodeSelector: {{{}: {zone}}}", keys::ZONE));
+    assert_eq!(selecting("a"), ["db-0 placed"]);
+    assert_eq!(selecting("b"), ["db-0 NoNode volume-nodes-excluded"]);
 }
 
 #[test]

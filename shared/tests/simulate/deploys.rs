@@ -332,6 +332,9 @@ fn a_pool_may_not_drop_a_zone_with_volumes() {
     assert_eq!(outcome(&world, "b"), [""; 0]);
     assert_eq!(outcome(&world.clone().set("NodePool/spare", &allowing("b")), "a"), [""; 0]);
 
+    let wider = world.clone().set("NodePool/general", &allowing("a, b, c")).disk("idle", "c");
+    assert_eq!(outcome(&wider, "a"), ["error node-pool-drops-zone"; 2]);
+
     let mut scaled_to_zero = World(world.0.clone());
     for (kind, namespace, name) in [(Kind::Node, "", "b1"), (Kind::Pod, "app", "db-0")] {
         scaled_to_zero.0.objects.remove(&Ref::new(kind, &namespace.into(), &name.into()));

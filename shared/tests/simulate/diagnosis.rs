@@ -152,7 +152,7 @@ fn the_next_pod_gets_the_volume_that_waits_for_its_claim() {
     let (cluster, report) = (Cluster::new(&world.0), check(&world));
     let told = Explainer::new(&mut Model::new(&cluster), &report)
         .explain(&in_app(Kind::StatefulSet, "db"));
-    assert_eq!(told.unwrap().next.unwrap().usable_nodes, ["b1"]);
+    assert_eq!(json!(told.unwrap().next.unwrap().usable_nodes), json!(["b1"]));
 }
 
 #[test]
@@ -178,4 +178,29 @@ fn a_pod_is_in_the_scope_of_its_claim() {
     let scope = Scope { namespace: None, selector: "tier=data".parse().ok() };
     let chosen = objects.pods.iter().filter(|pod| scope.contains_pod(&objects, pod));
     assert_eq!(Vec::from_iter(chosen.map(Resource::name)), ["db-0"]);
+}
+
+#[test]
+fn the_next_pod_is_left_to_chance_only_where_check_says_so() {
+    let verdict = |world: World, spec: &str| {
+        let template = "{metadata: {name: data}, spec: {storageClassName: now}}";
+        let set = format!(
+            "spec: {{replicas: 0, template: {{spec: {{{spec}}}}}, volumeClaimTemplates: [{template}]}}"
+        );
+        let world = world.set("sc/now", &format!("provisioner: {DRIVER}")).set("sts/db", &set);
+        let (cluster, report) = (Cluster::new(&world.0), check(&world));
+        let is_warned =
+            report.findings.iter().any(|it| it.rule == "immediate-binding-across-zones");
+        let told = Explainer::new(&mut Model::new(&cluster), &report)
+            .explain(&in_app(Kind::StatefulSet, "db"));
+        (is_warned, told.unwrap().verdict)
+    };
+    let pinned = World::new().set("sc/now", "parameters: {zone: a}");
+    for (world, expected) in [(World::new(), true), (pinned, false)] {
+        let (is_warned, verdict) = verdict(world, "");
+        assert_eq!([is_warned, verdict.contains("happen to be made")], [expected; 2], "{verdict}");
+    }
+    let (_, verdict) =
+        verdict(World::new(), "volumes: [{name: more, persistentVolumeClaim: {claimName: nope}}]");
+    assert!(verdict.contains("claim-not-found"), "{verdict}");
 }

@@ -354,3 +354,55 @@ fn the_moves_that_it_advises_keep_replicas_apart() {
     assert_eq!(advised(with_a_sibling("b", "b1"), "a1 a2"), ["c"]);
     assert_eq!(advised(with_a_sibling("a", "a2"), "a1 a2"), ["b", "c"]);
 }
+
+#[test]
+fn a_replacement_asks_for_what_its_template_does_now() {
+    let in_zone = |zone| format!("nodeSelector: {{topology.kubernetes.io/zone: {zone}}}");
+    let world = World::new()
+        .pod("db-0", "a1", &in_zone("a"))
+        .set("Pod/db-0", "metadata: {labels: {controller-revision-hash: db-1}}");
+    let after = |revision: &str, spec: &str| {
+        let set = format!(
+            "spec: {{template: {{spec: {{{spec}}}}}}}, status: {{updateRevision: {revision}}}"
+        );
+        let world = world.clone().disk("data", "a").set("sts/db", &set);
+        fates(&drain(&world.set("Pod/db-0", &format!("spec: {{{}}}", mounts("data"))), "a1"))
+    };
+    assert_eq!(after("db-1", ""), ["db-0 a2"]);
+    assert_eq!(after("db-2", ""), ["db-0 a2"]);
+    assert_eq!(after("db-2", &in_zone("b")), ["db-0 NoNode volume-nodes-excluded"]);
+}
+
+#[test]
+fn what_only_the_pod_asks_may_come_from_admission() {
+    let counts = |own: &str, template: &str| {
+        let set = format!(
+            "spec: {{template: {{spec: {{{template}}}}}}}, status: {{updateRevision: db-2}}"
+        );
+        let world = World::new()
+            .disk("data", "a")
+            .pod("db-0", "a1", &format!("{own}, {}", mounts("data")))
+            .set("Pod/db-0", "metadata: {labels: {controller-revision-hash: db-1}}")
+            .set("Node/a1", "metadata: {labels: {tenant: x}}")
+            .set("Node/a2", "metadata: {labels: {pool: new}}")
+            .set("sts/db", &set);
+        let outcome = drain(&world, "a1");
+        [outcome.moved.len(), outcome.not_checked.len(), outcome.stranded.len()]
+    };
+    assert_eq!(counts("nodeSelector: {tenant: x}", ""), [0, 0, 1]);
+    assert_eq!(counts("nodeSelector: {tenant: x}", "nodeSelector: {pool: new}"), [0, 1, 0]);
+    assert_eq!(counts("nodeSelector: {pool: old}", "nodeSelector: {pool: new}"), [1, 0, 0]);
+}
+
+#[test]
+fn a_selector_that_a_webhook_has_rewritten_strands_nobody() {
+    let world = World::new()
+        .pod("web-0", "a1", "nodeSelector: {topology.kubernetes.io/zone: a}")
+        .set("Pod/web-0", &owned_by("apps/v1", "ReplicaSet", "web"))
+        .set(
+            "rs/web",
+            "spec: {template: {spec: {nodeSelector: {topology.kubernetes.io/zone: x}}}}",
+        );
+    let outcome = drain(&world, "a1");
+    assert_eq!((outcome.stranded.len(), outcome.not_checked.len()), (0, 1));
+}

@@ -150,7 +150,7 @@ fn a_drain_is_not_called_safe_for_a_pod_whose_template_wants_other_nodes() {
         .pod("db-0", "a1", "")
         .set("sts/db", "spec: {template: {spec: {nodeSelector: {a: b}}}}");
     let outcome = world.ask("a1", |it, nodes| it.drain(nodes));
-    assert_eq!((outcome.moved.len(), outcome.not_checked.len()), (0, 1));
+    assert_eq!((outcome.moved.len(), outcome.stranded.len() + outcome.blocked.len()), (0, 1));
 }
 
 #[test]

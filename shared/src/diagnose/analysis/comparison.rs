@@ -59,7 +59,7 @@ impl Trait {
                 cluster.plugin_pod(cluster.driver(driver?)?, cluster.node_id(node?.name())?)?,
             )
             .next(),
-            Self::Zone => node?.zone(),
+            Self::Zone => cluster.zone_of(node?),
             Self::Class => volume?.class_name().non_empty(),
         }
     }

@@ -69,10 +69,8 @@ impl<'a> Context<'a> {
         self.stranded_volumes().filter_map(finding).collect()
     }
 
-    /// The volumes that a pod uses or could come to use.
     pub fn live_volumes(&self) -> impl Iterator<Item = &'a Volume> + use<'a> {
-        let volumes = self.cluster.objects.volumes.iter();
-        volumes.filter(|volume| !volume.is_released() && !volume.metadata.is_terminating())
+        self.cluster.objects.volumes.iter().filter(|volume| volume.is_live())
     }
 
     /// The bound volumes that match no node.

@@ -88,7 +88,7 @@ pub(super) fn of_node(cluster: &Cluster<'_>, name: &Text, depth: usize) -> Link 
     let Some(node) = cluster.objects.nodes.named(name) else {
         return of_missing(cluster, object, depth);
     };
-    let zone = node.zone().map(|zone| format!(", zone {zone}")).unwrap_or_default();
+    let zone = cluster.zone_of(node).map(|zone| format!(", zone {zone}")).unwrap_or_default();
     Link::new(
         depth,
         object,

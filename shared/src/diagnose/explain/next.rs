@@ -2,11 +2,13 @@
 
 use super::pod::UNREAD;
 use super::{Explainer, Explanation, Link, NextPod, chain};
+use crate::Snapshot;
 use crate::diagnose::analysis::{Basis, diagnose};
 use crate::model::cluster::Cluster;
 use crate::model::expand::{self, Replica};
-use crate::model::placement::{Binding, Check, Constraint, Model, Placement, Source, best_match};
-use crate::objects::{Kind, Resource, Workload};
+use crate::model::placement::{Model, Mount};
+use crate::model::provisioner;
+use crate::objects::{Claim, Kind, Resource, Workload};
 
 impl Explainer<'_, '_> {
     /// Adds where one more pod could go, if it would have volumes.
@@ -15,12 +17,15 @@ impl Explainer<'_, '_> {
         let name = replica.pod.name().clone();
         let mut snapshot = self.cluster.snapshot.clone();
         snapshot.objects.extend(replica.into_objects());
-        let cluster = Cluster::new(&snapshot);
-        let mut model = Model::new(&cluster);
-        let mut placement = model.place(cluster.pod_id(workload.namespace(), &name)?);
-        let early = assume_bound(&cluster, &mut placement);
-        let causes =
-            diagnose(Basis::Model, &model, &placement).into_iter().filter(|_| early.is_none());
+        let unbound = Cluster::new(&snapshot);
+        let id = unbound.pod_id(workload.namespace(), &name)?;
+        let mounts = Vec::from_iter(Mount::all(&unbound, unbound.pod(id)));
+        let later = with_claims_bound(&unbound, &mounts);
+        let bound = later.as_ref().map(Cluster::new);
+        let mut model = Model::new(bound.as_ref().unwrap_or(&unbound));
+        let placement = model.place(id);
+        let is_by_luck = !provisioner::by_chance(&mut model, &placement.mounts).is_empty();
+        let causes = diagnose(Basis::Model, &model, &placement).into_iter();
         let causes: String =
             causes.map(|it| format!(" Cause: {} on {}.", it.rule, it.object)).collect();
 
@@ -36,18 +41,15 @@ impl Explainer<'_, '_> {
         told.nodes = future.node_groups(&placement);
         told.unblock = future.single_obstacles(&placement);
         let (share, caveat) = (future.share(&told.nodes), future.caveat_for(&placement));
-        let luck = if early == Some(true) {
-            ", if its Immediate volumes happen to be made there"
-        } else {
-            ""
-        };
+        let luck =
+            if is_by_luck { ", if its Immediate volumes happen to be made there" } else { "" };
         told.verdict += &format!(" {subject} could use {share}{luck}.{causes}{caveat}");
         told.next = Some(NextPod {
             feasible_nodes: future.names(placement.feasible()),
             usable_nodes: future.names(placement.usable()),
         });
-        let links = placement.mounts.iter().flat_map(|mount| chain::of_mount(&cluster, mount));
-        told.chain.extend(links.map(|link| self.as_planned(link, &cluster)));
+        let links = mounts.iter().flat_map(|mount| chain::of_mount(&unbound, mount));
+        told.chain.extend(links.map(|link| self.as_planned(link, &unbound)));
         Some(())
     }
 
@@ -73,41 +75,17 @@ impl Explainer<'_, '_> {
     }
 }
 
-/// A new Immediate claim is unbound only for a moment. It then has a volume that exists, or one
-/// anywhere that its class serves.
-///
-/// `None` if the pod has no such claim, and otherwise whether any is left to chance.
-fn assume_bound(cluster: &Cluster<'_>, placement: &mut Placement<'_>) -> Option<bool> {
-    let mut is_by_luck = None;
-    for mount in &placement.mounts {
-        let Binding::Immediate { claim, class } = mount.binding else { continue };
-        let existing = best_match(claim, class, cluster.objects.volumes.iter());
-        let checks = match (existing, class) {
-            _ if claim.status.phase.is_some() => continue,
-            (Some(volume), _) => {
-                vec![
-                    (Check::Affinity, cluster.reach(volume)),
-                    (Check::Driver, cluster.serving(volume)),
-                ]
-            }
-            (None, Some(class)) if cluster.would_provision(class, claim) => {
-                let present =
-                    cluster.driver_of_class(class).map_or(cluster.all_nodes(), |it| &it.serves);
-                vec![
-                    (Check::ClassTopology, cluster.admitted_by(class)),
-                    (Check::Driver, present.clone()),
-                    (Check::Provisioner, cluster.served_by(class)),
-                ]
-            }
-            (None, _) => continue,
-        };
-        let is_own =
-            |it: &Constraint<'_>| matches!(it.source, Source::Mount(at, _) if at == mount.index);
-        placement.constraints.retain(|constraint| !is_own(constraint));
-        let constraint =
-            |(check, allows)| Constraint { source: Source::Mount(mount.index, check), allows };
-        placement.constraints.extend(checks.into_iter().map(constraint));
-        is_by_luck = is_by_luck.max(Some(existing.is_none()));
-    }
-    is_by_luck
+/// A new Immediate claim is unbound only for a moment. None if the pod has no such claim.
+fn with_claims_bound(cluster: &Cluster<'_>, mounts: &[Mount<'_>]) -> Option<Snapshot> {
+    let mut open = provisioner::available(cluster);
+    let new = mounts.iter().filter_map(Mount::claim).filter(|it| it.status.phase.is_none());
+    let bind = |claim: &Claim| {
+        Some(provisioner::bind(claim.clone(), provisioner::volume_for(cluster, claim, &mut open)?))
+    };
+    let bound = Vec::from_iter(new.filter_map(bind).flatten());
+    (!bound.is_empty()).then(|| {
+        let mut snapshot = cluster.snapshot.clone();
+        snapshot.objects.extend(bound);
+        snapshot
+    })
 }

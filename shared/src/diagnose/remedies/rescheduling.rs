@@ -7,12 +7,30 @@ use crate::model::cluster::Cluster;
 use crate::model::successor;
 use crate::objects::{Kind, Pod, Resource};
 
-/// A pod's successor is like it, and has no node yet.
+/// A pod's successor is like it but for what its template has gained, and has no node yet.
 pub fn successor(cluster: &Cluster<'_>, pod: &Pod) -> Vec<Effect> {
     let unplaced = json!({"metadata": {"deletionTimestamp": null}, "spec": {"nodeName": null}, "status": null});
     let freed = cluster.attachments_freed_by(pod, |it| it.name() == pod.name());
     let detached = freed.into_iter().map(Effect::Gone);
-    [Effect::Changed(pod.reference(), unplaced)].into_iter().chain(detached).collect()
+    let next =
+        cluster.pod_id(pod.namespace(), pod.name()).and_then(|id| cluster.changed_successor(id));
+    let wishing = next.into_iter().flat_map(|Pod { spec, .. }| {
+        let affinity = spec.affinity.as_ref().map(|it| &it.node_affinity);
+        // A merge patch replaces a map only once that is cleared.
+        [
+            json!({"spec": {"nodeSelector": null, "affinity": {"nodeAffinity": null}}}),
+            json!({"spec": {
+                "nodeSelector": spec.node_selector,
+                "affinity": {"nodeAffinity": affinity},
+                "tolerations": spec.tolerations,
+            }}),
+        ]
+    });
+    let tolerating = successor::strictest(cluster, pod)
+        .map(|it| json!({"spec": {"tolerations": it.tolerations}}));
+    let changes =
+        wishing.chain(tolerating).chain([unplaced]).map(|it| Effect::Changed(pod.reference(), it));
+    changes.chain(detached).collect()
 }
 
 pub fn step(cluster: &Cluster<'_>, pod: &Pod, verb: &str) -> Step {

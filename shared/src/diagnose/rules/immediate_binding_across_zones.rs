@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::drivers::settings;
+use crate::model::provisioner;
 
 pub(super) const RULE: Rule = Rule {
     name: "immediate-binding-across-zones",
@@ -18,23 +18,7 @@ pub(super) const RULE: Rule = Rule {
 
 fn finding<'a>(cx: &Context<'a>, class: &'a Class) -> Option<Finding> {
     let cluster = cx.cluster;
-    let driver = cluster.driver_of_class(class).filter(|_| !class.is_delayed())?;
-    let volumes = || cx.live_volumes().filter(|volume| volume.class_name() == class.name());
-    let nodes = cluster.admitted_by(class) & &driver.registered;
-    let keys = places::telling_keys(cluster, driver, &nodes);
-    let parameters = &class.parameters;
-    let pinned = settings::ZONES
-        .iter()
-        .any(|key| parameters.get(key).is_some_and(|zone| !zone.contains(',')));
-    let in_both = (driver.profile.spans_two_zones)(parameters.settings())
-        && places::count(cluster, &keys, &nodes) == 2;
-    if keys.is_empty()
-        || pinned
-        || in_both
-        || !places::is_tied(cluster, driver, Some(class), volumes())
-    {
-        return None;
-    }
+    let (keys, nodes) = provisioner::chance(cluster, class)?;
     let patch = json!({"volumeBindingMode": "WaitForFirstConsumer"});
     let what = format!("recreate {} as WaitForFirstConsumer", class.reference());
     let step = Step::new(class, Action::Recreate(patch), what);

@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::diagnose::finding::Safety;
-use crate::model::copies::{Copies, Locator};
+use crate::model::copies::{self, Copies};
 
 pub(crate) const RULE: Rule = Rule {
     name: "node-unreachable",
@@ -35,14 +35,14 @@ fn diagnose<'a>(cx: &Context<'a>, case: &Case<'a>, mount: &Mount<'a>) -> Option<
     Some(with_no_other_node(cluster, finding(cx, only), case.pod, volume, cluster.node(only)))
 }
 
-fn with_no_other_node<'a>(
-    cluster: &'a Cluster<'a>,
+fn with_no_other_node(
+    cluster: &Cluster<'_>,
     mut finding: Finding,
     pod: &Pod,
     volume: &Volume,
     node: &Node,
 ) -> Finding {
-    if let Copies::On(holders) | Copies::Among(holders) = Locator::new(cluster).copies(volume)
+    if let Copies::On(holders) | Copies::Among(holders) = copies::locate(cluster, volume)
         && holders.is_subset(&cluster.unreachable_nodes)
     {
         finding.data = Data::at_risk(format!("the only copy is on {}", node.name()));

@@ -37,7 +37,7 @@ fn finding(
         cluster.claims_from(set, template).filter(|(ordinal, _)| set.has_ordinal(*ordinal))
     {
         let reach = cluster.reach(cluster.volume(&claim.spec.volume_name)?);
-        let zone = cluster.node(reach.first()?).zone()?;
+        let zone = cluster.zone_of(cluster.node(reach.first()?))?;
         let (_, nodes) = home.get_or_insert((zone, zones.get(zone)?));
         reach.is_subset(nodes).then(|| claims.push(claim))?;
     }

@@ -70,6 +70,9 @@ pub struct Cluster<'a> {
     /// These two are made only once a pod is stuck.
     controllers: OnceLock<Controllers>,
     restores: OnceLock<RestoreIndex>,
+    ceph_nodes: OnceLock<NodeSet>,
+    /// For each pod that was asked about, the one that would replace it, if that differs.
+    successors: OnceLock<Vec<OnceLock<Option<Box<Pod>>>>>,
     unread_kinds: Vec<(Kind, Option<&'a Text>)>,
     unread_namespaces: BTreeMap<Kind, FxHashSet<&'a Text>>,
     unread_objects: FxHashSet<&'a Ref>,
@@ -130,6 +133,8 @@ impl<'a> Cluster<'a> {
             replicas: replicas::index(objects),
             controllers: OnceLock::new(),
             restores: OnceLock::new(),
+            ceph_nodes: OnceLock::new(),
+            successors: OnceLock::new(),
             unread_kinds: whole_kinds
                 .filter_map(|gap| Some((gap.kind?, gap.except_namespace.as_ref())))
                 .collect(),

@@ -1,8 +1,10 @@
 //! Who makes an object, and who would undo a change to it.
 
 use std::fmt;
+use std::sync::OnceLock;
 
-use super::{Cluster, Driver, NodeId};
+use super::{Cluster, Driver, NodeId, NodeSet, PodId};
+use crate::model::successor;
 use crate::objects::{Container, Kind, Meta, Owner, Pod, Ref, Resource, Workload};
 use crate::{Text, keys};
 
@@ -102,6 +104,24 @@ impl<'a> Cluster<'a> {
     /// What a pod's successor would be made from.
     pub(crate) fn template_of(&self, pod: &Pod) -> Option<&'a Pod> {
         self.workload_of(pod)?.template()
+    }
+
+    /// The pod that would replace one, if it asks for other nodes.
+    pub(crate) fn changed_successor(&self, id: PodId) -> Option<&Pod> {
+        let all = self.successors.get_or_init(|| vec![OnceLock::new(); self.pods().len()]);
+        let changed = all[id.0].get_or_init(|| successor::changed(self, self.pod(id)));
+        changed.as_deref()
+    }
+
+    /// The nodes on whose own disks Rook runs Ceph.
+    pub(crate) fn ceph_nodes(&self) -> &NodeSet {
+        self.ceph_nodes.get_or_init(|| {
+            let stores = self.pods().filter(|(_, pod)| {
+                let labels = &pod.metadata.labels;
+                labels.has("app", "rook-ceph-osd") && !labels.has("portable", "true")
+            });
+            self.nodes_named(stores.map(|(_, pod)| &pod.spec.node_name))
+        })
     }
 
     /// What a user would call a pod's owner: its workload, its custom controller, or the pod itself.

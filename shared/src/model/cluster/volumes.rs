@@ -1,8 +1,9 @@
 //! The nodes that a volume or a class admits, whichever pod asks.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use std::borrow::Cow;
+use itertools::Itertools;
 
 use super::{Cluster, NodeSet, PodId};
 use crate::drivers::Migration;
@@ -47,6 +48,12 @@ impl<'a> Cluster<'a> {
         }
         claims.retain(|_, claims| !claims.is_empty());
         claims
+    }
+
+    /// Those that are meant where no volume is named: the ones that outlast their pods, if any do.
+    pub fn main_claims(by_name: BTreeMap<String, Vec<&'a Claim>>) -> Vec<Vec<&'a Claim>> {
+        let is_ephemeral = |it: &&Claim| it.metadata.controller_of_kind(Kind::Pod).is_some();
+        by_name.into_values().min_set_by_key(|claims| claims.iter().all(is_ephemeral))
     }
 
     /// The StatefulSet that has made a claim, and from which template.

@@ -87,9 +87,12 @@ impl<'a> Demand<'a> {
         }
     }
 
-    pub fn within(mut self, zone: &Text) -> Self {
-        self.selectors
-            .push(NodeSelector::all_of(vec![Requirement::one_of(keys::ZONE, [zone.clone()])]));
+    pub fn within(self, zone: &Text) -> Self {
+        self.labelled(keys::ZONE, zone)
+    }
+
+    pub fn labelled(mut self, key: &str, value: &Text) -> Self {
+        self.selectors.push(NodeSelector::all_of(vec![Requirement::one_of(key, [value.clone()])]));
         self
     }
 

@@ -18,11 +18,17 @@ use self::demand::selectors_of;
 pub(crate) use self::pools::Pools;
 use crate::model::cluster::Cluster;
 use crate::model::placement::{Model, Mount, Placement};
-use crate::objects::{Event, NodePool, Pod, PodState, Requirement, Resource};
+use crate::objects::{Event, Node, NodePool, Pod, PodState, Requirement, Resource};
 use crate::{Text, keys, words};
 
 /// How many pools' reasons are given.
 const TOLD: usize = 5;
+/// Stands in the name of a node that is only planned. No real name can hold it.
+pub(crate) const NEW_MARK: &str = "(new ";
+
+pub(crate) fn is_new(node: &Node) -> bool {
+    node.name().contains(NEW_MARK)
+}
 
 /// What each autoscaler has to say to a pod that has no usable node.
 pub fn outlook<'a>(model: &Model<'a>, placement: &Placement<'a>) -> Vec<String> {
@@ -76,9 +82,13 @@ pub fn pool_lacking_the_place<'a>(
     alone.selectors.iter().all(|it| it.holds(accepts)).then(|| (pool, zone.clone()))
 }
 
-/// The NodePools that could meet a demand, or else what is not known, or else why none can.
+/// The [`verdict`] of the pools as they are.
 pub fn of_pools<'a>(model: &Model<'a>, demand: &Demand<'a>) -> Option<String> {
-    let pools = Pools::new(model);
+    verdict(&Pools::new(model), demand)
+}
+
+/// The NodePools that could meet a demand, or else what is not known, or else why none can.
+pub fn verdict<'a>(pools: &Pools<'a>, demand: &Demand<'a>) -> Option<String> {
     if !pools.is_empty() && shape::Shape::has_no_zone(&demand.selectors) {
         return Some("no new node helps, since its volumes and its other constraints ask for different zones".to_owned());
     }
@@ -91,8 +101,8 @@ pub fn of_pools<'a>(model: &Model<'a>, demand: &Demand<'a>) -> Option<String> {
             Answer::Cannot(why) => unable.push(format!("NodePool {} {why}", pool.name())),
         }
     }
-    let said = demand.pod.and_then(|pod| refusal(model.cluster, pod));
-    let said = said.or_else(|| able.iter().find_map(|pool| lack_of_stock(model.cluster, pool)));
+    let said = demand.pod.and_then(|pod| refusal(pools.cluster, pod));
+    let said = said.or_else(|| able.iter().find_map(|pool| lack_of_stock(pools.cluster, pool)));
     let told = |reasons: &[String]| reasons.iter().take(TOLD).join("; ");
     let names = words::listed(&able);
     Some(match (able.is_empty(), unknown.is_empty(), said) {

@@ -7,11 +7,11 @@ use itertools::Itertools;
 use super::machines::{Machine, Machines};
 use super::shape::Shape;
 use super::sizing::{Amounts, Sizing, too_few};
-use super::{Answer, Demand, selectors_of};
+use super::{Answer, Demand, is_new, selectors_of};
 use crate::model::autoscaler;
 use crate::model::cluster::{Cluster, Driver, NodeId, NodeSet};
 use crate::model::placement::{Model, requests};
-use crate::objects::{NodePool, NodeSelector, Pod, Port, Quantity, Resource, Taint};
+use crate::objects::{NodePool, NodeSelector, Pod, Port, Quantity, Requirement, Resource, Taint};
 use crate::{Text, keys};
 
 pub struct Pool<'a> {
@@ -29,6 +29,7 @@ impl<'a> Pool<'a> {
     pub fn new(model: &Model<'a>, object: &'a NodePool) -> Self {
         let cluster = model.cluster;
         let nodes = cluster.with_label(keys::NODE_POOL, [object.name()]);
+        let nodes = nodes.filter(|node| !is_new(cluster.node(node)));
         let sum = |nodes: &NodeSet, name: &str| {
             let size = |node| *Machine::of(cluster.node(node)).capacity(name).end();
             nodes.iter().map(size).fold(Quantity::ZERO, |sum, size| sum + size)
@@ -119,13 +120,29 @@ impl<'a> Pool<'a> {
         }
     }
 
-    fn would_run(&self, driver: &Driver<'_>) -> bool {
+    pub fn would_run(&self, driver: &Driver<'_>) -> bool {
         if !self.nodes.is_empty() {
             return self.nodes.intersects(&driver.serves);
         }
-        let mut plugins = driver.plugins.iter().filter_map(|it| it.template());
-        driver.plugins.is_empty()
-            || plugins.any(|plugin| untolerated(self.object, plugin).is_none())
+        let is_met = |selector: NodeSelector| selector.holds(|it| self.is_given(it));
+        let runs =
+            |plugin| untolerated(self.object, plugin).is_none() && selectors_of(plugin).all(is_met);
+        driver.plugins.is_empty() || driver.plugins.iter().filter_map(|it| it.template()).any(runs)
+    }
+
+    /// Whether its nodes can meet a requirement: by its own labels, or by one that no pool names
+    /// and all of Karpenter's nodes have, which is then the provider's.
+    fn is_given(&self, requirement: &Requirement) -> bool {
+        let (cluster, alone) = (self.cluster, [NodeSelector::all_of(vec![requirement.clone()])]);
+        let names_it = |pool| Shape::of(cluster, pool).keys().any(|key| requirement.key == key);
+        let others = Some(cluster.labelled(keys::NODE_POOL)).filter(|it| !it.is_empty());
+        self.shape.meeting(&alone).is_ok()
+            || requirement.key != keys::NODE_POOL
+                && others
+                    .as_ref()
+                    .unwrap_or(cluster.all_nodes())
+                    .is_subset(&cluster.matching(&alone[0]))
+                && !cluster.objects.node_pools.iter().any(names_it)
     }
 
     /// The DaemonSets that Karpenter leaves room for: all that some node of the pool could have.

@@ -9,16 +9,16 @@ use super::pool::{Pool, add};
 use super::sizing::Amounts;
 use super::{Answer, Demand};
 use crate::Provider;
-use crate::model::cluster::Cluster;
+use crate::model::cluster::{Cluster, Driver};
 use crate::model::placement::Model;
-use crate::objects::{Kind, NodePool, NodeSelector, Pod, Quantity};
+use crate::objects::{Kind, NodePool, NodeSelector, Pod, Quantity, Resource};
 
 /// How many of the nodes that were added last a pod may join.
 const JOINABLE: usize = 8;
 
 /// Every NodePool, in order of name, with what its limits leave.
 pub struct Pools<'a> {
-    cluster: &'a Cluster<'a>,
+    pub cluster: &'a Cluster<'a>,
     pools: Vec<Pool<'a>>,
     machines: OnceCell<Machines<'a>>,
     /// The nodes that pools with limits have been asked for.
@@ -76,6 +76,10 @@ impl<'a> Pools<'a> {
         })
     }
 
+    pub fn would_run(&self, pool: &NodePool, driver: &Driver<'_>) -> bool {
+        self.pools.iter().any(|it| it.object.name() == pool.name() && it.would_run(driver))
+    }
+
     /// A pool that could not be read, and so might do what the others cannot.
     pub fn unread(&self) -> Option<String> {
         let gaps = self.cluster.snapshot.gaps.iter().filter(|it| it.kind == Some(Kind::NodePool));
@@ -83,21 +87,33 @@ impl<'a> Pools<'a> {
         Some(format!("NodePool {} could not be read", pool.name))
     }
 
-    /// Karpenter packs pods onto one node, and takes a larger machine for that if it must.
+    /// Whether a node that a pool has been asked for could take this too.
+    pub fn could_join(&mut self, pool: &NodePool, demand: &Demand<'a>) -> bool {
+        (0..self.added.len()).rev().take(JOINABLE).any(|node| {
+            let joined = self.enlarged(node, demand).and_then(|it| self.pools.get(it.pool));
+            joined.is_some_and(|it| it.object.name() == pool.name())
+        })
+    }
+
     fn join(&mut self, node: usize, demand: &Demand<'a>) -> Option<usize> {
+        let new @ Added { pool, machine, .. } = self.enlarged(node, demand)?;
+        let old = std::mem::replace(self.added.get_mut(node)?, new);
+        self.charge(pool, old.machine, |left, size| left + size);
+        self.charge(pool, machine, |left, size| left - size);
+        Some(pool)
+    }
+
+    /// Karpenter packs pods onto one node, and takes a larger machine for that if it must.
+    fn enlarged(&mut self, node: usize, demand: &Demand<'a>) -> Option<Added<'a>> {
         let Added { pool, machine, demand: earlier } = self.added.get(node)?;
         let (pool, old) = (*pool, *machine);
         let mut both = earlier.shared_with(demand)?;
         add(&mut both.requests, demand.requests.iter());
         self.charge(pool, old, |left, size| left + size);
-        let answer = self.ask(self.pools.get(pool)?, &both);
-        let Answer::Could(machine) = answer else {
-            self.charge(pool, old, |left, size| left - size);
-            return None;
-        };
-        self.charge(pool, machine, |left, size| left - size);
-        *self.added.get_mut(node)? = Added { pool, demand: both, machine };
-        Some(pool)
+        let answer = self.pools.get(pool).map(|pool| self.ask(pool, &both));
+        self.charge(pool, old, |left, size| left - size);
+        let Answer::Could(machine) = answer? else { return None };
+        Some(Added { pool, demand: both, machine })
     }
 
     /// Says whether the pool has limits.

@@ -50,20 +50,22 @@ pub(crate) fn mismatches(volume: &Volume, claim: &Claim) -> impl Iterator<Item =
 }
 
 /// The volume that the controller gives an Immediate claim: one meant for it, or else the smallest
-/// of the `open` ones that fits.
-pub(crate) fn best_match<'v>(
+/// of the `open` ones that fits. The next claim cannot have it.
+pub(crate) fn take_best_match<'v>(
     claim: &Claim,
     class: Option<&Class>,
-    open: impl Iterator<Item = &'v Volume>,
+    open: &mut Vec<&'v Volume>,
 ) -> Option<&'v Volume> {
     let class_name = claim.class_name().or(class.map(Resource::name)).map_or("", Text::as_str);
     let wanted = &claim.spec.volume_name;
-    let fits = |volume: &&Volume| {
+    let fits = |(_, volume): &(usize, &&Volume)| {
         (wanted.is_empty() || volume.name() == wanted)
             && volume.class_name() == class_name
             && mismatches(volume, claim).next().is_none()
     };
-    open.filter(fits).min_by_key(|volume| (!volume.is_reserved_for(claim), volume.size()))
+    let fitting = open.iter().enumerate().filter(fits);
+    let (best, _) = fitting.min_by_key(|(_, it)| (!it.is_reserved_for(claim), it.size()))?;
+    Some(open.remove(best))
 }
 
 /// All that [`mismatches`] reads of a volume that names no claim, but for its size and labels.

@@ -25,8 +25,9 @@ mod unclaimed;
 
 pub(super) use self::census::Matcher;
 pub use self::constraint::{Check, Constraint, Placement, Source};
-pub(crate) use self::mismatch::{Mismatch, best_match, mismatches};
+pub(super) use self::mismatch::take_best_match;
+pub(crate) use self::mismatch::{Mismatch, mismatches};
 pub use self::model::Model;
 pub use self::mount::{Binding, Mount};
 pub use self::reasons::Obstacle;
-pub(crate) use self::requests::{beyond_containers, requests};
+pub(crate) use self::requests::requests;

@@ -18,6 +18,7 @@ use super::{Binding, Mount, Placement, filters};
 use crate::Text;
 use crate::base::parallel;
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
+use crate::model::provisioner::Chance;
 use crate::objects::{Claim, PodState, Port, Quantity, Resources, Volume};
 
 /// A cluster's pods on its nodes, as the scheduler's cache holds them.
@@ -32,6 +33,8 @@ pub struct Model<'a> {
     pub(crate) draining: NodeSet,
     /// Where a simulation has advised moving its stuck pods to. They take no room there.
     pub(crate) advised: FxHashMap<PodId, NodeId>,
+    /// By class, for many new pods that ask.
+    pub(crate) chances: FxHashMap<&'a Text, Option<Chance<'a>>>,
     pub(super) census: Census<'a>,
     pub(super) slots: Slots<'a>,
     pub(super) sharers: Sharers<'a>,
@@ -106,6 +109,7 @@ impl<'a> Model<'a> {
             cordoned: cluster.nodes_where(|node| node.spec.unschedulable),
             draining: cluster.no_nodes(),
             advised: FxHashMap::default(),
+            chances: FxHashMap::default(),
             census,
             slots: Slots::new(cluster),
             sharers: Sharers::new(cluster),
@@ -302,7 +306,8 @@ impl<'a> Model<'a> {
     }
 
     fn unconstrained(&self, id: PodId, candidates: NodeSet, replacement: bool) -> Placement<'a> {
-        let pod = self.cluster.pod(id);
+        let changed = replacement.then(|| self.cluster.changed_successor(id)).flatten();
+        let pod = changed.unwrap_or(self.cluster.pod(id));
         let present = || self.needs[id.0].iter().map(|(mount, _)| *mount);
         let renewed = replacement && present().any(|mount| mount.source.ephemeral.is_some());
         let mounts = if renewed {

@@ -46,6 +46,8 @@ impl<'a> Model<'a> {
 
     fn reason(&self, placement: &Placement<'a>, source: &Source<'a>, nodes: &NodeSet) -> String {
         let (cluster, spec) = (self.cluster, &placement.pod.spec);
+        let is_changed = !std::ptr::eq(placement.pod, cluster.pod(placement.id));
+        let asker = if is_changed { "the newer template" } else { "the pod" };
         match source {
             Source::Gate if spec.scheduling_gates.is_empty() => format!(
                 "the pod needs the feature {}, which the kubelet does not declare",
@@ -57,19 +59,19 @@ impl<'a> Model<'a> {
             ),
             Source::Assigned => format!("the pod is assigned to {}", spec.node_name),
             Source::Cordon => "cordoned".to_owned(),
-            Source::Taint(taint) => format!("the pod does not tolerate taint {taint}"),
+            Source::Taint(taint) => format!("{asker} does not tolerate taint {taint}"),
             Source::NodeSelector => {
                 let unmet = spec
                     .node_selector
                     .iter()
                     .filter(|(key, value)| !nodes.is_subset(&cluster.with_label(key, [*value])));
                 let found = cluster.labels_found(unmet.map(|(key, _)| key), nodes);
-                format!("the pod's nodeSelector wants {}; found {found}", spec.node_selector)
+                format!("{asker}'s nodeSelector wants {}; found {found}", spec.node_selector)
             }
             Source::NodeAffinity => {
                 let wanted =
                     spec.required_node_affinity().map(|affinity| cluster.unmet(affinity, nodes));
-                format!("the pod's node affinity wants {}", wanted.unwrap_or_default())
+                format!("{asker}'s node affinity wants {}", wanted.unwrap_or_default())
             }
             Source::Port(port) => {
                 format!("host port {}/{} is taken", port.host_port, port.protocol)

@@ -21,17 +21,6 @@ pub(crate) fn requests<'a>(cluster: &Cluster<'a>, pod: &'a Pod) -> Cow<'a, Resou
     total(&pod.spec, cluster.version, before_resize, None)
 }
 
-/// What a pod asks for beyond its plain containers: for init containers, sidecars and its runtime.
-pub(crate) fn beyond_containers(spec: &PodSpec) -> Resources {
-    let mut plain = Sums::new();
-    spec.containers.iter().for_each(|it| add(&mut plain, &it.resources.requests));
-    let all = total(spec, Version::ASSUMED, |_| None, None);
-    let rest = all
-        .iter()
-        .map(|(name, it)| (name.clone(), *it - plain.get(name).copied().unwrap_or_default()));
-    rest.filter(|(_, amount)| *amount > Quantity::ZERO).collect()
-}
-
 /// What a pod takes of the node that it has. From 1.33 that allows for a resize under way.
 pub(super) fn holdings(pod: &Pod, version: Version) -> Cow<'_, Resources> {
     let held = |it: &Container| pod.held_by(it).filter(|_| version >= Version::minor(33));

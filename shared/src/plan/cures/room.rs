@@ -199,5 +199,5 @@ fn new_homes(model: &mut Model<'_>, id: PodId, old: NodeId) -> Option<NodeSet> {
     let placement = model.place_among(id, &model.present - &model.cluster.set_of([old]));
     let usable = placement.usable();
     let is_safe = !usable.is_empty() && placement.feasible().is_subset(&usable);
-    successor::among(model.cluster, placement.pod, usable).ok().filter(|_| is_safe)
+    successor::among(model.cluster, id, usable).ok().filter(|_| is_safe)
 }

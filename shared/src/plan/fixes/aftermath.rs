@@ -95,16 +95,13 @@ pub(super) fn returning(
 
 /// A changed template has every pod made again, also one that runs only as long as it is left alone.
 pub(super) fn stranded_by_rollout(model: &mut Model<'_>, step: &Step) -> Option<String> {
-    let (cluster, Ref { namespace, name, .. }) = (model.cluster, &step.object);
+    let (cluster, Ref { namespace, .. }) = (model.cluster, &step.object);
     step.action.patch()?.pointer("/spec/template")?;
     let workload = cluster.objects.find_workload(&step.object)?;
     let is_replaced = |pod: &&Pod| {
-        pod.state() == PodState::Running
-            && pod.needs_storage()
-            && cluster.belongs_to(pod, &step.object)
-            && workload.rolls_out_to(pod)
+        pod.state() == PodState::Running && pod.needs_storage() && workload.rolls_out_to(pod)
     };
-    let mut pods = cluster.objects.pods.starting_with(namespace, name).filter(is_replaced);
+    let mut pods = cluster.pods_of(&step.object).filter(is_replaced);
     let stuck = pods.find(|pod| {
         cluster.pod_id(namespace, pod.name()).is_some_and(|id| model.place(id).usable().is_empty())
     })?;

@@ -10,11 +10,12 @@ use super::{By, Obstacle, Origin, Preferences, Transfer, Waivers, group, stoppin
 use crate::diagnose::remedies::commands::comment;
 use crate::model::cloudnative_pg;
 use crate::model::cluster::{Cluster, NodeSet, PodId};
+use crate::model::growth::Pools;
 use crate::model::placement::{Model, Placement};
+use crate::model::provisioner::place_of;
 use crate::model::successor;
 use crate::objects::{Claim, Command, PodState, Ref, Resource};
 use crate::plan::fixes;
-use crate::whatif::provisioner::place_of;
 use crate::{Text, words};
 
 /// The command that makes a claim again with a class that would serve its pod: the one whose name
@@ -117,7 +118,7 @@ pub(crate) fn lines<'a>(
     let (cluster, pod) = (model.cluster, placement.pod);
     let is_simulated = setting == Setting::Simulated;
     let (nodes, mut needs) = choice::needs_of(placement);
-    let Ok(mut nodes) = successor::among(cluster, pod, nodes) else { return Vec::new() };
+    let Ok(mut nodes) = successor::among(cluster, placement.id, nodes) else { return Vec::new() };
     let can_stop = pod.state() == PodState::Waiting
         || pod.metadata.controller().is_some_and(|it| it.kind != "Job");
     let is_ephemeral = placement.mounts.iter().any(|mount| mount.source.ephemeral.is_some());
@@ -125,7 +126,7 @@ pub(crate) fn lines<'a>(
         return Vec::new();
     }
     if needs.iter().any(|it| cluster.users_of(pod.namespace(), it.claim.name()).len() > 1) {
-        match group::needs_of(model, placement.id, &placement.candidates) {
+        match group::needs_of(model, &mut Pools::new(model), placement.id, &placement.candidates) {
             Ok(group) if group.misfit.is_none() => (nodes, needs) = (group.nodes, group.needs),
             _ => return Vec::new(),
         }
@@ -196,7 +197,7 @@ pub(crate) fn as_it_stands(model: &mut Model<'_>, pod: PodId, lines: &mut Vec<Co
         [.., node] => cluster.nodes_named([&node.as_str().into()]),
         [] => cluster.no_nodes(),
     };
-    match group::needs_of(model, pod, &destination) {
+    match group::needs_of(model, &mut Pools::new(model), pod, &destination) {
         Ok(_) => lines.push(command),
         Err(obstacle) => lines.extend([
             comment(format!(
@@ -226,7 +227,7 @@ pub(crate) fn to_its_place(
         let mut volumes = transfers.iter().filter_map(|it| cluster.volume(it.volume.as_ref()?));
         let there = cluster.with_label(&key, [value]);
         let is_new = volumes.all(|volume| !cluster.reach(volume).intersects(&there));
-        cluster.node(node).zone().filter(|zone| *zone == value && is_new)
+        cluster.zone_of(cluster.node(node)).filter(|zone| *zone == value && is_new)
     };
     let flags = zone().map_or(["--to-node", node], |zone| ["--to-zone", zone]);
     Command::voltopo("move").on(object).args(flags)

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::planner::{Planner, Problem, main_user};
 use super::{Obstacle, Preferences, ProvedMove, Request, Selection, Waivers, new_node};
 use crate::model::cluster::{Cluster, NodeId, NodeSet};
+use crate::model::growth;
 use crate::model::growth::shape::Shape;
 use crate::model::pin;
 use crate::objects::{Claim, Ref, Resource};
@@ -43,7 +44,7 @@ pub fn destinations(snapshot: &Snapshot, claim: &Ref) -> Vec<Destination> {
             to: Some(cluster.names(&nodes).cloned().collect()),
             zone: nodes
                 .first()
-                .and_then(|it| cluster.node(it).zone())
+                .and_then(|it| cluster.zone_of(cluster.node(it)))
                 .filter(|it| *it == name)
                 .cloned(),
             ..Request::default()
@@ -67,8 +68,8 @@ pub fn destinations(snapshot: &Snapshot, claim: &Ref) -> Vec<Destination> {
 fn places<'a>(cluster: &Cluster<'a>, claim: &Claim) -> BTreeMap<&'a Text, NodeSet> {
     let volume = cluster.volume(&claim.spec.volume_name);
     let is_local = volume.is_some_and(|it| !pin::requirements(cluster, it).is_empty());
-    let alone =
-        cluster.nodes_where(|it| !new_node::is_new(it) && (is_local || it.zone().is_none()));
+    let alone = cluster
+        .nodes_where(|it| !growth::is_new(it) && (is_local || cluster.zone_of(it).is_none()));
     let alone = cluster.names(&alone).map(|name| (name, cluster.nodes_named([name])));
     cluster.zones().into_iter().filter(|_| !is_local).chain(alone).collect()
 }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::choice::{self, Need};
 use super::{Obstacle, new_node, proof};
 use crate::model::cluster::{NodeSet, PodId};
+use crate::model::growth::Pools;
 use crate::model::placement::{Model, Source};
 use crate::model::successor;
 use crate::objects::{AccessMode, Resource};
@@ -19,11 +20,12 @@ pub(super) struct Group<'a> {
 
 pub(super) fn needs_of<'a>(
     model: &mut Model<'a>,
+    pools: &mut Pools<'a>,
     pod: PodId,
     among: &NodeSet,
 ) -> Result<Group<'a>, Obstacle> {
     let cluster = model.cluster;
-    let (mut group, mut pods, mut next) = (alone(model, pod, among)?, vec![pod], 0);
+    let (mut group, mut pods, mut next) = (alone(model, pools, pod, among)?, vec![pod], 0);
     while let Some(claim) = group.needs.get(next).map(|need| need.claim) {
         next += 1;
         let is_tie = claim.spec.access_modes == [AccessMode::ReadWriteOnce] && claim.is_bound();
@@ -32,7 +34,7 @@ pub(super) fn needs_of<'a>(
                 continue;
             }
             pods.push(*other);
-            let theirs = alone(model, *other, among).ok();
+            let theirs = alone(model, pools, *other, among).ok();
             match theirs.as_ref().filter(|it| it.nodes.intersects(&group.nodes)) {
                 Some(theirs) => group.nodes &= &theirs.nodes,
                 None => group.misfit = Some(*other),
@@ -44,7 +46,12 @@ pub(super) fn needs_of<'a>(
     Ok(group)
 }
 
-fn alone<'a>(model: &mut Model<'a>, pod: PodId, among: &NodeSet) -> Result<Group<'a>, Obstacle> {
+fn alone<'a>(
+    model: &mut Model<'a>,
+    pools: &mut Pools<'a>,
+    pod: PodId,
+    among: &NodeSet,
+) -> Result<Group<'a>, Obstacle> {
     let mut placement = model.place_among(pod, among.clone());
     let (nodes, needs) = choice::needs_of(&placement);
     if nodes.is_empty() {
@@ -54,7 +61,7 @@ fn alone<'a>(model: &mut Model<'a>, pod: PodId, among: &NodeSet) -> Result<Group
         placement.constraints.retain(|constraint| !is_claims(&constraint.source));
         return Err(Obstacle::NoPlace(proof::obstacles(model, &placement)));
     }
-    let nodes = successor::among(model.cluster, placement.pod, nodes).map_err(Obstacle::NoPlace)?;
-    let nodes = new_node::suiting(model, &placement, nodes).map_err(Obstacle::NoPlace)?;
+    let nodes = successor::among(model.cluster, pod, nodes).map_err(Obstacle::NoPlace)?;
+    let nodes = new_node::suiting(model, pools, &placement, nodes).map_err(Obstacle::NoPlace)?;
     Ok(Group { nodes, needs, misfit: None })
 }

@@ -9,19 +9,17 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Origin, ProvedMove, Request};
-use crate::model::cluster::{Cluster, NodeSet};
+use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
 use crate::model::growth::shape::Shape;
-use crate::model::growth::{self, Demand, Pools};
+use crate::model::growth::{self, Demand, NEW_MARK, Pools, is_new};
 use crate::model::placement::{Model, Placement};
-use crate::model::places;
-use crate::objects::{Node, NodePool, Object, Quantity, Resource};
+use crate::model::{expand, places};
+use crate::objects::{NodePool, Object, Quantity, Registration, Resource};
 use crate::whatif::nodes::{equip, renamed};
 use crate::{Snapshot, Text, keys};
 
 /// For replicas that each need a node of their own.
 const NODES_PER_POOL: usize = 16;
-/// Begins the end of such a node's name. No real name can hold it.
-const MARK: &str = "(new ";
 
 /// A node that a move has Karpenter add before anything stops.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,12 +66,14 @@ pub(super) fn offered_in<'s, 'z>(
         return Cow::Borrowed(snapshot);
     }
     let (cluster, mut grown) = (Cluster::new(snapshot), snapshot.clone());
+    let pools = Pools::new(&Model::new(&cluster));
     let places =
         zones.flat_map(|zone| pools_for(&cluster, zone).into_iter().map(move |pool| (pool, zone)));
     let mut numbers = BTreeMap::<&Text, usize>::new();
     for (pool, zone) in places.flat_map(|place| repeat_n(place, NODES_PER_POOL)) {
         let number = numbers.entry(pool.name()).and_modify(|it| *it += 1).or_insert(1);
-        add(&cluster, &mut grown, pool, zone, &format!("{}{MARK}{number})", pool.name()).into());
+        let name = format!("{}{NEW_MARK}{number})", pool.name()).into();
+        add(&pools, &mut grown, pool, zone, &name);
     }
     Cow::Owned(grown)
 }
@@ -87,44 +87,70 @@ pub(super) fn needed<'s>(snapshot: &'s Snapshot, moves: &[ProvedMove]) -> Cow<'s
         return Cow::Borrowed(snapshot);
     }
     let (cluster, mut grown) = (Cluster::new(snapshot), snapshot.clone());
+    let pools = Pools::new(&Model::new(&cluster));
     for (name, NewNode { pool, zone, .. }) in wanted {
         if let Some(pool) = snapshot.objects.node_pools.named(pool) {
-            add(&cluster, &mut grown, pool, zone, name);
+            add(&pools, &mut grown, pool, zone, name);
         }
     }
     Cow::Owned(grown)
 }
 
-pub(super) fn is_new(node: &Node) -> bool {
-    node.name().contains(MARK)
-}
-
 /// Some nodes, without the new ones that their pool would not add for this pod; or why none is left.
 pub(super) fn suiting<'a>(
     model: &Model<'a>,
+    pools: &mut Pools<'a>,
     placement: &Placement<'a>,
     nodes: NodeSet,
 ) -> Result<NodeSet, String> {
     let cluster = model.cluster;
     let new = nodes.filter(|node| is_new(cluster.node(node)));
-    let (mut left, mut last) = (nodes, None);
+    // The placeholder that has the node added asks for what the pod does, not its successor.
+    let spec = &cluster.pod(placement.id).spec;
+    let foreign =
+        if new.is_empty() { new.clone() } else { &new - &expand::meant_for(cluster, spec) };
+    if !foreign.is_empty() && foreign == nodes {
+        return Err("no node can be added for what only its newer template asks".to_owned());
+    }
+    let (mut left, mut last) = (&nodes - &foreign, None);
     for zone in cluster.values(keys::ZONE, &new) {
         let demand = Demand::of_pod_alone(model, placement).within(zone);
         // Where it is not known, the move finds out: nothing stops before the node has come.
-        let answers = Pools::new(model).answers(&demand).into_iter();
-        let unable = answers.filter(|(_, answer)| answer.cannot()).map(|(pool, _)| pool.name());
-        left -= &(cluster.with_label(keys::NODE_POOL, unable)
-            & &new
-            & &cluster.with_label(keys::ZONE, [zone]));
+        for (pool, _) in pools.answers(&demand).into_iter().filter(|(_, it)| it.cannot()) {
+            let can_join = pools.could_join(pool, &demand);
+            let own = cluster.with_label(keys::NODE_POOL, [pool.name()])
+                & &new
+                & &cluster.with_label(keys::ZONE, [zone]);
+            left -= &own.filter(|node| !can_join || !has_a_mover(model, node));
+        }
         last = Some(demand);
     }
     match last.filter(|_| left.is_empty()) {
-        Some(demand) => Err(growth::of_pools(model, &demand).unwrap_or_default()),
+        Some(demand) => Err(growth::verdict(pools, &demand).unwrap_or_default()),
         None => Ok(left),
     }
 }
 
-fn add(cluster: &Cluster<'_>, grown: &mut Snapshot, pool: &NodePool, zone: &Text, name: &Text) {
+/// Whether an earlier move has put its pod on a new node.
+fn has_a_mover(model: &Model<'_>, node: NodeId) -> bool {
+    let name = model.cluster.node(node).name();
+    model.pods_on(node).iter().any(|pod| model.cluster.pod(*pod).spec.node_name != *name)
+}
+
+/// Counts the new node that a pod is given against its pool's limits.
+pub(super) fn charge<'a>(model: &mut Model<'a>, pools: &mut Pools<'a>, pod: PodId, node: NodeId) {
+    let node = model.cluster.node(node);
+    if let Some((pool, zone)) = node.label(keys::NODE_POOL).zip(node.zone())
+        && is_new(node)
+    {
+        let placement = model.place_given_room(pod);
+        let demand = Demand::of_pod_alone(model, &placement);
+        pools.add_node(demand.within(zone).labelled(keys::NODE_POOL, pool));
+    }
+}
+
+fn add(pools: &Pools<'_>, grown: &mut Snapshot, pool: &NodePool, zone: &Text, name: &Text) {
+    let cluster = pools.cluster;
     let own = cluster.with_label(keys::NODE_POOL, [pool.name()]);
     let others = [cluster.labelled(keys::NODE_POOL), cluster.labelled(keys::ZONE)];
     let Some(twin) = own.first().or_else(|| others.iter().find_map(NodeSet::first)) else { return };
@@ -143,5 +169,7 @@ fn add(cluster: &Cluster<'_>, grown: &mut Snapshot, pool: &NodePool, zone: &Text
     let ample = |(key, _): (&Text, _)| (key.clone(), Quantity::from_units(1 << 50));
     node.status.allocatable = old.status.allocatable.iter().map(ample).collect();
     grown.objects.insert(Object::Node(Arc::new(node)));
-    equip(cluster, twin, name, |_| true, &mut grown.objects);
+    let gets =
+        |it: &Registration| cluster.driver(&it.name).is_some_and(|it| pools.would_run(pool, it));
+    equip(cluster, twin, name, gets, &mut grown.objects);
 }

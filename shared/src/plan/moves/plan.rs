@@ -13,6 +13,7 @@ use super::{
 };
 use crate::model::cluster::{Cluster, NodeSet, PodId};
 use crate::model::expand;
+use crate::model::growth;
 use crate::objects::{Claim, Ref, Resource};
 use crate::{Snapshot, Text};
 
@@ -57,7 +58,7 @@ impl Plan {
         let selection = &request.selection;
         let to =
             request.to.as_ref().map_or(cluster.all_nodes().clone(), |it| cluster.nodes_named(it));
-        let destination = (to | &cluster.nodes_where(new_node::is_new)) - &selection.left(cluster);
+        let destination = (to | &cluster.nodes_where(growth::is_new)) - &selection.left(cluster);
         let mut planner = Planner::new(cluster, request.waivers);
 
         let selected = cluster.objects.claims.iter().filter(|it| selection.includes(cluster, it));

@@ -10,9 +10,10 @@ use super::{Obstacle, Preferences, ProvedMove, Transfer, Waivers, group, new_nod
 use crate::Text;
 use crate::diagnose::evidence::quota::{self, Excess};
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
+use crate::model::growth::{self, Pools};
 use crate::model::placement::Model;
+use crate::model::provisioner::place_of;
 use crate::objects::{Claim, PodState, Ref, Resource};
-use crate::whatif::provisioner::place_of;
 
 /// How many other nodes a move remembers.
 const SPARES: usize = 3;
@@ -20,6 +21,8 @@ const SPARES: usize = 3;
 pub(super) struct Planner<'a> {
     pub model: Model<'a>,
     pub replicas: Replicas,
+    /// With what the moves so far leave of their limits.
+    pools: Pools<'a>,
     waivers: Waivers,
     taken: Vec<Text>,
     /// The pods that the moves so far leave running.
@@ -47,8 +50,10 @@ pub(super) fn main_user(cluster: &Cluster<'_>, claim: &Claim) -> Option<PodId> {
 impl<'a> Planner<'a> {
     pub fn new(cluster: &'a Cluster<'a>, waivers: Waivers) -> Self {
         let (taken, freed, reclassed) = Default::default();
+        let model = Model::new(cluster);
         Self {
-            model: Model::new(cluster),
+            pools: Pools::new(&model),
+            model,
             replicas: Replicas::of(cluster),
             waivers,
             taken,
@@ -60,9 +65,8 @@ impl<'a> Planner<'a> {
     pub fn problem(&mut self, claim: &'a Claim, among: &NodeSet) -> Result<Problem<'a>, Obstacle> {
         let pod = main_user(self.model.cluster, claim);
         let (nodes, needs) = match pod {
-            Some(pod) => {
-                group::needs_of(&mut self.model, pod, among).map(|it| (it.nodes, it.needs))?
-            }
+            Some(pod) => group::needs_of(&mut self.model, &mut self.pools, pod, among)
+                .map(|it| (it.nodes, it.needs))?,
             None => self.needs_without_a_pod(claim, among),
         };
         Ok(Problem { pod, nodes, needs, favourite: None })
@@ -78,7 +82,10 @@ impl<'a> Planner<'a> {
         self.charge_classes(&proposal)?;
         self.freed.extend(proposal.pods.iter().cloned());
         self.taken.extend(proposal.claims.iter().filter_map(|transfer| transfer.target.clone()));
-        problem.pod.into_iter().for_each(|pod| self.model.assign(pod, node));
+        if let Some(pod) = problem.pod {
+            new_node::charge(&mut self.model, &mut self.pools, pod, node);
+            self.model.assign(pod, node);
+        }
         Ok(Some(proposal))
     }
 
@@ -105,9 +112,7 @@ impl<'a> Planner<'a> {
         let mut proposal = review(cluster, transfers, name, &self.freed, self.waivers)?;
         let place = |node| place_of(cluster, first.class, node);
         let is_spare = |other: &_| {
-            *other != node
-                && place(*other) == place(node)
-                && !new_node::is_new(cluster.node(*other))
+            *other != node && place(*other) == place(node) && !growth::is_new(cluster.node(*other))
         };
         let spares = choice.nodes.iter().filter(is_spare).take(SPARES);
         proposal.spares = spares.map(|spare| cluster.node(spare).name().clone()).collect();

@@ -7,9 +7,9 @@ use super::review::review;
 use super::{Obstacle, ProvedMove, Refusal, Transfer, Waivers, new_node, rebinding};
 use crate::model::cluster::Cluster;
 use crate::model::placement::{Model, Placement};
+use crate::model::provisioner::{bind, provision};
 use crate::model::successor;
 use crate::objects::{Kind, Ref, Resource};
-use crate::whatif::provisioner::{bind, provision};
 use crate::whatif::{merge, scheduler};
 use crate::{Snapshot, Text, keys};
 
@@ -117,7 +117,7 @@ fn place_all(model: &mut Model<'_>, moves: &[ProvedMove]) -> Placed {
         for id in pods {
             let placement = model.place(id);
             let (pod, usable) = (placement.pod.reference(), placement.usable());
-            let usable = match successor::among(cluster, placement.pod, usable) {
+            let usable = match successor::among(cluster, id, usable) {
                 Ok(usable) => usable,
                 Err(why) => {
                     placed.1.push((index, Obstacle::Unplaceable { pod, why }));

@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{ProvedMove, new_node};
+use super::ProvedMove;
 use crate::Text;
 use crate::model::cloudnative_pg;
 use crate::model::cluster::{Cluster, NodeId, NodeSet, PodId};
+use crate::model::growth;
 use crate::model::placement::{Model, Mount};
 use crate::objects::{Pod, Ref, Resource};
 
@@ -79,7 +80,7 @@ impl Homes {
 impl Replicas {
     pub fn homes(&self, cluster: &Cluster<'_>, moves: &[ProvedMove]) -> Homes {
         let site = |node: &Text| {
-            cluster.objects.nodes.named(node).map(|it| it.zone().unwrap_or(node).clone())
+            cluster.objects.nodes.named(node).map(|it| cluster.zone_of(it).unwrap_or(node).clone())
         };
         let site_of_its_disk = |id: PodId| {
             let mut mounts = Mount::all(cluster, cluster.pod(id));
@@ -121,7 +122,7 @@ impl<'a> Siblings<'a> {
         let mut siblings = Self::default();
         for node in pods.filter_map(|it| model.location(it).or(model.advised.get(&it).copied())) {
             *siblings.on_node.entry(node).or_default() += 1;
-            if let Some(zone) = model.cluster.node(node).zone() {
+            if let Some(zone) = model.cluster.zone_of(model.cluster.node(node)) {
                 *siblings.in_zone.entry(zone).or_default() += 1;
             }
         }
@@ -142,7 +143,7 @@ impl<'a> Siblings<'a> {
         let home = pod.and_then(|pod| model.location(pod));
         let scores = pod.map(|pod| model.scores(pod, &nodes)).unwrap_or_default();
         nodes.sort_by_cached_key(|&node| {
-            let is_new = new_node::is_new(cluster.node(node));
+            let is_new = growth::is_new(cluster.node(node));
             // Pods share a node that has to be added for as long as they can.
             let load = if is_new { 0 } else { model.pods_on(node).len() };
             let staying = (Some(node) != home, !near.contains(node));
@@ -158,16 +159,17 @@ impl<'a> Siblings<'a> {
 
     /// How many are in a node's zone, and how many on the node itself.
     pub fn near(&self, cluster: &Cluster<'_>, node: NodeId) -> (usize, usize) {
-        let in_zone = cluster.node(node).zone().map_or(0, |zone| self.count(zone));
+        let in_zone = cluster.zone_of(cluster.node(node)).map_or(0, |zone| self.count(zone));
         (in_zone, self.on_node.get(&node).copied().unwrap_or_default())
     }
 
     /// Those of its `usable` nodes to which the pod should go from `home`, for an even spread.
     /// The fullest zones keep the odd replicas, so that the fewest move.
     pub fn evening(&self, cluster: &Cluster<'_>, home: NodeId, usable: &NodeSet) -> NodeSet {
-        let Some(own) = cluster.node(home).zone() else { return cluster.no_nodes() };
+        let Some(own) = cluster.zone_of(cluster.node(home)) else { return cluster.no_nodes() };
         let count = |zone: &Text| self.count(zone) + usize::from(zone == own);
-        let zones = usable.iter().filter_map(|node| cluster.node(node).zone()).chain([own]);
+        let zones =
+            usable.iter().filter_map(|node| cluster.zone_of(cluster.node(node))).chain([own]);
         let zones =
             zones.unique().sorted_by_key(|zone| (Reverse(count(zone)), *zone)).collect_vec();
         let total: usize = zones.iter().map(|zone| count(zone)).sum();
@@ -176,6 +178,8 @@ impl<'a> Siblings<'a> {
         let is_crowded = ranked().any(|(rank, zone)| zone == own && count(zone) > share(rank));
         let short = ranked().filter(|(rank, zone)| is_crowded && count(zone) < share(*rank));
         let short = short.map(|(_, zone)| zone).collect_vec();
-        usable.filter(|node| cluster.node(node).zone().is_some_and(|zone| short.contains(&zone)))
+        usable.filter(|node| {
+            cluster.zone_of(cluster.node(node)).is_some_and(|zone| short.contains(&zone))
+        })
     }
 }

@@ -5,18 +5,19 @@ use serde::Serialize;
 
 use super::change::Change;
 use super::ways::snapshot;
-use super::{NewNode, Obstacle, Outage, Transfer, encryption, new_node, recipe, stopping};
+use super::{NewNode, Obstacle, Outage, Transfer, encryption, recipe, stopping};
 use crate::diagnose::evidence::{failure, objections, quota};
 use crate::drivers::Makes;
 use crate::model::cluster::{Cluster, Manager, NodeId};
+use crate::model::growth;
 use crate::model::placement::Mount;
 use crate::model::places;
+use crate::model::provisioner::place_of;
 use crate::objects::{
     AccessMode, Claim, ClaimSpec, Class, ConfigMap, Node, Pod, PodState, Quantity, Ref, Resource,
     StoragePhase,
 };
 use crate::plan::fixes;
-use crate::whatif::provisioner::place_of;
 use crate::{Text, keys, words};
 
 /// The refusals that the user overrules.
@@ -67,9 +68,6 @@ pub struct ProvedMove {
     /// The budgets that will refuse an eviction until someone relaxes them.
     #[serde(skip)]
     pub shut_budgets: Vec<Ref>,
-    /// Its claims that only a template has made, so that no tool applies them.
-    #[serde(skip)]
-    pub templated: Vec<Ref>,
     pub caveats: Vec<String>,
     /// Whether a pod will have no usable node, as only a move back may leave it.
     #[serde(skip)]
@@ -160,11 +158,6 @@ pub(super) fn review_what_is_seen(
         switchover: stop.switchover,
         quota: None,
         shut_budgets: stop.shut,
-        templated: claims
-            .iter()
-            .filter(|it| cluster.is_only_from_a_template(it))
-            .map(|it| it.reference())
-            .collect(),
         caveats: caveats.into_iter().unique().collect(),
         strands: false,
     })
@@ -187,7 +180,7 @@ pub(super) fn place_name(cluster: &Cluster<'_>, class: &Class, node: NodeId) -> 
 }
 
 fn to_be_added(cluster: &Cluster<'_>, node: &Node, transfers: &[Transfer]) -> Option<NewNode> {
-    let pool = node.label(keys::NODE_POOL).filter(|_| new_node::is_new(node))?;
+    let pool = node.label(keys::NODE_POOL).filter(|_| growth::is_new(node))?;
     let classes = transfers.iter().filter_map(|it| cluster.objects.classes.named(&it.class));
     let drivers = classes.filter_map(|class| cluster.driver_of_class(class));
     let drivers = drivers.filter(|it| !it.registered.is_empty()).map(|it| it.name.clone());

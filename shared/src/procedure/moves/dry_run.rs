@@ -22,6 +22,11 @@ impl Move {
     }
 }
 
+/// A change that others make meanwhile says nothing of what the server admits.
+fn any_version(uid: &str) -> ObjectVersion {
+    ObjectVersion { uid: uid.to_owned(), resource_version: String::new() }
+}
+
 impl MoveView<'_> {
     fn writes(self) -> Flow<Writes> {
         let [binding, policy] = manifests::hold_names(&self.record.hold);
@@ -45,14 +50,15 @@ impl MoveView<'_> {
         if let Some((guard, node)) =
             self.record.guard.as_ref().zip(self.node(self.record.node_name())?)
         {
-            let request = Request::Patch(ObjectVersion::of(node), self.guarded(guard));
+            let request = Request::Patch(any_version(raw::uid(node)), self.guarded(guard));
             writes.push((raw::reference(Kind::Node, node), request));
         }
         if let Some(name) = &self.record.switchover
             && let Some(database) = self.seen.get(name)?
         {
             let status = json!({"status": {"phase": SWITCHING}});
-            writes.push((name.clone(), Request::PatchStatus(ObjectVersion::of(database), status)));
+            let request = Request::PatchStatus(any_version(raw::uid(database)), status);
+            writes.push((name.clone(), request));
         }
         writes.extend(self.parts().flat_map(Part::replacement));
         Ok(writes)
@@ -74,7 +80,7 @@ impl Part<'_> {
 
     fn replacement(self) -> Writes {
         let retention = self.claim.old.iter().map(|disk| {
-            let version = ObjectVersion::of(&json!({"metadata": {"uid": disk.uid}}));
+            let version = any_version(&disk.uid);
             (disk.reference(), Request::Patch(version, volume::policy(volume::RETAIN)))
         });
         let deletion = Request::Delete(ObjectVersion::of(&self.claim.original));

@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Failure, Flow, MoveView, create, delete, fail, manifests, wait, write};
+use super::{Failure, Flow, Move, MoveView, create, delete, fail, manifests, wait, write};
 use crate::objects::{Kind, Ref};
 use crate::procedure::{ObjectVersion, Query, Request, Wait, raw};
 use crate::{Text, words};
@@ -140,7 +140,29 @@ impl<'a> MoveView<'a> {
                 return fail(Failure::NoController(name));
             }
         }
+        self.note_lost_eviction()?;
         leaving.map_or(Ok(()), |pod| wait(Wait::Gone(pod)))
+    }
+
+    /// A workload that was scaled away while the move was prepared will have no outage.
+    pub(super) fn note_if_unused(self) -> Flow {
+        if self.record.is_warm && self.users()?.next().is_none() {
+            return self.note(|record| record.is_warm = false);
+        }
+        Ok(())
+    }
+
+    /// A run can be killed between an eviction and its note of that. The pods are down all the same.
+    fn note_lost_eviction(self) -> Flow {
+        let Move { is_warm, outages, pods, .. } = self.record;
+        if !is_warm || !outages.is_empty() || pods.is_empty() {
+            return Ok(());
+        }
+        let replacements = self.users()?.filter(|pod| !has_node(pod));
+        let made = replacements.filter_map(|pod| raw::time(&pod["metadata"]["creationTimestamp"]));
+        let now = self.seen.now()?;
+        let since = made.max().unwrap_or(now).max(self.record.noted).min(now);
+        self.note(|record| pods.iter().for_each(|pod| record.note_eviction(pod, since)))
     }
 
     pub(super) fn ensure_unused(self) -> Flow {

@@ -158,6 +158,7 @@ impl<'a> MoveView<'a> {
             }
             Stage::Holding => {
                 self.hold()?;
+                self.note_if_unused()?;
                 self.enter(Stage::Stopping)
             }
             Stage::Stopping => {

@@ -32,6 +32,7 @@ use crate::diagnose::rules;
 use crate::model::cluster::Cluster;
 use crate::model::expand::{self, Replica};
 use crate::model::placement::Model;
+use crate::model::provisioner::is_imagined;
 use crate::objects::{Kind, Object, Objects, Pod, Ref, Resource};
 use crate::plan::cures;
 use crate::{Gap, Snapshot};
@@ -110,7 +111,6 @@ fn play(
     let mut is = findings(&mut model_after, &options);
     applied.not_checked.extend(classes::unproven(&before, &after));
     let foreseen = classes::without_provisioner(&before, &after).into_iter();
-    let foreseen = foreseen.chain(pools::abandoned(&model_before, &model_after));
     for finding in foreseen.filter(|it| !is_ignored(&after, it, &options)) {
         let cause = (finding.rule, finding.object.clone());
         if is.get(&cause).is_none_or(|known| known.severity < finding.severity) {
@@ -118,6 +118,9 @@ fn play(
         }
     }
     applied.compare(&after, was, is);
+    let abandoned = pools::abandoned(&model_before, &model_after, &applied.broken);
+    applied.broken.extend(abandoned.into_iter().filter(|it| !is_ignored(&after, it, &options)));
+    applied.broken.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     (applied, rollouts.iter().flat_map(Rollout::sources).collect())
 }
 
@@ -207,8 +210,7 @@ type Identity = (&'static str, Ref);
 fn findings(model: &mut Model<'_>, options: &Options) -> BTreeMap<Identity, Finding> {
     let cluster = model.cluster;
     let all = cures::predict(model, options).into_iter();
-    let real =
-        all.filter(|it| it.severity > Severity::Info && !binding::is_imagined(&it.object.name));
+    let real = all.filter(|it| it.severity > Severity::Info && !is_imagined(&it.object.name));
     real.rev().map(|finding| ((finding.rule, subject(cluster, &finding.object)), finding)).collect()
 }
 
@@ -241,18 +243,19 @@ impl Applied {
                     .iter()
                     .all(|it| stuck.contains(&it.pod) || placed.contains(&it.pod))
         };
+        let is_volume = |it: &Ref| it.known_kind() == Some(Kind::PersistentVolume);
         for (cause, mut finding) in is {
             let is_doom = finding.rule == POOL_DROPS_ZONE;
             let worse = was.remove(&cause).is_none_or(|old| {
+                let mut volumes = finding.affects.iter().filter(|it| is_volume(it));
                 old.severity < finding.severity
-                    || is_doom && old.affects.len() < finding.affects.len()
+                    || is_doom && volumes.any(|it| !old.affects.contains(it))
             });
             if is_doom {
                 finding.severity = Severity::Error;
             }
             self.broken.extend((worse && !told(&finding)).then_some(finding));
         }
-        self.broken.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
 
         // A workload that is stuck for a new reason has not been mended.
         let still_stuck: BTreeSet<Ref> =

@@ -1,6 +1,8 @@
 //! Volumes in a zone that has no node, and that a changed NodePool would no longer give one.
 //!
-//! A check is quiet about such a volume while no pod wants it, as when its workload is scaled to zero.
+//! A check is quiet about such a volume while no pod wants it, and it cannot tell which pool served it.
+
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
@@ -14,7 +16,10 @@ use crate::model::placement::Model;
 use crate::objects::{Ref, Resource, StoragePhase, Volume};
 use crate::words;
 
-pub(super) fn abandoned(before: &Model<'_>, after: &Model<'_>) -> Vec<Finding> {
+/// Those that are not `told` of already.
+pub(super) fn abandoned(before: &Model<'_>, after: &Model<'_>, told: &[Finding]) -> Vec<Finding> {
+    let told = told.iter().filter(|it| it.rule == POOL_DROPS_ZONE).flat_map(|it| &it.affects);
+    let told: BTreeSet<&Ref> = told.collect();
     let (old, new, after) = (Pools::new(before), Pools::new(after), after.cluster);
     let last_pool = |volume: &Volume| {
         let place = after.demands(volume)?;
@@ -22,7 +27,8 @@ pub(super) fn abandoned(before: &Model<'_>, after: &Model<'_>) -> Vec<Finding> {
         new.suiting(None, Some(&place)).next().is_none().then(|| pool.reference())
     };
     let bound = after.unreachable_volumes.iter().filter(|it| it.phase() == StoragePhase::Bound);
-    let by_pool = bound.filter_map(|it| Some((last_pool(it)?, *it))).into_group_map();
+    let untold = bound.filter(|it| !told.contains(&it.reference()));
+    let by_pool = untold.filter_map(|it| Some((last_pool(it)?, *it))).into_group_map();
     by_pool.into_iter().map(|(pool, volumes)| finding(after, pool, &volumes)).collect()
 }
 

@@ -50,7 +50,6 @@ fn most_demanding_move() -> ProvedMove {
         switchover: Some(object()),
         quota: None,
         shut_budgets: Vec::new(),
-        templated: Vec::new(),
         caveats: Vec::new(),
         strands: false,
     }

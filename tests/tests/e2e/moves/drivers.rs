@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::offline::{Change, plan_on};
 use crate::fix::assert_says;
+use voltopo_tests::{fixture, read_objects};
 
 const CLASS: &str = "StorageClass";
 const VOLUME: &str = "PersistentVolume";
@@ -273,4 +274,76 @@ fn the_plan_says_what_the_stopped_pod_waits_for() -> Result<()> {
         assert_eq!(plan.json()?["moves"][0]["warm"], is_warm);
     }
     Ok(())
+}
+
+#[test]
+fn moves_share_what_a_pools_limit_leaves() -> Result<()> {
+    let file = "karpenter-removes-chosen-node.yaml";
+    let objects = read_objects(fixture(&format!("moves/{file}")))?;
+    let twin = |kind, name| -> Result<Change> {
+        let original = objects.iter().find(|it| it["kind"] == kind).context("no such object")?;
+        let text = original.to_string().replace("kar-0", "kar-1");
+        let text = text.replace("pvc-6877be4e-5882-44c6-af67-537c016b1274", "second");
+        Ok((kind, name, serde_json::from_str(&text.replace("vol-", "vol-0"))?))
+    };
+    let with = |cpu| -> Result<Vec<Change>> {
+        let asking = json!({"spec": {"containers": [{"resources": {"requests": {"cpu": cpu}}}]}});
+        Ok(vec![
+            twin("Pod", "kar-1")?,
+            twin("PersistentVolumeClaim", "data-kar-1")?,
+            twin(VOLUME, "second")?,
+            ("Pod", "kar-0", asking.clone()),
+            ("Pod", "kar-1", asking),
+            ("NodePool", "main", json!({"spec": {"limits": {"cpu": "4"}}})),
+        ])
+    };
+    let line = "sts/kar --to-zone us-east-1c";
+    says(file, &with("100m")?, line, 0, &["data-kar-0", "data-kar-1"])?;
+    says(file, &with("1200m")?, line, 1, &["NodePool main has reached its limit"])
+}
+
+#[test]
+fn a_pool_whose_nodes_would_lack_the_driver_is_no_way_out() -> Result<()> {
+    let taints = json!([{"key": "db", "effect": "NoSchedule"}]);
+    let fresh = json!({"apiVersion": "karpenter.sh/v1", "spec": {"template": {
+        "metadata": {"labels": {"team": "k"}}, "spec": {"taints": taints},
+    }}});
+    let tolerant = json!({"spec": {"tolerations": [{"operator": "Exists"}]}});
+    let mut changes = vec![
+        ("NodePool", "main", json!({"spec": {"limits": {"cpu": "0"}}})),
+        ("NodePool", "fresh", fresh),
+        ("Pod", "kar-0", tolerant),
+    ];
+    let zone =
+        json!([{"key": "topology.kubernetes.io/zone", "operator": "In", "values": ["us-east-1c"]}]);
+    changes.push((
+        "NodePool",
+        "fresh",
+        json!({"spec": {"template": {"spec": {"requirements": zone}}}}),
+    ));
+    let (file, line) = ("karpenter-removes-chosen-node.yaml", "pod/kar-0 --to-zone us-east-1c");
+    says(file, &changes, line, 0, &["NodePool fresh"])?;
+    let intolerant = json!({"spec": {"template": {"spec": {"tolerations": null}}}});
+    changes.push(("DaemonSet", "ebs-csi-node", intolerant));
+    says(file, &changes, line, 1, &["gp2csi"])
+}
+
+#[test]
+fn a_strict_local_volume_is_read_where_it_lies() -> Result<()> {
+    let strict = json!({"spec": {"csi": {"volumeAttributes": {"dataLocality": "strict-local"}}}});
+    let changes = [
+        (VOLUME, "pv-data", strict),
+        ("VolumeAttachment", "csi-data-n1", json!({"spec": {"nodeName": "n2"}})),
+        ("Pod", "db-0", json!({"spec": {"volumes": null}})),
+    ];
+    let line = "pvc/data --class longhorn-2 --by copy";
+    says("longhorn-two-snapshot-classes.json", &changes, line, 0, &["by copy from n2"])
+}
+
+#[test]
+fn a_disk_that_each_node_has_its_own_of_is_not_read_on_any() -> Result<()> {
+    let local = json!({"spec": {"csi": {"volumeHandle": "local-ebs://dev/xvdbz"}}});
+    let changes = [(VOLUME, "pv-data", local), ("Pod", "db-0", json!({"spec": {"volumes": null}}))];
+    let line = "pvc/data --class longhorn-2 --by copy";
+    says("longhorn-two-snapshot-classes.json", &changes, line, 1, &["no working node"])
 }

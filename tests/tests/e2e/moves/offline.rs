@@ -218,10 +218,18 @@ fn a_budget_holds_an_unready_pod_unless_it_lets_those_go() -> Result<()> {
 fn a_disk_goes_only_where_the_next_pod_can() -> Result<()> {
     let line = "pod/pg-0 --to-zone eu-west-1b";
     let selector = json!({"nodeSelector": {"topology.kubernetes.io/zone": "eu-west-1a"}});
-    for spec in [json!({"nodeName": "node-a1"}), selector] {
+    let pin = json!({"nodeName": "node-a1"});
+    for (spec, why) in [(pin, "template allows only"), (selector, "newer template's nodeSelector")]
+    {
         let set = [("StatefulSet", "pg", json!({"spec": {"template": {"spec": spec}}}))];
-        assert_says(&plan_on(ONE_ZONE, &set, line)?.expect_code(1)?, &["template allows only"]);
+        assert_says(&plan_on(ONE_ZONE, &set, line)?.expect_code(1)?, &[why]);
     }
+    let pinned = |zone| json!({"spec": {"nodeSelector": {"topology.kubernetes.io/zone": zone}}});
+    let turned = [
+        ("Pod", "pg-0", pinned("eu-west-1a")),
+        ("StatefulSet", "pg", json!({"spec": {"template": pinned("eu-west-1b")}})),
+    ];
+    plan_on(ONE_ZONE, &turned, line)?.expect_code(0)?;
     let foreign = [("Pod", "pg-0", json!({"spec": {"schedulerName": "volcano"}}))];
     assert_says(&plan_on(ONE_ZONE, &foreign, line)?, &["NOT proved", "another scheduler"]);
     Ok(())

@@ -224,3 +224,24 @@ fn a_growth_that_is_refused_counts_beside_a_move_that_is_not() -> Result<()> {
     assert!(data["warnings"].to_string().contains("data-pg-0 -n app is not resized"), "{data}");
     Ok(())
 }
+
+#[test]
+fn a_pods_scratch_volume_grows_only_if_it_is_named() -> Result<()> {
+    let data = json!({"name": "data", "persistentVolumeClaim": {"claimName": "data-db-0"}});
+    let scratch = json!({"name": "tmp", "ephemeral": {"volumeClaimTemplate": {"spec": {}}}});
+    let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": "db-0", "controller": true});
+    let claim =
+        json!({"apiVersion": "v1", "metadata": {"namespace": "app", "ownerReferences": [owner]}});
+    let changes = [
+        ("Pod", "db-0", json!({"spec": {"volumes": [data, scratch]}})),
+        ("PersistentVolumeClaim", "db-0-tmp", claim),
+    ];
+    let said = |flags| -> Result<String> {
+        let file = "lifecycle/healthy-online-resize-under-way.yaml";
+        let outcome = run_on(file, &changes, &format!("resize pod/db-0 --size 500Gi {flags}"))?;
+        Ok(outcome.stdout + &outcome.stderr)
+    };
+    assert!(said("")?.contains("pvc/data-db-0"), "{}", said("")?);
+    assert!(said("--claim tmp")?.contains("db-0-tmp"));
+    Ok(())
+}

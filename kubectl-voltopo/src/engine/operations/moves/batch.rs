@@ -229,6 +229,7 @@ async fn mark_undone(run: &mut Run<'_>) -> Result<(), Error> {
     }
     // The entry of a move holds no steps.
     let mut sweep = Run::fresh(run.cluster, run.lock, run.listener);
+    sweep.entry.undoes = Some(undone.id);
     let deleted = delete_snapshots(&mut sweep, &snapshots).await;
     deleted.and(sweep.close().await)
 }

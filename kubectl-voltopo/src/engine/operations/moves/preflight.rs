@@ -14,9 +14,7 @@ pub(super) async fn conflicting_manager(
     api: &Api,
     proposal: &ProvedMove,
 ) -> Result<Option<Obstacle>, Error> {
-    for transfer @ Transfer { claim, .. } in
-        proposal.claims.iter().filter(|it| !proposal.templated.contains(&it.claim))
-    {
+    for transfer @ Transfer { claim, .. } in &proposal.claims {
         let Some(found) = api.find(claim).await? else { continue };
         let mut spec = raw::merged(&transfer.claim_spec(), &json!({"volumeName": ""}));
         spec.as_object_mut()

@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Carries, Method, Outage, Way, snapshot};
 use crate::model::cluster::{Cluster, NodeId};
+use crate::model::copies;
+use crate::model::growth;
 use crate::objects::{Pod, PodState, Resource, Usage, Volume};
 use crate::plan::moves::change::Change;
 use crate::plan::moves::search::Candidate;
-use crate::plan::moves::{Obstacle, Transfer, new_node};
+use crate::plan::moves::{Obstacle, Transfer};
 use crate::{Text, keys, words};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,11 +115,12 @@ fn source_node(cluster: &Cluster<'_>, volume: &Volume) -> Option<NodeId> {
     if let Some(node) = in_use.find_map(|pod| cluster.node_id(&pod.spec.node_name)) {
         return Some(node).filter(is_working);
     }
-    // A folder of that name on the wrong node would be copied without complaint.
-    if volume.local_path().is_some() && cluster.reach(volume).len() > 1 {
+    // A folder or a disk of that name on the wrong node would be copied without complaint.
+    if copies::differs_by_node(cluster, volume) {
         return None;
     }
-    let serving = cluster.serving(volume);
-    let real = serving.iter().filter(|node| !new_node::is_new(cluster.node(*node)));
+    let home = cluster.strict_home(volume).map(|node| cluster.nodes_named([node]));
+    let serving = home.unwrap_or_else(|| cluster.serving(volume));
+    let real = serving.iter().filter(|node| !growth::is_new(cluster.node(*node)));
     real.filter(is_working).min_by_key(|node| cluster.node(*node).runs_windows())
 }

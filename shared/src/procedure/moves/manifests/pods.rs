@@ -1,13 +1,10 @@
 //! A copy's helpers, and the pod for which Karpenter adds a node.
 
-use itertools::iproduct;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Blueprint, Move, name, object};
 use crate::keys;
-use crate::model::placement::beyond_containers;
-use crate::objects::{Kind, PodSpec, Ref, Resources};
+use crate::objects::{Kind, Ref};
 use crate::plan::moves::NewNode;
 use crate::procedure::raw;
 
@@ -101,27 +98,35 @@ pub fn placeholder_name(record: &Move) -> Ref {
 /// A pod that asks for what the `real` one does, in the zone where that cannot go yet.
 pub fn placeholder(record: &Move, NewNode { pool, zone, .. }: &NewNode, real: &Value) -> Value {
     let real = &real["spec"];
-    let sizes = raw::items(&real["containers"]).map(|container| container["resources"].clone());
-    let mut sizes = Vec::from_iter(sizes);
-    match (sizes.first_mut(), PodSpec::deserialize(real)) {
-        (Some(first), Ok(spec)) => enlarge(first, &beyond_containers(&spec)),
-        (Some(_), Err(_)) => {}
-        (None, _) => sizes.push(record.helper_resources.clone()),
-    }
-    let container = |(index, resources): (usize, Value)| {
+    let container = |name: String, real: &Value| {
+        let resources = &real["resources"];
         json!({
-            "name": format!("room-{index}"),
+            "name": name,
             "image": record.image,
             "command": IDLE,
             "resources": {"requests": resources["requests"], "limits": resources["limits"]},
             "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}},
         })
     };
+    let stand_in = json!([{"resources": record.helper_resources}]);
+    let plain = raw::items(if real.is_null() { &stand_in } else { &real["containers"] });
+    let plain = plain.enumerate().map(|(index, it)| container(format!("room-{index}"), it));
+    // One for each, so that they add up, and meet a LimitRange, as the real ones do.
+    let early = raw::items(&real["initContainers"]).enumerate().map(|(index, it)| {
+        let kind = match it["restartPolicy"] == "Always" {
+            true => json!({"restartPolicy": "Always"}),
+            false => json!({"command": ["sh", "-c", ":"]}),
+        };
+        raw::merged(&container(format!("init-{index}"), it), &kind)
+    });
     let place = json!({keys::ZONE: zone, keys::NODE_POOL: pool});
     let anywhere = json!([{"operator": "Exists", "effect": "NoSchedule"}]);
     let spec = json!({
         "affinity": {"nodeAffinity": real["affinity"]["nodeAffinity"]},
-        "containers": Value::from_iter(sizes.into_iter().enumerate().map(container)),
+        "containers": Value::from_iter(plain),
+        "initContainers": Some(Vec::from_iter(early)).filter(|it| !it.is_empty()),
+        "resources": real["resources"],
+        "runtimeClassName": real["runtimeClassName"],
         "nodeSelector": raw::merged(&real["nodeSelector"], &place),
         "securityContext": {
             "runAsNonRoot": true, "runAsUser": 65534, "seccompProfile": {"type": "RuntimeDefault"},
@@ -129,17 +134,6 @@ pub fn placeholder(record: &Move, NewNode { pool, zone, .. }: &NewNode, real: &V
         "tolerations": if real.is_null() { &anywhere } else { &real["tolerations"] },
     });
     pod(record, &placeholder_name(record), &spec)
-}
-
-/// Only CPU and memory are commonly asked for without a limit.
-fn enlarge(resources: &mut Value, more: &Resources) {
-    for ((name, amount), part) in iproduct!(more.iter(), ["requests", "limits"]) {
-        let own = &resources[part][name.as_str()];
-        if part == "requests" || !own.is_null() || !matches!(name.as_str(), "cpu" | "memory") {
-            let sum = raw::quantity(own) + *amount;
-            *resources = raw::merged(resources, &json!({part: {name.as_str(): sum}}));
-        }
-    }
 }
 
 fn pod(record: &Move, name: &Ref, spec: &Value) -> Value {

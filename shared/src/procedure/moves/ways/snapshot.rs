@@ -55,7 +55,9 @@ impl Way for BySnapshot {
         if self.snapshot_class.is_none() {
             made.push((blueprint.own(Kind::VolumeSnapshotClass), blueprint.snapshot_class()));
         }
-        if part.claim.transfer.recipe.tries_attaching && part.claim.rehearsal == Rehearsal::Due {
+        let has_node = part.record.node.is_some();
+        let is_due = part.claim.rehearsal == Rehearsal::Due;
+        if part.claim.transfer.recipe.tries_attaching && is_due && has_node {
             made.push((
                 blueprint.own(Kind::VolumeAttachment),
                 blueprint.attachment(&part.staging().name),
