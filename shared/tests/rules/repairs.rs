@@ -429,8 +429,11 @@ fn a_restart_for_a_grown_disk_is_not_done_while_the_pod_is_away() {
     let claim = Ref::new(Kind::PersistentVolumeClaim, &"app".into(), &"data-db-0".into());
     let agenda = fixes::resize::plan(&snapshot, &[claim], "20Gi".parse().unwrap(), &settings());
 
-    change(&mut snapshot.objects, "Pod/app/db-0", &Value::Null);
     let expectations = [agenda.proposals[0].expectation.clone()];
+    let stale = fixes::observe(&snapshot, &Options::default(), &expectations);
+    assert!(!stale[0].is_final && !stale[0].awaited.is_empty());
+
+    change(&mut snapshot.objects, "Pod/app/db-0", &Value::Null);
     let seen = fixes::observe(&snapshot, &Options::default(), &expectations);
     assert_eq!(seen[0].awaited, ["pod/db-0 -n app has not been made again"]);
 }

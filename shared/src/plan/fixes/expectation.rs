@@ -53,7 +53,7 @@ pub fn observe(
         expected.claims.iter().for_each(|claim| observation.of_claim(&cluster, claim));
         expected.pods.iter().for_each(|pod| observation.of_pod(&mut model, pod));
         if let Some(size) = expected.size {
-            resize::observe(&cluster, &findings, &expected.object, size, &mut observation);
+            resize::observe(&cluster, &findings, expected, size, &mut observation);
         }
         let is_it = |it: &&Finding| expected.rule == it.rule && expected.object == it.object;
         let is_fenced = observation.of_fenced(&cluster, &expected.object);

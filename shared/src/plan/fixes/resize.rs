@@ -118,7 +118,7 @@ pub fn needs_restart(cluster: &Cluster<'_>, claim: &Ref) -> bool {
 pub(super) fn observe(
     cluster: &Cluster<'_>,
     findings: &[Finding],
-    name: &Ref,
+    Expectation { object: name, pods: restarted, .. }: &Expectation,
     size: Quantity,
     into: &mut Observation,
 ) {
@@ -138,7 +138,8 @@ pub(super) fn observe(
         .iter()
         .find(|it| it.object == *name && it.stalled.is_some() && it.blocks.is_empty());
     let status = claim.status.allocated_resource_statuses.get("storage");
-    into.is_final = restarts(cluster, claim).is_some()
+    // Just after a restart, a watch can still show the old pod.
+    into.is_final = restarted.is_empty() && restarts(cluster, claim).is_some()
         || status.is_some_and(|it| it.ends_with("Infeasible"))
             && claim.status.allocated_resources.get("storage") == Some(&size);
     into.awaited
